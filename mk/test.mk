@@ -1,0 +1,21 @@
+# One Criterion binary. It drives what is in $(BUILD) as a user drives an installation.
+
+TEST_SOURCES := $(wildcard tests/support/*.c tests/runtime/*.c tests/reader/*.c)
+TEST_OBJECTS := $(TEST_SOURCES:%.c=$(BUILD)/obj/%.o)
+TEST_FLAGS := -Itests/support
+FILTER ?= *
+JOBS ?= $(shell nproc)
+RUN_TESTS = KPRFTEST_ROOT='$(CURDIR)' KPRFTEST_PREFIX='$(abspath $(BUILD))' \
+	$(BUILD)/kprf-tests --jobs $(JOBS)
+
+$(BUILD)/obj/tests/%.o: tests/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(TEST_FLAGS) -c $< -o $@
+
+$(BUILD)/kprf-tests: $(TEST_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -lcriterion -lyajl -lm -o $@
+
+.PHONY: test
+test: get-runtime+reader+corpus+test
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(BUILD)/kprf-tests
+	$(RUN_TESTS) --filter '$(FILTER)'
