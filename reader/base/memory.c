@@ -1,0 +1,64 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/problem.h"
+
+void out_of_memory(void)
+{
+    fputs("kprf-report: out of memory\n", stderr);
+    exit(STATUS_FAILED);
+}
+
+static void *checked(void *memory)
+{
+    if (!memory)
+        out_of_memory();
+    return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *reallocate(void *array, size_t count, size_t size)
+{
+    return checked(reallocarray(array, count ? count : 1, size));
+}
+
+void *copy_array(const void *array, size_t count, size_t size)
+{
+    void *copy = reallocate(NULL, count, size);
+
+    return count ? memcpy(copy, array, count * size) : copy;
+}
+
+char *copy_text(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *format_text(const char *format, ...)
+{
+    va_list arguments;
+    char *text = NULL;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+/* The capacity is the next power of two, so it need not be stored. */
+void *make_room(void *array, size_t count, size_t size)
+{
+    if (count >= INT32_MAX)
+        out_of_memory();
+    if (array && (count & (count - 1)) != 0)
+        return array;
+    return reallocate(array, count * 2, size);
+}

@@ -1,0 +1,75 @@
+/* Builds and sums profiles. A loader fills a new profile with these calls; profile_add sums it
+ * into another; profile_finish makes one fit to read, after which nothing may be added to it.
+ * Every record and string passed in is copied, arrays that it points to included. Ids and enums
+ * in them must be valid: nothing here checks. */
+#ifndef READER_MODEL_BUILD_H
+#define READER_MODEL_BUILD_H
+
+#include "base/problem.h"
+#include "model.h"
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+
+/* Returns a copy that lives as long as the profile. Equal texts share one; NULL gives NULL. */
+const char *profile_text(struct profile *profile, const char *text);
+
+/* These return the id of the same thing if the profile has it already, after adding the new
+ * figures to it. A module is the same by build-id, or lacking one by path; a function by module
+ * and address, and lacking a build-id or an address by symbol too; the others by name. */
+uint32_t profile_add_module(struct profile *profile, const struct module *module);
+uint32_t profile_add_function(struct profile *profile, const struct function *function);
+uint32_t profile_add_alloc_kind(struct profile *profile, const struct alloc_kind *kind);
+/* NO_ID past MAX_EVENTS. Marks the event's metric as recorded, unless it is unavailable. */
+uint32_t profile_add_event(struct profile *profile, const struct event *event);
+
+/* These sum records for the same place. */
+void profile_add_segment(struct profile *profile, const struct segment *segment);
+void profile_add_loose_value(struct profile *profile, const struct loose_value *value);
+void profile_add_hot_line(struct profile *profile, const struct hot_line *line);
+void profile_add_alloc_site(struct profile *profile, const struct alloc_site *site);
+__attribute__((format(printf, 2, 3))) void profile_warn(struct profile *profile, const char *format,
+                                                        ...);
+
+/* These always append. Every tree in use needs at least one thread. */
+uint32_t profile_add_process(struct profile *profile, const struct process *process);
+uint32_t profile_add_thread(struct profile *profile, const struct thread *thread);
+void profile_add_statistic(struct profile *profile, const struct statistic *statistic);
+
+/* Returns the context of that function under `parent` (NO_ID: at the top of the tree). The
+ * first makes it if need be; the second returns NO_ID instead. */
+uint32_t profile_context(struct profile *profile, uint32_t tree, uint32_t parent,
+                         uint32_t function);
+uint32_t profile_find_context(const struct profile *profile, uint32_t tree, uint32_t parent,
+                              uint32_t function);
+
+/* Marks a metric as recorded, even if all its values stay 0. */
+void profile_record(struct profile *profile, enum metric metric);
+
+/* Adds to a context's self value, and marks the metric as recorded. */
+void profile_charge(struct profile *profile, enum metric metric, uint32_t context, uint64_t amount);
+
+/* Adds calls to a histogram, and one spread to another. */
+void spread_add_bin(struct spread *spread, uint64_t ns, uint64_t calls);
+void spread_add(struct spread *sum, const struct spread *part);
+
+/* Which threads share a tree in a sum. It may change from one profile_add to the next. */
+enum split { SPLIT_NONE, SPLIT_BY_NAME, SPLIT_BY_THREAD };
+
+struct sum_options {
+    enum split split;
+    const char *thread;     /* as for --thread; NULL keeps all */
+    const char *alloc_kind; /* as for --kind; NULL keeps all */
+    bool ranges;            /* work out function.ranges */
+};
+
+/* Adds `part`, finished or not, to `sum`. Fails, with `sum` unchanged, if the time bases differ
+ * or the chosen threads share a tree with others. Choosing threads drops spreads, and the
+ * ranges of a part that has several processes. */
+bool profile_add(struct profile *sum, const struct profile *part, const struct sum_options *options,
+                 struct problem *problem);
+
+/* Orders the contexts, which renumbers them, and sets all derived fields. */
+void profile_finish(struct profile *profile);
+
+#endif

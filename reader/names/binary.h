@@ -1,0 +1,40 @@
+/* Symbols and source lines from ELF files and their separate debug files. Each is opened once,
+ * and it and all texts from it live until the program ends. Addresses are the ELF file's. */
+#ifndef READER_NAMES_BINARY_H
+#define READER_NAMES_BINARY_H
+
+#include "options.h"
+
+struct binary;
+
+struct symbol {
+    const char *name;
+    uint64_t address, size;
+};
+
+struct source_line {
+    const char *file; /* NULL if unknown */
+    uint32_t line;
+};
+
+/* Returns NULL unless the file at `path`, or a debug file, has this build-id (in hex). With the
+ * build-id "", the file must have none, and must not have changed since `unchanged_since_ns`
+ * (Unix time). With NULL, any file will do. */
+struct binary *binary_open(const char *path, const char *build_id, uint64_t unchanged_since_ns,
+                           const struct options *options);
+
+/* The following take a NULL binary, and then find nothing. */
+
+/* Finds the function or PLT stub ("name@plt") that covers the address. */
+bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
+
+/* The line that the instruction came from. */
+struct source_line binary_line(struct binary *binary, uint64_t address);
+
+/* Where the function that starts at the address is defined. */
+struct source_line binary_definition(struct binary *binary, uint64_t address);
+
+/* The address of the first loadable segment: 0 unless the file is linked at a fixed place. */
+uint64_t binary_base(struct binary *binary);
+
+#endif

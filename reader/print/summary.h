@@ -1,0 +1,27 @@
+/* What every report says about the profile as a whole. */
+#ifndef READER_PRINT_SUMMARY_H
+#define READER_PRINT_SUMMARY_H
+
+#include "print/json.h"
+#include "print/text.h"
+
+/* The command, the time, the overhead and whether the run finished; then a blank line. */
+void summary_heading(const struct profile *profile, const struct options *options, FILE *out);
+
+/* Whole sentences on all that a reader must know to trust the numbers: unfinished runs, losses,
+ * unavailable counters, the profile's warnings. Returns them from malloc, ending with NULL. */
+char **summary_warnings(const struct profile *profile);
+void summary_warnings_free(char **warnings);
+
+/* Prints the warnings: for text on `out`, with open stacks and advice on overhead; for any other
+ * format on stderr. */
+void summary_notes(const struct profile *profile, const struct options *options, FILE *out);
+
+/* Writes `complete`, `mode`, `time_basis`, `raw`, `total_ns`, `overhead_ns`, `losses` and
+ * `warnings` into an open object. */
+void summary_json(const struct profile *profile, struct json *json);
+
+/* Writes the `processes` array into an open object. */
+void summary_json_processes(const struct profile *profile, struct json *json);
+
+#endif

@@ -1,0 +1,46 @@
+/* Text and numbers for people. */
+#ifndef READER_PRINT_TEXT_H
+#define READER_PRINT_TEXT_H
+
+#include <stdio.h>
+
+#include "model.h"
+#include "options.h"
+
+/* Returns, from malloc, valid UTF-8 with no control characters: each of those, and each stray
+ * byte, is spelled as \xNN. */
+char *text_safe(const char *text);
+
+/* Returns, from malloc, valid UTF-8 with control characters kept and stray bytes as \xNN. */
+char *text_valid(const char *text);
+
+/* Prints text_safe(text). */
+void text_print(FILE *out, const char *text);
+
+/* The terminal columns that safe text takes. */
+size_t text_width(const char *safe);
+
+/* Returns, from malloc, safe text cut to at most `width` columns, with ".." where it was cut:
+ * in the middle, as both ends of a name or path tell much. */
+char *text_fit(const char *safe, size_t width);
+
+/* Prints a paragraph safely, wrapped to options->width, with a newline. */
+void text_paragraph(FILE *out, const struct options *options, const char *text);
+
+/* Returned by value, so that printf("%s", human(ns, UNIT_NANOSECONDS).text) works. */
+struct short_text {
+    char text[40];
+};
+
+/* "1.23 ms", "4.50 MiB", "1,234,567"; ticks as "1.23 M". */
+struct short_text human(uint64_t value, enum unit unit);
+
+/* "12.3%" for 0.123. */
+struct short_text human_share(double share);
+
+enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_RED, STYLE_YELLOW, STYLE_BLUE };
+
+/* The escape sequence that starts a style, or "" without colour. STYLE_PLAIN ends it. */
+const char *style_code(const struct options *options, enum style style);
+
+#endif

@@ -1,0 +1,19 @@
+/* The options that choose and name functions. */
+#ifndef READER_VIEWS_FILTER_H
+#define READER_VIEWS_FILTER_H
+
+#include "model.h"
+#include "options.h"
+
+/* True if the pattern matches the function's name, label or symbol, or its name without the
+ * parameters. */
+bool function_matches(const struct function *function, const char *pattern);
+
+/* True if the function passes --name and --module. */
+bool function_is_chosen(const struct profile *profile, const struct options *options, uint32_t id);
+
+/* The label, or the whole name under --full-names. */
+const char *function_title(const struct profile *profile, const struct options *options,
+                           uint32_t id);
+
+#endif
