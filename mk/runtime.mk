@@ -1,0 +1,63 @@
+# The runtime's objects are joined into one, whose inner names are then made local: a program
+# that links the archive gets all of it, and no name of ours can clash with its own.
+
+OBJCOPY ?= objcopy
+RUNTIME_OBJ := $(BUILD)/obj/runtime
+HOOK_SOURCES := runtime/calls/hooks.c runtime/calls/fentry.c
+CORE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,\
+	$(filter-out $(HOOK_SOURCES),$(sort $(wildcard runtime/*/*.c))))
+ARCHIVE_HOOKS := $(HOOK_SOURCES:%.c=$(BUILD)/obj/%.o)
+SHARED_HOOKS := $(ARCHIVE_HOOKS:%.o=%-shared.o)
+
+# These follow the user's flags. Hooks run before relocation and TLS (no stack protector), on
+# the smallest stacks (no lazy binding), and they unwind through themselves.
+RUNTIME_FLAGS := -Iruntime -fPIC -fvisibility=hidden -fno-plt -fno-lto -fno-strict-aliasing \
+	-fno-stack-protector -fasynchronous-unwind-tables -U_FORTIFY_SOURCE
+IS_X86 := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
+$(ARCHIVE_HOOKS) $(SHARED_HOOKS): RUNTIME_FLAGS += -O2 -mgeneral-regs-only
+$(RUNTIME_OBJ)/calls/fentry%.o $(RUNTIME_OBJ)/calls/fentry.o $(RUNTIME_OBJ)/calls/calibrate.o: \
+	RUNTIME_FLAGS += -O2 $(if $(IS_X86),-mno-red-zone)
+$(RUNTIME_OBJ)/base/system.o: RUNTIME_FLAGS += -fno-builtin
+
+RUNTIME_FILES := $(addprefix $(BUILD)/,lib/libkprf.a lib/libkprf.so lib/libkprf-alloc.so \
+	lib/pkgconfig/kprf.pc include/kprf.h bin/kprf-cc)
+
+.PHONY: runtime
+all: runtime
+runtime: $(RUNTIME_FILES)
+
+$(RUNTIME_OBJ)/%-shared.o: runtime/%.c | have-runtime
+	@mkdir -p $(@D)
+	$(COMPILE) $(RUNTIME_FLAGS) -DKPRF_SHARED -c $< -o $@
+
+$(RUNTIME_OBJ)/%.o: runtime/%.c | have-runtime
+	@mkdir -p $(@D)
+	$(COMPILE) $(RUNTIME_FLAGS) -c $< -o $@
+
+$(RUNTIME_OBJ)/libkprf-archive.o: $(ARCHIVE_HOOKS)
+$(RUNTIME_OBJ)/libkprf.o: $(SHARED_HOOKS)
+$(RUNTIME_OBJ)/libkprf-alloc.o: $(SHARED_HOOKS) $(RUNTIME_OBJ)/malloc.o
+$(addprefix $(RUNTIME_OBJ)/libkprf,-archive.o .o -alloc.o): $(CORE_OBJECTS) runtime/runtime.ld
+	$(CC) -r -nostdlib -Wl,--build-id=none -Wl,-T,runtime/runtime.ld $(filter %.o,$^) -o $@
+	$(OBJCOPY) --localize-hidden $@
+
+$(BUILD)/lib/libkprf.a: $(RUNTIME_OBJ)/libkprf-archive.o
+	@mkdir -p $(@D)
+	rm -f $@
+	$(AR) rcs $@ $<
+
+# Threads and exit handlers point into the library, so dlclose must not unload it.
+$(BUILD)/lib/%.so: $(RUNTIME_OBJ)/%.o runtime/versions.map
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -shared $< -Wl,-soname,$(@F) -Wl,--version-script,runtime/versions.map \
+		-Wl,-z,nodelete,-z,now,-z,noexecstack -pthread -ldl -o $@
+
+$(BUILD)/include/kprf.h: include/kprf.h
+	install -D -m 644 $< $@
+
+$(BUILD)/lib/pkgconfig/kprf.pc: runtime/kprf.pc.in
+$(BUILD)/bin/kprf-cc: runtime/kprf-cc
+$(BUILD)/lib/pkgconfig/kprf.pc $(BUILD)/bin/kprf-cc: Makefile
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $(filter runtime/%,$^) >$@
+	chmod --reference=$(filter runtime/%,$^) $@

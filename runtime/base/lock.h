@@ -1,0 +1,29 @@
+/* The process's one rwlock, and the shield that makes libc safe to use from a hook.
+ * Signal handlers may call all of these. All of them nest. */
+#ifndef KPRF_LOCK_H
+#define KPRF_LOCK_H
+
+#include "base/arch.h"
+
+/* Until the matching shield_lower(), this thread takes no signal and cannot be cancelled,
+ * and hooks that fire (the program may have replaced a libc function) are ignored.
+ * errno comes back as it was. */
+void shield_raise(void);
+void shield_lower(void);
+bool shield_is_up(void);
+/* Edit the signal mask that comes back when the shield is lowered. */
+bool shield_hides_blocked(int signal);
+void shield_unblock_later(int signal);
+/* Drops a signal that our own system call has just raised. Needs the shield. */
+void shield_discard(int signal);
+
+/* Each raises the shield too. A reader must not go on to write. */
+void lock_read(void);
+void lock_write(void);
+void lock_release(void);
+
+/* In a forked child. False if another thread held the lock, so that what it guards may be
+ * half changed. */
+bool lock_recover(void);
+
+#endif

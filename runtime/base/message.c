@@ -1,0 +1,67 @@
+#include "base/message.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/lock.h"
+#include "base/text.h"
+
+#pragma weak strerrordesc_np
+
+static struct stat first_stderr;
+static THREAD_LOCAL const char *last_failure;
+
+void message_start(void)
+{
+    fstat(STDERR_FILENO, &first_stderr);
+}
+
+static bool stderr_is_unchanged(void)
+{
+    struct stat now;
+
+    return fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev &&
+           now.st_ino == first_stderr.st_ino;
+}
+
+void message_say(const char *format, ...)
+{
+    static char line[1024];
+    va_list arguments;
+
+    lock_write();
+    text_format(line, sizeof line, "kprf: ");
+    va_start(arguments, format);
+    text_append_list(line, sizeof line - 1, format, arguments);
+    va_end(arguments);
+    size_t length = strlen(line);
+    for (size_t i = 0; i < length; i++)
+        if ((unsigned char)line[i] < ' ' || line[i] == '\x7f')
+            line[i] = '?';
+    line[length++] = '\n';
+    if (stderr_is_unchanged() && write(STDERR_FILENO, line, length) < 0 &&
+        (errno == EPIPE || errno == EFBIG))
+        shield_discard(errno == EPIPE ? SIGPIPE : SIGXFSZ);
+    lock_release();
+}
+
+const char *message_cause(int error)
+{
+    /* Before glibc 2.32 there is only strerror. */
+    const char *cause = strerrordesc_np ? strerrordesc_np(error) : strerror(error);
+
+    return cause ? cause : "unknown error";
+}
+
+int message_fail(int error, const char *cause)
+{
+    last_failure = cause;
+    return error;
+}
+
+const char *message_last_failure(void)
+{
+    return last_failure ? last_failure : "";
+}

@@ -1,0 +1,83 @@
+#include "calls/early.h"
+
+#include "base/clock.h"
+#include "calls/tree.h"
+
+#define MAX_PATHS 512
+
+/* paths[0] is the root. */
+static struct path {
+    uintptr_t function;
+    uint64_t calls, ticks;
+    uint32_t parent;
+    kprf_ref context;
+    bool is_fentry;
+} paths[MAX_PATHS];
+
+static uint32_t path_count, current, unrecorded_depth;
+static uint64_t lost_calls;
+
+static void enter(const struct call *call)
+{
+    uint32_t found = 1;
+
+    while (found <= path_count &&
+           (paths[found].parent != current || paths[found].function != call->function))
+        found++;
+    if (unrecorded_depth || found == MAX_PATHS) {
+        unrecorded_depth++;
+        lost_calls++;
+        return;
+    }
+    path_count = MAX(path_count, found);
+    struct path *path = &paths[found];
+    path->function = call->function;
+    path->is_fentry = call->function == call->hook_pc;
+    path->parent = current;
+    path->calls++;
+    path->ticks -= arch_ticks();
+    current = found;
+}
+
+static void leave(void)
+{
+    if (unrecorded_depth) {
+        unrecorded_depth--;
+    } else if (current) {
+        paths[current].ticks += arch_ticks();
+        current = paths[current].parent;
+    }
+}
+
+void early_hook(const struct call *call, bool is_entry)
+{
+    if (is_entry)
+        enter(call);
+    else
+        leave();
+}
+
+bool early_has_calls(void)
+{
+    return path_count > 0;
+}
+
+void early_replay(struct lane *lane)
+{
+    while (current)
+        leave();
+    for (struct path *path = paths + 1; lane->is_recording && path <= paths + path_count; path++) {
+        struct placement place = tree_place(lane, paths[path->parent].context, path->function,
+                                            path->is_fentry ? KPRF_HOOKS_FENTRY : KPRF_HOOKS_CYG);
+        struct kprf_context *context = store_at(path->context = place.context);
+        lost_calls += place.tags & TAG_LOST ? path->calls : 0;
+        if (place.tags & TAG_SILENT)
+            continue;
+        context->calls += path->calls;
+        if (!place.tags && context->next_timed != NEVER_TIMED && clock_in_use == ARCH_CLOCK)
+            context->ticks += path->ticks;
+    }
+    atomic_add(&store_process->lost_calls, lost_calls);
+    path_count = 0;
+    lost_calls = 0;
+}

@@ -1,0 +1,99 @@
+#include "calls/edges.h"
+
+#include <string.h>
+
+#include "base/heap.h"
+#include "base/lock.h"
+#include "calls/fast.h"
+
+#define SET_SIZE (EDGE_WAYS * sizeof(struct edge))
+#define FIRST_SIZE ((size_t)2048)
+#define LARGEST_SIZE ((size_t)4 << 20)
+#define GROWTH 4
+/* alloca makes edges without end, so the cache grows only as the tree does. */
+#define FREE_SIZE ((size_t)32 * 1024)
+#define SIZE_PER_CONTEXT 512
+
+static size_t size_of(const struct lane *lane)
+{
+    return lane->edge_mask + SET_SIZE;
+}
+
+bool edges_create(struct lane *lane)
+{
+    lane->edges = heap_alloc(FIRST_SIZE);
+    lane->edge_mask = FIRST_SIZE - SET_SIZE;
+    return lane->edges != NULL;
+}
+
+void edges_free(struct lane *lane)
+{
+    heap_free(lane->edges, size_of(lane));
+}
+
+const struct edge *edges_find(const struct lane *lane, const struct call *call)
+{
+    uint64_t key = edge_key(lane->top, call->sp);
+    const struct edge *set = edge_set(lane, key, call->function, call->call_site);
+
+    for (const struct edge *edge = set; edge < set + EDGE_WAYS; edge++)
+        if (edge->key == key && edge->call_site == call->call_site &&
+            (edge->function & ADDRESS_BITS) == call->function)
+            return edge;
+    return NULL;
+}
+
+/* The function goes in last, so that a half-written edge matches nothing. */
+static void write_edge(volatile struct edge *place, const struct edge *edge)
+{
+    place->function = 0;
+    place->key = edge->key;
+    place->call_site = edge->call_site;
+    place->context = edge->context;
+    place->frame_size = edge->frame_size;
+    place->function = edge->function;
+}
+
+static void insert(struct lane *lane, const struct edge *edge)
+{
+    struct edge *set = edge_set(lane, edge->key, edge->function & ADDRESS_BITS, edge->call_site);
+
+    write_edge(&set[1], &set[0]);
+    write_edge(&set[0], edge);
+}
+
+static void grow(struct lane *lane)
+{
+    size_t old_size = size_of(lane), size = MIN(old_size * GROWTH, LARGEST_SIZE);
+    struct edge *old = lane->edges;
+
+    lane->edges_added = 0;
+    if (size == old_size || size > FREE_SIZE + lane->child_count * SIZE_PER_CONTEXT)
+        return;
+    lock_write();
+    struct edge *larger = heap_alloc(size);
+    if (larger) {
+        /* One fault a page, where a read and then a write would take two. */
+        memset(larger, 0, size);
+        lane->edges = larger;
+        lane->edge_mask = size - SET_SIZE;
+        for (size_t i = old_size / sizeof *old; i-- > 0;)
+            if (old[i].function)
+                insert(lane, &old[i]);
+        heap_free(old, old_size);
+    }
+    lock_release();
+}
+
+void edges_add(struct lane *lane, const struct edge *edge)
+{
+    if (++lane->edges_added > size_of(lane) / SET_SIZE)
+        grow(lane);
+    insert(lane, edge);
+}
+
+void edges_clear(struct lane *lane)
+{
+    memset(lane->edges, 0, size_of(lane));
+    lane->edges_added = 0;
+}

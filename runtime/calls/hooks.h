@@ -1,0 +1,22 @@
+/* The functions that instrumented code calls. */
+#ifndef KPRF_HOOKS_H
+#define KPRF_HOOKS_H
+
+#include "base/arch.h"
+
+EXPORT void __cyg_profile_func_enter(void *function, void *call_site);
+EXPORT void __cyg_profile_func_exit(void *function, void *call_site);
+
+/* glibc has empty hooks of its own. A plugin that was linked with us asks for our version,
+ * and so passes them by; a program that was not asks for glibc's, so LD_PRELOAD needs that
+ * version too. */
+#ifdef KPRF_SHARED
+#define ALSO_AS_GLIBC(hook, version)                                \
+    __asm__(".globl twin" #hook "\n.set twin" #hook ", " #hook "\n" \
+            ".symver twin" #hook ", " #hook "@" version "\n"        \
+            ".symver " #hook ", " #hook "@@@KPRF_1")
+#else
+#define ALSO_AS_GLIBC(hook, version) struct call
+#endif
+
+#endif

@@ -1,0 +1,210 @@
+#include "calls/slow.h"
+
+#include "calls/calibrate.h"
+#include "calls/early.h"
+#include "calls/edges.h"
+#include "calls/fast.h"
+#include "calls/frames.h"
+#include "calls/lanes.h"
+#include "calls/locate.h"
+#include "calls/stacks.h"
+#include "calls/tree.h"
+#include "extras/charger.h"
+#include "process/primary.h"
+#include "process/process.h"
+#include "process/unload.h"
+
+static void book_time(struct lane *lane, uint32_t depth, uint64_t began, uint64_t ended)
+{
+    kprf_ref context = lane->stack->frames[depth].context;
+
+    if (context && ended > began && !lane->is_calibrating)
+        ((struct kprf_context *)lane_at(lane, context))->overhead_ticks += ended - began;
+}
+
+void slow_book_overhead(struct lane *lane, uint32_t depth, uint64_t began)
+{
+    charger_skip(lane);
+    book_time(lane, depth, began, frames_now(lane));
+}
+
+static void count_overflow(struct lane *lane)
+{
+    if (lane->is_recording && lane->stack == &lane->bare_stack)
+        atomic_add(&store_process->lost_calls, 1);
+    else if (lane->is_recording)
+        lane->thread->overflows++;
+}
+
+/* Past the depth cap there are no frames, so only addresses tell when we are back. */
+static bool is_within_overflow(struct lane *lane, const struct call *call, uintptr_t cfa,
+                               bool is_entry)
+{
+    __typeof__(&lane->stack->overflow) overflow = &lane->stack->overflow;
+
+    if (!overflow->open || cfa < overflow->cfa)
+        return overflow->open;
+    if (cfa > overflow->cfa || call->call_site != overflow->call_site ||
+        (is_entry && call->hook_pc == overflow->hook_pc)) {
+        overflow->open = 0;
+        return false;
+    }
+    if (is_entry)
+        overflow->open++;
+    else
+        overflow->open--;
+    return true;
+}
+
+static void begin_overflow(struct lane *lane, const struct call *call, uintptr_t cfa)
+{
+    count_overflow(lane);
+    if (lane->stack != &lane->bare_stack)
+        lane->stack->overflow =
+            (__typeof__(lane->stack->overflow)){cfa, call->call_site, call->hook_pc, 1};
+}
+
+/* Finds the caller on the real stack, and the context for the call. False if it is lost. */
+static bool resolve(struct lane *lane, const struct call *call, uint64_t now, struct edge *edge)
+{
+    struct cursor cursor = locate_function(lane, call);
+
+    if (is_within_overflow(lane, call, cursor.at.sp, true)) {
+        count_overflow(lane);
+        return false;
+    }
+    struct whereabouts where = locate_top(lane, &cursor, call, now);
+    /* Nothing tells which inlined frame has caught, and it is most often the host. */
+    if (where.found_dead && where.top <= TOP_IS_CALLER)
+        locate_close_inlined(lane, now);
+    if (!stacks_make_room(lane)) {
+        begin_overflow(lane, call, cursor.at.sp);
+        return false;
+    }
+    bool is_stable = unload_check(lane, call->function);
+    struct placement place =
+        tree_place(lane, lane->top->context, call->function,
+                   call->function == call->hook_pc ? KPRF_HOOKS_FENTRY : KPRF_HOOKS_CYG);
+    *edge = (struct edge){edge_key(lane->top, call->sp), call->function | place.tags,
+                          call->call_site, place.context, (uint32_t)(cursor.at.sp - call->sp)};
+    /* A handler lies at any distance from what it interrupted, so a match would prove nothing. */
+    if (where.in_handler || (lane->outer && lane_depth(lane) == 0))
+        edge->function |= TAG_SIGNAL;
+    else if (is_stable)
+        edges_add(lane, edge);
+    return true;
+}
+
+static void enter(struct lane *lane, const struct call *call)
+{
+    const struct edge *known = lane->stack->overflow.open ? NULL : edges_find(lane, call);
+    bool has_room = lane->top < lane->deepest;
+
+    if (known && has_room && !lane->charger) {
+        frames_push(lane, call, known);
+        return;
+    }
+    uint64_t began = frames_now(lane);
+    bool was_quick = charger_charge(lane) && known && has_room;
+    struct edge edge;
+    if (known && stacks_make_room(lane)) {
+        edge = *known;
+    } else if (!resolve(lane, call, began, &edge)) {
+        slow_book_overhead(lane, lane_depth(lane), began);
+        return;
+    }
+    if (!was_quick)
+        charger_skip(lane);
+    frames_push(lane, call, &edge);
+    book_time(lane, lane_depth(lane) - 1, began,
+              lane->top->start ? lane->top->start : frames_now(lane));
+}
+
+static bool is_frame_of(const struct frame *frame, const struct call *call)
+{
+    if (frame->function & (TAG_FLOOR | TAG_REGION))
+        return false;
+    return (frame->function & ADDRESS_BITS) == (call->function ? call->function : frame->hook_pc);
+}
+
+/* Closes the frames above the one that is exiting. False if that one was never pushed, or
+ * has been closed already. */
+static bool uncover(struct lane *lane, const struct call *call, uint64_t now)
+{
+    struct cursor cursor = locate_function(lane, call);
+
+    if (is_within_overflow(lane, call, cursor.at.sp, false))
+        return false;
+    struct whereabouts where = locate_top(lane, &cursor, NULL, now);
+    const struct frame *frame = lane->top;
+    while (!(frame->function & TAG_FLOOR) && !is_frame_of(frame, call) && frame_is_inlined(frame))
+        frame--;
+    if (!is_frame_of(frame, call) || where.top == TOP_IS_FURTHER_OUT)
+        return false;
+    /* gcc may inline a function's start, and leave its exit in a part that is called. */
+    if (where.top != TOP_IS_OWN_FRAME &&
+        (!call->function || (where.top == TOP_IS_CALLER && !frame_is_inlined(frame))))
+        return false;
+    frames_unwind_to(lane, frame, now);
+    return true;
+}
+
+static void leave(struct lane *lane, const struct call *call)
+{
+    uint64_t now = lane->exit_tick > lane->top->start ? lane->exit_tick : frames_now(lane);
+    bool was_quick = charger_charge(lane);
+    bool is_top = !lane->stack->overflow.open && is_frame_of(lane->top, call) &&
+                  frame_exits_here(lane->top, *call, !call->function);
+
+    lane->exit_tick = 0;
+    if (is_top || uncover(lane, call, now))
+        was_quick &= !frames_pop(lane, now);
+    if (!was_quick || !is_top)
+        slow_book_overhead(lane, lane_depth(lane), now);
+    else if (lane->charger)
+        book_time(lane, lane_depth(lane), now, frames_now(lane));
+}
+
+/* False if this copy of the runtime cannot record the hook. */
+static bool is_ours(const struct call *call, bool is_entry)
+{
+    if (likely(gate.value))
+        return true;
+    if (!process_can_start()) {
+        early_hook(call, is_entry);
+        return false;
+    }
+    const struct runtime *primary = primary_runtime();
+    if (primary != &this_runtime)
+        (is_entry ? primary->enter : primary->exit)(call->function, call->call_site, call->hook_pc,
+                                                    call->sp);
+    return primary == &this_runtime;
+}
+
+void slow_enter(uintptr_t function, uintptr_t call_site, uintptr_t hook_pc, uintptr_t sp)
+{
+    const struct call call = {function, call_site, hook_pc, sp};
+
+    if (!is_ours(&call, true))
+        return;
+    struct lane *lane = lanes_acquire(&call);
+    if (!lane) {
+        lanes_count_lost_call();
+        return;
+    }
+    if (unlikely(lane->is_calibrating))
+        calibrate_seed(lane, &call);
+    enter(lane, &call);
+    lanes_release(lane);
+}
+
+void slow_exit(uintptr_t function, uintptr_t call_site, uintptr_t hook_pc, uintptr_t sp)
+{
+    const struct call call = {function, call_site, hook_pc, sp};
+    struct lane *lane = is_ours(&call, false) ? lanes_acquire(&call) : NULL;
+
+    if (lane) {
+        leave(lane, &call);
+        lanes_release(lane);
+    }
+}

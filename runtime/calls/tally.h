@@ -1,0 +1,40 @@
+/* The spread of each function's durations: extremes and a histogram. */
+#ifndef KPRF_TALLY_H
+#define KPRF_TALLY_H
+
+#include "calls/lane.h"
+
+INLINE unsigned tally_bucket(uint64_t ticks)
+{
+    unsigned shift = 60 - (unsigned)__builtin_clzll(ticks | 8);
+
+    return shift * 8 + (unsigned)(ticks >> shift);
+}
+
+INLINE void tally_add(struct kprf_tally *tally, struct kprf_buckets *page, unsigned bucket,
+                      uint64_t total, uint64_t self)
+{
+    page->calls[bucket % KPRF_BUCKETS_PER_PAGE]++;
+    if (unlikely(total < tally->min))
+        tally->min = total;
+    if (unlikely(total > tally->max))
+        tally->max = total;
+    if (unlikely(self < tally->self_min))
+        tally->self_min = self;
+    if (unlikely(self > tally->self_max))
+        tally->self_max = self;
+}
+
+/* Adds a page if need be, and returns whether it had to. */
+bool tally_record(struct kprf_tally *tally, uint64_t total, uint64_t self);
+
+/* The rest need the write lock. */
+
+/* Sets aside the scratch records that stand in for others when the profile is full. */
+bool tally_start(void);
+kprf_ref tally_create(kprf_ref function);
+/* Adds an ended thread's tally to the process's, and frees it. */
+void tally_merge(kprf_ref ref);
+void tally_clear(struct kprf_tally *tally);
+
+#endif

@@ -1,0 +1,30 @@
+/* A lane's calling-context tree. These take the lock when something is new. */
+#ifndef KPRF_TREE_H
+#define KPRF_TREE_H
+
+#include "calls/lane.h"
+
+/* Where a call is counted, and the tags that its frame needs for that. */
+struct placement {
+    kprf_ref context;
+    uint64_t tags;
+};
+
+/* Needs the write lock. */
+bool tree_create(struct lane *lane);
+/* Merges the lane's tallies into the process's, and frees its tables. Needs the write lock. */
+void tree_free(struct lane *lane);
+
+/* `function` is an address, or a name with TAG_REGION. */
+struct placement tree_place(struct lane *lane, kprf_ref caller, uintptr_t function,
+                            enum kprf_hook_style style);
+
+/* The context that a caller's callees hang on: its own, unless it was excluded or dropped. */
+kprf_ref tree_anchor(kprf_ref caller);
+
+/* NULL for want of memory. */
+struct known *tree_known(struct lane *lane, kprf_ref function);
+/* Gives a function its detached context, if it has none. NULL if there is no room. */
+struct kprf_cut *tree_cut(struct lane *lane, struct known *known, uint32_t flags);
+
+#endif

@@ -1,0 +1,31 @@
+/* Runs call frame information down to what we need: how to find the caller's stack
+ * pointer (the CFA), frame pointer and return address. Signal handlers may call these. */
+#ifndef KPRF_CFI_H
+#define KPRF_CFI_H
+
+#include "base/arch.h"
+
+enum cfi_kind {
+    CFI_UNKNOWN,
+    CFI_FROM_SP,
+    CFI_FROM_FP,
+    CFI_LOADED_VIA_FP, /* gcc's realigned frames keep the CFA at fp + offset, and fp at fp */
+    CFI_SIGNAL,
+    CFI_OUTERMOST,
+};
+
+/* Slots count words below the CFA; 0 means that the register still holds the value. */
+union cfi_rule {
+    struct {
+        int32_t offset;
+        uint32_t kind : 4, fp_slot : 14, return_slot : 14;
+    };
+    uint64_t bits;
+};
+
+union cfi_rule cfi_rule_at(uintptr_t pc);
+
+/* After code was unloaded. */
+void cfi_forget(void);
+
+#endif

@@ -1,0 +1,82 @@
+#include "code/elf_file.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const void *elf_file_range(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    return offset <= file->size && size <= file->size - offset ? file->bytes + offset : NULL;
+}
+
+bool elf_file_open(struct elf_file *file, const char *path)
+{
+    struct stat status;
+    void *bytes = MAP_FAILED;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (descriptor < 0)
+        return false;
+    if (fstat(descriptor, &status) == 0 && status.st_size >= (off_t)sizeof(Elf64_Ehdr))
+        bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    close(descriptor);
+    if (bytes == MAP_FAILED)
+        return false;
+    const Elf64_Ehdr *header = bytes;
+    *file = (struct elf_file){bytes, (size_t)status.st_size, NULL, header->e_shnum};
+    file->sections = elf_file_range(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
+    if (file->sections && memcmp(header->e_ident, ELFMAG, SELFMAG) == 0)
+        return true;
+    elf_file_close(file);
+    return false;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    munmap((void *)file->bytes, file->size);
+}
+
+static const char *string_at(const struct elf_file *file, size_t section, size_t offset)
+{
+    if (section >= file->section_count)
+        return NULL;
+    const Elf64_Shdr *table = &file->sections[section];
+    const char *strings = elf_file_range(file, table->sh_offset, table->sh_size);
+    return strings && offset < table->sh_size && !strings[table->sh_size - 1] ? strings + offset
+                                                                              : NULL;
+}
+
+const Elf64_Shdr *elf_file_section(const struct elf_file *file, const char *name)
+{
+    size_t names = ((const Elf64_Ehdr *)file->bytes)->e_shstrndx;
+
+    for (size_t i = 0; i < file->section_count; i++) {
+        const char *found = string_at(file, names, file->sections[i].sh_name);
+        if (found && strcmp(found, name) == 0)
+            return &file->sections[i];
+    }
+    return NULL;
+}
+
+void elf_file_functions(const struct elf_file *file,
+                        void (*visit)(const struct elf_symbol *symbol, void *data), void *data)
+{
+    for (size_t i = 0; i < file->section_count; i++) {
+        const Elf64_Shdr *table = &file->sections[i];
+        const Elf64_Sym *entries = elf_file_range(file, table->sh_offset, table->sh_size);
+        if (!entries || (table->sh_type != SHT_SYMTAB && table->sh_type != SHT_DYNSYM))
+            continue;
+        for (size_t k = 0; k < table->sh_size / sizeof *entries; k++) {
+            const Elf64_Sym *entry = &entries[k];
+            /* An undefined function has a value if its PLT stub stands for its address. */
+            struct elf_symbol symbol = {string_at(file, table->sh_link, entry->st_name),
+                                        entry->st_value, MAX(entry->st_size, 1),
+                                        ELF64_ST_BIND(entry->st_info) != STB_LOCAL,
+                                        entry->st_shndx != SHN_UNDEF};
+            if (ELF64_ST_TYPE(entry->st_info) == STT_FUNC && symbol.value && symbol.name)
+                visit(&symbol, data);
+        }
+    }
+}

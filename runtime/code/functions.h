@@ -1,0 +1,17 @@
+/* The process's table of functions and named regions. */
+#ifndef KPRF_FUNCTIONS_H
+#define KPRF_FUNCTIONS_H
+
+#include "base/arch.h"
+
+/* Stand-ins for a function's ref. No record lies so early in the file. */
+enum { FUNCTION_EXCLUDED = 1, FUNCTION_DROPPED = 2 };
+
+/* Each finds or adds the record. They take the lock, which the caller must not hold. */
+kprf_ref functions_at(uintptr_t address);
+kprf_ref functions_region(const char *name);
+
+/* In a forked child. */
+void functions_forget(void);
+
+#endif

@@ -1,0 +1,131 @@
+#include "code/image.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+const Elf64_Phdr *image_header(const struct image *image, uint32_t type)
+{
+    for (size_t i = 0; i < image->header_count; i++)
+        if (image->headers[i].p_type == type)
+            return &image->headers[i];
+    return NULL;
+}
+
+const Elf64_Phdr *image_segment(const struct image *image, uintptr_t address)
+{
+    for (size_t i = 0; i < image->header_count; i++) {
+        const Elf64_Phdr *header = &image->headers[i];
+        if (header->p_type == PT_LOAD && address - image->bias - header->p_vaddr < header->p_memsz)
+            return header;
+    }
+    return NULL;
+}
+
+void image_extent(const struct image *image, uintptr_t *start, uintptr_t *end)
+{
+    *start = UINTPTR_MAX;
+    *end = 0;
+    for (size_t i = 0; i < image->header_count; i++) {
+        const Elf64_Phdr *header = &image->headers[i];
+        if (header->p_type == PT_LOAD) {
+            *start = MIN(*start, image->bias + header->p_vaddr);
+            *end = MAX(*end, image->bias + header->p_vaddr + header->p_memsz);
+        }
+    }
+}
+
+struct image image_of_program(void)
+{
+    struct image image = {0, "", (const Elf64_Phdr *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
+    const Elf64_Phdr *self = image_header(&image, PT_PHDR), *first = image_header(&image, PT_LOAD);
+
+    /* A static program has no PT_PHDR; its headers lie in its first page. */
+    if (self)
+        image.bias = (uintptr_t)image.headers - self->p_vaddr;
+    else if (first)
+        image.bias = ((uintptr_t)image.headers & -SMALLEST_PAGE) - first->p_vaddr;
+    return image;
+}
+
+struct image image_from_loader(const struct dl_phdr_info *info)
+{
+    return (struct image){info->dlpi_addr, info->dlpi_name, info->dlpi_phdr, info->dlpi_phnum};
+}
+
+bool image_is_program(const struct image *image)
+{
+    return (uintptr_t)image->headers == getauxval(AT_PHDR);
+}
+
+struct search {
+    uintptr_t address;
+    struct image *found;
+};
+
+static int match_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+    const struct search *search = data;
+
+    (void)size;
+    *search->found = image_from_loader(info);
+    return image_segment(search->found, search->address) != NULL;
+}
+
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+#pragma weak _dl_find_object
+#define HAS_QUICK_SEARCH (_dl_find_object != NULL)
+
+static bool find_library(uintptr_t address, struct image *image)
+{
+    struct dl_find_object object;
+
+    if (!HAS_QUICK_SEARCH || _dl_find_object((void *)address, &object) != 0)
+        return false;
+    const Elf64_Ehdr *elf = object.dlfo_map_start;
+    *image = (struct image){object.dlfo_link_map->l_addr, object.dlfo_link_map->l_name,
+                            (const Elf64_Phdr *)((const char *)elf + elf->e_phoff), elf->e_phnum};
+    return __builtin_memcmp(elf->e_ident, ELFMAG, SELFMAG) == 0 &&
+           elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) <= SMALLEST_PAGE;
+}
+#else
+#define HAS_QUICK_SEARCH false
+#define find_library(address, image) false
+#endif
+
+bool image_find_without_lock(uintptr_t address, struct image *image)
+{
+    *image = image_of_program();
+    return image_segment(image, address) || find_library(address, image);
+}
+
+bool image_find(uintptr_t address, bool thorough, struct image *image)
+{
+    if (image_find_without_lock(address, image))
+        return true;
+    return (thorough || !HAS_QUICK_SEARCH) &&
+           dl_iterate_phdr(match_object, &(struct search){address, image}) != 0;
+}
+
+const void *image_note(const struct image *image, const char *owner, uint32_t type, size_t *size)
+{
+    for (size_t i = 0; i < image->header_count; i++) {
+        const Elf64_Phdr *header = &image->headers[i];
+        const char *notes = (const char *)(image->bias + header->p_vaddr);
+        size_t unit = header->p_align == 8 ? 8 : 4;
+        if (header->p_type != PT_NOTE || !image_segment(image, (uintptr_t)notes))
+            continue;
+        for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= header->p_memsz;) {
+            const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
+            size_t content = ROUND_UP(at + sizeof *note + note->n_namesz, unit);
+            at = ROUND_UP(content + note->n_descsz, unit);
+            if (at <= header->p_memsz && note->n_type == type &&
+                note->n_namesz == strlen(owner) + 1 &&
+                memcmp(note + 1, owner, note->n_namesz) == 0) {
+                *size = note->n_descsz;
+                return notes + content;
+            }
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,34 @@
+/* The program and the shared objects that are loaded now. None of this takes our lock. */
+#ifndef KPRF_IMAGE_H
+#define KPRF_IMAGE_H
+
+#include <link.h>
+
+#include "base/arch.h"
+
+struct image {
+    uintptr_t bias;
+    const char *name; /* as the loader knows it; empty for the program */
+    const Elf64_Phdr *headers;
+    size_t header_count;
+};
+
+struct image image_of_program(void);
+struct image image_from_loader(const struct dl_phdr_info *info);
+bool image_is_program(const struct image *image);
+
+/* Since glibc 2.35, this takes the loader's lock only if `thorough` and the quick search
+ * fails, as it does for an object that is still being relocated. */
+bool image_find(uintptr_t address, bool thorough, struct image *image);
+/* Before glibc 2.35, this finds only the program. */
+bool image_find_without_lock(uintptr_t address, struct image *image);
+
+const Elf64_Phdr *image_header(const struct image *image, uint32_t type);
+/* The loadable segment that holds `address`, or NULL. */
+const Elf64_Phdr *image_segment(const struct image *image, uintptr_t address);
+void image_extent(const struct image *image, uintptr_t *start, uintptr_t *end);
+
+/* The content of a note, or NULL. */
+const void *image_note(const struct image *image, const char *owner, uint32_t type, size_t *size);
+
+#endif

@@ -1,0 +1,53 @@
+/* The profile's records of the program and its shared objects. */
+#ifndef KPRF_MODULES_H
+#define KPRF_MODULES_H
+
+#include <sys/stat.h>
+
+#include "code/elf_file.h"
+#include "code/image.h"
+
+/* Lives as long as the process. Only `is_loaded` changes once it is listed. */
+struct module {
+    struct module *next;
+    uintptr_t bias, start, end;
+    kprf_ref ref; /* 0 if the profile had no room for it */
+    uint32_t number;
+    bool is_loaded, is_program;
+    uint64_t signature;
+    const char *path;
+    struct stat file;
+    uint64_t build_id_offset;
+    uint8_t build_id[KPRF_BUILD_ID_MAX];
+    size_t build_id_size;
+};
+
+/* Signal handlers may call these two. */
+struct module *modules_first(void);
+struct module *modules_at(uintptr_t address);
+
+/* Finds or adds an image's module. Needs the write lock. NULL for want of memory. */
+struct module *modules_register(const struct image *image);
+
+/* Whether `address` is still in the module that we have on record for it. */
+bool modules_verify(uintptr_t address);
+
+/* These two may take the loader's lock, which comes before ours. */
+void modules_list_all(void);
+void modules_mark_unloaded(void);
+
+/* These two register the modules that a parent had, and those that samples and allocation
+ * sites lie in. They need the write lock. */
+void modules_inherit(const struct module *parents);
+void modules_find_addresses(void);
+
+/* Fails if the file is gone or is no longer the one that was loaded. Needs the shield. */
+bool modules_open_file(const struct module *module, struct elf_file *file);
+
+/* A key for an address that stays right when another module takes the place. */
+uint64_t modules_key(const struct module *module, uintptr_t address);
+
+/* In a forked child. */
+void modules_forget(void);
+
+#endif

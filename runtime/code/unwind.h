@@ -1,0 +1,45 @@
+/* Walks the real stack. It takes no lock of ours and never faults, so any hook or signal
+ * handler may use it. */
+#ifndef KPRF_UNWIND_H
+#define KPRF_UNWIND_H
+
+#include "base/arch.h"
+
+/* After a step, `at.sp` is the CFA of the frame just left and `at.pc` its return address. */
+struct cursor {
+    struct registers at;
+    uintptr_t readable_start, readable_end;
+    bool interrupted; /* `at.pc` is no return address, but the next instruction */
+    bool crossed_signal;
+    bool reached_end; /* the last step failed because the stack ends here */
+};
+
+/* Needs the shield. */
+void unwind_start(void);
+
+INLINE struct cursor unwind_from(struct registers at)
+{
+    return (struct cursor){at, at.sp & -SMALLEST_PAGE, ROUND_UP(at.sp + 1, SMALLEST_PAGE),
+                           .interrupted = true};
+}
+
+/* Vouches for a stack's memory, if the cursor is on that stack. That saves system calls. */
+INLINE void unwind_trust(struct cursor *cursor, uintptr_t start, uintptr_t end)
+{
+    if (cursor->readable_end > start && cursor->readable_start < end) {
+        cursor->readable_start = MIN(cursor->readable_start, start);
+        cursor->readable_end = MAX(cursor->readable_end, end);
+    }
+}
+
+bool unwind_step(struct cursor *cursor);
+
+/* Steps out of a frame that has no unwind table, by looking for its return address. */
+bool unwind_by_search(struct cursor *cursor, uintptr_t return_address);
+
+bool unwind_read(struct cursor *cursor, uintptr_t address, uintptr_t *word);
+
+/* The start of the machine function that made the call that returns here; 0 if unknown. */
+uintptr_t unwind_function_of(uintptr_t return_address);
+
+#endif

@@ -1,0 +1,123 @@
+#include "extras/counters.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/heap.h"
+#include "base/lock.h"
+#include "base/message.h"
+#include "extras/events.h"
+
+struct kprf_counters {
+    struct event_group group;
+    uint64_t totals[EVENT_COUNT];
+    pid_t pid;
+    bool is_running;
+};
+
+static bool is_one_event(unsigned event)
+{
+    return (event & KPRF_ALL_COUNTERS) == event && __builtin_popcount(event) == 1;
+}
+
+const char *counters_name(enum kprf_counter event)
+{
+    return is_one_event(event) ? events_name((unsigned)__builtin_ctz(event)) : "";
+}
+
+/* One at a time, as all of them together may not fit on the PMU. */
+unsigned counters_available(void)
+{
+    unsigned available = 0;
+
+    for (unsigned event = 1; event & KPRF_ALL_COUNTERS; event <<= 1) {
+        kprf_counters *set = counters_open(event);
+        available |= counters_granted(set);
+        counters_close(set);
+    }
+    return available;
+}
+
+kprf_counters *counters_open(unsigned events)
+{
+    lock_write();
+    kprf_counters *set = heap_alloc(sizeof *set);
+    if (set) {
+        events_open(&set->group, events);
+        set->pid = getpid();
+    } else {
+        message_fail(ENOMEM, "there is no memory for a set of counters");
+    }
+    lock_release();
+    return set;
+}
+
+unsigned counters_granted(const kprf_counters *set)
+{
+    return set ? set->group.by_perf | set->group.by_rusage : 0;
+}
+
+/* A forked child has the parent's descriptors, and not its pages. */
+static void bring_up_to_date(kprf_counters *set)
+{
+    uint64_t counts[EVENT_COUNT];
+
+    if (set->pid != getpid())
+        return;
+    events_take(&set->group, counts);
+    for (unsigned number = 0; set->is_running && number < EVENT_COUNT; number++)
+        set->totals[number] += counts[number];
+}
+
+static void set_running(kprf_counters *set, bool is_running)
+{
+    if (set) {
+        bring_up_to_date(set);
+        set->is_running = is_running;
+    }
+}
+
+void counters_start(kprf_counters *set)
+{
+    set_running(set, true);
+}
+
+void counters_stop(kprf_counters *set)
+{
+    set_running(set, false);
+}
+
+int counters_read(kprf_counters *set, enum kprf_counter event, struct kprf_reading *reading)
+{
+    if (!set || !reading || !is_one_event(event))
+        return message_fail(EINVAL, "a reading needs a set, one event and a place to go");
+    if (set->pid != getpid())
+        return message_fail(ESRCH, "the set belongs to the parent process; open another");
+    unsigned number = (unsigned)__builtin_ctz(event);
+    bring_up_to_date(set);
+    if (!(counters_granted(set) & ~events_never_ran(&set->group) & event)) {
+        const char *reason = set->group.reasons[number];
+        return message_fail(ENOTSUP, reason ? reason : "the set was opened without that event");
+    }
+    *reading = (struct kprf_reading){set->totals[number], (set->group.scaled & event) != 0};
+    return 0;
+}
+
+void counters_reset(kprf_counters *set)
+{
+    if (set) {
+        bring_up_to_date(set);
+        memset(set->totals, 0, sizeof set->totals);
+    }
+}
+
+void counters_close(kprf_counters *set)
+{
+    if (!set)
+        return;
+    lock_write();
+    events_close(&set->group, set->pid != getpid());
+    heap_free(set, sizeof *set);
+    lock_release();
+}

@@ -1,0 +1,28 @@
+/* The CPU sampler's timers and signal. */
+#ifndef KPRF_SAMPLER_H
+#define KPRF_SAMPLER_H
+
+#include "calls/lane.h"
+
+/* Ignored by default, so it cannot kill a program that resets its signals or calls exec. */
+#define SAMPLER_SIGNAL SIGURG
+
+/* See kprf.h. */
+int sampler_start(unsigned hz);
+void sampler_stop(void);
+
+/* Signal handlers may call these three. */
+bool sampler_is_on(void);
+/* For when the program blocks the signal: true if it would not notice that we keep it open. */
+bool sampler_needs_unblocked(void);
+/* The program is about to set its own action for the signal. */
+void sampler_give_up_signal(void);
+
+/* These two need the write lock. The first runs on the new thread. */
+void sampler_thread_begins(struct lane *lane);
+void sampler_thread_ends(struct lane *lane);
+
+/* A child inherits no timers. */
+void sampler_after_fork(bool is_running);
+
+#endif

@@ -1,0 +1,244 @@
+#include "file/mapping.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/config.h"
+#include "base/heap.h"
+#include "base/lock.h"
+#include "base/message.h"
+#include "file/output.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+#define FIRST_SIZE ((uint64_t)16 * 1024)
+#define LARGEST_STEP ((uint64_t)1024 * 1024)
+#define PAGE ((uint64_t)getpagesize())
+/* Far from the heap and from other mappings, so that the mapping can grow in place. */
+#define QUIET_ADDRESS ((void *)(UINT64_C(0x2c) << 40))
+
+struct mapping mapping;
+
+static struct {
+    bool is_shared, write_at_end;
+    uint64_t mapped, reserved, file_size;
+    struct stat identity;
+} backing;
+
+static uint64_t file_size_limit(void)
+{
+    struct rlimit limit;
+
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+static void lower_cap(uint64_t cap, enum kprf_limit cause)
+{
+    if (cap < mapping.cap) {
+        mapping.cap = cap;
+        mapping.cap_cause = cause;
+    }
+}
+
+/* Holds only the address space in use where it can, as the program may yet lower RLIMIT_AS
+ * or call mlockall. */
+static bool map(int flags, int file)
+{
+    uint64_t size = ROUND_UP(mapping.cap, PAGE), first = MIN(size, ROUND_UP(FIRST_SIZE, PAGE));
+    char *base = mmap(QUIET_ADDRESS, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, 0);
+
+    if (base == MAP_FAILED)
+        return false;
+    if (base == QUIET_ADDRESS && munmap(base + first, size - first) == 0)
+        size = first;
+    mapping.base = base;
+    backing.mapped = size;
+    backing.reserved = 0;
+    return true;
+}
+
+/* Has the kernel do the first write to each page: on a full disk it then returns an error,
+ * where our own write would raise SIGBUS. */
+static bool populate(char *start, uint64_t size)
+{
+    if (madvise(start, size, MADV_POPULATE_WRITE) == 0)
+        return true;
+    if (errno != EINVAL && errno != ENOSYS && errno != EPERM)
+        return false;
+    for (char *page = start; page < start + size; page += PAGE) {
+        if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, page, sizeof(uint64_t)) != 0)
+            return false;
+        memset(page, 0, sizeof(uint64_t));
+    }
+    return true;
+}
+
+bool mapping_is_at(const char *path)
+{
+    struct stat status;
+
+    return backing.is_shared && lstat(path, &status) == 0 &&
+           status.st_dev == backing.identity.st_dev && status.st_ino == backing.identity.st_ino;
+}
+
+/* By name, as we keep no descriptor that the program could close and reuse. */
+static bool resize_file(uint64_t size)
+{
+    if (size > backing.file_size && size > file_size_limit())
+        return false;
+    if (!mapping_is_at(output_path()) || truncate(output_path(), (off_t)size) != 0)
+        return false;
+    backing.file_size = size;
+    return true;
+}
+
+static bool reserve_up_to(uint64_t end)
+{
+    uint64_t pages_end = ROUND_UP(end, PAGE), start = ROUND_UP(backing.reserved, PAGE);
+
+    if (pages_end > backing.mapped) {
+        if (mremap(mapping.base, backing.mapped, pages_end, 0) == MAP_FAILED) {
+            lower_cap(backing.mapped, KPRF_LIMIT_MEMORY);
+            return false;
+        }
+        backing.mapped = pages_end;
+    }
+    if (backing.is_shared && ((end > backing.file_size && !resize_file(end)) ||
+                              !populate(mapping.base + start, pages_end - start)))
+        return false;
+    backing.reserved = end;
+    return true;
+}
+
+bool mapping_reserve(uint64_t size)
+{
+    if (size <= backing.reserved)
+        return true;
+    if (size > mapping.cap)
+        return false;
+    uint64_t step = MIN(MAX(backing.reserved / 2, FIRST_SIZE), LARGEST_STEP);
+    bool trimmed = backing.is_shared && backing.file_size < mapping.cap;
+    uint64_t generous = MIN(ROUND_UP(MAX(size, backing.reserved + step), PAGE), mapping.cap);
+    if ((!trimmed && reserve_up_to(generous)) || reserve_up_to(size))
+        return true;
+    lower_cap(backing.reserved, KPRF_LIMIT_DISK);
+    return false;
+}
+
+static bool map_file(int file)
+{
+    backing.is_shared = true;
+    backing.file_size = mapping.cap;
+    if (fstat(file, &backing.identity) != 0 || ftruncate(file, (off_t)mapping.cap) != 0 ||
+        !map(MAP_SHARED, file))
+        return false;
+    /* Read-ahead pays as the file grows, but a short run would only wait for it. */
+    madvise(mapping.base, backing.mapped, MADV_RANDOM);
+    if (reserve_up_to(MIN(FIRST_SIZE, mapping.cap))) {
+        madvise(mapping.base, backing.mapped, MADV_NORMAL);
+        return true;
+    }
+    mapping_drop();
+    return false;
+}
+
+bool mapping_open(void)
+{
+    mapping = (struct mapping){NULL, config.limits[KPRF_LIMIT_SIZE], KPRF_LIMIT_SIZE};
+    memset(&backing, 0, sizeof backing);
+    lower_cap(heap_address_share(), KPRF_LIMIT_MEMORY);
+
+    int file = output_create(), error = file < 0 ? -file : 0;
+    if (file >= 0) {
+        bool fits = file_size_limit() >= SMALLEST_PAGE;
+        if (fits)
+            lower_cap(file_size_limit(), KPRF_LIMIT_DISK);
+        bool mapped = fits && map_file(file);
+        if (!mapped)
+            unlink(output_path());
+        close(file);
+        if (mapped)
+            return true;
+        error = fits ? 0 : EFBIG;
+    }
+    /* Room or descriptors may be free again by the end. Otherwise kprf_dump still works. */
+    backing.is_shared = false;
+    backing.write_at_end = !error || error == ENOSPC || error == EDQUOT || error == EMFILE;
+    if (!backing.write_at_end)
+        output_give_up(error);
+    if (map(MAP_PRIVATE | MAP_ANONYMOUS, -1) && mapping_reserve(SMALLEST_PAGE))
+        return true;
+    output_give_up(ENOMEM);
+    return false;
+}
+
+int mapping_copy_out(int file, uint64_t offset, uint64_t size)
+{
+    static uint64_t block[4096];
+
+    if (offset + size > file_size_limit())
+        return EFBIG;
+    for (uint64_t end = offset + size; offset < end;) {
+        size_t length = MIN(end - offset, sizeof block);
+        const uint64_t *words = (const uint64_t *)(mapping.base + offset);
+        for (size_t i = 0; i < length / sizeof *words; i++)
+            block[i] = load_acquire(&words[i]);
+        ssize_t written = pwrite(file, block, length, (off_t)offset);
+        if (written < (ssize_t)sizeof *words)
+            return written < 0 ? errno : ENOSPC;
+        offset += (uint64_t)written / sizeof *words * sizeof *words;
+    }
+    return 0;
+}
+
+static void write_private_memory(uint64_t size)
+{
+    int file = output_create();
+    int error = file < 0 ? -file : mapping_copy_out(file, 0, size);
+
+    if (file >= 0 && close(file) != 0 && !error)
+        error = errno;
+    if (file >= 0 && error)
+        unlink(output_path());
+    if (error)
+        output_give_up(error);
+}
+
+void mapping_finish(uint64_t size)
+{
+    /* Nothing is in use past `size`, so no running thread loses a page. */
+    if (backing.is_shared && resize_file(size))
+        backing.reserved = size;
+    if (backing.write_at_end)
+        write_private_memory(size);
+    backing.write_at_end = false;
+}
+
+void mapping_drop(void)
+{
+    if (mapping.base)
+        munmap(mapping.base, backing.mapped);
+    mapping.base = NULL;
+}
+
+void mapping_make_private(void)
+{
+    if (!backing.is_shared)
+        return;
+    void *copy = mmap(NULL, backing.mapped, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (copy == MAP_FAILED)
+        return;
+    /* Not up to `reserved`: the parent may have trimmed the file by now. */
+    memcpy(copy, mapping.base, MIN(((struct kprf_header *)mapping.base)->used, backing.reserved));
+    mremap(copy, backing.mapped, backing.mapped, MREMAP_MAYMOVE | MREMAP_FIXED, mapping.base);
+    backing.is_shared = false;
+}

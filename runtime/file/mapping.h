@@ -1,0 +1,33 @@
+/* The memory behind the profile: its file, mapped shared, or else private memory that is
+ * written out at the end. It never moves, and once reserved it cannot raise SIGBUS.
+ * All need the write lock. */
+#ifndef KPRF_MAPPING_H
+#define KPRF_MAPPING_H
+
+#include "base/arch.h"
+
+struct mapping {
+    char *base;
+    uint64_t cap;
+    enum kprf_limit cap_cause;
+};
+
+extern HIDDEN struct mapping mapping;
+
+/* False, having said why, if not even private memory can be had. */
+bool mapping_open(void);
+/* Makes the first `size` bytes usable. On failure, lowers the cap and sets its cause. */
+bool mapping_reserve(uint64_t size);
+/* Trims the file to `size`, or writes it if it is in private memory. It can still grow. */
+void mapping_finish(uint64_t size);
+bool mapping_is_at(const char *path);
+
+/* Copies `size` bytes from `offset` to the same place in `file`, word by word, so that
+ * running threads tear no number. Returns 0 or an errno value. */
+int mapping_copy_out(int file, uint64_t offset, uint64_t size);
+
+/* In a forked child: lets go of the parent's file, or keeps a private copy in its place. */
+void mapping_drop(void);
+void mapping_make_private(void);
+
+#endif

@@ -1,0 +1,82 @@
+#include "process/facts.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/config.h"
+#include "base/text.h"
+#include "file/output.h"
+#include "file/store.h"
+
+#define LONGEST_COMMAND 16384
+#define COMMAND_SHARE_OF_CAP 32
+
+static void record_command(struct kprf_process *process)
+{
+    static char command[LONGEST_COMMAND];
+    size_t room = MIN(sizeof command, mapping.cap / COMMAND_SHARE_OF_CAP);
+    size_t size = text_read_file("/proc/self/cmdline", command, room);
+
+    if (size == 0) {
+        text_format(command, room, "%s", program_invocation_name);
+        size = strlen(command);
+    }
+    size += size == 0 || command[size - 1] != '\0';
+    process->command = store_bytes(command, size);
+    process->command_size = process->command ? (uint32_t)size : 0;
+}
+
+void facts_record_start(bool is_fork)
+{
+    static struct utsname system;
+    struct kprf_process *process = store_process;
+    struct identity identity = output_identity();
+
+    process->state = KPRF_STATE_RUNNING;
+    process->flags = is_fork ? KPRF_PROCESS_FORKED : 0;
+    process->mode = config.mode;
+    process->clock = clock_in_use;
+    process->pid = identity.pid;
+    process->parent_pid = getppid();
+    process->rank = config.rank;
+    process->run_id = identity.run_id;
+    process->birth = identity.birth;
+    memcpy(process->limits, config.limits, sizeof process->limits);
+    if (uname(&system) == 0)
+        process->host = store_string(system.nodename);
+    record_command(process);
+
+    struct moment start = clock_moment();
+    process->start_unix_ns = clock_ns(CLOCK_REALTIME);
+    process->start_monotonic_ns = start.monotonic_ns;
+    process->start_tick = process->last_tick = start.tick;
+    if (process->stopped_tick)
+        process->stopped_tick = start.tick;
+    process->ticks_per_second = clock_rate();
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    memcpy(mapping.base, KPRF_MAGIC, KPRF_MAGIC_SIZE);
+}
+
+static uint64_t ns_of(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+void facts_record_progress(void)
+{
+    struct rusage usage;
+
+    if (getrusage(RUSAGE_SELF, &usage) == 0) {
+        store_process->usage = (struct kprf_usage){
+            ns_of(usage.ru_utime),     ns_of(usage.ru_stime),     (uint64_t)usage.ru_maxrss * 1024,
+            (uint64_t)usage.ru_minflt, (uint64_t)usage.ru_majflt, (uint64_t)usage.ru_nvcsw,
+            (uint64_t)usage.ru_nivcsw};
+        atomic_or(&store_process->flags, KPRF_PROCESS_HAS_USAGE);
+    }
+    store_process->ticks_per_second = clock_rate();
+    store_process->last_tick = clock_now();
+}

@@ -1,0 +1,13 @@
+/* What the profile says of the process itself. These need the write lock. */
+#ifndef KPRF_FACTS_H
+#define KPRF_FACTS_H
+
+#include <stdbool.h>
+
+/* Fills the process record, and only then gives the file its magic. */
+void facts_record_start(bool is_fork);
+
+/* The clock's rate, the resource usage and the latest moment known. */
+void facts_record_progress(void);
+
+#endif

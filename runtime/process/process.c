@@ -1,0 +1,294 @@
+#include "process/process.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/config.h"
+#include "base/heap.h"
+#include "base/lock.h"
+#include "base/message.h"
+#include "calls/early.h"
+#include "calls/frames.h"
+#include "calls/lanes.h"
+#include "calls/locate.h"
+#include "calls/regions.h"
+#include "calls/stacks.h"
+#include "calls/tally.h"
+#include "code/exclude.h"
+#include "code/functions.h"
+#include "code/modules.h"
+#include "code/symbols.h"
+#include "extras/allocs.h"
+#include "extras/charger.h"
+#include "extras/sampler.h"
+#include "extras/stats.h"
+#include "file/dump.h"
+#include "file/output.h"
+#include "process/control.h"
+#include "process/facts.h"
+#include "process/primary.h"
+#include "process/threads.h"
+#include "process/unload.h"
+#include "process/wrappers.h"
+
+int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
+
+static enum { UNCONFIGURED, CONFIGURED, RUNNING, OVER } state;
+static pid_t running_pid;
+static bool has_constructed, is_fork, lock_was_held_at_fork;
+
+bool process_can_start(void)
+{
+    static const void *volatile const relocated = (const void *)&relocated;
+
+    return has_constructed || (relocated == &relocated && program_invocation_name[0]);
+}
+
+bool process_is_fork(void)
+{
+    return is_fork;
+}
+
+static void shut(void)
+{
+    state = OVER;
+    store_release(&gate.value, GATE_SHUT);
+}
+
+static void open_profile(void)
+{
+    if (!is_fork || !running_pid) {
+        clock_start(config.clock);
+        unwind_start();
+    }
+    if (!store_open() || !tally_start()) {
+        shut();
+        return;
+    }
+    running_pid = getpid();
+    control_begin();
+    facts_record_start(is_fork);
+    charger_start();
+    /* So that a child of _Fork or a raw clone, which runs no handler, finds the gate at 0. */
+    madvise(&gate, sizeof gate, MADV_WIPEONFORK);
+    state = RUNNING;
+    control_move_gate();
+}
+
+static void forget_parent(void)
+{
+    stats_before_new_profile();
+    threads_forget(!lock_was_held_at_fork);
+    mapping_drop();
+    heap_forget();
+    stacks_after_fork(!lock_was_held_at_fork);
+    functions_forget();
+    symbols_forget();
+    exclude_forget_modules();
+    regions_forget();
+    allocs_forget();
+    unload_forget();
+    lock_was_held_at_fork = false;
+}
+
+static void restart_in_child(void)
+{
+    struct lane *old = lanes_outermost();
+    struct kprf_thread old_thread = old ? *old->thread : (struct kprf_thread){0};
+
+    lock_write();
+    const struct module *inherited = modules_first();
+    forget_parent();
+    modules_forget();
+    this_lane = &no_lane;
+    open_profile();
+    if (state == RUNNING) {
+        modules_inherit(inherited);
+        stats_after_new_profile();
+    }
+    lock_release();
+    sampler_after_fork(state == RUNNING);
+    if (state == RUNNING && old)
+        threads_inherit(old, old_thread.name);
+}
+
+/* A handler that interrupted a hook has forked. That hook will resume, so its records must
+ * stay where they are until it is done. */
+static bool hook_is_pending(const struct call *call)
+{
+    const struct lane *lane = lanes_outermost();
+
+    return lane && lane_is_busy(lane) && locate_hook_is_alive(lane, call);
+}
+
+static void notice_fork(const struct call *call)
+{
+    shield_raise();
+    is_fork = true;
+    lock_was_held_at_fork |= !lock_recover();
+    if (state == RUNNING && running_pid != getpid()) {
+        gate.value = 0;
+        if (hook_is_pending(call))
+            mapping_make_private();
+        else
+            restart_in_child();
+    }
+    shield_lower();
+}
+
+static void on_fork(void)
+{
+    notice_fork(&CALL_HERE());
+}
+
+static void configure(void)
+{
+    bool is_primary = primary_runtime() == &this_runtime;
+
+    lock_write();
+    if (state == UNCONFIGURED && is_primary) {
+        state = CONFIGURED;
+        config_read();
+        if (config.off) {
+            shut();
+        } else {
+            output_join_run();
+            threads_prepare();
+        }
+        pthread_atfork(NULL, NULL, on_fork);
+    }
+    lock_release();
+}
+
+static void replay_early_calls(void)
+{
+    struct lane *lane = early_has_calls() ? lanes_acquire(&CALL_HERE()) : NULL;
+
+    if (lane) {
+        early_replay(lane);
+        lanes_release(lane);
+    }
+}
+
+bool process_start_for(const struct call *call)
+{
+    if (gate.value)
+        return gate.value != GATE_SHUT;
+    if (!process_can_start() || shield_is_up())
+        return false;
+    if (state == OVER) {
+        shut();
+        return false;
+    }
+    if (state == RUNNING && running_pid != getpid()) {
+        notice_fork(call);
+        return gate.value > GATE_SHUT;
+    }
+    configure();
+    lock_write();
+    bool is_starter = state == CONFIGURED;
+    if (is_starter)
+        open_profile();
+    lock_release();
+    if (is_starter && state == RUNNING) {
+        if (!is_fork)
+            modules_list_all();
+        replay_early_calls();
+        if (config.sample_hz)
+            sampler_start(0);
+    }
+    return state == RUNNING;
+}
+
+bool process_start(void)
+{
+    return process_start_for(&CALL_HERE());
+}
+
+int process_initialize(void)
+{
+    if (process_start())
+        return 0;
+    if (config.off)
+        return message_fail(ENOTSUP, "profiling is off: by KPRF_MODE, or in a set-uid program");
+    return message_fail(ENOTSUP, "the profile has been terminated, or could not be created");
+}
+
+static void bring_up_to_date(void)
+{
+    modules_find_addresses();
+    symbols_store();
+    threads_refresh();
+    facts_record_progress();
+}
+
+int process_dump(const char *path)
+{
+    if (state != OVER || !store_process || running_pid != getpid()) {
+        int error = process_initialize();
+        if (error)
+            return error;
+    }
+    lock_write();
+    if (state == RUNNING)
+        bring_up_to_date();
+    int error = dump_write(path);
+    lock_release();
+    return error;
+}
+
+/* Recording goes on after this unless `is_final`: libc and other threads may still make calls. */
+static void finish(bool is_final)
+{
+    /* A vfork child shares our memory, and the profile is not its own to finish. */
+    if (state != RUNNING || !process_start() || running_pid != getpid())
+        return;
+    threads_close_own_frames();
+    sampler_stop();
+    if (is_final)
+        control_stop();
+    lock_write();
+    if (state == RUNNING) {
+        bring_up_to_date();
+        store_release(&store_process->state, KPRF_STATE_FINISHED);
+        mapping_finish(store_size());
+    }
+    lock_release();
+}
+
+void process_terminate(void)
+{
+    configure();
+    finish(true);
+    lock_write();
+    shut();
+    lock_release();
+}
+
+static void finish_at_exit(void *unused)
+{
+    (void)unused;
+    finish(false);
+}
+
+__attribute__((constructor(101))) static void construct(void)
+{
+    has_constructed = true;
+    wrappers_resolve();
+    configure();
+    if (state == CONFIGURED && (config.sample_hz || early_has_calls()))
+        process_start();
+}
+
+/* A handler that is registered during exit runs once all destructors have. */
+__attribute__((destructor(101))) static void destruct(void)
+{
+    int saved = errno;
+
+    if (state != UNCONFIGURED && __cxa_atexit(finish_at_exit, NULL, NULL) != 0)
+        finish(false);
+    errno = saved;
+}

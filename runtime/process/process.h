@@ -1,0 +1,23 @@
+/* The life of a process image's profile: start, fork, snapshot and finish. */
+#ifndef KPRF_PROCESS_H
+#define KPRF_PROCESS_H
+
+#include "calls/lane.h"
+
+/* Whether relocation is over and libc is initialised. Touches no TLS. */
+bool process_can_start(void);
+
+/* Starts the profile, or a new child's, unless it is running. False if nothing will be
+ * recorded. The caller must not hold the lock. */
+bool process_start(void);
+bool process_start_for(const struct call *call);
+
+/* Whether the loader's lock may have been held by a thread that a fork left behind. */
+bool process_is_fork(void);
+
+/* See kprf.h. */
+int process_initialize(void);
+void process_terminate(void);
+int process_dump(const char *path);
+
+#endif
