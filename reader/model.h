@@ -109,8 +109,10 @@ struct function {
     uint32_t process_count;           /* with `ranges`; 0 unless profile.has_ranges */
     struct range ranges[RANGE_KINDS]; /* a process that lacks the function is not among them */
     const char *name;                 /* derived: demangled, never shortened, never NULL */
+    const char *bare_name; /* derived: without parameters and template arguments */
     const char *label;                /* derived: short, and unlike any other function's */
     uint64_t calls_made;              /* derived */
+    uint64_t recursive_ns; /* derived: the total shown time of calls within its other calls */
 };
 
 /* What a function did outside the tree: below a cut, or in a dump that has no tree. */
@@ -271,8 +273,17 @@ static inline uint64_t function_total(const struct profile *profile, enum metric
     return profile->metrics[metric].recorded ? profile->metrics[metric].function_total[id] : 0;
 }
 
+/* A site's blocks, as a whole number. */
+static inline uint64_t alloc_site_blocks(const struct alloc_site *site)
+{
+    return (site->count + KPRF_ALLOC_COUNT_UNIT / 2) / KPRF_ALLOC_COUNT_UNIT;
+}
+
 /* False where the value must show as "not measured" rather than as 0. */
 bool function_has(const struct profile *profile, enum metric metric, uint32_t id);
+
+/* The mean total or self time of one call, or NOT_MEASURED. */
+uint64_t function_mean(const struct profile *profile, uint32_t id, bool self);
 
 /* The duration that `percent` of the calls did not exceed, or NOT_MEASURED. */
 uint64_t spread_percentile(const struct spread *spread, unsigned percent);
@@ -292,6 +303,9 @@ bool metric_is_shown(const struct profile *profile, enum metric metric);
  * with those that it has, and returns false. */
 bool metric_find(const struct profile *profile, const char *name, enum metric *metric);
 
+/* True if the metric's values are estimates: sampled allocations, or multiplexed events. */
+bool metric_is_estimated(const struct profile *profile, enum metric metric);
+
 /* The file name without its folder; NULL for NO_ID. */
 const char *module_name(const struct profile *profile, uint32_t module);
 
@@ -303,5 +317,9 @@ const char *profile_mode_name(const struct profile *profile);
 const char *mode_name(enum kprf_mode mode);
 const char *time_basis_name(enum time_basis basis);
 const char *process_state_name(enum process_state state);
+const char *statistic_type_name(enum kprf_stat_type type);
+const char *thread_state_name(enum kprf_thread_state state);
+const char *clock_name(enum kprf_clock clock);          /* NULL if unknown */
+const char *event_source_name(enum kprf_event_source source); /* NULL if unavailable */
 
 #endif

@@ -1,6 +1,5 @@
 #include "base/memory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,15 +41,29 @@ char *copy_text(const char *text)
     return checked(strdup(text));
 }
 
+char *format_list(const char *format, va_list arguments)
+{
+    char *text = NULL;
+
+    return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *format_text(const char *format, ...)
 {
     va_list arguments;
-    char *text = NULL;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = format_list(format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return text;
+}
+
+void list_append(char **list, const char *separator, const char *item)
+{
+    char *longer = *list ? format_text("%s%s%s", *list, separator, item) : copy_text(item);
+
+    free(*list);
+    *list = longer;
 }
 
 /* The capacity is the next power of two, so it need not be stored. */

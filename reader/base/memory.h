@@ -2,6 +2,7 @@
 #ifndef READER_BASE_MEMORY_H
 #define READER_BASE_MEMORY_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +16,10 @@ __attribute__((returns_nonnull)) void *reallocate(void *array, size_t count, siz
 __attribute__((returns_nonnull)) void *copy_array(const void *array, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *copy_text(const char *text);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *format_text(const char *format, ...);
+__attribute__((returns_nonnull)) char *format_list(const char *format, va_list arguments);
+
+/* Adds an item to a text from malloc, which starts as NULL. */
+void list_append(char **list, const char *separator, const char *item);
 
 /* Makes room for one more item, in an array that only ever grew by this call. */
 __attribute__((returns_nonnull)) void *make_room(void *array, size_t count, size_t size);

@@ -22,9 +22,22 @@ static inline uint64_t plus(uint64_t a, uint64_t b)
     return least(least(a, NUMBER_MAX) + least(b, NUMBER_MAX), NUMBER_MAX);
 }
 
+static inline int64_t plus_signed(int64_t a, int64_t b)
+{
+    int64_t sum;
+
+    return __builtin_add_overflow(a, b, &sum) ? (a < 0 ? -INT64_MAX : INT64_MAX) : sum;
+}
+
 static inline uint64_t minus(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : 0;
+}
+
+/* value + change, but not below 0. */
+static inline uint64_t changed(uint64_t value, int64_t change)
+{
+    return change < 0 ? minus(value, -(uint64_t)change) : plus(value, (uint64_t)change);
 }
 
 /* value * times / over, rounded down; 0 if `over` is. */

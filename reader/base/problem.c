@@ -18,13 +18,10 @@ void problem_set(struct problem *problem, const char *format, ...)
 void complain(const char *format, ...)
 {
     va_list arguments;
-    char *text = NULL;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = format_list(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        out_of_memory();
     char *safe = text_safe(text);
     fprintf(stderr, "kprf-report: %s\n", safe);
     free(safe);

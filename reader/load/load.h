@@ -8,6 +8,9 @@
 /* The first four bytes of a kProfiler2 dump. */
 #define CLASSIC_MAGIC UINT32_C(0x19700101)
 
+/* True for a regular file with our magic or kProfiler2's. */
+bool file_is_profile(const char *path);
+
 struct paths {
     char **items;
     size_t count;
@@ -44,6 +47,7 @@ struct image {
     const unsigned char *bytes;
     size_t size;
     bool live; /* its writer holds the lock */
+    uint64_t tick, monotonic_ns; /* the processor's counter and the clock, just before the copy */
 };
 
 /* Picks the loader by the magic and `content`. */

@@ -23,6 +23,9 @@ struct source_line {
 struct binary *binary_open(const char *path, const char *build_id, uint64_t unchanged_since_ns,
                            const struct options *options);
 
+/* Returns a build-id in hex, from malloc. */
+char *build_id_text(const uint8_t *bytes, size_t size);
+
 /* The following take a NULL binary, and then find nothing. */
 
 /* Finds the function or PLT stub ("name@plt") that covers the address. */

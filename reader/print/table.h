@@ -48,6 +48,7 @@ struct cell {
     const char *prefix; /* before and after a text: safe already, and never cut */
     const char *suffix;
     enum style style;
+    const char *legend; /* explains a mark, once, below the table; compared by address */
 };
 
 struct table {
@@ -60,6 +61,7 @@ struct table {
     const char *sort;    /* the default: numbers fall, texts rise, ties keep the order of rows */
     bool ordered;        /* the view has sorted the rows itself, so ignore --sort */
     uint32_t text_limit; /* the rows that text shows without --limit; 0 for all */
+    const char *footer;  /* a paragraph below the table in text, or NULL */
     /* If set, text starts with its heading and ends with its notes, JSON starts with its
      * summary keys, and CSV sends its warnings to stderr. See print/summary.h. */
     const struct profile *profile;
@@ -103,8 +105,14 @@ void table_write_json(const struct table *table, const struct options *options, 
 /* Returns, from malloc, the rows to show, in order. Call table_check first. */
 uint32_t *table_rows(const struct table *table, const struct options *options, uint32_t *count);
 
-/* The column with that key, or NULL. */
+/* Sorts some rows by --sort, or else by the default, even in a table that is `ordered`. */
+void table_sort(const struct table *table, const struct options *options, uint32_t *rows, uint32_t count);
+
+/* The column with that key or title, or NULL. */
 const struct column *table_column(const struct table *table, const char *key);
+
+/* Writes one cell under its column's key. */
+void json_cell(struct json *json, const struct column *column, struct cell cell);
 
 /* Below 0 if `a` comes first in the column's natural order. Unknown cells come last. */
 int cell_compare(const struct column *column, struct cell a, struct cell b);

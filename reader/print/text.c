@@ -138,6 +138,17 @@ void text_paragraph(FILE *out, const struct options *options, const char *text)
     free(safe);
 }
 
+void text_sentence(FILE *out, const struct options *options, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = format_list(format, arguments);
+    va_end(arguments);
+    text_paragraph(out, options, text);
+    free(text);
+}
+
 static struct short_text grouped(uint64_t value)
 {
     struct short_text result;

@@ -26,6 +26,7 @@ char *text_fit(const char *safe, size_t width);
 
 /* Prints a paragraph safely, wrapped to options->width, with a newline. */
 void text_paragraph(FILE *out, const struct options *options, const char *text);
+__attribute__((format(printf, 3, 4))) void text_sentence(FILE *out, const struct options *options, const char *format, ...);
 
 /* Returned by value, so that printf("%s", human(ns, UNIT_NANOSECONDS).text) works. */
 struct short_text {
@@ -34,6 +35,12 @@ struct short_text {
 
 /* "1.23 ms", "4.50 MiB", "1,234,567"; ticks as "1.23 M". */
 struct short_text human(uint64_t value, enum unit unit);
+
+/* "s", unless the count is 1. */
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
 
 /* "12.3%" for 0.123. */
 struct short_text human_share(double share);

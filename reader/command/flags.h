@@ -1,0 +1,45 @@
+/* The table of options, which parsing and --help share. */
+#ifndef READER_COMMAND_FLAGS_H
+#define READER_COMMAND_FLAGS_H
+
+#include <stdio.h>
+
+#include "options.h"
+
+enum flag_type {
+    FLAG_SWITCH,
+    FLAG_TEXT,
+    FLAG_COUNT,
+    FLAG_PERCENT,
+    FLAG_SECONDS,
+    FLAG_PID,
+    FLAG_HELP,
+    FLAG_VERSION,
+};
+
+/* What was typed; some of it needs settling before it goes into the options. */
+struct command {
+    struct options options;
+    const char *format, *color;
+    uint64_t width;
+};
+
+struct flag {
+    const char *name;
+    char letter;          /* or 0 */
+    const char *argument; /* its name in --help; NULL if it takes none */
+    enum flag_type type;
+    size_t offset;     /* in struct command */
+    const char *views; /* a pattern for those that take it */
+    const char *help;
+};
+
+extern const struct flag flags[];
+extern const size_t flag_count;
+
+void print_help(FILE *out);
+
+/* Picks the view and its operands, the format, and how text looks. */
+enum status settle_command(struct command *command, char **operands, size_t count);
+
+#endif

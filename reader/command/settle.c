@@ -1,0 +1,159 @@
+/* What follows from the command line as a whole, and from the terminal. */
+#include <ctype.h>
+#include <langinfo.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "base/pattern.h"
+#include "command/flags.h"
+#include "registry.h"
+
+#define DEFAULT_WIDTH 80
+#define NARROWEST 20
+#define WIDEST 10000
+
+static bool is_mistyped_view(const char *word)
+{
+    char *known = NULL;
+
+    if (strpbrk(word, "./") || strcmp(word, "-") == 0 || access(word, F_OK) == 0)
+        return false;
+    for (size_t i = 0; i < view_count; i++)
+        list_append(&known, ", ", views[i].name);
+    complain("%s: no such file, directory or view; the views are: %s", word, known);
+    free(known);
+    return true;
+}
+
+static const char *operand_fault(const struct options *options)
+{
+    if (options->view->show == view_callers && !options->subject)
+        return "callers needs the name of a function";
+    if (options->view->run == view_diff && (options->input_count != 2 || options->pid))
+        return "diff needs two files or directories: OLD NEW";
+    if (options->view->run == view_merge && !options->output)
+        return "merge needs -o OUT";
+    if (options->view->show == view_suggest && options->thread)
+        return "suggest takes no --thread, as a function is left out of all threads or none";
+    return NULL;
+}
+
+static bool settle_view(struct options *options, char **operands, size_t count)
+{
+    size_t used = 0;
+
+    for (size_t i = 0; count && i < view_count; i++)
+        if (strcmp(operands[0], views[i].name) == 0) {
+            options->view = &views[i];
+            used = 1;
+        }
+    if (count && !used && is_mistyped_view(operands[0]))
+        return false;
+    if (options->view->show == view_callers && used < count)
+        options->subject = operands[used++];
+    if (options->view->show == view_alloc && !options->metric)
+        options->metric = "alloc_bytes";
+    options->inputs = operands + used;
+    options->input_count = count - used;
+    const char *fault = operand_fault(options);
+    if (fault)
+        complain("%s", fault);
+    return !fault;
+}
+
+static enum format format_of_file(const char *path)
+{
+    char *name = copy_text(basename(path));
+    enum format format = 0;
+
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    while (format < FORMAT_COUNT && !pattern_matches(formats[format].extensions, name))
+        format++;
+    free(name);
+    return format;
+}
+
+static enum format format_named(const char *name)
+{
+    enum format format = 0;
+
+    while (format < FORMAT_COUNT && strcasecmp(formats[format].name, name) != 0)
+        format++;
+    return format;
+}
+
+static bool settle_format(struct options *options, const char *name)
+{
+    const struct view *view = options->view;
+    enum format format = FORMAT_COUNT;
+    char *known = NULL;
+
+    if (name)
+        format = format_named(name);
+    else if (options->output && view->run != view_merge)
+        format = format_of_file(options->output);
+    if (!name && format == FORMAT_COUNT)
+        format = (enum format)__builtin_ctz(view->formats);
+    options->format = format;
+    if (view->formats >> format & 1)
+        return true;
+    for (enum format each = 0; each < FORMAT_COUNT; each++)
+        if (view->formats >> each & 1)
+            list_append(&known, ", ", formats[each].name);
+    complain("the view %s has no format '%s'; it has: %s%s", view->name,
+             name ? name : formats[format].name, known,
+             format == FORMAT_PROMETHEUS ? " (try the view stats)"
+             : format == FORMAT_MERGED   ? " (try the view merge)"
+                                         : "");
+    free(known);
+    return false;
+}
+
+static uint64_t natural_width(const struct options *options, bool is_terminal)
+{
+    const char *columns = getenv("COLUMNS");
+    struct winsize size = {0};
+
+    if (is_terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
+        return size.ws_col;
+    if (!options->output && columns && isdigit((unsigned char)*columns))
+        return strtoull(columns, NULL, 10);
+    return is_terminal ? DEFAULT_WIDTH : 0;
+}
+
+static bool settle_look(struct command *command)
+{
+    struct options *options = &command->options;
+    const char *when = command->color ? command->color : "auto";
+    const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    bool is_terminal = !options->output && isatty(STDOUT_FILENO);
+    bool is_dumb = terminal && strcmp(terminal, "dumb") == 0;
+    uint64_t width =
+        command->width == OPTION_UNSET ? natural_width(options, is_terminal) : command->width;
+
+    if (!pattern_matches("auto,always,never", when)) {
+        complain("--color wants auto, always or never, not '%s'", when);
+        return false;
+    }
+    options->color = strcmp(when, "auto") == 0 ? is_terminal && !is_dumb && !(no_color && *no_color)
+                                               : strcmp(when, "always") == 0;
+    options->unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+    options->width = width ? (unsigned)least(greatest(width, NARROWEST), WIDEST) : 0;
+    return true;
+}
+
+enum status settle_command(struct command *command, char **operands, size_t count)
+{
+    struct options *options = &command->options;
+
+    if (!settle_view(options, operands, count) || !settle_format(options, command->format))
+        return STATUS_USAGE;
+    if (options->output && strcmp(options->output, "-") == 0)
+        options->output = NULL;
+    return settle_look(command) ? STATUS_DONE : STATUS_USAGE;
+}

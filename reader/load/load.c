@@ -1,0 +1,126 @@
+/* Picks the loader for each file, and sums what they give. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "load/image.h"
+#include "registry.h"
+
+static bool fill(struct profile *profile, const struct image *image, const struct options *options,
+                 struct problem *problem)
+{
+    const struct kprf_header *header = (const struct kprf_header *)image->bytes;
+
+    if (!check_header(image->bytes, image->size, problem))
+        return false;
+    if (image->bytes[0] != (unsigned char)KPRF_MAGIC[0])
+        return load_classic(profile, image, options, problem);
+    if (header->used != image->size)
+        return FAIL(problem, "corrupt: its size is not the one in its header");
+    if (header->content == KPRF_CONTENT_RECORDING)
+        return load_recording(profile, image, options, problem);
+    if (header->content == KPRF_CONTENT_MERGED)
+        return load_merged(profile, image, options, problem);
+    return FAIL(problem, "corrupt, or from a newer kprf: its content is of kind %" PRIu32,
+                header->content);
+}
+
+struct profile *load_image(const struct image *image, const struct options *options,
+                           struct problem *problem)
+{
+    struct profile *profile = profile_new();
+
+    if (fill(profile, image, options, problem))
+        return profile;
+    profile_free(profile);
+    return NULL;
+}
+
+struct profile *load_file(const char *path, const struct options *options, struct problem *problem)
+{
+    struct image image;
+
+    if (!image_read(&image, path, problem))
+        return NULL;
+    struct profile *profile = load_image(&image, options, problem);
+    image_free(&image);
+    return profile;
+}
+
+struct sum_options sum_options_for(const struct options *options)
+{
+    return (struct sum_options){.thread = options->thread,
+                                .alloc_kind = options->alloc_kind,
+                                .ranges = options->view && options->view->ranges};
+}
+
+/* Returns false if no sum can be right any more. */
+static bool add_file(struct profile *sum, const char *path, const struct options *options)
+{
+    struct sum_options choice = sum_options_for(options);
+    struct problem problem;
+    struct profile *part = load_file(path, options, &problem);
+
+    if (!part) {
+        complain("%s: %s", path, problem.text);
+        profile_warn(sum, "This report is partial: it lacks %s (%s).", path, problem.text);
+        sum->partial = true;
+        return true;
+    }
+    if (part->partial)
+        complain("%s: corrupt or incomplete, so the report is partial", path);
+    bool added = profile_add(sum, part, &choice, &problem);
+    if (!added)
+        complain("%s: %s", path, problem.text);
+    profile_free(part);
+    return added;
+}
+
+static enum status check_choices(const struct profile *sum, const struct options *options)
+{
+    if (options->thread && !sum->thread_count) {
+        complain("no thread matches '%s'; `kprf-report threads` lists them", options->thread);
+        return STATUS_USAGE;
+    }
+    if (options->alloc_kind && !sum->alloc_kind_count) {
+        complain("no kind of allocation matches '%s'; `kprf-report info` lists them",
+                 options->alloc_kind);
+        return STATUS_USAGE;
+    }
+    return STATUS_DONE;
+}
+
+struct profile *load_paths(const struct paths *paths, const struct options *options,
+                           enum status *status)
+{
+    struct profile *sum = profile_new();
+    bool summed = true;
+
+    for (size_t i = 0; summed && i < paths->count; i++)
+        summed = add_file(sum, paths->items[i], options);
+    enum status outcome = summed && sum->process_count ? check_choices(sum, options) : STATUS_FAILED;
+    if (outcome != STATUS_DONE) {
+        *status = outcome;
+        profile_free(sum);
+        return NULL;
+    }
+    if (sum->partial)
+        *status = STATUS_FAILED;
+    sum->time = options->raw ? METRIC_RAW_TIME : METRIC_TIME;
+    profile_finish(sum);
+    return sum;
+}
+
+struct profile *load_inputs(const struct options *options, enum status *status)
+{
+    struct paths paths = {0};
+    bool all_found = paths_add_inputs(&paths, options);
+    struct profile *profile = load_paths(&paths, options, status);
+
+    if (!all_found) {
+        *status = STATUS_FAILED;
+        if (profile)
+            profile->partial = true;
+    }
+    paths_free(&paths);
+    return profile;
+}

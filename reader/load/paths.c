@@ -1,0 +1,135 @@
+/* Turns the inputs on the command line into a list of files. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "base/pattern.h"
+#include "load/image.h"
+
+/* A file that cannot be opened counts if its name says so, as it must not go missing silently. */
+bool file_is_profile(const char *path)
+{
+    char start[KPRF_MAGIC_SIZE];
+    struct stat status;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return pattern_matches("*.kPrf2", path);
+    ssize_t size = read(descriptor, start, sizeof start);
+    close(descriptor);
+    return size > 0 && has_our_magic(start, (size_t)size);
+}
+
+/* Hidden files include those that a writer has yet to rename. */
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static bool add_folder(struct paths *paths, const char *folder, const char *prefix)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_visible, versionsort);
+
+    if (count < 0) {
+        complain("%s: %s", folder, strerror(errno));
+        return false;
+    }
+    for (int i = 0; i < count; i++) {
+        char *path = format_text("%s%s", prefix, entries[i]->d_name);
+        if (file_is_profile(path))
+            APPEND(paths->items, paths->count, path);
+        else
+            free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return true;
+}
+
+bool paths_add(struct paths *paths, const char *input)
+{
+    size_t before = paths->count;
+    struct stat status;
+
+    if (stat(input, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        APPEND(paths->items, paths->count, copy_text(input));
+        return true;
+    }
+    char *prefix = format_text("%s%s", input, input[strlen(input) - 1] == '/' ? "" : "/");
+    bool listed = add_folder(paths, input, prefix);
+    free(prefix);
+    if (listed && paths->count == before)
+        complain("%s: no profile in this directory", input);
+    return paths->count > before;
+}
+
+static uint64_t modified_ns(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0)
+        return 0;
+    return (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+static bool add_newest(struct paths *paths)
+{
+    struct paths here = {0};
+    const char *newest = NULL;
+    uint64_t newest_ns = 0;
+    bool listed = add_folder(&here, ".", "");
+
+    for (size_t i = 0; i < here.count; i++) {
+        uint64_t ns = modified_ns(here.items[i]);
+        if (ns >= newest_ns) {
+            newest = here.items[i];
+            newest_ns = ns;
+        }
+    }
+    if (newest)
+        APPEND(paths->items, paths->count, copy_text(newest));
+    else if (listed)
+        complain("no profile in this directory; name one, or run a program built with kprf-cc");
+    bool found = newest != NULL;
+    paths_free(&here);
+    return found;
+}
+
+static bool add_process(struct paths *paths, int32_t pid)
+{
+    struct problem problem;
+    char *path = find_profile_of_pid(pid, &problem);
+
+    if (path)
+        APPEND(paths->items, paths->count, path);
+    else
+        complain("pid %d: %s", pid, problem.text);
+    return path != NULL;
+}
+
+bool paths_add_inputs(struct paths *paths, const struct options *options)
+{
+    if (!options->pid && !options->input_count)
+        return add_newest(paths);
+    bool all_found = !options->pid || add_process(paths, options->pid);
+    for (size_t i = 0; i < options->input_count; i++)
+        all_found &= paths_add(paths, options->inputs[i]);
+    return all_found;
+}
+
+void paths_free(struct paths *paths)
+{
+    for (size_t i = 0; i < paths->count; i++)
+        free(paths->items[i]);
+    free(paths->items);
+    *paths = (struct paths){0};
+}

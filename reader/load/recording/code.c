@@ -1,0 +1,196 @@
+/* Modules, symbols and functions. A stored symbol comes first; the binary supplies the rest. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "load/recording/recording.h"
+#include "names/demangle.h"
+
+static struct mapping *mapping_of(struct recording *recording, kprf_ref module)
+{
+    uint32_t index = records_index_of(&recording->records, KPRF_SECTION_MODULES, module);
+
+    return index == NO_ID ? NULL : &recording->mappings[index];
+}
+
+struct mapping *mapping_at(struct recording *recording, kprf_ref module, uint64_t address)
+{
+    if (module)
+        return mapping_of(recording, module);
+    const struct span *span = spans_find(&recording->loaded, address);
+    if (!span)
+        span = spans_find(&recording->unloaded, address);
+    return span ? (struct mapping *)span->item : NULL;
+}
+
+static void add_mapping(struct recording *recording, const struct cursor *at)
+{
+    const struct kprf_module *record = at->record;
+    struct mapping *mapping = &recording->mappings[at->index];
+    char *build_id = build_id_text(record->build_id, record->build_id_size);
+    struct module module = {records_string(&recording->records, record->path), build_id,
+                            record->flags, record->bias};
+
+    mapping->record = record;
+    mapping->module = profile_add_module(recording->profile, &module);
+    spans_add(record->flags & KPRF_MODULE_UNLOADED ? &recording->unloaded : &recording->loaded,
+              (struct span){record->start, minus(record->end, record->start), mapping, at->index});
+    free(build_id);
+}
+
+void read_modules(struct recording *recording)
+{
+    struct records *records = &recording->records;
+
+    recording->mappings = allocate(records->sets[KPRF_SECTION_MODULES].count, sizeof(struct mapping));
+    for (struct cursor at = records_of(records, KPRF_SECTION_MODULES); cursor_next(&at);)
+        add_mapping(recording, &at);
+    for (struct cursor at = records_of(records, KPRF_SECTION_SEGMENTS); cursor_next(&at);) {
+        const struct kprf_segment *record = at.record;
+        const struct mapping *mapping = mapping_of(recording, record->module);
+        if (mapping)
+            profile_add_segment(recording->profile,
+                                &(struct segment){mapping->module, record->permissions,
+                                                  record->start - mapping->record->bias,
+                                                  record->size, record->file_offset});
+    }
+    for (struct cursor at = records_of(records, KPRF_SECTION_SYMBOLS); cursor_next(&at);) {
+        const struct kprf_symbol *record = at.record;
+        struct mapping *mapping = mapping_at(recording, record->module, record->address);
+        const char *name = records_string(records, record->name);
+        if (mapping && name && *name)
+            spans_add(&mapping->symbols, (struct span){record->address - mapping->record->bias,
+                                                       record->size, name, at.index});
+    }
+}
+
+struct binary *binary_of(struct recording *recording, struct mapping *mapping)
+{
+    if (!mapping)
+        return NULL;
+    if (!mapping->was_opened) {
+        const struct module *module = &recording->profile->modules[mapping->module];
+        mapping->binary = binary_open(module->path, module->build_id,
+                                      recording->process->start_unix_ns, recording->options);
+        mapping->was_opened = true;
+    }
+    return mapping->binary;
+}
+
+bool symbol_at(struct recording *recording, struct mapping *mapping, uint64_t address,
+               struct symbol *symbol)
+{
+    const struct span *stored = mapping ? spans_find(&mapping->symbols, address) : NULL;
+
+    if (!stored)
+        return binary_symbol(binary_of(recording, mapping), address, symbol);
+    *symbol = (struct symbol){stored->item, stored->start, stored->size};
+    return true;
+}
+
+/* The id of `by_stem` for a symbol without its suffixes, after adding `id` unless that is NO_ID. */
+static uint32_t stem_entry(struct recording *recording, uint32_t module, const char *symbol,
+                           uint32_t id)
+{
+    char *key = format_text("%u %.*s", module, (int)symbol_stem_length(symbol), symbol);
+
+    id = id == NO_ID ? lookup_find(&recording->by_stem, key, strlen(key))
+                     : lookup_add(&recording->by_stem, key, strlen(key), id);
+    free(key);
+    return id;
+}
+
+static uint32_t add_function(struct recording *recording, struct mapping *mapping,
+                             struct function function)
+{
+    struct source_line definition = {0};
+
+    function.module = mapping ? mapping->module : NO_ID;
+    if (function.address)
+        definition = binary_definition(binary_of(recording, mapping), function.address);
+    function.file = definition.file;
+    function.line = definition.line;
+    uint32_t id = profile_add_function(recording->profile, &function);
+    const uint64_t key[] = {function.module, function.address};
+    if (function.address)
+        lookup_add(&recording->by_address, key, sizeof key, id);
+    if (function.symbol)
+        stem_entry(recording, function.module, function.symbol, id);
+    return id;
+}
+
+/* A function's address is a stub's when a program at a fixed address takes that of an inline
+ * function whose one real copy lies in a library. */
+static uint32_t add_instrumented(struct recording *recording, const struct kprf_function *record)
+{
+    struct mapping *mapping = mapping_at(recording, record->module, record->address);
+    struct function function = {.address = record->address - (mapping ? mapping->record->bias : 0)};
+    struct symbol symbol;
+    char *name = NULL;
+
+    if (symbol_at(recording, mapping, function.address, &symbol))
+        function.symbol = name = format_text("%.*s", (int)strcspn(symbol.name, "@"), symbol.name);
+    if (mapping) {
+        mapping->has_instrumented = true;
+        mapping->has_unnamed |= !name;
+    }
+    uint32_t id = add_function(recording, mapping, function);
+    free(name);
+    return id;
+}
+
+static void warn_of_unnamed(struct recording *recording, const struct mapping *mapping)
+{
+    const char *path = recording->profile->modules[mapping->module].path;
+
+    profile_warn(recording->profile,
+                 "Some functions of %s have no name, as it is %s. Put its debug file, or the "
+                 "unstripped binary that ran, in a directory, and give that to --debug-dir.",
+                 path, mapping->binary ? "stripped" : "gone or has been rebuilt");
+}
+
+void read_functions(struct recording *recording)
+{
+    struct records *records = &recording->records;
+
+    recording->functions = allocate(records->sets[KPRF_SECTION_FUNCTIONS].count, sizeof(uint32_t));
+    for (struct cursor at = records_of(records, KPRF_SECTION_FUNCTIONS); cursor_next(&at);) {
+        const struct kprf_function *record = at.record;
+        struct function region = {.symbol = records_string(records, record->name),
+                                  .module = NO_ID,
+                                  .flags = FUNCTION_REGION};
+        recording->functions[at.index] = region.symbol
+                                             ? profile_add_function(recording->profile, &region)
+                                             : add_instrumented(recording, record);
+    }
+    for (uint32_t i = 0; i < records->sets[KPRF_SECTION_MODULES].count; i++)
+        if (recording->mappings[i].has_unnamed)
+            warn_of_unnamed(recording, &recording->mappings[i]);
+}
+
+uint32_t function_of_symbol(struct recording *recording, const struct mapping *mapping,
+                            const struct symbol *symbol)
+{
+    const uint64_t key[] = {mapping->module, symbol->address};
+    uint32_t id = lookup_find(&recording->by_address, key, sizeof key);
+
+    if (id != LOOKUP_MISSING || !symbol->name[symbol_stem_length(symbol->name)])
+        return id;
+    return stem_entry(recording, mapping->module, symbol->name, NO_ID);
+}
+
+uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,
+                            const struct symbol *symbol)
+{
+    struct function function = {.flags = FUNCTION_UNINSTRUMENTED};
+    char *name = NULL;
+
+    if (symbol) {
+        const char *cold = strstr(symbol->name + symbol_stem_length(symbol->name), ".cold");
+        size_t length = cold ? (size_t)(cold - symbol->name) : strlen(symbol->name);
+        function.symbol = name = format_text("%.*s", (int)length, symbol->name);
+        function.address = symbol->address;
+    }
+    uint32_t id = add_function(recording, mapping, function);
+    free(name);
+    return id;
+}

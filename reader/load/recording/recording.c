@@ -1,0 +1,65 @@
+/* Loads what the runtime wrote: a finished, killed, running or snapshot process. */
+#include "load/recording/recording.h"
+
+#include <stdlib.h>
+
+/* A copy made while the file grew has records that refer to ones that it lacks. */
+static void judge_dangling(struct recording *recording)
+{
+    bool was_growing =
+        recording->records.image->live || recording->process->state == KPRF_STATE_SNAPSHOT;
+
+    if (was_growing || !recording->records.dangling)
+        return;
+    recording->profile->partial = true;
+    profile_warn(recording->profile,
+                 "This report is partial: %s is corrupt, or was copied while it grew, and its "
+                 "records that lead nowhere are left out.",
+                 recording->records.image->path);
+}
+
+static bool read_all(struct recording *recording, const struct image *image)
+{
+    if (!records_index(&recording->records, image, recording->problem) || !read_process(recording))
+        return false;
+    read_modules(recording);
+    read_functions(recording);
+    read_threads(recording);
+    if (!read_tree(recording))
+        return false;
+    read_stacks(recording);
+    if (recording->profile->time_basis == TIME_WALL) {
+        read_times(recording);
+        read_spreads(recording);
+    }
+    read_samples(recording);
+    read_events(recording);
+    read_allocations(recording);
+    read_statistics(recording);
+    total_threads(recording);
+    warn_of_limits(recording);
+    judge_dangling(recording);
+    return true;
+}
+
+bool load_recording(struct profile *profile, const struct image *image,
+                    const struct options *options, struct problem *problem)
+{
+    struct recording recording = {
+        .profile = profile, .options = options, .problem = problem, .stranger_tree = NO_ID};
+    bool done = read_all(&recording, image);
+    uint32_t mapping_count = recording.records.sets[KPRF_SECTION_MODULES].count;
+
+    for (uint32_t i = 0; recording.mappings && i < mapping_count; i++)
+        spans_free(&recording.mappings[i].symbols);
+    free(recording.mappings);
+    free(recording.functions);
+    free(recording.trees);
+    free(recording.places);
+    spans_free(&recording.loaded);
+    spans_free(&recording.unloaded);
+    lookup_clear(&recording.by_address);
+    lookup_clear(&recording.by_stem);
+    records_free(&recording.records);
+    return done;
+}

@@ -1,0 +1,138 @@
+/* What the steps of loading a recording share. recording.c has their order. */
+#ifndef READER_LOAD_RECORDING_RECORDING_H
+#define READER_LOAD_RECORDING_RECORDING_H
+
+#include "base/lookup.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "base/spans.h"
+#include "load/recording/records.h"
+#include "names/binary.h"
+
+/* The file gives the cost of hooks in thousandths of a tick. */
+#define MILLITICKS 1000
+
+/* Where a context record's measures go. A detached one has a function and no context; one with
+ * no function of its own has its parent's place, and at the top only a tree. */
+struct place {
+    uint32_t tree; /* NO_ID if the record cannot be used */
+    uint32_t context, function;
+};
+
+/* A module as it was loaded once. */
+struct mapping {
+    const struct kprf_module *record;
+    uint32_t module;
+    bool has_instrumented, has_unnamed; /* functions */
+    bool was_opened;
+    struct binary *binary;
+    struct spans symbols; /* stored ones, at ELF addresses; each item is a name */
+};
+
+struct recording {
+    struct profile *profile;
+    const struct options *options;
+    struct problem *problem;
+    struct records records;
+
+    const struct kprf_process *process;
+    uint64_t ticks_per_second;
+    uint64_t end_tick;
+
+    /* By the index of a record. */
+    struct mapping *mappings;
+    uint32_t *functions;
+    uint32_t *trees; /* a thread's id in the profile is its tree's too */
+    struct place *places;
+
+    struct spans loaded, unloaded; /* each item is a mapping */
+    struct lookup by_address, by_stem; /* functions; see code.c */
+    uint32_t stranger_tree;            /* for threads that the runtime never met; or NO_ID */
+};
+
+static inline uint64_t ns_of(const struct recording *recording, uint64_t ticks)
+{
+    return scale(ticks, 1000000000, recording->ticks_per_second);
+}
+
+/* Converts a series of durations so that no rounding is lost from their sum. */
+struct running_sum {
+    uint64_t ticks, ns;
+};
+
+static inline uint64_t next_ns(const struct recording *recording, struct running_sum *sum,
+                               uint64_t ticks)
+{
+    uint64_t before = sum->ns;
+
+    sum->ticks = plus(sum->ticks, ticks);
+    sum->ns = ns_of(recording, sum->ticks);
+    return sum->ns - before;
+}
+
+static inline const struct kprf_hook_cost *hook_cost_of(const struct recording *recording,
+                                                        const struct kprf_context *context)
+{
+    bool fentry = context->flags & KPRF_CONTEXT_FENTRY;
+
+    return &recording->process->hook_cost[fentry ? KPRF_HOOKS_FENTRY : KPRF_HOOKS_CYG];
+}
+
+/* process.c */
+bool read_process(struct recording *recording);
+void warn_of_limits(struct recording *recording);
+
+/* code.c */
+void read_modules(struct recording *recording);
+void read_functions(struct recording *recording);
+struct mapping *mapping_at(struct recording *recording, kprf_ref module, uint64_t address);
+struct binary *binary_of(struct recording *recording, struct mapping *mapping);
+/* These take ELF addresses, and a NULL mapping. */
+bool symbol_at(struct recording *recording, struct mapping *mapping, uint64_t address,
+               struct symbol *symbol);
+/* The function known so far that a symbol is, or is a part or copy of; or NO_ID. */
+uint32_t function_of_symbol(struct recording *recording, const struct mapping *mapping,
+                            const struct symbol *symbol);
+/* Adds an uninstrumented function: with no symbol, one that stands for the whole module. */
+uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,
+                            const struct symbol *symbol);
+
+/* spreads.c */
+void read_spreads(struct recording *recording);
+
+/* threads.c */
+void read_threads(struct recording *recording);
+uint32_t tree_of_thread(struct recording *recording, kprf_ref thread);
+void read_stacks(struct recording *recording);
+void total_threads(struct recording *recording);
+
+/* tree.c */
+bool read_tree(struct recording *recording);
+bool has_own_function(const struct kprf_context *context);
+struct place place_of(struct recording *recording, kprf_ref context);
+void charge_place(struct recording *recording, struct place place, enum metric metric,
+                  uint64_t amount);
+
+/* times.c */
+void read_times(struct recording *recording);
+/* How long a context's open call has lasted. */
+uint64_t open_ticks(struct recording *recording, const struct cursor *context);
+/* Notes what the hooks of some calls cost a function. */
+void charge_hooks(struct recording *recording, uint32_t function,
+                  const struct kprf_hook_cost *cost, uint64_t timed, uint64_t untimed);
+
+/* cuts.c: adds the hooks below each cut to `costs`, in milliticks by context. */
+void read_cut_times(struct recording *recording, const uint64_t *self_ticks, uint64_t *costs);
+
+/* samples.c */
+void read_samples(struct recording *recording);
+/* Where code at a run-time address belongs, when `place` is the innermost open context. */
+struct place place_of_code(struct recording *recording, struct place place, struct mapping *mapping,
+                           uint64_t address);
+
+/* extras.c */
+void read_events(struct recording *recording);
+void read_allocations(struct recording *recording);
+void read_statistics(struct recording *recording);
+
+#endif

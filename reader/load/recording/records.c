@@ -1,0 +1,164 @@
+#include "load/recording/records.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+#define LONGEST_STRING (1 << 18)
+
+static const uint32_t least_record_size[KNOWN_KINDS] = {
+    [KPRF_SECTION_PROCESS] = sizeof(struct kprf_process),
+    [KPRF_SECTION_STRINGS] = KPRF_REF_UNIT,
+    [KPRF_SECTION_MODULES] = sizeof(struct kprf_module),
+    [KPRF_SECTION_SEGMENTS] = sizeof(struct kprf_segment),
+    [KPRF_SECTION_FUNCTIONS] = sizeof(struct kprf_function),
+    [KPRF_SECTION_SYMBOLS] = sizeof(struct kprf_symbol),
+    [KPRF_SECTION_THREADS] = sizeof(struct kprf_thread),
+    [KPRF_SECTION_CONTEXTS] = sizeof(struct kprf_context),
+    [KPRF_SECTION_TALLIES] = sizeof(struct kprf_tally),
+    [KPRF_SECTION_BUCKETS] = sizeof(struct kprf_buckets),
+    [KPRF_SECTION_ESTIMATES] = sizeof(struct kprf_estimate),
+    [KPRF_SECTION_CUTS] = sizeof(struct kprf_cut),
+    [KPRF_SECTION_SAMPLES] = sizeof(struct kprf_sample),
+    [KPRF_SECTION_EVENTS] = sizeof(struct kprf_event),
+    [KPRF_SECTION_EVENT_COUNTS] = sizeof(struct kprf_event_counts),
+    [KPRF_SECTION_ALLOC_KINDS] = sizeof(struct kprf_alloc_kind),
+    [KPRF_SECTION_ALLOC_SITES] = sizeof(struct kprf_alloc_site),
+    [KPRF_SECTION_STATS] = sizeof(struct kprf_stat_record),
+};
+
+static bool is_sound(const struct kprf_section *section, uint64_t start, uint64_t file_size)
+{
+    if (section->end > file_size || section->end % 8 || section->offset % 8 ||
+        section->offset < start + sizeof *section || section->offset > section->end)
+        return false;
+    if (!section->kind || section->record_size % 8)
+        return false;
+    if (section->kind < KNOWN_KINDS && section->record_size < least_record_size[section->kind])
+        return false;
+    return (uint64_t)section->count * section->record_size <= section->end - section->offset;
+}
+
+bool records_index(struct records *records, const struct image *image, struct problem *problem)
+{
+    size_t start = ((const struct kprf_header *)image->bytes)->header_size;
+
+    records->image = image;
+    while (start < image->size) {
+        const struct kprf_section *section = (const struct kprf_section *)(image->bytes + start);
+        if (image->size - start < sizeof *section || !is_sound(section, start, image->size))
+            return FAIL(problem, "corrupt: the section at byte %zu is impossible", start);
+        if (section->kind < KNOWN_KINDS && section->count) {
+            struct record_set *set = &records->sets[section->kind];
+            APPEND(set->sections, set->section_count, (struct section){section, set->count});
+            set->count += section->count;
+        }
+        start = section->end;
+    }
+    return true;
+}
+
+void records_free(struct records *records)
+{
+    for (size_t kind = 0; kind < KNOWN_KINDS; kind++)
+        free(records->sets[kind].sections);
+}
+
+struct cursor records_of(const struct records *records, enum kprf_section_kind kind)
+{
+    return (struct cursor){.records = records, .set = &records->sets[kind]};
+}
+
+static void point_at(struct cursor *cursor, const struct records *records,
+                     const struct section *section, uint32_t position)
+{
+    cursor->section = section->header;
+    cursor->index = section->first_index + position;
+    cursor->record = records->image->bytes + section->header->offset +
+                     (size_t)position * section->header->record_size;
+}
+
+bool cursor_next(struct cursor *cursor)
+{
+    if (cursor->section_index == cursor->set->section_count)
+        return false;
+    point_at(cursor, cursor->records, &cursor->set->sections[cursor->section_index],
+             cursor->position);
+    if (++cursor->position == cursor->section->count) {
+        cursor->section_index++;
+        cursor->position = 0;
+    }
+    return true;
+}
+
+static bool holds(const struct kprf_section *section, uint64_t offset)
+{
+    return offset - section->offset < (uint64_t)section->count * section->record_size;
+}
+
+static const struct section *section_at(struct record_set *set, uint64_t offset)
+{
+    uint32_t low = 0, high = set->section_count;
+
+    if (high && holds(set->sections[set->last_found].header, offset))
+        return &set->sections[set->last_found];
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (set->sections[middle].header->offset <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low || !holds(set->sections[low - 1].header, offset))
+        return NULL;
+    set->last_found = low - 1;
+    return &set->sections[low - 1];
+}
+
+bool records_find(struct records *records, enum kprf_section_kind kind, kprf_ref ref,
+                  struct cursor *found)
+{
+    uint64_t offset = (uint64_t)ref * KPRF_REF_UNIT;
+
+    if (!ref)
+        return false;
+    const struct section *section = section_at(&records->sets[kind], offset);
+    if (!section || (offset - section->header->offset) % section->header->record_size) {
+        records->dangling++;
+        return false;
+    }
+    point_at(found, records, section,
+             (uint32_t)((offset - section->header->offset) / section->header->record_size));
+    return true;
+}
+
+uint32_t records_index_of(struct records *records, enum kprf_section_kind kind, kprf_ref ref)
+{
+    struct cursor found;
+
+    return records_find(records, kind, ref, &found) ? found.index : NO_ID;
+}
+
+const char *records_bytes(struct records *records, kprf_ref ref, size_t *size)
+{
+    struct cursor found;
+
+    if (!records_find(records, KPRF_SECTION_STRINGS, ref, &found))
+        return NULL;
+    *size = found.section->offset + (size_t)found.section->count * found.section->record_size -
+            (size_t)ref * KPRF_REF_UNIT;
+    return found.record;
+}
+
+const char *records_string(struct records *records, kprf_ref ref)
+{
+    size_t size = 0;
+    const char *bytes = records_bytes(records, ref, &size);
+
+    if (!bytes || memchr(bytes, '\0', least(size, LONGEST_STRING)))
+        return bytes;
+    records->dangling++;
+    return NULL;
+}

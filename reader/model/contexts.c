@@ -1,0 +1,107 @@
+/* Adding contexts and their values. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "model/indexes.h"
+
+/* A context's first few children form a list, which costs 8 bytes each and stays in the cache.
+ * Only the others are hashed. */
+#define LISTED_CHILDREN 8
+
+/* Returns the child if the list has it. Otherwise says whether the list has room. */
+static uint32_t find_listed(const struct profile *profile, uint32_t parent, uint32_t function,
+                            bool *has_room)
+{
+    const struct context_links *links = profile->indexes->links;
+    unsigned length = 0;
+
+    *has_room = false;
+    if (parent == NO_ID)
+        return NO_ID;
+    for (uint32_t id = links[parent].first_child; id != NO_ID; id = links[id].next_sibling) {
+        if (profile->contexts[id].function == function)
+            return id;
+        length++;
+    }
+    *has_room = length < LISTED_CHILDREN;
+    return NO_ID;
+}
+
+uint32_t profile_find_context(const struct profile *profile, uint32_t tree, uint32_t parent,
+                              uint32_t function)
+{
+    const uint32_t key[] = {tree, parent, function};
+    bool has_room;
+    uint32_t id = find_listed(profile, parent, function, &has_room);
+
+    if (id != NO_ID || has_room)
+        return id;
+    return lookup_find(&profile->indexes->contexts, key, sizeof key);
+}
+
+static void grow(struct profile *profile)
+{
+    struct profile_indexes *indexes = profile->indexes;
+
+    if (indexes->context_capacity > INT32_MAX)
+        out_of_memory();
+    uint32_t capacity = indexes->context_capacity ? indexes->context_capacity * 2 : 256;
+    profile->contexts = reallocate(profile->contexts, capacity, sizeof *profile->contexts);
+    indexes->links = reallocate(indexes->links, capacity, sizeof *indexes->links);
+    for (size_t i = 0; i < METRIC_COUNT; i++) {
+        struct metric_values *values = &profile->metrics[i];
+        if (values->recorded)
+            values->context_self = reallocate(values->context_self, capacity, sizeof(uint64_t));
+    }
+    indexes->context_capacity = capacity;
+}
+
+static uint32_t append(struct profile *profile, struct context context)
+{
+    if (profile->context_count == profile->indexes->context_capacity)
+        grow(profile);
+    uint32_t id = profile->context_count++;
+    profile->contexts[id] = context;
+    profile->indexes->links[id] = (struct context_links){NO_ID, NO_ID};
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        if (profile->metrics[i].recorded)
+            profile->metrics[i].context_self[id] = 0;
+    return id;
+}
+
+uint32_t profile_context(struct profile *profile, uint32_t tree, uint32_t parent, uint32_t function)
+{
+    const uint32_t key[] = {tree, parent, function};
+    bool has_room;
+    uint32_t id = find_listed(profile, parent, function, &has_room);
+
+    if (id == NO_ID && !has_room)
+        id = lookup_add(&profile->indexes->contexts, key, sizeof key, profile->context_count);
+    if (id < profile->context_count)
+        return id;
+    id = append(profile, (struct context){.parent = parent, .function = function, .tree = tree});
+    if (has_room) {
+        struct context_links *links = profile->indexes->links;
+        links[id].next_sibling = links[parent].first_child;
+        links[parent].first_child = id;
+    }
+    return id;
+}
+
+void profile_record(struct profile *profile, enum metric metric)
+{
+    struct metric_values *values = &profile->metrics[metric];
+
+    if (values->recorded)
+        return;
+    values->recorded = true;
+    values->context_self = allocate(profile->indexes->context_capacity, sizeof(uint64_t));
+}
+
+void profile_charge(struct profile *profile, enum metric metric, uint32_t context, uint64_t amount)
+{
+    profile_record(profile, metric);
+    uint64_t *self = &profile->metrics[metric].context_self[context];
+    *self = plus(*self, amount);
+}

@@ -1,0 +1,33 @@
+/* What a profile needs besides its data, to find what it has already. Private to model/. */
+#ifndef READER_MODEL_INDEXES_H
+#define READER_MODEL_INDEXES_H
+
+#include "base/lookup.h"
+#include "model/build.h"
+
+struct context_links {
+    uint32_t first_child, next_sibling;
+};
+
+struct profile_indexes {
+    struct lookup texts;
+    /* The rest goes when the profile is finished. */
+    struct lookup modules, segments, functions, loose_values, hot_lines, alloc_kinds, alloc_sites;
+    struct lookup warnings, tree_names;
+    struct lookup contexts; /* only those at the top, and those with many older siblings */
+    struct context_links *links;
+    uint32_t context_capacity;
+};
+
+void profile_drop_indexes(struct profile *profile);
+
+/* All of profile_finish but the names. */
+void profile_total_functions(struct profile *profile);
+
+/* Sets the derived names of all functions. */
+void profile_name_functions(struct profile *profile);
+
+/* Renumbers the contexts depth first, and sets `depth`, `end` and the totals. */
+void profile_order_contexts(struct profile *profile);
+
+#endif

@@ -1,0 +1,111 @@
+/* The open binaries, and their symbol tables. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/lookup.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "names/parts.h"
+
+static struct lookup binary_ids;
+static struct binary **binaries;
+static uint32_t binary_count;
+
+static bool changed_since(const char *path, uint64_t unix_ns)
+{
+    struct stat status;
+
+    return stat(path, &status) != 0 ||
+           (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec > unix_ns;
+}
+
+static struct binary *open_anew(const char *path, const char *build_id,
+                                const struct options *options)
+{
+    Elf *program = elf_open_matching(path, build_id), *debug = NULL;
+    GElf_Shdr header;
+
+    if (!elf_section(program, ".debug_info", &header) || !elf_section(program, ".symtab", &header))
+        debug = elf_find_debug_file(program, path, build_id, options);
+    if (!program && !debug)
+        return NULL;
+    struct binary *binary = allocate(1, sizeof *binary);
+    binary->program = program;
+    binary->debug = debug;
+    return binary;
+}
+
+struct binary *binary_open(const char *path, const char *build_id, uint64_t unchanged_since_ns,
+                           const struct options *options)
+{
+    if (build_id && !*build_id && changed_since(path, unchanged_since_ns))
+        return NULL;
+    char *key = format_text("%s %s", build_id ? build_id : "any", path);
+    uint32_t id = lookup_add(&binary_ids, key, strlen(key), binary_count);
+
+    free(key);
+    if (id == binary_count)
+        APPEND(binaries, binary_count, open_anew(path, build_id, options));
+    return binaries[id];
+}
+
+/* Of several names for one function, prefer what a programmer would have written. */
+static uint32_t rank_of(const GElf_Sym *symbol, const char *name)
+{
+    uint32_t is_empty = symbol->st_size == 0;
+    uint32_t is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
+    uint32_t underscores = (uint32_t)least(strspn(name, "_"), 3);
+
+    return is_empty << 20 | underscores << 17 | is_local << 16 |
+           (uint32_t)least(strlen(name), UINT16_MAX);
+}
+
+static void add_symbols(struct spans *symbols, Elf *elf, const char *table)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Scn *section = elf_section(elf, table, &header);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        int type = GELF_ST_TYPE(symbol.st_info);
+        if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF || !name ||
+            !*name)
+            continue;
+        if (strchr(name, '@'))
+            name = format_text("%.*s", (int)strcspn(name, "@"), name);
+        spans_add(symbols,
+                  (struct span){symbol.st_value, symbol.st_size, name, rank_of(&symbol, name)});
+    }
+}
+
+bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+    if (!binary)
+        return false;
+    if (!binary->has_symbols) {
+        add_symbols(&binary->symbols, binary->program, ".symtab");
+        if (!binary->symbols.count)
+            add_symbols(&binary->symbols, binary->debug, ".symtab");
+        if (!binary->symbols.count)
+            add_symbols(&binary->symbols, binary->program, ".dynsym");
+        add_plt_stubs(&binary->symbols, binary->program);
+        binary->has_symbols = true;
+    }
+    const struct span *span = spans_find(&binary->symbols, address);
+    if (span)
+        *symbol = (struct symbol){span->item, span->start, span->size};
+    return span != NULL;
+}
+
+uint64_t binary_base(struct binary *binary)
+{
+    GElf_Phdr header;
+
+    for (int i = 0; binary && gelf_getphdr(binary->program ? binary->program : binary->debug, i, &header); i++)
+        if (header.p_type == PT_LOAD)
+            return header.p_vaddr;
+    return 0;
+}

@@ -1,0 +1,97 @@
+/* All that a reader must know to trust a profile's numbers. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "print/summary.h"
+
+struct warnings {
+    char **items;
+    size_t count;
+};
+
+__attribute__((format(printf, 2, 3))) static void add(struct warnings *warnings, const char *format,
+                                                      ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    APPEND(warnings->items, warnings->count, format_list(format, arguments));
+    va_end(arguments);
+}
+
+static void add_state(struct warnings *warnings, const struct profile *profile,
+                      enum process_state state, const char *one, const char *some, const char *rest)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < profile->process_count; i++)
+        count += profile->processes[i].state == state;
+    if (count && profile->process_count == 1)
+        add(warnings, "%s%s", one, rest);
+    else if (count)
+        add(warnings, "%u of %u processes %s%s", count, profile->process_count, some, rest);
+}
+
+static void add_states(struct warnings *warnings, const struct profile *profile)
+{
+    add_state(warnings, profile, PROCESS_KILLED, "The run did not finish", "did not finish",
+              " (a signal, _exit or exec). The counts are all there, and open calls count up to "
+              "the last moment known.");
+    add_state(warnings, profile, PROCESS_RUNNING, "The process is still running", "still ran",
+              "; open calls count up to the moment of reading.");
+    add_state(warnings, profile, PROCESS_SNAPSHOT, "This is a snapshot", "came as a snapshot",
+              ", taken while the program ran; open calls count up to that moment.");
+}
+
+static void add_loss(struct warnings *warnings, uint64_t count, const char *thing, const char *fate)
+{
+    if (count)
+        add(warnings, "%s %s%s %s", human(count, UNIT_COUNT).text, thing, plural(count), fate);
+}
+
+static void add_losses(struct warnings *warnings, const struct profile *profile)
+{
+    add_loss(warnings, profile->losses.calls, "call", "could not be recorded.");
+    add_loss(warnings, profile->losses.contexts, "call",
+             "had no room in the call tree, which is cut where it says so. Each function's calls "
+             "and time include them; paths and callers do not.");
+    if (profile->losses.contexts && profile->time_basis == TIME_CPU)
+        add(warnings, "Below a cut, a function's total lacks the samples of its callees.");
+    add_loss(warnings, profile->losses.samples, "sample", "had no room for an address.");
+    add_loss(warnings, profile->losses.allocations, "allocation", "could not be recorded.");
+}
+
+static void add_events(struct warnings *warnings, const struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->event_count; i++) {
+        const struct event *event = &profile->events[i];
+        const char *reason = event->reason ? event->reason : "no reason is known";
+        if (event->source == KPRF_EVENT_UNAVAILABLE)
+            add(warnings, "%s is n/a: %s", event->name, reason);
+        else if (event->gaps)
+            add(warnings, "%s was not counted in all threads: %s", event->name, reason);
+        if (event->scaled)
+            add(warnings, "%s was multiplexed with other events, so its counts are scaled estimates.",
+                event->name);
+    }
+}
+
+char **summary_warnings(const struct profile *profile)
+{
+    struct warnings warnings = {0};
+
+    add_states(&warnings, profile);
+    add_losses(&warnings, profile);
+    for (uint32_t i = 0; i < profile->warning_count; i++)
+        add(&warnings, "%s", profile->warnings[i]);
+    add_events(&warnings, profile);
+    APPEND(warnings.items, warnings.count, NULL);
+    return warnings.items;
+}
+
+void summary_warnings_free(char **warnings)
+{
+    for (char **warning = warnings; *warning; warning++)
+        free(*warning);
+    free(warnings);
+}
