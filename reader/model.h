@@ -109,7 +109,7 @@ struct function {
     uint32_t process_count;           /* with `ranges`; 0 unless profile.has_ranges */
     struct range ranges[RANGE_KINDS]; /* a process that lacks the function is not among them */
     const char *name;                 /* derived: demangled, never shortened, never NULL */
-    const char *bare_name; /* derived: without parameters and template arguments */
+    const char *bare_name;            /* derived: without parameters and template arguments */
     const char *label;                /* derived: short, and unlike any other function's */
     uint64_t calls_made;              /* derived */
     uint64_t recursive_ns; /* derived: the total shown time of calls within its other calls */
@@ -309,7 +309,11 @@ bool metric_is_estimated(const struct profile *profile, enum metric metric);
 /* The file name without its folder; NULL for NO_ID. */
 const char *module_name(const struct profile *profile, uint32_t module);
 
+/* Such as "r-x". */
+const char *segment_permissions(const struct segment *segment);
+
 bool profile_is_complete(const struct profile *profile);
+uint64_t profile_thread_count(const struct profile *profile); /* folded ones included */
 uint64_t profile_overhead_ns(const struct profile *profile);
 
 /* "exact", "auto", "count", or "mixed" if the processes differ. */
@@ -319,7 +323,7 @@ const char *time_basis_name(enum time_basis basis);
 const char *process_state_name(enum process_state state);
 const char *statistic_type_name(enum kprf_stat_type type);
 const char *thread_state_name(enum kprf_thread_state state);
-const char *clock_name(enum kprf_clock clock);          /* NULL if unknown */
+const char *clock_name(enum kprf_clock clock);                /* NULL if unknown */
 const char *event_source_name(enum kprf_event_source source); /* NULL if unavailable */
 
 #endif

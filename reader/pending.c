@@ -20,10 +20,11 @@
     }
 
 SHOW(view_flat)
-SHOW(view_tree) SHOW(view_callers) SHOW(view_threads) SHOW(view_modules) SHOW(view_lines)
-    SHOW(view_alloc) SHOW(view_info) SHOW(view_suggest) SHOW(view_processes) SHOW(view_stats)
-        RUN(view_diff) RUN(view_merge) RUN(view_top) SHOW(format_html) SHOW(format_folded)
-            SHOW(format_pprof) SHOW(format_callgrind) LOAD(load_merged) LOAD(load_classic)
+SHOW(view_tree)
+SHOW(view_callers) SHOW(view_threads) SHOW(view_modules) SHOW(view_lines) SHOW(view_alloc)
+    SHOW(view_info) SHOW(view_suggest) SHOW(view_processes) SHOW(view_stats) RUN(view_diff)
+        RUN(view_merge) RUN(view_top) SHOW(format_html) SHOW(format_folded) SHOW(format_pprof)
+            SHOW(format_callgrind) LOAD(load_merged) LOAD(load_classic)
 
                 WEAK char *find_profile_of_pid(int32_t pid, struct problem *problem)
 {

@@ -3,6 +3,9 @@
 #define READER_BASE_NUMBERS_H
 
 #include <stdint.h>
+#include <time.h>
+
+#define NS_PER_SECOND 1000000000
 
 /* Sums stop here, so that each fits an int64_t. */
 #define NUMBER_MAX ((uint64_t)INT64_MAX)
@@ -46,6 +49,11 @@ static inline uint64_t scale(uint64_t value, uint64_t times, uint64_t over)
     __extension__ unsigned __int128 result = over ? (unsigned __int128)value * times / over : 0;
 
     return result < NUMBER_MAX ? (uint64_t)result : NUMBER_MAX;
+}
+
+static inline uint64_t timespec_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
 /* 0 if `whole` is. */

@@ -7,29 +7,43 @@
 #define OPTION(field) offsetof(struct command, options.field)
 
 const struct flag flags[] = {
-    {"format", 'f', "FORMAT", FLAG_TEXT, OWN(format), "*", "see above; without it, -o's extension decides"},
-    {"output", 'o', "FILE", FLAG_TEXT, OPTION(output), "*", "write there; a failed write leaves the old file"},
+    {"format", 'f', "FORMAT", FLAG_TEXT, OWN(format), "*",
+     "see above; without it, -o's extension decides"},
+    {"output", 'o', "FILE", FLAG_TEXT, OPTION(output), "*",
+     "write there; a failed write leaves the old file"},
     {"pid", 'p', "N", FLAG_PID, OPTION(pid), "*", "read that running process"},
     {"sort", 's', "COLUMN", FLAG_TEXT, OPTION(sort), "*", "numbers fall and texts rise"},
     {"reverse", 'r', NULL, FLAG_SWITCH, OPTION(reverse), "*", "sort the other way"},
-    {"columns", 'c', "LIST", FLAG_TEXT, OPTION(columns), "*", "such as self,calls,name; +p99 adds one; or all"},
+    {"columns", 'c', "LIST", FLAG_TEXT, OPTION(columns), "*",
+     "such as self,calls,name; +p99 adds one; or all"},
     {"limit", 'n', "N", FLAG_COUNT, OPTION(limit), "*", "at most N rows; 0 shows all"},
     {"depth", 'd', "N", FLAG_COUNT, OPTION(depth), "*", "at most N levels of a tree; 0 shows all"},
-    {"min-share", 0, "PERCENT", FLAG_PERCENT, OPTION(min_share), "*", "leave out rows below this share of the whole"},
-    {"name", 0, "GLOB", FLAG_TEXT, OPTION(name), "*", "only these functions; commas part several globs"},
+    {"min-share", 0, "PERCENT", FLAG_PERCENT, OPTION(min_share), "*",
+     "leave out rows below this share of the whole"},
+    {"name", 0, "GLOB", FLAG_TEXT, OPTION(name), "*",
+     "only these functions; commas part several globs"},
     {"module", 0, "GLOB", FLAG_TEXT, OPTION(module), "*", "only functions of these modules"},
     {"thread", 't', "GLOB", FLAG_TEXT, OPTION(thread), "*", "only threads of this name or id"},
-    {"metric", 'm', "NAME", FLAG_TEXT, OPTION(metric), "*", "time, calls, cpu, alloc_bytes, an event, ..."},
+    {"metric", 'm', "NAME", FLAG_TEXT, OPTION(metric), "*",
+     "time, calls, cpu, alloc_bytes, an event, ..."},
     {"raw", 0, NULL, FLAG_SWITCH, OPTION(raw), "*", "leave the cost of the hooks in the times"},
     {"full-names", 0, NULL, FLAG_SWITCH, OPTION(full_names), "*", "do not shorten C++ names"},
-    {"kind", 0, "GLOB", FLAG_TEXT, OPTION(alloc_kind), "*", "only these kinds of allocation, such as malloc"},
-    {"through", 0, "GLOB", FLAG_TEXT, OPTION(through), "alloc", "alloc: charge these wrappers' callers"},
-    {"by-path", 0, NULL, FLAG_SWITCH, OPTION(by_path), "alloc", "alloc: rank call paths, not functions"},
-    {"fail-above", 0, "PERCENT", FLAG_PERCENT, OPTION(fail_above), "diff", "diff: exit with 3 if the metric grew by more"},
-    {"interval", 0, "SECONDS", FLAG_SECONDS, OPTION(interval), "top", "top: the time between screens (1)"},
-    {"debug-dir", 0, "DIRS", FLAG_TEXT, OPTION(debug_dir), "*", "also look here for debug files; colons part them"},
-    {"debuginfod", 0, NULL, FLAG_SWITCH, OPTION(debuginfod), "*", "ask the servers in DEBUGINFOD_URLS for them"},
-    {"color", 0, "WHEN", FLAG_TEXT, OWN(color), "*", "auto, always or never; auto honours NO_COLOR"},
+    {"kind", 0, "GLOB", FLAG_TEXT, OPTION(alloc_kind), "*",
+     "only these kinds of allocation, such as malloc"},
+    {"through", 0, "GLOB", FLAG_TEXT, OPTION(through), "alloc",
+     "alloc: charge these wrappers' callers"},
+    {"by-path", 0, NULL, FLAG_SWITCH, OPTION(by_path), "alloc",
+     "alloc: rank call paths, not functions"},
+    {"fail-above", 0, "PERCENT", FLAG_PERCENT, OPTION(fail_above), "diff",
+     "diff: exit with 3 if the metric grew by more"},
+    {"interval", 0, "SECONDS", FLAG_SECONDS, OPTION(interval), "top",
+     "top: the time between screens (1)"},
+    {"debug-dir", 0, "DIRS", FLAG_TEXT, OPTION(debug_dir), "*",
+     "also look here for debug files; colons part them"},
+    {"debuginfod", 0, NULL, FLAG_SWITCH, OPTION(debuginfod), "*",
+     "ask the servers in DEBUGINFOD_URLS for them"},
+    {"color", 0, "WHEN", FLAG_TEXT, OWN(color), "*",
+     "auto, always or never; auto honours NO_COLOR"},
     {"width", 'w', "N", FLAG_COUNT, OWN(width), "*", "fit N columns; 0 cuts nothing, as in a pipe"},
     {"help", 'h', NULL, FLAG_HELP, 0, "*", "show this"},
     {"version", 'V', NULL, FLAG_VERSION, 0, "*", "show the version"},
@@ -67,7 +81,8 @@ void print_help(FILE *out)
 {
     fprintf(out, "%s\nViews:\n", introduction);
     for (size_t i = 0; i < view_count; i++)
-        print_entry(out, fprintf(out, "  %s %s", views[i].name, views[i].operands), views[i].summary);
+        print_entry(out, fprintf(out, "  %s %s", views[i].name, views[i].operands),
+                    views[i].summary);
     fputs("\nFormats:\n ", out);
     for (enum format format = 0; format < FORMAT_MERGED; format++)
         fprintf(out, " %s%s", formats[format].name, format + 1 < FORMAT_MERGED ? "," : "\n");

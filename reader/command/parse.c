@@ -120,8 +120,9 @@ static bool read_flags(struct command *command, int argc, char **argv, uint64_t 
     bool good = true;
 
     for (size_t i = 0; i < flag_count; i++) {
-        names[i] = (struct option){flags[i].name, flags[i].argument ? required_argument : no_argument,
-                                   NULL, FIRST_LONG_CODE + (int)i};
+        names[i] =
+            (struct option){flags[i].name, flags[i].argument ? required_argument : no_argument,
+                            NULL, FIRST_LONG_CODE + (int)i};
         if (flags[i].letter)
             end += sprintf(end, "%c%s", flags[i].letter, flags[i].argument ? ":" : "");
     }

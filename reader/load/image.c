@@ -125,7 +125,7 @@ static void read_clocks(struct image *image)
 #elif defined(__aarch64__)
     __asm__ volatile("mrs %0, cntvct_el0" : "=r"(image->tick));
 #endif
-    image->monotonic_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    image->monotonic_ns = timespec_ns(now);
 }
 
 /* `read` may copy a number byte by byte while the writer changes it; aligned loads cannot. The
@@ -168,7 +168,8 @@ static bool read_open_file(struct image *image, int descriptor, struct problem *
     if (regular && wanted > size)
         return fail_truncated(problem, size, wanted);
     if (regular && is_mostly_holes(descriptor, wanted))
-        return FAIL(problem, "corrupt: it claims %" PRIu64 " bytes that were never written", wanted);
+        return FAIL(problem, "corrupt: it claims %" PRIu64 " bytes that were never written",
+                    wanted);
     image->live = ours && regular && has_writer(descriptor);
     if (image->live && copy_live(image, descriptor, size))
         return true;

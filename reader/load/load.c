@@ -97,7 +97,8 @@ struct profile *load_paths(const struct paths *paths, const struct options *opti
 
     for (size_t i = 0; summed && i < paths->count; i++)
         summed = add_file(sum, paths->items[i], options);
-    enum status outcome = summed && sum->process_count ? check_choices(sum, options) : STATUS_FAILED;
+    enum status outcome =
+        summed && sum->process_count ? check_choices(sum, options) : STATUS_FAILED;
     if (outcome != STATUS_DONE) {
         *status = outcome;
         profile_free(sum);

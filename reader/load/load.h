@@ -46,7 +46,7 @@ struct image {
     const char *path;
     const unsigned char *bytes;
     size_t size;
-    bool live; /* its writer holds the lock */
+    bool live;                   /* its writer holds the lock */
     uint64_t tick, monotonic_ns; /* the processor's counter and the clock, just before the copy */
 };
 

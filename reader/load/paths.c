@@ -78,7 +78,7 @@ static uint64_t modified_ns(const char *path)
 
     if (stat(path, &status) != 0)
         return 0;
-    return (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+    return timespec_ns(status.st_mtim);
 }
 
 static bool add_newest(struct paths *paths)

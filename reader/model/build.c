@@ -21,8 +21,8 @@ void profile_drop_indexes(struct profile *profile)
 {
     struct profile_indexes *indexes = profile->indexes;
     struct lookup *tables[] = {
-        &indexes->modules,   &indexes->segments,    &indexes->functions,   &indexes->loose_values,
-        &indexes->hot_lines, &indexes->alloc_kinds, &indexes->alloc_sites, &indexes->warnings,
+        &indexes->modules,    &indexes->segments,    &indexes->functions,   &indexes->loose_values,
+        &indexes->hot_lines,  &indexes->alloc_kinds, &indexes->alloc_sites, &indexes->warnings,
         &indexes->tree_names, &indexes->contexts,
     };
 
@@ -49,10 +49,10 @@ void profile_free(struct profile *profile)
     profile_drop_indexes(profile);
     lookup_clear(&profile->indexes->texts);
     void *parts[] = {
-        profile->contexts,    profile->functions,   profile->loose_values, profile->hot_lines,
-        profile->modules,     profile->segments,    profile->processes,    profile->threads,
-        profile->events,      profile->alloc_kinds, profile->alloc_sites,  profile->statistics,
-        profile->warnings,    profile->indexes,
+        profile->contexts, profile->functions,   profile->loose_values, profile->hot_lines,
+        profile->modules,  profile->segments,    profile->processes,    profile->threads,
+        profile->events,   profile->alloc_kinds, profile->alloc_sites,  profile->statistics,
+        profile->warnings, profile->indexes,
     };
     for (size_t i = 0; i < LENGTH(parts); i++)
         free(parts[i]);
@@ -70,8 +70,8 @@ static const char *text_or_empty(struct profile *profile, const char *text)
 }
 
 /* Equal texts share an address, so that a key is a few words. */
-#define FIND(table, new_id, ...)                                                    \
-    lookup_add(&profile->indexes->table, (const uint64_t[]){__VA_ARGS__},           \
+#define FIND(table, new_id, ...)                                          \
+    lookup_add(&profile->indexes->table, (const uint64_t[]){__VA_ARGS__}, \
                sizeof(const uint64_t[]){__VA_ARGS__}, new_id)
 
 uint32_t profile_add_module(struct profile *profile, const struct module *module)

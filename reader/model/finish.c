@@ -46,7 +46,8 @@ static void mark_functions(struct profile *profile)
         struct function *function = &profile->functions[context->function];
         context->recursive = id < open_until[context->function];
         if (context->recursive)
-            function->recursive_ns = plus(function->recursive_ns, context_total(profile, profile->time, id));
+            function->recursive_ns =
+                plus(function->recursive_ns, context_total(profile, profile->time, id));
         else
             open_until[context->function] = context->end;
         if (context->flags & CONTEXT_ESTIMATED)

@@ -63,7 +63,8 @@ static void measure_subtrees(struct profile *profile)
 
     for (uint32_t id = 0; id < profile->context_count; id++) {
         contexts[id].end = 1;
-        contexts[id].depth = contexts[id].parent == NO_ID ? 0 : contexts[contexts[id].parent].depth + 1;
+        contexts[id].depth =
+            contexts[id].parent == NO_ID ? 0 : contexts[contexts[id].parent].depth + 1;
     }
     for (uint32_t id = profile->context_count; id--;)
         if (contexts[id].parent != NO_ID)

@@ -23,7 +23,8 @@ uint64_t function_mean(const struct profile *profile, uint32_t id, bool self)
 {
     uint64_t calls = function_self(profile, METRIC_CALLS, id);
     uint64_t time = self ? function_self(profile, profile->time, id)
-                         : plus(function_total(profile, profile->time, id), profile->functions[id].recursive_ns);
+                         : plus(function_total(profile, profile->time, id),
+                                profile->functions[id].recursive_ns);
 
     return calls ? time / calls : NOT_MEASURED;
 }
@@ -106,12 +107,28 @@ const char *module_name(const struct profile *profile, uint32_t module)
     return module == NO_ID ? NULL : basename(profile->modules[module].path);
 }
 
+const char *segment_permissions(const struct segment *segment)
+{
+    static const char *const texts[] = {"---", "--x", "-w-", "-wx", "r--", "r-x", "rw-", "rwx"};
+
+    return texts[segment->permissions % LENGTH(texts)];
+}
+
 bool profile_is_complete(const struct profile *profile)
 {
     for (uint32_t i = 0; i < profile->process_count; i++)
         if (profile->processes[i].state != PROCESS_FINISHED)
             return false;
     return true;
+}
+
+uint64_t profile_thread_count(const struct profile *profile)
+{
+    uint64_t count = 0;
+
+    for (uint32_t i = 0; i < profile->thread_count; i++)
+        count += profile->threads[i].thread_count;
+    return count;
 }
 
 uint64_t profile_overhead_ns(const struct profile *profile)
@@ -182,8 +199,10 @@ const char *event_source_name(enum kprf_event_source source)
 
 const char *statistic_type_name(enum kprf_stat_type type)
 {
-    static const char *const names[] = {[KPRF_STAT_TYPE_COUNTER] = "counter", [KPRF_STAT_TYPE_GAUGE] = "gauge",
-                                        [KPRF_STAT_TYPE_BYTES] = "bytes", [KPRF_STAT_TYPE_NANOSECONDS] = "time"};
+    static const char *const names[] = {[KPRF_STAT_TYPE_COUNTER] = "counter",
+                                        [KPRF_STAT_TYPE_GAUGE] = "gauge",
+                                        [KPRF_STAT_TYPE_BYTES] = "bytes",
+                                        [KPRF_STAT_TYPE_NANOSECONDS] = "time"};
 
     return type < LENGTH(names) ? names[type] : NULL;
 }

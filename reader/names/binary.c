@@ -16,8 +16,7 @@ static bool changed_since(const char *path, uint64_t unix_ns)
 {
     struct stat status;
 
-    return stat(path, &status) != 0 ||
-           (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec > unix_ns;
+    return stat(path, &status) != 0 || timespec_ns(status.st_mtim) > unix_ns;
 }
 
 static struct binary *open_anew(const char *path, const char *build_id,
@@ -104,7 +103,8 @@ uint64_t binary_base(struct binary *binary)
 {
     GElf_Phdr header;
 
-    for (int i = 0; binary && gelf_getphdr(binary->program ? binary->program : binary->debug, i, &header); i++)
+    for (int i = 0;
+         binary && gelf_getphdr(binary->program ? binary->program : binary->debug, i, &header); i++)
         if (header.p_type == PT_LOAD)
             return header.p_vaddr;
     return 0;

@@ -35,8 +35,8 @@ static void add_units(struct spans *units, Elf *elf)
     struct compile_unit unit = {0};
     uint8_t type;
 
-    for (Dwarf_CU *next = NULL;
-         dwarf && dwarf_get_units(dwarf, next, &next, NULL, &type, &unit.lines, &unit.functions) == 0;) {
+    for (Dwarf_CU *next = NULL; dwarf && dwarf_get_units(dwarf, next, &next, NULL, &type,
+                                                         &unit.lines, &unit.functions) == 0;) {
         if (type != DW_UT_skeleton || !unit.functions.addr)
             unit.functions = unit.lines;
         if (type == DW_UT_compile || type == DW_UT_skeleton)
@@ -69,7 +69,8 @@ static struct source_line located(Dwarf_Die *unit, const char *file, int line)
     if (!file || line <= 0)
         return (struct source_line){0};
     if (*file != '/' && folder && *folder == '/') {
-        char *path = format_text("%s/%s", folder, file[0] == '.' && file[1] == '/' ? file + 2 : file);
+        char *path =
+            format_text("%s/%s", folder, file[0] == '.' && file[1] == '/' ? file + 2 : file);
         file = lookup_intern(&paths, path);
         free(path);
     }
@@ -102,7 +103,8 @@ static struct source_line declaration_of(Dwarf_Die function)
     Dwarf_Files *files;
     int line;
 
-    if (dwarf_formudata(dwarf_attr_integrate(&function, DW_AT_decl_file, &attribute), &index) != 0 ||
+    if (dwarf_formudata(dwarf_attr_integrate(&function, DW_AT_decl_file, &attribute), &index) !=
+            0 ||
         !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
         dwarf_getsrcfiles(&unit, &files, NULL) != 0 || dwarf_decl_line(&function, &line) != 0)
         return (struct source_line){0};

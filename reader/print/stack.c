@@ -61,7 +61,8 @@ char *path_text(const struct profile *profile, const struct options *options, ui
 
     for (; start && context != NO_ID; context = profile->contexts[context].parent)
         functions[--start] = profile->contexts[context].function;
-    char *inner = stack_text(profile, options, functions + start, (uint32_t)LENGTH(functions) - start);
+    char *inner =
+        stack_text(profile, options, functions + start, (uint32_t)LENGTH(functions) - start);
     if (context == NO_ID)
         return inner;
     char *text = gap_text(profile->contexts[context].depth + 1);

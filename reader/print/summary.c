@@ -52,18 +52,17 @@ void summary_heading(const struct profile *profile, const struct options *option
 {
     static const char *const bases[] = {
         [TIME_WALL] = "wall time", [TIME_CPU] = "CPU time (sampled)", [TIME_TICKS] = "ticks"};
-    uint64_t calls = profile->metrics[METRIC_CALLS].sum, threads = 0;
+    uint64_t calls = profile->metrics[METRIC_CALLS].sum, threads = profile_thread_count(profile);
 
-    for (uint32_t i = 0; i < profile->thread_count; i++)
-        threads += profile->threads[i].thread_count;
     print_title(profile, options, out);
-    text_sentence(out, options, "%s %s, %s call%s, %s thread%s, mode %s%s",
-                  human(profile->metrics[profile->time].sum, metric_unit(profile, METRIC_TIME)).text,
-                  bases[profile->time_basis], human(calls, UNIT_COUNT).text, plural(calls),
-                  human(threads, UNIT_COUNT).text, plural(threads), profile_mode_name(profile),
-                  profile->partial               ? ", partial"
-                  : profile_is_complete(profile) ? ""
-                                                 : ", not finished");
+    text_sentence(
+        out, options, "%s %s, %s call%s, %s thread%s, mode %s%s",
+        human(profile->metrics[profile->time].sum, metric_unit(profile, METRIC_TIME)).text,
+        bases[profile->time_basis], human(calls, UNIT_COUNT).text, plural(calls),
+        human(threads, UNIT_COUNT).text, plural(threads), profile_mode_name(profile),
+        profile->partial               ? ", partial"
+        : profile_is_complete(profile) ? ""
+                                       : ", not finished");
     print_overhead(profile, options, out);
     fputc('\n', out);
 }

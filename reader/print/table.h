@@ -106,7 +106,8 @@ void table_write_json(const struct table *table, const struct options *options, 
 uint32_t *table_rows(const struct table *table, const struct options *options, uint32_t *count);
 
 /* Sorts some rows by --sort, or else by the default, even in a table that is `ordered`. */
-void table_sort(const struct table *table, const struct options *options, uint32_t *rows, uint32_t count);
+void table_sort(const struct table *table, const struct options *options, uint32_t *rows,
+                uint32_t count);
 
 /* The column with that key or title, or NULL. */
 const struct column *table_column(const struct table *table, const char *key);

@@ -20,7 +20,8 @@ static inline struct cell cell_at(const struct selection *selection, uint32_t ro
 }
 
 /* True if --columns or --sort names it. */
-bool column_is_asked_for(const struct table *table, const struct options *options, const struct column *column);
+bool column_is_asked_for(const struct table *table, const struct options *options,
+                         const struct column *column);
 
 void write_text(struct selection *selection, const struct options *options, FILE *out);
 void write_csv(const struct selection *selection, FILE *out);

@@ -76,7 +76,8 @@ static char *value_text(const struct column *column, struct cell cell, bool unic
 
 static size_t decoration_width(struct cell cell)
 {
-    return (cell.prefix ? text_width(cell.prefix) : 0) + (cell.suffix ? text_width(cell.suffix) : 0);
+    return (cell.prefix ? text_width(cell.prefix) : 0) +
+           (cell.suffix ? text_width(cell.suffix) : 0);
 }
 
 /* Returns false if no cell of the column is known. */

@@ -26,7 +26,8 @@ char *text_fit(const char *safe, size_t width);
 
 /* Prints a paragraph safely, wrapped to options->width, with a newline. */
 void text_paragraph(FILE *out, const struct options *options, const char *text);
-__attribute__((format(printf, 3, 4))) void text_sentence(FILE *out, const struct options *options, const char *format, ...);
+__attribute__((format(printf, 3, 4))) void text_sentence(FILE *out, const struct options *options,
+                                                         const char *format, ...);
 
 /* Returned by value, so that printf("%s", human(ns, UNIT_NANOSECONDS).text) works. */
 struct short_text {

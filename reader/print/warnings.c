@@ -71,7 +71,8 @@ static void add_events(struct warnings *warnings, const struct profile *profile)
         else if (event->gaps)
             add(warnings, "%s was not counted in all threads: %s", event->name, reason);
         if (event->scaled)
-            add(warnings, "%s was multiplexed with other events, so its counts are scaled estimates.",
+            add(warnings,
+                "%s was multiplexed with other events, so its counts are scaled estimates.",
                 event->name);
     }
 }

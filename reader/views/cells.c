@@ -72,6 +72,15 @@ void columns_set_time_unit(struct column *columns, size_t count, const struct pr
             columns[i].unit = metric_unit(profile, METRIC_TIME);
 }
 
+struct column *columns_copy(const struct column *columns, size_t count,
+                            const struct profile *profile)
+{
+    struct column *copy = copy_array(columns, count, sizeof *columns);
+
+    columns_set_time_unit(copy, count, profile);
+    return copy;
+}
+
 void columns_add(struct columns *columns, const struct column *items, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -109,9 +118,9 @@ static void add_measure(struct columns *columns, const struct profile *profile, 
                         enum measure measure, unsigned flags)
 {
     static const char *const titles[METRIC_FIRST_EVENT] = {
-        [METRIC_CALLS] = "calls",           [METRIC_CPU] = "cpu",
-        [METRIC_ALLOC_COUNT] = "allocs",    [METRIC_ALLOC_BYTES] = "allocated",
-        [METRIC_PEAK_BYTES] = "at-peak",    [METRIC_LEAKED_BYTES] = "leaked"};
+        [METRIC_CALLS] = "calls",        [METRIC_CPU] = "cpu",
+        [METRIC_ALLOC_COUNT] = "allocs", [METRIC_ALLOC_BYTES] = "allocated",
+        [METRIC_PEAK_BYTES] = "at-peak", [METRIC_LEAKED_BYTES] = "leaked"};
     bool is_event = metric >= METRIC_FIRST_EVENT;
     const char *title = is_event ? metric_name(profile, metric) : titles[metric];
 
@@ -173,7 +182,8 @@ uint64_t subject_value(struct subject subject, enum metric metric, enum measure 
     if (subject.context == NO_ID)
         return (measure == MEASURE_SELF ? function_self : function_total)(profile, metric,
                                                                           subject.function);
-    return (measure == MEASURE_SELF ? context_self : context_total)(profile, metric, subject.context);
+    return (measure == MEASURE_SELF ? context_self : context_total)(profile, metric,
+                                                                    subject.context);
 }
 
 struct cell cell_measure(struct subject subject, enum metric metric, enum measure measure)
@@ -183,9 +193,10 @@ struct cell cell_measure(struct subject subject, enum metric metric, enum measur
 
     if (metric != METRIC_TIME && metric != METRIC_RAW_TIME)
         return cell_estimated(cell, cell.number && metric_is_estimated(profile, metric));
-    return cell_estimated(cell, subject.context == NO_ID
-                                    ? profile->functions[subject.function].flags & FUNCTION_ESTIMATED
-                                    : profile->contexts[subject.context].flags & CONTEXT_ESTIMATED);
+    return cell_estimated(cell,
+                          subject.context == NO_ID
+                              ? profile->functions[subject.function].flags & FUNCTION_ESTIMATED
+                              : profile->contexts[subject.context].flags & CONTEXT_ESTIMATED);
 }
 
 struct cell cell_of_tag(struct subject subject, unsigned tag)
@@ -196,8 +207,10 @@ struct cell cell_of_tag(struct subject subject, unsigned tag)
     if (measure != MEASURE_RATIO)
         return cell_measure(subject, index, measure);
     measure = subject.context == NO_ID ? MEASURE_SELF : MEASURE_TOTAL;
-    uint64_t whole = subject_value(subject, event_named(subject.profile, ratios[index].whole), measure);
-    uint64_t part = subject_value(subject, event_named(subject.profile, ratios[index].part), measure);
+    uint64_t whole =
+        subject_value(subject, event_named(subject.profile, ratios[index].whole), measure);
+    uint64_t part =
+        subject_value(subject, event_named(subject.profile, ratios[index].part), measure);
     return whole ? cell_share(part, whole) : cell_unknown();
 }
 

@@ -14,7 +14,8 @@
 struct cell cell_owning(char *text);
 
 /* The label in text, and otherwise the whole name. */
-struct cell cell_function(const struct profile *profile, const struct options *options, uint32_t id);
+struct cell cell_function(const struct profile *profile, const struct options *options,
+                          uint32_t id);
 
 /* "name.c:12", without the folder. */
 struct cell cell_location(const char *file, uint32_t line);
@@ -32,6 +33,10 @@ bool share_is_chosen(const struct options *options, uint64_t part, uint64_t whol
 
 /* Gives the profile's unit of time to the columns that are in nanoseconds. */
 void columns_set_time_unit(struct column *columns, size_t count, const struct profile *profile);
+
+/* Returns, from malloc, a copy after columns_set_time_unit. */
+struct column *columns_copy(const struct column *columns, size_t count,
+                            const struct profile *profile);
 
 /* The columns of `flat` and `tree`, which depend on what was recorded. */
 struct columns {

@@ -7,8 +7,30 @@
 #include "views/whole.h"
 
 enum field {
-    SELF_SHARE, BAR, SELF, TOTAL_SHARE, TOTAL, CALLS, CALLS_MADE, MIN, MEAN, MAX, P50, P90, P99,
-    SELF_MIN, SELF_MEAN, SELF_MAX, OVERHEAD, ESTIMATED, NAME, LOCATION, SYMBOL, MODULE, FILE_PATH, LINE,
+    SELF_SHARE,
+    BAR,
+    SELF,
+    TOTAL_SHARE,
+    TOTAL,
+    CALLS,
+    CALLS_MADE,
+    MIN,
+    MEAN,
+    MAX,
+    P50,
+    P90,
+    P99,
+    SELF_MIN,
+    SELF_MEAN,
+    SELF_MAX,
+    OVERHEAD,
+    ESTIMATED,
+    NAME,
+    LOCATION,
+    SYMBOL,
+    MODULE,
+    FILE_PATH,
+    LINE,
 };
 
 static const struct column before_measures[] = {
@@ -135,7 +157,8 @@ static struct cell flat_cell(const void *data, uint32_t row, const struct column
 /* A leaf that only samples found has no wall time, so it is placed by its CPU time. */
 static uint64_t weight(const struct flat *flat, uint32_t id)
 {
-    bool is_leaf = !function_has(flat->profile, flat->metric, id) && flat->metric == flat->profile->time;
+    bool is_leaf =
+        !function_has(flat->profile, flat->metric, id) && flat->metric == flat->profile->time;
 
     return function_self(flat->profile, is_leaf ? METRIC_CPU : flat->metric, id);
 }

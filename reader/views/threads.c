@@ -7,7 +7,25 @@
 #include "views/cells.h"
 #include "views/whole.h"
 
-enum field { PID, TID, SHARE, TOTAL, CPU, CALLS, OVERHEAD, SLEEP, MAX_DEPTH, MAX_STACK, UNWINDS, OVERFLOWS, SWITCHES, STATE, COUNT, NAME, STACK };
+enum field {
+    PID,
+    TID,
+    SHARE,
+    TOTAL,
+    CPU,
+    CALLS,
+    OVERHEAD,
+    SLEEP,
+    MAX_DEPTH,
+    MAX_STACK,
+    UNWINDS,
+    OVERFLOWS,
+    SWITCHES,
+    STATE,
+    COUNT,
+    NAME,
+    STACK
+};
 
 static const struct column columns[] = {
     {"pid", "pid", COLUMN_ID, UNIT_COUNT, COLUMN_EXTRA, PID},
@@ -71,7 +89,9 @@ static struct cell thread_cell(const void *data, uint32_t row, const struct colu
             return cell_owning(format_text("%s x%u", thread->name, thread->thread_count));
         return cell_text(thread->name);
     case STACK:
-        return cell_owning(thread->stack_depth ? stack_text(profile, threads->options, thread->stack, thread->stack_depth) : NULL);
+        return cell_owning(thread->stack_depth ? stack_text(profile, threads->options,
+                                                            thread->stack, thread->stack_depth)
+                                               : NULL);
     default:
         return cell_number(numbers[column->tag]);
     }
@@ -109,10 +129,9 @@ void threads_write_json(const struct profile *profile, struct json *json)
 enum status view_threads(const struct profile *profile, const struct options *options, FILE *out)
 {
     struct threads threads = {.profile = profile, .options = options};
-    struct column *own_columns = copy_array(columns, LENGTH(columns), sizeof *columns);
+    struct column *own_columns = columns_copy(columns, LENGTH(columns), profile);
     struct table table = thread_table(&threads, own_columns);
 
-    columns_set_time_unit(own_columns, LENGTH(columns), profile);
     if (profile->process_count > 1)
         own_columns[PID].flags = 0;
     table.sort = "total_ns";

@@ -16,7 +16,22 @@
 #define WIDTH_OF_FIGURES 64
 #define LEAST_INDENT 6
 
-enum field { ID, PARENT, DEPTH, TOTAL_SHARE, BAR, TOTAL, SELF_SHARE, SELF, CALLS, ESTIMATED, TRUNCATED, NAME, LOCATION, MODULE };
+enum field {
+    ID,
+    PARENT,
+    DEPTH,
+    TOTAL_SHARE,
+    BAR,
+    TOTAL,
+    SELF_SHARE,
+    SELF,
+    CALLS,
+    ESTIMATED,
+    TRUNCATED,
+    NAME,
+    LOCATION,
+    MODULE
+};
 
 static const struct column before_measures[] = {
     {"id", "id", COLUMN_ID, UNIT_COUNT, COLUMN_EXTRA, ID},
@@ -50,8 +65,8 @@ struct tree {
     enum metric metric;
     uint64_t depth_limit; /* 0 for none */
     double min_share;
-    unsigned char *marks; /* by context */
-    uint32_t *contexts;   /* by row; NULL while the rows are still the contexts' ids */
+    unsigned char *marks;         /* by context */
+    uint32_t *contexts;           /* by row; NULL while the rows are still the contexts' ids */
     uint32_t too_deep, too_small; /* contexts left out */
 };
 
@@ -66,14 +81,15 @@ static const char *indentation(const struct tree *tree, uint32_t id)
     char *start = text + sizeof text - 1;
 
     if (tree->options->width)
-        levels = (uint32_t)least(levels, LEAST_INDENT + minus(tree->options->width, WIDTH_OF_FIGURES) / 4);
+        levels = (uint32_t)least(levels,
+                                 LEAST_INDENT + minus(tree->options->width, WIDTH_OF_FIGURES) / 4);
     if (depth > levels) {
         sprintf(text, "%*s[%u] ", (int)(2 * levels - 4), "", depth);
         return text;
     }
     for (*start = '\0'; contexts[id].depth; id = contexts[id].parent) {
-        const char *piece =
-            pieces[(contexts[id].depth == depth ? 2 : 0) + (tree->marks[id] & MARK_LAST_CHILD ? 1 : 0)];
+        const char *piece = pieces[(contexts[id].depth == depth ? 2 : 0) +
+                                   (tree->marks[id] & MARK_LAST_CHILD ? 1 : 0)];
         start -= strlen(piece);
         memcpy(start, piece, strlen(piece)); /* NOLINT(bugprone-not-null-terminated-result) */
     }
@@ -174,7 +190,8 @@ static bool is_shown(struct tree *tree, uint32_t id)
 {
     const struct profile *profile = tree->profile;
     const struct context *context = &profile->contexts[id];
-    bool is_leaf = tree->metric == profile->time && !function_has(profile, tree->metric, context->function);
+    bool is_leaf =
+        tree->metric == profile->time && !function_has(profile, tree->metric, context->function);
     uint64_t weight = context_total(profile, is_leaf ? METRIC_CPU : tree->metric, id);
 
     if (!tree->marks[id])
@@ -217,7 +234,8 @@ static void choose_rows(struct tree *tree, struct table *table)
 
     for (uint32_t height = push_siblings(tree, table, 0, count, stack); height;) {
         uint32_t id = rows[table->row_count++] = stack[--height];
-        height += push_siblings(tree, table, id + 1, tree->profile->contexts[id].end, stack + height);
+        height +=
+            push_siblings(tree, table, id + 1, tree->profile->contexts[id].end, stack + height);
     }
     free(stack);
     tree->contexts = rows;
@@ -232,9 +250,10 @@ static char *footer_text(const struct tree *tree)
                            human(tree->too_small, UNIT_COUNT).text, plural(tree->too_small),
                            human_share(tree->min_share).text);
     if (tree->too_deep) {
-        char *cut = format_text("The tree is cut at depth %s, above %s more path%s; --depth 0 shows all.",
-                                human(tree->depth_limit, UNIT_COUNT).text,
-                                human(tree->too_deep, UNIT_COUNT).text, plural(tree->too_deep));
+        char *cut =
+            format_text("The tree is cut at depth %s, above %s more path%s; --depth 0 shows all.",
+                        human(tree->depth_limit, UNIT_COUNT).text,
+                        human(tree->too_deep, UNIT_COUNT).text, plural(tree->too_deep));
         list_append(&text, " ", cut);
         free(cut);
     }
@@ -251,7 +270,8 @@ static void print_tree(struct tree *tree, struct table *table, FILE *out)
     char *footer = footer_text(tree);
     table->footer = footer || table->row_count ? footer : no_match_hint(options);
     if (options->format == FORMAT_JSON && !options->columns) {
-        uint32_t count = (uint32_t)least(table->row_count, options->limit ? options->limit : UINT32_MAX);
+        uint32_t count =
+            (uint32_t)least(table->row_count, options->limit ? options->limit : UINT32_MAX);
         whole_print(tree->profile, (struct id_list){NULL, tree->profile->function_count},
                     (struct id_list){tree->contexts, count}, out);
     } else {

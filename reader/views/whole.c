@@ -10,16 +10,13 @@ static void write_segments(const struct profile *profile, uint32_t module, struc
     json_array(json, "segments");
     for (uint32_t i = 0; i < profile->segment_count; i++) {
         const struct segment *segment = &profile->segments[i];
-        const char permissions[] = {segment->permissions & 4 ? 'r' : '-',
-                                    segment->permissions & 2 ? 'w' : '-',
-                                    segment->permissions & 1 ? 'x' : '-', '\0'};
         if (segment->module != module)
             continue;
         json_object(json, NULL);
         json_number(json, "address", segment->address);
         json_number(json, "size", segment->size);
         json_number(json, "file_offset", segment->file_offset);
-        json_string(json, "permissions", permissions);
+        json_string(json, "permissions", segment_permissions(segment));
         json_object_end(json);
     }
     json_array_end(json);
@@ -140,7 +137,8 @@ static void write_measures(struct subject subject, const struct columns *columns
     } else if (is_function) {
         json_null(json, "counters");
     }
-    for (const struct column *column = columns->items; column < columns->items + columns->count; column++)
+    for (const struct column *column = columns->items; column < columns->items + columns->count;
+         column++)
         if (column->type != COLUMN_NUMBER)
             json_cell(json, column, cell_of_tag(subject, column->tag));
 }
@@ -156,8 +154,8 @@ static void write_spread(const struct spread *spread, struct json *json)
     json_number(json, "p99_ns", spread_percentile(spread, 99));
 }
 
-static void write_function(const struct profile *profile, uint32_t id, const struct columns *columns,
-                           struct json *json)
+static void write_function(const struct profile *profile, uint32_t id,
+                           const struct columns *columns, struct json *json)
 {
     const struct function *function = &profile->functions[id];
 
@@ -165,7 +163,8 @@ static void write_function(const struct profile *profile, uint32_t id, const str
     json_number(json, "id", id);
     json_string(json, "name", function->name);
     json_string(json, "symbol", function->symbol);
-    json_string(json, "module", function->module == NO_ID ? NULL : profile->modules[function->module].path);
+    json_string(json, "module",
+                function->module == NO_ID ? NULL : profile->modules[function->module].path);
     json_string(json, "file", function->file);
     json_number(json, "line", function->line ? function->line : NOT_MEASURED);
     write_measures((struct subject){profile, id, NO_ID}, columns, json);

@@ -2,8 +2,8 @@
 #ifndef READER_VIEWS_WHOLE_H
 #define READER_VIEWS_WHOLE_H
 
-#include "print/json.h"
 #include "model.h"
+#include "print/json.h"
 
 /* Ids, in the order in which to write them. Without `ids`, those from 0. */
 struct id_list {

@@ -41,7 +41,8 @@ void read_modules(struct recording *recording)
 {
     struct records *records = &recording->records;
 
-    recording->mappings = allocate(records->sets[KPRF_SECTION_MODULES].count, sizeof(struct mapping));
+    recording->mappings =
+        allocate(records->sets[KPRF_SECTION_MODULES].count, sizeof(struct mapping));
     for (struct cursor at = records_of(records, KPRF_SECTION_MODULES); cursor_next(&at);)
         add_mapping(recording, &at);
     for (struct cursor at = records_of(records, KPRF_SECTION_SEGMENTS); cursor_next(&at);) {

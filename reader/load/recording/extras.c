@@ -59,12 +59,13 @@ static void read_site(struct recording *recording, const struct kprf_alloc_site 
         return;
     const struct kprf_alloc_kind *kind = found.record;
     struct place place = place_of_site(recording, site);
-    struct alloc_site sum = {
-        place.tree,       place.function,       place.context, kinds[found.index],
-        site->large != 0, .count = site->count, .bytes = site->bytes};
+    struct alloc_site sum = {place.tree,          place.function,   place.context,
+                             kinds[found.index],  site->large != 0, .count = site->count,
+                             .bytes = site->bytes};
     if (kind->source != KPRF_ALLOC_TRAP) {
         sum.leaked_bytes = site->live_bytes;
-        sum.peak_bytes = site->peak_number == kind->peak_number ? site->peak_bytes : site->live_bytes;
+        sum.peak_bytes =
+            site->peak_number == kind->peak_number ? site->peak_bytes : site->live_bytes;
     }
     profile_add_alloc_site(recording->profile, &sum);
 }

@@ -6,7 +6,6 @@
 
 #include "load/recording/recording.h"
 
-#define NS_PER_SECOND 1000000000
 #define SLOWEST_CLOCK 1000
 #define FASTEST_CLOCK UINT64_C(1000000000000)
 /* Over a shorter time, the gap between our own two clock readings would matter. */
@@ -64,7 +63,8 @@ static uint64_t last_known_tick(const struct recording *recording)
 {
     uint64_t last = greatest(recording->process->start_tick, recording->process->last_tick);
 
-    for (struct cursor at = records_of(&recording->records, KPRF_SECTION_THREADS); cursor_next(&at);)
+    for (struct cursor at = records_of(&recording->records, KPRF_SECTION_THREADS);
+         cursor_next(&at);)
         last = greatest(last, ((const struct kprf_thread *)at.record)->last_tick);
     for (struct cursor at = records_of(&recording->records, KPRF_SECTION_CONTEXTS);
          cursor_next(&at);) {

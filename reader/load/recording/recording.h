@@ -45,14 +45,14 @@ struct recording {
     uint32_t *trees; /* a thread's id in the profile is its tree's too */
     struct place *places;
 
-    struct spans loaded, unloaded; /* each item is a mapping */
+    struct spans loaded, unloaded;     /* each item is a mapping */
     struct lookup by_address, by_stem; /* functions; see code.c */
     uint32_t stranger_tree;            /* for threads that the runtime never met; or NO_ID */
 };
 
 static inline uint64_t ns_of(const struct recording *recording, uint64_t ticks)
 {
-    return scale(ticks, 1000000000, recording->ticks_per_second);
+    return scale(ticks, NS_PER_SECOND, recording->ticks_per_second);
 }
 
 /* Converts a series of durations so that no rounding is lost from their sum. */
@@ -118,8 +118,8 @@ void read_times(struct recording *recording);
 /* How long a context's open call has lasted. */
 uint64_t open_ticks(struct recording *recording, const struct cursor *context);
 /* Notes what the hooks of some calls cost a function. */
-void charge_hooks(struct recording *recording, uint32_t function,
-                  const struct kprf_hook_cost *cost, uint64_t timed, uint64_t untimed);
+void charge_hooks(struct recording *recording, uint32_t function, const struct kprf_hook_cost *cost,
+                  uint64_t timed, uint64_t untimed);
 
 /* cuts.c: adds the hooks below each cut to `costs`, in milliticks by context. */
 void read_cut_times(struct recording *recording, const uint64_t *self_ticks, uint64_t *costs);

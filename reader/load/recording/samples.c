@@ -138,7 +138,8 @@ static void read_sample(struct recording *recording, const struct kprf_sample *s
         claim(unclaimed->by_thread, records_index_of(records, KPRF_SECTION_THREADS, sample->thread),
               sample->samples);
     }
-    if (mapping && symbol_at(recording, mapping, sample->address - mapping->record->bias, &symbol) &&
+    if (mapping &&
+        symbol_at(recording, mapping, sample->address - mapping->record->bias, &symbol) &&
         symbol.name[0] == '_' && pattern_matches(HOOK_SYMBOLS, symbol.name)) {
         charge_overhead(recording, place.tree, sample->samples);
         return;
@@ -158,7 +159,8 @@ static void charge_unclaimed(struct recording *recording, const struct unclaimed
         charge_samples(recording, recording->places[i], unclaimed->by_context[i]);
     for (struct cursor at = records_of(records, KPRF_SECTION_THREADS); cursor_next(&at);) {
         uint32_t tree = recording->trees[at.index];
-        charge_samples(recording, (struct place){tree, NO_ID, NO_ID}, unclaimed->by_thread[at.index]);
+        charge_samples(recording, (struct place){tree, NO_ID, NO_ID},
+                       unclaimed->by_thread[at.index]);
         charge_overhead(recording, tree, ((const struct kprf_thread *)at.record)->hook_samples);
     }
 }

@@ -21,8 +21,8 @@ static void add_figures(struct recording *recording, struct thread *thread,
     bool folded = record->flags & KPRF_THREAD_FOLDED;
 
     if (record->state == KPRF_THREAD_SUSPENDED && record->suspended_tick)
-        sleep = plus(sleep, minus(recording->end_tick,
-                                  greatest(record->suspended_tick, recording->process->reset_tick)));
+        sleep = plus(sleep, minus(recording->end_tick, greatest(record->suspended_tick,
+                                                                recording->process->reset_tick)));
     if (record->state == KPRF_THREAD_RUNNING || record->state == KPRF_THREAD_SUSPENDED)
         thread->state = record->state;
     thread->thread_count += folded ? record->thread_count : 1;

@@ -28,8 +28,8 @@ uint64_t open_ticks(struct recording *recording, const struct cursor *context)
                  minus(process->paused_ticks, thread->paused_ticks));
 }
 
-void charge_hooks(struct recording *recording, uint32_t function,
-                  const struct kprf_hook_cost *cost, uint64_t timed, uint64_t untimed)
+void charge_hooks(struct recording *recording, uint32_t function, const struct kprf_hook_cost *cost,
+                  uint64_t timed, uint64_t untimed)
 {
     struct function *sum = &recording->profile->functions[function];
     uint64_t timed_cost = plus(cost->inner, cost->outer);
@@ -113,8 +113,8 @@ static void reconcile(const struct profile *profile, struct times *times)
         uint32_t parent = profile->contexts[id].parent;
         if (parent == NO_ID || !guessed_below[parent])
             continue;
-        uint64_t room = minus(times->total[parent] - certain_below[parent],
-                              times->costs[parent] / MILLITICKS);
+        uint64_t room =
+            minus(times->total[parent] - certain_below[parent], times->costs[parent] / MILLITICKS);
         if (room < guessed_below[parent])
             times->total[id] = times->certain[id] + scale(times->total[id] - times->certain[id],
                                                           room, guessed_below[parent]);

@@ -34,7 +34,8 @@ static struct place place_under(struct recording *recording, struct place parent
 {
     if (parent.tree == NO_ID || !has_own_function(record))
         return parent;
-    uint32_t index = records_index_of(&recording->records, KPRF_SECTION_FUNCTIONS, record->function);
+    uint32_t index =
+        records_index_of(&recording->records, KPRF_SECTION_FUNCTIONS, record->function);
     if (index == NO_ID)
         return nowhere;
     struct place place = {parent.tree, NO_ID, recording->functions[index]};
