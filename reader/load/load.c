@@ -53,10 +53,9 @@ struct sum_options sum_options_for(const struct options *options)
                                 .ranges = options->view && options->view->ranges};
 }
 
-/* Returns false if no sum can be right any more. */
-static bool add_file(struct profile *sum, const char *path, const struct options *options)
+bool load_into(struct profile *sum, const char *path, const struct options *options,
+               const struct sum_options *choice)
 {
-    struct sum_options choice = sum_options_for(options);
     struct problem problem;
     struct profile *part = load_file(path, options, &problem);
 
@@ -68,14 +67,14 @@ static bool add_file(struct profile *sum, const char *path, const struct options
     }
     if (part->partial)
         complain("%s: corrupt or incomplete, so the report is partial", path);
-    bool added = profile_add(sum, part, &choice, &problem);
+    bool added = profile_add(sum, part, choice, &problem);
     if (!added)
         complain("%s: %s", path, problem.text);
     profile_free(part);
     return added;
 }
 
-static enum status check_choices(const struct profile *sum, const struct options *options)
+enum status load_check_choices(const struct profile *sum, const struct options *options)
 {
     if (options->thread && !sum->thread_count) {
         complain("no thread matches '%s'; `kprf-report threads` lists them", options->thread);
@@ -93,12 +92,13 @@ struct profile *load_paths(const struct paths *paths, const struct options *opti
                            enum status *status)
 {
     struct profile *sum = profile_new();
+    struct sum_options choice = sum_options_for(options);
     bool summed = true;
 
     for (size_t i = 0; summed && i < paths->count; i++)
-        summed = add_file(sum, paths->items[i], options);
+        summed = load_into(sum, paths->items[i], options, &choice);
     enum status outcome =
-        summed && sum->process_count ? check_choices(sum, options) : STATUS_FAILED;
+        summed && sum->process_count ? load_check_choices(sum, options) : STATUS_FAILED;
     if (outcome != STATUS_DONE) {
         *status = outcome;
         profile_free(sum);

@@ -31,6 +31,14 @@ struct profile *load_file(const char *path, const struct options *options, struc
 /* What --thread, --kind and the view ask of a sum. */
 struct sum_options sum_options_for(const struct options *options);
 
+/* Adds one file to a sum. A bad file gets a complaint and sets `partial`. Returns false, after a
+ * complaint, only if no sum can be right any more. */
+bool load_into(struct profile *sum, const char *path, const struct options *options,
+               const struct sum_options *choice);
+
+/* Complains if --thread or --kind chose nothing. */
+enum status load_check_choices(const struct profile *sum, const struct options *options);
+
 /* Returns the finished sum of the files, read one at a time, under --raw, --thread and --kind.
  * Complains of each bad file and sets `partial`. Sets `*status` to STATUS_FAILED if one was bad.
  * Returns NULL if none was good, or they cannot be summed. */

@@ -48,6 +48,8 @@ struct cell {
     const char *prefix; /* before and after a text: safe already, and never cut */
     const char *suffix;
     enum style style;
+    bool has_unit; /* of its own, in place of the column's */
+    enum unit unit;
     const char *legend; /* explains a mark, once, below the table; compared by address */
 };
 

@@ -43,6 +43,7 @@ static char *bar_text(double share, bool unicode)
 static char *value_text(const struct column *column, struct cell cell, bool unicode)
 {
     const char mark[] = {cell.mark, '\0'};
+    enum unit unit = cell.has_unit ? cell.unit : column->unit;
 
     if (!cell.known)
         return copy_text(column->flags & COLUMN_NA                                   ? "n/a"
@@ -52,15 +53,15 @@ static char *value_text(const struct column *column, struct cell cell, bool unic
     case COLUMN_TEXT:
         return text_safe(cell.text);
     case COLUMN_NUMBER:
-        return format_text("%s%s", mark, human(cell.number, column->unit).text);
+        return format_text("%s%s", mark, human(cell.number, unit).text);
     case COLUMN_ID:
         return format_text("%" PRIu64, cell.number);
     case COLUMN_CHANGE:
     case COLUMN_SIGNED:
         if (cell.change < 0)
-            return format_text("%s-%s", mark, human(-(uint64_t)cell.change, column->unit).text);
+            return format_text("%s-%s", mark, human(-(uint64_t)cell.change, unit).text);
         return format_text("%s%s%s", mark, cell.change && column->type == COLUMN_CHANGE ? "+" : "",
-                           human((uint64_t)cell.change, column->unit).text);
+                           human((uint64_t)cell.change, unit).text);
     case COLUMN_SHARE:
         return format_text("%s%s", mark, human_share(cell.real).text);
     case COLUMN_SHARE_CHANGE:
