@@ -1,0 +1,62 @@
+#include "formats/edges.h"
+
+#include <stdlib.h>
+
+#include "base/lookup.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+
+static struct edge *edge_between(struct edges *edges, struct lookup *index, uint32_t caller,
+                                 uint32_t callee, size_t metric_count)
+{
+    uint32_t key[] = {caller, callee};
+    uint32_t id = lookup_add(index, key, sizeof key, edges->count);
+
+    if (id == edges->count) {
+        uint64_t *values = allocate(2 * metric_count, sizeof *values);
+        APPEND(edges->items, edges->count,
+               (struct edge){caller, callee, 0, values, values + metric_count});
+    }
+    return &edges->items[id];
+}
+
+static int by_ends(const void *left, const void *right)
+{
+    const struct edge *a = left, *b = right;
+
+    return a->caller != b->caller ? COMPARE(a->caller, b->caller) : COMPARE(a->callee, b->callee);
+}
+
+struct edges edges_collect(const struct profile *profile, const struct metric_list *metrics,
+                           enum edge_rule rule)
+{
+    struct edges edges = {0};
+    struct lookup index = {0};
+
+    for (uint32_t id = 0; id < profile->context_count; id++) {
+        const struct context *context = &profile->contexts[id];
+        uint32_t caller =
+            context->parent == NO_ID ? NO_ID : profile->contexts[context->parent].function;
+        struct edge *edge = edge_between(&edges, &index, caller, context->function, metrics->count);
+        bool counts = rule == EDGE_OUTERMOST_EDGE ? id >= edge->counted_until : !context->recursive;
+        if (counts)
+            edge->counted_until = context->end;
+        for (uint32_t i = 0; i < metrics->count; i++) {
+            enum metric metric = metrics->items[i];
+            edge->self[i] = plus(edge->self[i], context_self(profile, metric, id));
+            if (counts)
+                edge->total[i] = plus(edge->total[i], context_total(profile, metric, id));
+        }
+    }
+    lookup_clear(&index);
+    if (edges.items)
+        qsort(edges.items, edges.count, sizeof *edges.items, by_ends);
+    return edges;
+}
+
+void edges_free(struct edges *edges)
+{
+    for (uint32_t id = 0; id < edges->count; id++)
+        free(edges->items[id].self);
+    free(edges->items);
+}

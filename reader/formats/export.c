@@ -1,0 +1,120 @@
+#include "formats/export.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "print/summary.h"
+
+#define DEFAULT_DEPTH_LIMIT 1000
+
+bool export_metrics(const struct profile *profile, const struct options *options,
+                    struct metric_list *metrics)
+{
+    enum metric chosen;
+
+    if (options->name || options->module) {
+        complain("%s picks rows of a table, but this format holds the whole profile",
+                 options->name ? "--name" : "--module");
+        return false;
+    }
+    if (!metric_find(profile, options->metric, &chosen))
+        return false;
+    *metrics = (struct metric_list){.items = {profile->time}, .count = 1};
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (metric == profile->time || (metric != chosen && !metric_is_shown(profile, metric)))
+            continue;
+        if (metric == chosen)
+            metrics->chosen = metrics->count;
+        metrics->items[metrics->count++] = metric;
+    }
+    return true;
+}
+
+uint32_t export_depth_limit(const struct options *options)
+{
+    if (options->depth == OPTION_UNSET)
+        return DEFAULT_DEPTH_LIMIT;
+    return options->depth ? (uint32_t)least(options->depth, UINT32_MAX) : UINT32_MAX;
+}
+
+static bool allocations_are_sampled(const struct profile *profile)
+{
+    for (uint32_t id = 0; id < profile->alloc_kind_count; id++)
+        if (profile->alloc_kinds[id].interval > 1)
+            return true;
+    return false;
+}
+
+bool metric_is_estimated(const struct profile *profile, enum metric metric)
+{
+    if (metric >= METRIC_FIRST_EVENT)
+        return profile->events[metric - METRIC_FIRST_EVENT].scaled;
+    if (metric >= METRIC_ALLOC_COUNT)
+        return allocations_are_sampled(profile);
+    return metric == METRIC_CPU || (metric != METRIC_CALLS && profile->time_basis == TIME_CPU);
+}
+
+void notes_add(struct notes *notes, char *text)
+{
+    APPEND(notes->items, notes->count, text);
+}
+
+static uint32_t count_estimated_functions(const struct profile *profile)
+{
+    uint32_t count = 0;
+
+    for (uint32_t id = 0; id < profile->function_count; id++)
+        count += (profile->functions[id].flags & FUNCTION_ESTIMATED) != 0;
+    return count;
+}
+
+static void note_estimates(struct notes *notes, const char *prefix, const struct profile *profile,
+                           const struct metric_list *metrics)
+{
+    char *names = NULL;
+    uint32_t partly_timed = 0;
+
+    for (uint32_t i = 0; i < metrics->count; i++) {
+        enum metric metric = metrics->items[i];
+        if (metric_is_estimated(profile, metric)) {
+            bool is_time = metric == profile->time;
+            char *longer = format_text("%s%s%s%s", names ? names : "", names ? ", " : "",
+                                       metric_name(profile, metric), is_time ? " (CPU time)" : "");
+            free(names);
+            names = longer;
+        } else if (metric == profile->time) {
+            partly_timed = count_estimated_functions(profile);
+        }
+    }
+    if (names)
+        notes_add(notes, format_text("%sEstimated from samples: %s.", prefix, names));
+    if (partly_timed)
+        notes_add(notes, format_text("%sThe time of %u function%s is an estimate.", prefix,
+                                     partly_timed, partly_timed == 1 ? "" : "s"));
+    free(names);
+}
+
+void notes_describe(struct notes *notes, const char *prefix, const struct profile *profile,
+                    const struct metric_list *metrics)
+{
+    char **warnings = summary_warnings(profile);
+
+    for (char **warning = warnings; *warning; warning++)
+        notes_add(notes, format_text("%s%s", prefix, *warning));
+    summary_warnings_free(warnings);
+    note_estimates(notes, prefix, profile, metrics);
+}
+
+void notes_print(const struct notes *notes)
+{
+    for (uint32_t i = 0; i < notes->count; i++)
+        complain("%s", notes->items[i]);
+}
+
+void notes_free(struct notes *notes)
+{
+    for (uint32_t i = 0; i < notes->count; i++)
+        free(notes->items[i]);
+    free(notes->items);
+}

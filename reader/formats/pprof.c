@@ -1,0 +1,198 @@
+/* pprof's gzipped protocol buffer. Messages written one after another read as a single merged
+ * one, so each record goes out as a Profile of its own and nothing large is held in memory. */
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/lookup.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "formats/gzip.h"
+#include "formats/stacks.h"
+#include "pprof.pb-c.h"
+#include "print/text.h"
+#include "registry.h"
+
+struct writer {
+    ProtobufCBuffer buffer; /* first, as protobuf-c hands back its address */
+    struct gzip *gzip;
+    const struct profile *profile;
+    const struct metric_list *metrics;
+    struct lookup strings;
+    uint32_t string_count;
+};
+
+static void append_bytes(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
+{
+    gzip_write(((struct writer *)buffer)->gzip, bytes, size);
+}
+
+/* Returns the text's index, after writing it if it is new. NULL is the empty text. */
+static int64_t string_index(struct writer *writer, const char *text)
+{
+    char *safe = text_safe(text ? text : "");
+    uint32_t index = lookup_add(&writer->strings, safe, strlen(safe) + 1, writer->string_count);
+
+    if (index == writer->string_count) {
+        Pprof__Profile part = PPROF__PROFILE__INIT;
+        part.strings = &safe;
+        part.n_strings = 1;
+        pprof__profile__pack_to_buffer(&part, &writer->buffer);
+        writer->string_count++;
+    }
+    free(safe);
+    return index;
+}
+
+static Pprof__Quantity quantity_of(struct writer *writer, enum metric metric)
+{
+    static const char *const units[] = {[UNIT_COUNT] = "count",
+                                        [UNIT_NANOSECONDS] = "nanoseconds",
+                                        [UNIT_TICKS] = "ticks",
+                                        [UNIT_BYTES] = "bytes"};
+    Pprof__Quantity quantity = PPROF__QUANTITY__INIT;
+
+    quantity.name = string_index(writer, metric_name(writer->profile, metric));
+    quantity.unit = string_index(writer, units[metric_unit(writer->profile, metric)]);
+    return quantity;
+}
+
+static void write_heading(struct writer *writer)
+{
+    const struct metric_list *metrics = writer->metrics;
+    Pprof__Quantity quantities[METRIC_COUNT], *pointers[METRIC_COUNT];
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    uint64_t start = NUMBER_MAX, end = 0;
+
+    for (uint32_t i = 0; i < metrics->count; i++) {
+        quantities[i] = quantity_of(writer, metrics->items[i]);
+        pointers[i] = &quantities[i];
+    }
+    for (uint32_t id = 0; id < writer->profile->process_count; id++) {
+        const struct process *process = &writer->profile->processes[id];
+        start = least(start, process->start_unix_ns);
+        end = greatest(end, plus(process->start_unix_ns, process->elapsed_ns));
+    }
+    Pprof__Quantity period = quantity_of(writer, writer->profile->time);
+    part.quantities = pointers;
+    part.n_quantities = metrics->count;
+    part.default_quantity_name = quantity_of(writer, metrics->items[metrics->chosen]).name;
+    part.period_quantity = &period;
+    part.period = 1;
+    part.start_unix_ns = (int64_t)least(start, end);
+    part.duration_ns = writer->profile->time_basis == TIME_TICKS ? 0 : (int64_t)minus(end, start);
+    pprof__profile__pack_to_buffer(&part, &writer->buffer);
+}
+
+static void write_mapping(struct writer *writer, uint32_t id)
+{
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT, *pointer = &mapping;
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+
+    mapping.id = (uint64_t)id + 1;
+    mapping.path = string_index(writer, writer->profile->modules[id].path);
+    mapping.build_id = string_index(writer, writer->profile->modules[id].build_id);
+    mapping.has_functions = mapping.has_files = mapping.has_lines = true;
+    part.mappings = &pointer;
+    part.n_mappings = 1;
+    pprof__profile__pack_to_buffer(&part, &writer->buffer);
+}
+
+/* pprof takes the first for the program. */
+static void write_mappings(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+
+    for (uint32_t id = 0; id < profile->module_count; id++)
+        if (profile->modules[id].flags & KPRF_MODULE_MAIN)
+            write_mapping(writer, id);
+    for (uint32_t id = 0; id < profile->module_count; id++)
+        if (!(profile->modules[id].flags & KPRF_MODULE_MAIN))
+            write_mapping(writer, id);
+}
+
+/* A frame is one function and one location, and both have its number plus one. */
+static void write_frame(struct writer *writer, uint32_t frame)
+{
+    static const struct function stand_in = {.module = NO_ID};
+    const struct profile *profile = writer->profile;
+    const struct function *own =
+        frame < profile->function_count ? &profile->functions[frame] : &stand_in;
+    Pprof__Function function = PPROF__FUNCTION__INIT, *functions = &function;
+    Pprof__Location location = PPROF__LOCATION__INIT, *locations = &location;
+    Pprof__Line line = PPROF__LINE__INIT, *lines = &line;
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    const char *name = frame_name(profile, frame);
+
+    function.id = location.id = line.function = (uint64_t)frame + 1;
+    function.name = string_index(writer, name);
+    /* Given a name that equals its symbol, pprof strips whatever looks like C++ from it. */
+    if (own->symbol && (strcmp(own->symbol, name) != 0 || !strpbrk(name, "<>[]:")))
+        function.symbol = string_index(writer, own->symbol);
+    function.file = string_index(writer, own->file);
+    function.line = line.line = own->line;
+    location.mapping = own->module == NO_ID ? 0 : (uint64_t)own->module + 1;
+    location.address = own->address;
+    location.lines = &lines;
+    part.functions = &functions;
+    part.locations = &locations;
+    location.n_lines = part.n_functions = part.n_locations = 1;
+    pprof__profile__pack_to_buffer(&part, &writer->buffer);
+}
+
+static void write_sample(const struct stack *stack, void *data)
+{
+    struct writer *writer = data;
+    Pprof__Sample sample = PPROF__SAMPLE__INIT, *pointer = &sample;
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    int64_t values[METRIC_COUNT];
+
+    sample.locations = allocate(stack->depth, sizeof *sample.locations);
+    sample.n_locations = stack->depth;
+    for (uint32_t i = 0; i < stack->depth; i++)
+        sample.locations[stack->depth - 1 - i] = (uint64_t)stack->frames[i] + 1;
+    sample.values = values;
+    sample.n_values = writer->metrics->count;
+    for (uint32_t i = 0; i < writer->metrics->count; i++)
+        values[i] = (int64_t)least(stack->values[i], NUMBER_MAX);
+    part.samples = &pointer;
+    part.n_samples = 1;
+    pprof__profile__pack_to_buffer(&part, &writer->buffer);
+    free(sample.locations);
+}
+
+static void write_comment(struct writer *writer, const char *text)
+{
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    int64_t index = string_index(writer, text);
+
+    part.comments = &index;
+    part.n_comments = 1;
+    pprof__profile__pack_to_buffer(&part, &writer->buffer);
+}
+
+enum status format_pprof(const struct profile *profile, const struct options *options, FILE *out)
+{
+    struct metric_list metrics;
+    struct notes notes = {0};
+
+    if (!export_metrics(profile, options, &metrics))
+        return STATUS_USAGE;
+    struct writer writer = {
+        .buffer = {append_bytes}, .gzip = gzip_begin(out), .profile = profile, .metrics = &metrics};
+    string_index(&writer, "");
+    write_heading(&writer);
+    write_mappings(&writer);
+    for (uint32_t frame = 0; frame < profile->function_count + STAND_IN_COUNT; frame++)
+        write_frame(&writer, frame);
+    notes_describe(&notes, "", profile, &metrics);
+    stacks_visit(profile, &metrics, export_depth_limit(options), write_sample, &writer, &notes);
+    for (uint32_t i = 0; i < notes.count; i++)
+        write_comment(&writer, notes.items[i]);
+    gzip_end(writer.gzip);
+    notes_print(&notes);
+
+    notes_free(&notes);
+    lookup_clear(&writer.strings);
+    return STATUS_DONE;
+}

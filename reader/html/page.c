@@ -1,0 +1,132 @@
+#include "html/page.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "print/text.h"
+
+#define DATA_MARK "@PROFILE@"
+
+static const unsigned char template_bytes[] = {
+#include "page.inc"
+    0};
+
+static const char *data_mark(void)
+{
+    return strstr((const char *)template_bytes, DATA_MARK);
+}
+
+const char *page_unit_name(enum unit unit)
+{
+    static const char *const names[] = {[UNIT_COUNT] = "count",
+                                        [UNIT_NANOSECONDS] = "ns",
+                                        [UNIT_TICKS] = "ticks",
+                                        [UNIT_BYTES] = "bytes"};
+
+    return names[unit];
+}
+
+struct series series_of(const struct profile *profile, enum metric metric)
+{
+    static const char *const labels[METRIC_COUNT] = {
+        [METRIC_CALLS] = "Calls",
+        [METRIC_TIME] = "Time",
+        [METRIC_RAW_TIME] = "Raw time",
+        [METRIC_CPU] = "CPU",
+        [METRIC_ALLOC_COUNT] = "Allocations",
+        [METRIC_ALLOC_BYTES] = "Allocated",
+        [METRIC_PEAK_BYTES] = "At peak",
+        [METRIC_LEAKED_BYTES] = "Never freed",
+    };
+    struct series series = {.key = metric_name(profile, metric),
+                            .label = labels[metric],
+                            .unit = metric_unit(profile, metric),
+                            .estimated = metric_is_estimated(profile, metric),
+                            .timed = metric == profile->time,
+                            .runs = 1};
+
+    if (series.timed && profile->time_basis == TIME_CPU)
+        series.label = "CPU time";
+    if (!series.label)
+        series.label = series.key;
+    return series;
+}
+
+void page_text(const struct page *page, const char *key, const char *text)
+{
+    char *safe = text ? text_safe(text) : NULL;
+
+    json_string(page->json, key, safe);
+    free(safe);
+}
+
+void page_value(const struct page *page, const char *key, uint64_t value,
+                const struct series *series)
+{
+    if (value == NOT_MEASURED)
+        json_null(page->json, key);
+    else if (value % series->runs == 0)
+        json_number(page->json, key, value / series->runs);
+    else
+        json_real(page->json, key, (double)value / series->runs);
+}
+
+void page_fact(const struct page *page, bool warning, const char *text)
+{
+    json_object(page->json, NULL);
+    page_text(page, "text", text);
+    json_boolean(page->json, "warning", warning);
+    json_object_end(page->json);
+}
+
+void page_figure(const struct page *page, const char *label, uint64_t value,
+                 const struct series *series)
+{
+    json_object(page->json, NULL);
+    page_text(page, "label", label);
+    page_value(page, "value", value, series);
+    json_string(page->json, "unit", page_unit_name(series->unit));
+    json_boolean(page->json, "estimated", series->estimated);
+    json_object_end(page->json);
+}
+
+void page_begin(struct page *page, const char *title, FILE *out)
+{
+    fwrite(template_bytes, 1, (size_t)(data_mark() - (const char *)template_bytes), out);
+    page->out = out;
+    page->json = json_begin(out);
+    page_text(page, "title", title);
+    json_boolean(page->json, "comparison", page->comparison);
+}
+
+static void write_metrics(const struct page *page)
+{
+    json_number(page->json, "metric", page->metrics.chosen);
+    json_array(page->json, "metrics");
+    for (uint32_t i = 0; i < page->metrics.count; i++) {
+        const struct series *series = &page->series[i];
+        json_object(page->json, NULL);
+        page_text(page, "key", series->key);
+        page_text(page, "label", series->label);
+        json_string(page->json, "unit", page_unit_name(series->unit));
+        json_boolean(page->json, "estimated", series->estimated);
+        json_boolean(page->json, "timed", series->timed);
+        page_value(page, "sum", page->profile->metrics[page->metrics.items[i]].sum, series);
+        json_object_end(page->json);
+    }
+    json_array_end(page->json);
+}
+
+void page_end(struct page *page)
+{
+    write_metrics(page);
+    page_write_functions(page);
+    page_write_tree(page);
+    json_array(page->json, "notes");
+    for (uint32_t i = 0; i < page->notes.count; i++)
+        page_text(page, NULL, page->notes.items[i]);
+    json_array_end(page->json);
+    json_end(page->json);
+    fputs(data_mark() + strlen(DATA_MARK), page->out);
+    notes_free(&page->notes);
+}

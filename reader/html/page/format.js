@@ -1,0 +1,90 @@
+// Numbers and names as text.
+
+/** @type {Partial<Record<Unit, {step: number, suffixes: string[]}>>} */
+const SCALES = {
+  ns: { step: 1000, suffixes: [' ns', ' µs', ' ms', ' s'] },
+  bytes: { step: 1024, suffixes: [' B', ' KiB', ' MiB', ' GiB', ' TiB'] },
+  ticks: { step: 1000, suffixes: [' ticks', 'k ticks', 'M ticks', 'G ticks', 'T ticks'] },
+  count: { step: 1000, suffixes: ['', 'k', 'M', 'G', 'T'] },
+};
+
+const GROUPED = new Intl.NumberFormat('en-US', { maximumFractionDigits: 2 });
+
+/** @param {number} value @returns {string} every digit, in groups of three */
+function formatExact(value) {
+  return GROUPED.format(value);
+}
+
+/** @param {number | null} value @param {Unit} unit @returns {string} about three digits */
+function formatValue(value, unit) {
+  if (value === null) return '–';
+  if (unit === 'percent') return formatShare(value, 100);
+  const scale = SCALES[unit];
+  if (!scale) return String(value);
+  let size = Math.abs(value), rank = 0;
+  if (unit === 'count' && size < 1e5) return formatExact(value).replace('-', '−');
+  for (; size >= 999.5 && rank < scale.suffixes.length - 1; rank++) size /= scale.step;
+  const decimals = rank === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return (value < 0 ? '−' : '') + size.toFixed(decimals) + scale.suffixes[rank];
+}
+
+/**
+ * @param {number | null} value @param {number} metric @param {number} flags
+ * @returns {string} with a tilde if it is an estimate
+ */
+function formatMetric(value, metric, flags) {
+  const mark = value && isEstimate(metric, flags) ? '~' : '';
+  return mark + formatValue(value, profile.metrics[metric].unit);
+}
+
+/** @param {number} part @param {number} whole @returns {string} */
+function formatShare(part, whole) {
+  const percent = whole > 0 ? (100 * part) / whole : 0;
+  if (percent > 0 && percent < 0.05) return '<0.1%';
+  return `${percent.toFixed(percent >= 99.95 ? 0 : 1)}%`;
+}
+
+/** @param {number} change @param {Unit} unit @returns {string} with its sign */
+function formatChange(change, unit) {
+  return (change > 0 ? '+' : '') + formatValue(change, unit);
+}
+
+/** @param {number} before @param {number} after @returns {string} */
+function formatRelativeChange(before, after) {
+  if (before === after) return '0%';
+  if (before === 0) return 'new';
+  return (after > before ? '+' : '−') + formatShare(Math.abs(after - before), before);
+}
+
+/** @param {number} change @param {boolean} isNoise @returns {string} a CSS class */
+function changeClass(change, isNoise) {
+  if (isNoise || change === 0) return 'muted';
+  return change > 0 ? 'worse' : 'better';
+}
+
+/** @param {number} count @param {string} noun @returns {string} */
+function plural(count, noun) {
+  return `${formatExact(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** @param {string} path @returns {string} */
+function baseName(path) {
+  return path.slice(path.lastIndexOf('/') + 1);
+}
+
+/**
+ * @param {string} query text in any letter case, or a /regular expression/
+ * @returns {(text: string) => boolean}
+ */
+function matcherOf(query) {
+  if (/^\/.+\/$/.test(query)) {
+    try {
+      const pattern = new RegExp(query.slice(1, -1), 'i');
+      return (text) => pattern.test(text);
+    } catch {
+      // Not a pattern after all, so it is text.
+    }
+  }
+  const wanted = query.toLowerCase();
+  return (text) => text.toLowerCase().includes(wanted);
+}

@@ -1,0 +1,81 @@
+// The graph's colours: heat for a profile, red and blue for a comparison.
+
+/** @typedef {[red: number, green: number, blue: number]} Rgb */
+
+/**
+ * @typedef {object} Palette
+ * @property {Rgb[]} heat from no self cost to the most
+ * @property {Rgb[]} change from all gone, through unchanged, to doubled
+ * @property {string} neutral
+ * @property {string} sampled
+ * @property {string} match
+ * @property {string} ink for labels on colour
+ * @property {string} text for labels on the neutral colour, and outlines
+ * @property {string} faint for labels that a search has dimmed, and hatching
+ */
+
+/** @type {Palette} */
+const LIGHT = {
+  heat: [[253, 228, 166], [252, 196, 108], [250, 150, 80], [243, 104, 84]],
+  change: [[84, 152, 245], [166, 202, 250], [231, 229, 225], [250, 178, 168], [244, 100, 92]],
+  neutral: '#ebe8e2',
+  sampled: '#8fd0c9',
+  match: '#c9a2fb',
+  ink: '#2a1706',
+  text: '#1f1d1a',
+  faint: '#8a847a',
+};
+
+/** @type {Palette} */
+const DARK = {
+  heat: [[238, 204, 134], [246, 178, 88], [246, 134, 66], [240, 92, 78]],
+  change: [[38, 110, 226], [46, 80, 138], [52, 57, 70], [134, 60, 64], [214, 54, 54]],
+  neutral: '#292e3a',
+  sampled: '#5fb8b0',
+  match: '#bb92f7',
+  ink: '#211204',
+  text: '#f1f2f5',
+  faint: '#7f8798',
+};
+
+/** @returns {Palette} */
+function palette() {
+  return state.dark ? DARK : LIGHT;
+}
+
+/** @param {Rgb[]} stops @param {number} position 0 to 1 @returns {string} */
+function rampColour(stops, position) {
+  const scaled = Math.max(0, Math.min(1, position)) * (stops.length - 1);
+  const low = Math.min(Math.floor(scaled), stops.length - 2);
+  const mixed = stops[low].map((from, i) => from + (stops[low + 1][i] - from) * (scaled - low));
+  return `rgb(${mixed.map(Math.round).join(' ')})`;
+}
+
+/** @param {Rgb[]} stops @returns {string} */
+function rampGradient(stops) {
+  return `linear-gradient(90deg, ${stops.map((stop) => `rgb(${stop.join(' ')})`).join(', ')})`;
+}
+
+/** @returns {string[]} each function's colour, by its self value of the current metric */
+function heatColours() {
+  const own = profile.functions.map((func) => func.self[state.metric] ?? 0);
+  const most = own.reduce((a, b) => Math.max(a, b), 1);
+  return own.map((value, index) => profile.functions[index].flags & Flag.SAMPLED
+    ? palette().sampled
+    : rampColour(palette().heat, Math.sqrt(value / most)));
+}
+
+/** @param {Frame} frame of a comparison @returns {boolean} */
+function frameIsNoise(frame) {
+  let judged = frame;
+  while (state.inverted && judged.parent?.parent) judged = judged.parent;
+  const flag = state.inverted ? Flag.SELF_IS_NOISE : Flag.TOTAL_IS_NOISE;
+  return judged.func >= 0 && (profile.functions[judged.func].flags & flag) !== 0;
+}
+
+/** @param {Frame} frame of a comparison @returns {string} */
+function changeColour(frame) {
+  const larger = Math.max(frame.total[OLD], frame.total[NEW]);
+  const change = larger === 0 || frameIsNoise(frame) ? 0 : changeOf(frame.total) / larger;
+  return rampColour(palette().change, 0.5 + change);
+}

@@ -1,0 +1,63 @@
+// The top of the page: what was profiled, its main figures, and what to keep in mind.
+
+/** @returns {number} the function with the most self cost, or with the largest real change */
+function leadingFunction() {
+  /** @param {Func} func @returns {number} */
+  const weight = (func) => {
+    if (!profile.comparison) return func.self[state.metric] ?? 0;
+    return func.flags & Flag.SELF_IS_NOISE ? 0 : Math.abs(changeOf(func.self));
+  };
+  const { functions } = profile;
+  if (functions.length === 0) return NO_FUNCTION;
+  return functions.reduce((best, func, i) => (weight(func) > weight(functions[best]) ? i : best), 0);
+}
+
+/** @param {string} label @param {Content} value @param {Content} aside @returns {HTMLElement} */
+function summaryCard(label, value, aside) {
+  return element('div', 'card', element('dt', '', label), element('dd', '',
+    element('strong', 'clipped', value), aside && element('span', 'muted', aside)));
+}
+
+/** @param {Figure} figure @returns {HTMLElement} */
+function figureCard({ label, value, unit, estimated }) {
+  const card = summaryCard(label, (estimated ? '~' : '') + formatValue(value, unit), null);
+  return titled(card, `${formatExact(value)} ${unit === 'count' ? '' : unit}`);
+}
+
+/** @returns {HTMLElement} */
+function changeCard() {
+  const change = changeOf(grandTotals);
+  const text = formatChange(change, profile.metrics[NEW].unit);
+  return summaryCard('Change', element('span', changeClass(change, false), text),
+    formatRelativeChange(grandTotals[OLD], grandTotals[NEW]));
+}
+
+/** @returns {HTMLElement | null} */
+function leaderCard() {
+  const leader = leadingFunction(), func = profile.functions[leader];
+  if (!func) return null;
+  const { metric } = state;
+  if (profile.comparison && (func.flags & Flag.SELF_IS_NOISE || changeOf(func.self) === 0)) {
+    return summaryCard('Largest change', 'None beyond the noise', null);
+  }
+  const card = profile.comparison
+    ? summaryCard('Largest change', func.name,
+      formatChange(changeOf(func.self), profile.metrics[NEW].unit))
+    : summaryCard(`Top function by ${profile.metrics[metric].label.toLowerCase()}`, func.name,
+      `${formatShare(func.self[metric] ?? 0, grandTotals[metric])} self`);
+  card.classList.add('wide');
+  return card;
+}
+
+function showSummary() {
+  document.title = `${profile.title} · kprf`;
+  titled(byId('title'), profile.title).textContent = profile.title;
+  fill(byId('facts'), profile.facts.map(({ text, warning }) =>
+    element('li', warning ? 'warning' : '', text)));
+  fill(byId('notes'), profile.notes.map((note) => element('li', '', note)));
+  watch(['metric'], () => fill(byId('summary'), [
+    ...profile.figures.map(figureCard),
+    profile.comparison ? changeCard() : null,
+    leaderCard(),
+  ]));
+}
