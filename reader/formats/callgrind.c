@@ -98,11 +98,6 @@ static uint32_t line_of(const struct writer *writer, uint32_t id)
     return id < writer->profile->function_count ? writer->profile->functions[id].line : 0;
 }
 
-static bool is_cpu_time(const struct profile *profile, enum metric metric)
-{
-    return metric == METRIC_CPU || (metric == profile->time && profile->time_basis == TIME_CPU);
-}
-
 /* Samples lie at their own lines, and all else at the function's first. So does code inlined from
  * other files, which callgrind_annotate would otherwise list as functions of their own. */
 static void write_self(const struct writer *writer, uint32_t id)
@@ -118,7 +113,8 @@ static void write_self(const struct writer *writer, uint32_t id)
         if (!line->line || line->file != profile->functions[id].file) /* texts are interned */
             continue;
         for (uint32_t i = 0; i < metrics->count; i++) {
-            here[i] = is_cpu_time(profile, metrics->items[i]) ? least(line->cpu_ns, rest[i]) : 0;
+            here[i] =
+                metric_is_cpu_time(profile, metrics->items[i]) ? least(line->cpu_ns, rest[i]) : 0;
             rest[i] -= here[i];
         }
         fprintf(writer->out, "%" PRIu32, line->line);

@@ -38,21 +38,14 @@ uint32_t export_depth_limit(const struct options *options)
     return options->depth ? (uint32_t)least(options->depth, UINT32_MAX) : UINT32_MAX;
 }
 
-static bool allocations_are_sampled(const struct profile *profile)
+bool metric_is_sampled(const struct profile *profile, enum metric metric)
 {
-    for (uint32_t id = 0; id < profile->alloc_kind_count; id++)
-        if (profile->alloc_kinds[id].interval > 1)
-            return true;
-    return false;
+    return metric_is_cpu_time(profile, metric) || metric_is_estimated(profile, metric);
 }
 
-bool metric_is_estimated(const struct profile *profile, enum metric metric)
+bool metric_is_cpu_time(const struct profile *profile, enum metric metric)
 {
-    if (metric >= METRIC_FIRST_EVENT)
-        return profile->events[metric - METRIC_FIRST_EVENT].scaled;
-    if (metric >= METRIC_ALLOC_COUNT)
-        return allocations_are_sampled(profile);
-    return metric == METRIC_CPU || (metric != METRIC_CALLS && profile->time_basis == TIME_CPU);
+    return metric == METRIC_CPU || (metric == profile->time && profile->time_basis == TIME_CPU);
 }
 
 void notes_add(struct notes *notes, char *text)
@@ -77,7 +70,7 @@ static void note_estimates(struct notes *notes, const char *prefix, const struct
 
     for (uint32_t i = 0; i < metrics->count; i++) {
         enum metric metric = metrics->items[i];
-        if (metric_is_estimated(profile, metric)) {
+        if (metric_is_sampled(profile, metric)) {
             bool is_time = metric == profile->time;
             char *longer = format_text("%s%s%s%s", names ? names : "", names ? ", " : "",
                                        metric_name(profile, metric), is_time ? " (CPU time)" : "");

@@ -23,7 +23,8 @@ bool export_metrics(const struct profile *profile, const struct options *options
 uint32_t export_depth_limit(const struct options *options);
 
 /* True if every value of the metric is an estimate. */
-bool metric_is_estimated(const struct profile *profile, enum metric metric);
+bool metric_is_sampled(const struct profile *profile, enum metric metric);
+bool metric_is_cpu_time(const struct profile *profile, enum metric metric);
 
 /* Whole sentences, from malloc. */
 struct notes {

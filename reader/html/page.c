@@ -41,7 +41,7 @@ struct series series_of(const struct profile *profile, enum metric metric)
     struct series series = {.key = metric_name(profile, metric),
                             .label = labels[metric],
                             .unit = metric_unit(profile, metric),
-                            .estimated = metric_is_estimated(profile, metric),
+                            .estimated = metric_is_sampled(profile, metric),
                             .timed = metric == profile->time,
                             .runs = 1};
 

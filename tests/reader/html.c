@@ -1,0 +1,45 @@
+/* The HTML report in headless Chromium. The scripts in tests/browser do the clicking. */
+#include "shell.h"
+
+static void browse(const char *script)
+{
+    must_run("node $ROOT/tests/browser/%s", script);
+}
+
+Test(reader_html, works_by_mouse_and_by_keyboard)
+{
+    must_run("gcc -O2 -g -finstrument-functions $ROOT/tests/programs/varied.c $SHARED "
+             "-lkprf-alloc -o prog");
+    must_run("KPRF_FILE=p.kPrf2 KPRF_SAMPLE_HZ=1000 KPRF_ALLOC_INTERVAL=1 "
+             "KPRF_COUNTERS=page-faults ./prog");
+    must_run("kprf-report -o report.html p.kPrf2 && kprf-report -o report.json p.kPrf2");
+    browse("report.js");
+}
+
+Test(reader_html, keeps_names_as_text_and_marks_what_is_uncertain)
+{
+    build_program("markup_names.c", "");
+    must_run("KPRF_FILE=p.kPrf2 ./prog '</title><i>' && kprf-report -o names.html p.kPrf2");
+    build_program("../workloads/branching.c", "");
+    must_run("KPRF_FILE=p.kPrf2 ./prog 16 && kprf-report -o pruned.html --metric calls p.kPrf2");
+    must_run("KPRF_FILE=p.kPrf2 KPRF_MAX_SIZE=1M ./prog 16 && kprf-report -o cut.html p.kPrf2");
+    build_program("known/deep_recursion.c", "");
+    must_run("KPRF_FILE=p.kPrf2 ./prog && kprf-report -o deep.html --metric calls p.kPrf2");
+    build_program("known/end_sigkill.c", "");
+    must_run("KPRF_FILE=p.kPrf2 ./prog; kprf-report -o killed.html p.kPrf2");
+    build_program("varied.c", "");
+    must_run("KPRF_FILE=p.kPrf2 KPRF_MODE=count ./prog && kprf-report -o count.html p.kPrf2");
+    must_run("kprf-report -o classic.html $ROOT/tests/data/classic/demo.kPrf2");
+    browse("marks.js");
+}
+
+Test(reader_html, diff_is_red_and_blue)
+{
+    build_program("varied.c", "");
+    must_run("mkdir old new && for i in 1 2 3 4; do KPRF_FILE=old/$i.kPrf2 ./prog 2 200; done");
+    build_program("varied.c", "-O1");
+    must_run("for i in 1 2 3; do KPRF_FILE=new/$i.kPrf2 ./prog 150 2; done");
+    must_run("kprf-report diff old new -o diff.html");
+    must_run("kprf-report diff old new -o calls.html --metric calls");
+    browse("diff.js");
+}
