@@ -84,7 +84,7 @@ static void note_estimates(struct notes *notes, const char *prefix, const struct
         notes_add(notes, format_text("%sEstimated from samples: %s.", prefix, names));
     if (partly_timed)
         notes_add(notes, format_text("%sThe time of %u function%s is an estimate.", prefix,
-                                     partly_timed, partly_timed == 1 ? "" : "s"));
+                                     partly_timed, plural(partly_timed)));
     free(names);
 }
 

@@ -9,7 +9,7 @@
 static uint32_t flags_of(const struct page *page, uint32_t id)
 {
     const struct function *function = &page->profile->functions[id];
-    uint32_t flags = page->function_flags ? page->function_flags[id] : 0;
+    uint32_t flags = page->function_flags[id];
 
     if (function->flags & FUNCTION_ESTIMATED)
         flags |= PAGE_ESTIMATED;

@@ -30,7 +30,7 @@ struct page {
     bool comparison;
     struct metric_list metrics;
     struct series series[METRIC_COUNT]; /* one for each of `metrics` */
-    const uint32_t *function_flags;     /* enum page_flag, by function; NULL for no more */
+    const uint32_t *function_flags;     /* enum page_flag, by function */
     struct notes notes;
     struct json *json;
     FILE *out;

@@ -5,9 +5,12 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "html/page.h"
+#include "print/text.h"
 #include "registry.h"
+#include "views/cells.h"
 
 #define NS_PER_SECOND 1000000000
+#define HEAVY_OVERHEAD 0.25
 
 static void write_owned_fact(const struct page *page, char *text)
 {
@@ -26,19 +29,29 @@ static void write_start(const struct page *page, uint64_t unix_ns)
         page_fact(page, false, text);
 }
 
+static void write_overhead_fact(const struct page *page)
+{
+    uint64_t overhead = profile_overhead_ns(page->profile);
+    double share = share_of(overhead, plus(overhead, page->profile->metrics[METRIC_TIME].sum));
+    char *text = format_text("%s of the run was overhead", human_share(share).text);
+
+    if (overhead)
+        page_fact(page, share >= HEAVY_OVERHEAD, text);
+    free(text);
+}
+
 static void write_facts(const struct page *page)
 {
     const struct profile *profile = page->profile;
     const struct losses *losses = &profile->losses;
-    uint64_t threads = 0;
+    uint64_t threads = profile_thread_count(profile);
 
-    for (uint32_t id = 0; id < profile->thread_count; id++)
-        threads += greatest(profile->threads[id].thread_count, 1);
     json_array(page->json, "facts");
     if (!profile_is_complete(profile))
         page_fact(page, true, profile->partial ? "partial" : "unfinished");
     if (losses->calls || losses->contexts || losses->samples || losses->allocations)
         page_fact(page, true, "has losses");
+    write_overhead_fact(page);
     if (page->options->thread)
         write_owned_fact(page, format_text("only threads %s", page->options->thread));
     if (page->options->alloc_kind)
@@ -46,8 +59,7 @@ static void write_facts(const struct page *page)
     write_owned_fact(page, format_text("%s mode", profile_mode_name(profile)));
     if (profile->process_count > 1)
         write_owned_fact(page, format_text("%u processes", profile->process_count));
-    write_owned_fact(page,
-                     format_text("%ju thread%s", (uintmax_t)threads, threads == 1 ? "" : "s"));
+    write_owned_fact(page, format_text("%ju thread%s", (uintmax_t)threads, plural(threads)));
     if (profile->process_count)
         write_start(page, profile->processes[0].start_unix_ns);
     json_array_end(page->json);
@@ -70,6 +82,7 @@ static void write_figures(const struct page *page)
     const struct profile *profile = page->profile;
     struct series overhead = {
         .unit = metric_unit(profile, profile->time), .estimated = true, .runs = 1};
+    bool is_included = profile->time == METRIC_RAW_TIME && profile->time_basis != TIME_CPU;
 
     json_array(page->json, "figures");
     write_metric_figure(page, profile->time);
@@ -78,21 +91,30 @@ static void write_figures(const struct page *page)
     write_metric_figure(page, METRIC_ALLOC_BYTES);
     page_figure(page, "Functions", profile->function_count, &count);
     page_figure(page, "Call paths", profile->context_count, &count);
-    if (profile_overhead_ns(profile))
-        page_figure(page, profile->time == METRIC_TIME ? "Hooks, subtracted" : "Hooks, included",
+    if (profile_overhead_ns(profile) && profile->time_basis != TIME_TICKS)
+        page_figure(page, is_included ? "Overhead, included" : "Overhead, subtracted",
                     profile_overhead_ns(profile), &overhead);
     json_array_end(page->json);
+}
+
+/* The same functions as `flat` marks. */
+static uint32_t *overhead_flags(const struct profile *profile, const struct options *options)
+{
+    uint32_t *flags = allocate(profile->function_count, sizeof *flags);
+
+    for (uint32_t id = 0; id < profile->function_count; id++)
+        if (cell_subject((struct subject){profile, id, NO_ID}, options).suffix)
+            flags[id] = PAGE_OVERHEAD;
+    return flags;
 }
 
 enum status format_html(const struct profile *profile, const struct options *options, FILE *out)
 {
     struct page page = {.profile = profile, .options = options};
-    uint32_t *flags = allocate(profile->function_count, sizeof *flags);
 
-    if (!export_metrics(profile, options, &page.metrics)) {
-        free(flags);
+    if (!export_metrics(profile, options, &page.metrics))
         return STATUS_USAGE;
-    }
+    uint32_t *flags = overhead_flags(profile, options);
     for (uint32_t i = 0; i < page.metrics.count; i++)
         page.series[i] = series_of(profile, page.metrics.items[i]);
     page.function_flags = flags;

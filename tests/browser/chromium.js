@@ -148,8 +148,9 @@ class Browser {
   colourAt(row, across) {
     return this.inPage((r, a) => {
       const canvas = document.querySelector('canvas');
-      const pixel = canvas.getContext('2d').getImageData(a * canvas.width, r * ROW_HEIGHT + 2, 1, 1);
-      return [...pixel.data.slice(0, 3)];
+      const copy = new OffscreenCanvas(1, 1).getContext('2d'); // reading the canvas itself warns
+      copy.drawImage(canvas, -Math.round(a * canvas.width), -(r * ROW_HEIGHT + 2));
+      return [...copy.getImageData(0, 0, 1, 1).data.slice(0, 3)];
     }, row, across);
   }
 

@@ -20,7 +20,7 @@ async function summary(page) {
 async function tableMatchesJson(page) {
   const names = await page.texts('tbody td:first-child');
   const calls = await page.texts('tbody td:nth-child(4)');
-  const shown = names.map((name, i) => `${name.replace(' !', '')} ${calls[i].replaceAll(',', '')}`);
+  const shown = names.map((name, i) => `${name.replace(' *', '')} ${calls[i].replaceAll(',', '')}`);
   const expected = report.functions.map((func) => `${func.name} ${func.calls ?? '–'}`);
   assert.deepEqual(shown.toSorted(), expected.toSorted());
   const hottest = report.functions.reduce((a, b) => (b.self_ns > a.self_ns ? b : a));
@@ -122,7 +122,11 @@ async function keyboardAlone(page) {
   const first = await page.text('#panel h2');
   await page.press('ArrowDown');
   assert.deepEqual([first, await page.text('#panel h2')].toSorted(), ['ping', 'pong']);
-  await page.press('?');
+  const height = () => page.inPage(() => document.querySelector('canvas').height);
+  const usual = await height();
+  await page.press('e');
+  assert.ok(await height() > 1.5 * usual);
+  await page.press('e', '?');
   assert.match(await page.text('dialog[open]'), /Invert the graph/);
   await page.press('Escape');
   assert.equal(await page.text('dialog[open]'), '');

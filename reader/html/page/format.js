@@ -67,6 +67,16 @@ function plural(count, noun) {
   return `${formatExact(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/**
+ * Names share their starts (duk_, std::), so the end tells more, unless it is a list in brackets.
+ * @param {string} name @param {number} letters @returns {string}
+ */
+function shorten(name, letters) {
+  if (name.length <= letters) return name;
+  const kept = letters - 1;
+  return /[()<>]/.test(name) ? `${name.slice(0, kept)}…` : `…${name.slice(name.length - kept)}`;
+}
+
 /** @param {string} path @returns {string} */
 function baseName(path) {
   return path.slice(path.lastIndexOf('/') + 1);

@@ -41,6 +41,12 @@ function showLegend() {
     : ['function’s self cost: low', ramp, 'high']);
 }
 
+/** @param {string} id @param {'inverted' | 'enlarged'} key */
+function bindToggle(id, key) {
+  byId(id).addEventListener('click', () => choose(key, !state[key]));
+  watch([key], () => byId(id).setAttribute('aria-pressed', String(state[key])));
+}
+
 /** @param {FlameGraph} graph */
 function bindToolbar(graph) {
   const switches = widthMetrics.map((metric) =>
@@ -48,8 +54,9 @@ function bindToolbar(graph) {
   fill(byId('metrics'), switches);
   watch(['metric'], () => switches.forEach((each, index) =>
     each.setAttribute('aria-pressed', String(widthMetrics[index] === state.metric))));
-  byId('invert').addEventListener('click', () => choose('inverted', !state.inverted));
-  watch(['inverted'], () => byId('invert').setAttribute('aria-pressed', String(state.inverted)));
+  bindToggle('invert', 'inverted');
+  bindToggle('expand', 'enlarged');
+  watch(['enlarged'], () => document.body.classList.toggle('enlarged', state.enlarged));
   byId('reset').addEventListener('click', () => graph.zoomTo(graph.root));
 }
 
@@ -62,7 +69,11 @@ function bindKeys(graph, search) {
     '?': () => help.showModal(),
     0: () => graph.zoomTo(graph.root),
     Escape: () => graph.zoomTo(graph.root),
-    f: () => inputById('filter').select(),
+    e: () => choose('enlarged', !state.enlarged),
+    f: () => {
+      choose('enlarged', false);
+      inputById('filter').select();
+    },
     g: () => graph.viewport.focus(),
     i: () => choose('inverted', !state.inverted),
     m: () => choose('metric', widthMetrics[(state.metric + 1) % widthMetrics.length]),

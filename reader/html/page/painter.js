@@ -2,7 +2,7 @@
 
 const ROW_HEIGHT = 19;
 const NARROWEST_FRAME = 0.4; // pixels; narrower neighbours are drawn as one sliver
-const NARROWEST_LABEL = 26;
+const NARROWEST_LABEL = 38;
 const LABEL_PADDING = 5;
 
 /**
@@ -135,9 +135,8 @@ class Painter {
     const room = width - 2 * LABEL_PADDING;
     const letters = Math.floor(room / this.letterWidth);
     const name = nameOf(frame.func);
-    const label = name.length > letters ? `${name.slice(0, letters - 1)}…` : name;
-    this.pen.fillText(label, x + LABEL_PADDING, middle, room);
-    if (letters - name.length < 8) return;
+    this.pen.fillText(shorten(name, letters), x + LABEL_PADDING, middle, room);
+    if (letters - name.length < 6) return;
     const figure = profile.comparison
       ? formatRelativeChange(frame.total[OLD], frame.total[NEW])
       : formatMetric(widthOf(frame), state.metric, frame.flags);

@@ -18,7 +18,7 @@ function panelHeader(func) {
   /** @type {[number, string][]} */
   const badges = [
     [Flag.ESTIMATED, 'time is estimated'],
-    [Flag.OVERHEAD, 'hooks cost more than it does'],
+    [Flag.OVERHEAD, 'mostly overhead, so its time is rough'],
     [Flag.SAMPLED, 'uninstrumented'],
     [Flag.SELF_IS_NOISE, 'self change is within the noise'],
   ];
@@ -123,7 +123,8 @@ function edgeSection(title, near, far) {
   edges.sort((a, b) => b.total[metric] - a.total[metric]);
   const whole = profile.functions[selected].total[metric] ?? 0;
   const aside = profile.comparison ? 'change' : profile.metrics[metric].label.toLowerCase();
-  return panelSection(title, aside, [shortList(edges, (edge) => edgeEntry(edge, edge[far], whole))]);
+  const list = shortList(edges, (edge) => edgeEntry(edge, edge[far], whole));
+  return panelSection(title, aside, [list]);
 }
 
 /** @param {NonNullable<Func['lines']>} lines @returns {HTMLElement} */

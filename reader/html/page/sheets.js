@@ -21,7 +21,7 @@ function functionColumn(label, className, value, show, hint) {
 function nameColumn() {
   return functionColumn('Function', 'text stretch code', (func) => func.fullName ?? func.name,
     (func) => element('span', '', func.name, func.flags & Flag.OVERHEAD
-      ? titled(element('span', 'muted', ' !'), 'The hooks cost more than this function')
+      ? titled(element('span', 'muted', ' *'), 'The hooks in it cost more than its own code')
       : null));
 }
 
@@ -29,17 +29,18 @@ function nameColumn() {
 function placeColumn() {
   const everything = (/** @type {Func} */ func) =>
     [func.module, func.file && `${func.file}:${func.line ?? 0}`].filter(Boolean).join(' ');
-  return functionColumn('Where', 'text muted', everything, placeOf);
+  return functionColumn('Where', 'text place muted', everything, placeOf);
 }
 
 /** @param {string} label @param {'self' | 'total'} part @param {string} hint @returns {Column} */
 function shareColumn(label, part, hint) {
   const { metric } = state, whole = grandTotals[metric];
+  const most = profile.functions.reduce((a, func) => Math.max(a, func[part][metric] ?? 0), 0);
   return functionColumn(label, part === 'total' ? 'soft' : '', (func) => func[part][metric],
     (func) => {
       const value = func[part][metric];
       return element('span', 'share', formatMetric(value, metric, func.flags),
-        bar(value ?? 0, whole),
+        bar(value ?? 0, most),
         element('span', 'muted', value === null ? '' : formatShare(value, whole)));
     }, hint);
 }

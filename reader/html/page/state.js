@@ -6,6 +6,7 @@
  * @property {boolean} inverted
  * @property {string} query the graph's search
  * @property {number} selected the function in the panel
+ * @property {boolean} enlarged whether the graph has the whole window
  * @property {boolean} dark
  */
 
@@ -15,6 +16,7 @@ const state = {
   inverted: profile.tree.function.every((func) => func === PRUNED), // old dumps have no tree
   query: '',
   selected: NO_FUNCTION,
+  enlarged: false,
   dark: false,
 };
 

@@ -9,7 +9,8 @@ function leadingFunction() {
   };
   const { functions } = profile;
   if (functions.length === 0) return NO_FUNCTION;
-  return functions.reduce((best, func, i) => (weight(func) > weight(functions[best]) ? i : best), 0);
+  const weights = functions.map(weight);
+  return weights.reduce((best, each, index) => (each > weights[best] ? index : best), 0);
 }
 
 /** @param {string} label @param {Content} value @param {Content} aside @returns {HTMLElement} */

@@ -13,7 +13,9 @@ function profileDetails(frame) {
   /** @type {Detail[]} */
   const details = [[profile.metrics[metric].label, valueWithShare(frame, widthOf(frame), metric)]];
   if (!frame.self || frame.func < 0) return details;
-  if (metric !== callsMetric) details.push(['Self', valueWithShare(frame, frame.self[metric], metric)]);
+  if (metric !== callsMetric) {
+    details.push(['Self', valueWithShare(frame, frame.self[metric], metric)]);
+  }
   if (callsMetric >= 0 && !(frame.flags & Flag.SAMPLED)) {
     details.push(['Called', plural(frame.self[callsMetric], 'time')]);
   }
