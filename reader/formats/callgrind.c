@@ -235,7 +235,7 @@ enum status format_callgrind(const struct profile *profile, const struct options
     writer.edges = edges_collect(profile, &writer.metrics, EDGE_OUTERMOST_CALLEE);
     struct remainder *remainders = find_remainders(&writer);
 
-    notes_describe(&notes, "", profile, &writer.metrics);
+    notes_describe(&notes, profile, &writer.metrics);
     write_header(&writer, &notes);
     write_functions(&writer);
     write_calls_at_top(&writer, remainders);

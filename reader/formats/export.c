@@ -53,7 +53,7 @@ void notes_add(struct notes *notes, char *text)
     APPEND(notes->items, notes->count, text);
 }
 
-static uint32_t count_estimated_functions(const struct profile *profile)
+uint32_t count_estimated_functions(const struct profile *profile)
 {
     uint32_t count = 0;
 
@@ -62,41 +62,36 @@ static uint32_t count_estimated_functions(const struct profile *profile)
     return count;
 }
 
-static void note_estimates(struct notes *notes, const char *prefix, const struct profile *profile,
-                           const struct metric_list *metrics)
-{
-    char *names = NULL;
-    uint32_t partly_timed = 0;
-
-    for (uint32_t i = 0; i < metrics->count; i++) {
-        enum metric metric = metrics->items[i];
-        if (metric_is_sampled(profile, metric)) {
-            bool is_time = metric == profile->time;
-            char *longer = format_text("%s%s%s%s", names ? names : "", names ? ", " : "",
-                                       metric_name(profile, metric), is_time ? " (CPU time)" : "");
-            free(names);
-            names = longer;
-        } else if (metric == profile->time) {
-            partly_timed = count_estimated_functions(profile);
-        }
-    }
-    if (names)
-        notes_add(notes, format_text("%sEstimated from samples: %s.", prefix, names));
-    if (partly_timed)
-        notes_add(notes, format_text("%sThe time of %u function%s is an estimate.", prefix,
-                                     partly_timed, plural(partly_timed)));
-    free(names);
-}
-
-void notes_describe(struct notes *notes, const char *prefix, const struct profile *profile,
-                    const struct metric_list *metrics)
+void notes_add_warnings(struct notes *notes, const char *prefix, const struct profile *profile)
 {
     char **warnings = summary_warnings(profile);
 
     for (char **warning = warnings; *warning; warning++)
         notes_add(notes, format_text("%s%s", prefix, *warning));
     summary_warnings_free(warnings);
-    note_estimates(notes, prefix, profile, metrics);
+}
+
+void notes_describe(struct notes *notes, const struct profile *profile,
+                    const struct metric_list *metrics)
+{
+    char *sampled = NULL;
+    uint32_t partly_timed = 0;
+
+    notes_add_warnings(notes, "", profile);
+    for (uint32_t i = 0; i < metrics->count; i++) {
+        enum metric metric = metrics->items[i];
+        bool is_time = metric == profile->time;
+        if (metric_is_sampled(profile, metric))
+            list_append(&sampled, ", ", is_time ? "time (CPU time)" : metric_name(profile, metric));
+        else if (is_time)
+            partly_timed = count_estimated_functions(profile);
+    }
+    if (sampled)
+        notes_add(notes, format_text("Estimated from samples: %s.", sampled));
+    if (partly_timed)
+        notes_add(notes, format_text("The time of %u function%s is an estimate.", partly_timed,
+                                     plural(partly_timed)));
+    free(sampled);
 }
 
 void notes_print(const struct notes *notes)

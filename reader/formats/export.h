@@ -26,6 +26,8 @@ uint32_t export_depth_limit(const struct options *options);
 bool metric_is_sampled(const struct profile *profile, enum metric metric);
 bool metric_is_cpu_time(const struct profile *profile, enum metric metric);
 
+uint32_t count_estimated_functions(const struct profile *profile);
+
 /* Whole sentences, from malloc. */
 struct notes {
     char **items;
@@ -35,9 +37,11 @@ struct notes {
 /* Takes over the text. */
 void notes_add(struct notes *notes, char *text);
 
-/* Adds the profile's warnings, and which of these metrics are estimates. Each note starts with
- * `prefix`. */
-void notes_describe(struct notes *notes, const char *prefix, const struct profile *profile,
+/* Each starts with `prefix`. */
+void notes_add_warnings(struct notes *notes, const char *prefix, const struct profile *profile);
+
+/* Adds the warnings, and which metrics are estimates, for a format that cannot mark them. */
+void notes_describe(struct notes *notes, const struct profile *profile,
                     const struct metric_list *metrics);
 
 /* On stderr. */

@@ -47,7 +47,7 @@ enum status format_folded(const struct profile *profile, const struct options *o
     for (uint32_t frame = 0; frame < frame_count; frame++)
         folder.names[frame] = folded_name(frame_name(profile, frame));
 
-    notes_describe(&notes, "", profile, &weight);
+    notes_describe(&notes, profile, &weight);
     stacks_visit(profile, &weight, export_depth_limit(options), write_stack, &folder, &notes);
     notes_print(&notes);
 

@@ -185,7 +185,7 @@ enum status format_pprof(const struct profile *profile, const struct options *op
     write_mappings(&writer);
     for (uint32_t frame = 0; frame < profile->function_count + STAND_IN_COUNT; frame++)
         write_frame(&writer, frame);
-    notes_describe(&notes, "", profile, &metrics);
+    notes_describe(&notes, profile, &metrics);
     stacks_visit(profile, &metrics, export_depth_limit(options), write_sample, &writer, &notes);
     for (uint32_t i = 0; i < notes.count; i++)
         write_comment(&writer, notes.items[i]);

@@ -146,12 +146,6 @@ static void choose_series(struct page *page, const struct html_comparison *compa
     }
 }
 
-static void add_notes(struct page *page, const struct html_side *side, const char *prefix)
-{
-    notes_describe(&page->notes, prefix, side->profile,
-                   &(struct metric_list){.items = {side->metric}, .count = 1});
-}
-
 static void write_facts(const struct page *page, const struct html_comparison *comparison)
 {
     const struct html_side *before = &comparison->before, *after = &comparison->after;
@@ -172,8 +166,10 @@ static void write_figure(const struct page *page, const struct html_side *side, 
 {
     char *label = format_text("%s, %s", series_of(side->profile, side->metric).label,
                               page->series[place].key);
+    struct series series = page->series[place];
 
-    page_figure(page, label, side->profile->metrics[side->metric].sum, &page->series[place]);
+    series.estimated |= series.timed && count_estimated_functions(side->profile);
+    page_figure(page, label, side->profile->metrics[side->metric].sum, &series);
     free(label);
 }
 
@@ -189,8 +185,8 @@ void html_write_comparison(const struct html_comparison *comparison, const struc
     choose_series(&page, comparison);
     if (comparison->verdict)
         notes_add(&page.notes, copy_text(comparison->verdict));
-    add_notes(&page, &comparison->before, "Old: ");
-    add_notes(&page, &comparison->after, "New: ");
+    notes_add_warnings(&page.notes, "Old: ", comparison->before.profile);
+    notes_add_warnings(&page.notes, "New: ", comparison->after.profile);
     page_begin(&page, title, out);
     write_facts(&page, comparison);
     json_array(page.json, "figures");

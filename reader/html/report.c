@@ -70,8 +70,7 @@ static void write_metric_figure(const struct page *page, enum metric metric)
     const struct profile *profile = page->profile;
     struct series series = series_of(profile, metric);
 
-    for (uint32_t id = 0; id < profile->function_count && series.timed; id++)
-        series.estimated |= (profile->functions[id].flags & FUNCTION_ESTIMATED) != 0;
+    series.estimated |= series.timed && count_estimated_functions(profile);
     if (metric_is_shown(profile, metric))
         page_figure(page, series.label, profile->metrics[metric].sum, &series);
 }
@@ -118,7 +117,7 @@ enum status format_html(const struct profile *profile, const struct options *opt
     for (uint32_t i = 0; i < page.metrics.count; i++)
         page.series[i] = series_of(profile, page.metrics.items[i]);
     page.function_flags = flags;
-    notes_describe(&page.notes, "", profile, &page.metrics);
+    notes_add_warnings(&page.notes, "", profile);
     page_begin(&page, profile->process_count ? profile->processes[0].command : "", out);
     write_facts(&page);
     write_figures(&page);

@@ -10,7 +10,7 @@ const report = JSON.parse(fs.readFileSync('report.json', 'utf8'));
 async function summary(page) {
   assert.match(await page.text('h1'), /prog/);
   assert.match(await page.text('#summary'), /Calls\s+1,031/);
-  assert.match(await page.text('#notes'), /Estimated from samples: cpu\./);
+  assert.match(await page.text('#summary'), /CPU\s+~/);
   const metrics = await page.texts('#metrics button');
   for (const label of ['Time', 'Calls', 'CPU', 'Allocated', 'page-faults']) {
     assert.ok(metrics.includes(label), `${label} in ${metrics}`);
@@ -77,6 +77,7 @@ async function otherMetrics(page) {
   assert.match(await page.tooltipAt(2, 0.1), /^gather[^]*391 KiB/);
   await page.click('#metrics button', 'CPU');
   assert.match(await page.tooltipAt(2, 0.1), /^crunch[^]*CPU\s+~[^]*estimate/);
+  assert.match(await page.text('#legend'), /~ marks an estimate/);
   await page.clickAt(await page.spot(2, 0.1));
   assert.match(await page.text('#panel'), /Hot lines[^]*varied\.c:4[56]/);
   await page.click('#metrics button', 'Time');

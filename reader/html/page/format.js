@@ -74,7 +74,9 @@ function plural(count, noun) {
 function shorten(name, letters) {
   if (name.length <= letters) return name;
   const kept = letters - 1;
-  return /[()<>]/.test(name) ? `${name.slice(0, kept)}…` : `…${name.slice(name.length - kept)}`;
+  if (/[()<>]/.test(name)) return `${name.slice(0, kept)}…`;
+  const wholeWords = /[_:]+(.{3,})$/.exec(name.slice(-kept - 1))?.[1];
+  return `…${wholeWords ?? name.slice(-kept)}`;
 }
 
 /** @param {string} path @returns {string} */

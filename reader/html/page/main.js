@@ -36,9 +36,11 @@ function bindTheme() {
 function showLegend() {
   const ramp = element('span', 'swatch ramp');
   ramp.style.background = rampGradient(profile.comparison ? palette().change : palette().heat);
-  fill(byId('legend'), profile.comparison
-    ? ['less than before', ramp, 'more']
-    : ['function’s self cost: low', ramp, 'high']);
+  const estimates = profile.functions.some(({ flags }) => isEstimate(state.metric, flags));
+  fill(byId('legend'), [
+    estimates ? element('span', 'badge', '~ marks an estimate') : null,
+    ...(profile.comparison ? ['less', ramp, 'more than before'] : ['self cost: low', ramp, 'high']),
+  ]);
 }
 
 /** @param {string} id @param {'inverted' | 'enlarged'} key */
@@ -99,7 +101,7 @@ function start() {
   choose('selected', leadingFunction());
   bindTheme();
   showSummary();
-  watch(['dark'], showLegend);
+  watch(['dark', 'metric'], showLegend);
   watch(['selected', 'metric'], showPanel);
   new Table(allSheets());
   const graph = new FlameGraph();

@@ -94,14 +94,19 @@ function shortList(items, show) {
   return list;
 }
 
+/** @param {Edge} edge @returns {string} */
+function edgeValue(edge) {
+  const { metric } = state, { flags, total } = profile.functions[edge.callee];
+  if (profile.comparison) return formatChange(changeOf(edge.total), profile.metrics[metric].unit);
+  if (total[metric] !== null) return formatMetric(edge.total[metric], metric, flags);
+  return edge.total[cpuMetric] ? `${formatMetric(edge.total[cpuMetric], cpuMetric, 0)} CPU` : '–';
+}
+
 /** @param {Edge} edge @param {number} other the function at its far end @param {number} whole
  * @returns {HTMLElement} */
 function edgeEntry(edge, other, whole) {
   const { metric } = state, { flags } = profile.functions[edge.callee];
   const calls = edge.self[profile.comparison ? OLD_CALLS + metric : callsMetric] ?? 0;
-  const value = profile.comparison
-    ? formatChange(changeOf(edge.total), profile.metrics[metric].unit)
-    : formatMetric(edge.total[metric], metric, flags);
   const follow = () => {
     choose('selected', other);
     byId('panel').focus();
@@ -109,7 +114,7 @@ function edgeEntry(edge, other, whole) {
   const entry = button('entry', follow,
     element('span', 'code clipped', nameOf(other)),
     element('span', 'muted', flags & Flag.SAMPLED ? '' : `${formatValue(calls, 'count')}×`),
-    element('span', '', edge.caller === edge.callee ? 'recursion' : value));
+    element('span', '', edge.caller === edge.callee ? 'recursion' : edgeValue(edge)));
   entry.style.setProperty('--share', cssShare(edge.total[metric], whole));
   return titled(entry, `${nameOf(other)}: ${plural(calls, 'call')}`);
 }
@@ -120,7 +125,8 @@ function edgeSection(title, near, far) {
   const { metric, selected } = state;
   const edges = profile.edges.filter((edge) => edge[near] === selected);
   if (edges.length === 0) return null;
-  edges.sort((a, b) => b.total[metric] - a.total[metric]);
+  edges.sort((a, b) =>
+    b.total[metric] - a.total[metric] || b.total[cpuMetric] - a.total[cpuMetric]);
   const whole = profile.functions[selected].total[metric] ?? 0;
   const aside = profile.comparison ? 'change' : profile.metrics[metric].label.toLowerCase();
   const list = shortList(edges, (edge) => edgeEntry(edge, edge[far], whole));

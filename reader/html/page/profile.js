@@ -82,6 +82,7 @@ const PRUNED = -1, ROOT = -2, NO_FUNCTION = -3;
 const profile = JSON.parse(document.getElementById('profile')?.textContent ?? '');
 
 const callsMetric = profile.metrics.findIndex((metric) => metric.key === 'calls');
+const cpuMetric = profile.metrics.findIndex((metric) => metric.key === 'cpu');
 
 /** The whole profile's value of each metric. */
 const grandTotals = profile.metrics.map((metric) => metric.sum);
