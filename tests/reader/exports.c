@@ -120,6 +120,42 @@ Test(reader_exports, callgrind_totals_hold_in_the_source_folder)
     expect_callgrind_totals(profile_and_export("./prog"));
 }
 
+#define RANDOM_FUNCTIONS 8
+
+/* Functions that call each other at random while their fuel lasts. */
+static void write_random_program(unsigned seed)
+{
+    char *source = text_of("#include <pthread.h>\n");
+
+    for (int id = 0; id < RANDOM_FUNCTIONS; id++)
+        source = text_of("%svoid *f%d(char *fuel);\n", source, id);
+    for (int id = 0; id < RANDOM_FUNCTIONS; id++) {
+        source = text_of("%svoid *f%d(char *fuel) {", source, id);
+        for (int calls = 1 + rand_r(&seed) % 3; calls > 0; calls--)
+            source =
+                text_of("%s if (fuel) f%d(fuel - 1);", source, rand_r(&seed) % RANDOM_FUNCTIONS);
+        source = text_of("%s return 0; }\n", source);
+    }
+    write_file("random.c", text_of("%sint main(void) { pthread_t t; f0((char *)9);\n"
+                                   "pthread_create(&t, 0, (void *)f1, (char *)7);\n"
+                                   "return pthread_join(t, 0); }\n",
+                                   source));
+}
+
+Test(reader_exports, random_call_graphs)
+{
+    for (unsigned seed = 1; seed <= 4; seed++) {
+        write_random_program(seed);
+        must_run("gcc -finstrument-functions random.c $ARCHIVE -o prog");
+        yajl_val report = profile_and_export("./prog");
+        expect_pprof_totals(report);
+        expect_callgrind_totals(report);
+        expect_functions(
+            must_run("kprf-report --format folded --depth %u p.kPrf2" FOLDED_ROWS, 2 * seed - 1),
+            report, "self_ns");
+    }
+}
+
 Test(reader_exports, folded_lines_are_the_paths_of_the_json)
 {
     build_program("varied.c", "");

@@ -2,6 +2,7 @@
 
 const ROW_HEIGHT = 19;
 const NARROWEST_FRAME = 0.4; // pixels; narrower neighbours are drawn as one sliver
+const NARROWEST_ROUNDED = 8;
 const NARROWEST_LABEL = 38;
 const LABEL_PADDING = 5;
 
@@ -47,6 +48,7 @@ class Painter {
     const tile = Object.assign(element('canvas', ''), { width: 6, height: 6 });
     const pen = /** @type {CanvasRenderingContext2D} */ (tile.getContext('2d'));
     pen.fillStyle = palette().faint;
+    pen.globalAlpha = 0.6;
     for (let i = 0; i < 6; i++) pen.fillRect(i, 5 - i, 1, 1);
     this.hatch = this.pen.createPattern(tile, 'repeat') ?? palette().faint;
     this.heat = heatColours();
@@ -115,19 +117,30 @@ class Painter {
     const { pen } = this;
     const [fillColour, labelColour] = this.coloursOf(scene, frame);
     const drawn = width > 2 ? width - 1 : width * 0.7;
-    pen.globalAlpha = frame.depth < scene.zoomed.depth ? 0.55 : 1;
-    pen.fillStyle = fillColour;
-    pen.beginPath();
-    if (width > 8) pen.roundRect(x, y, drawn, ROW_HEIGHT - 1, 3);
-    else pen.rect(x, y, drawn, ROW_HEIGHT - 1);
-    pen.fill();
-    if (frame.func === PRUNED || frame.flags & Flag.TRUNCATED) {
-      pen.fillStyle = this.hatch;
-      pen.fill();
-    }
+    const isAboveZoom = frame.depth < scene.zoomed.depth;
+    pen.globalAlpha = isAboveZoom ? 0.3 : 1;
+    this.paintBox(fillColour, x, y, drawn);
     pen.globalAlpha = 1;
-    pen.fillStyle = labelColour;
-    if (width >= NARROWEST_LABEL) this.paintLabel(frame, x, y + ROW_HEIGHT / 2, drawn);
+    if (frame.func === PRUNED || frame.flags & Flag.TRUNCATED) {
+      this.paintBox(this.hatch, x, y, drawn);
+    }
+    if (width < NARROWEST_LABEL) return;
+    pen.fillStyle = isAboveZoom ? palette().text : labelColour;
+    this.paintLabel(frame, x, y + ROW_HEIGHT / 2, drawn);
+  }
+
+  /** @param {CanvasPattern | string} style
+   * @param {number} x @param {number} y @param {number} width */
+  paintBox(style, x, y, width) {
+    const { pen } = this;
+    pen.fillStyle = style;
+    if (width < NARROWEST_ROUNDED) {
+      pen.fillRect(x, y, width, ROW_HEIGHT - 1);
+      return;
+    }
+    pen.beginPath();
+    pen.roundRect(x, y, width, ROW_HEIGHT - 1, 3);
+    pen.fill();
   }
 
   /** @param {Frame} frame @param {number} x @param {number} middle @param {number} width */
@@ -155,9 +168,7 @@ class Painter {
     if (!first) return;
     const from = this.boxOf(scene, first), to = this.boxOf(scene, children[children.length - 1]);
     const width = to.x + to.width - from.x;
-    if (width < NARROWEST_FRAME) return;
-    this.pen.fillStyle = palette().neutral;
-    this.pen.fillRect(from.x, from.y, width, ROW_HEIGHT - 1);
+    if (width >= NARROWEST_FRAME) this.paintBox(palette().neutral, from.x, from.y, width);
   }
 
   /** @param {Scene} scene @param {Frame} frame */
