@@ -188,6 +188,7 @@ void html_write_comparison(const struct html_comparison *comparison, const struc
     notes_add_warnings(&page.notes, "Old: ", comparison->before.profile);
     notes_add_warnings(&page.notes, "New: ", comparison->after.profile);
     page_begin(&page, title, out);
+    json_boolean(page.json, "sumIsNoise", comparison->sum_is_noise);
     write_facts(&page, comparison);
     json_array(page.json, "figures");
     write_figure(&page, &comparison->before, PLACE_OLD);

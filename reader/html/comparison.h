@@ -19,7 +19,8 @@ struct html_comparison {
     struct html_side before, after;
     uint32_t row_count;
     const bool *self_is_noise, *total_is_noise; /* by row; NULL if the noise is not known */
-    const char *verdict;                        /* a sentence to show first, or NULL */
+    bool sum_is_noise;
+    const char *verdict; /* a sentence to show first, or NULL */
 };
 
 void html_write_comparison(const struct html_comparison *comparison, const struct options *options,

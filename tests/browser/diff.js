@@ -8,7 +8,7 @@ async function colourOf(page, name) {
   await page.press('/', ...name, 'Enter', 'Escape', 'Escape');
   await page.click('h1');
   const [red, , blue] = await page.colourAt(2, 0.5);
-  return red > blue + 50 ? 'red' : blue > red + 50 ? 'blue' : 'grey';
+  return red > blue + 15 ? 'red' : blue > red + 30 ? 'blue' : 'grey';
 }
 
 withBrowser(async (page) => {
@@ -30,5 +30,5 @@ withBrowser(async (page) => {
 
   await page.open('calls.html');
   assert.equal(await colourOf(page, 'loop'), 'grey');
-  assert.match(await page.text('#summary'), /Calls, old\s+1,031\s+Calls, new\s+1,031\s+Change\s+0/);
+  assert.match(await page.text('#summary'), /Calls, old\s+1,031\s+Calls, new\s+1,031\s+Change.*\s+0/);
 });

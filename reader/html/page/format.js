@@ -44,13 +44,14 @@ function formatShare(part, whole) {
   return `${percent.toFixed(percent >= 99.95 ? 0 : 1)}%`;
 }
 
-/** @param {number} change @param {Unit} unit @returns {string} with its sign */
-function formatChange(change, unit) {
-  return (change > 0 ? '+' : '') + formatValue(change, unit);
+/** @param {number} change @param {number} metric @param {number} flags @returns {string} signed */
+function formatChange(change, metric, flags) {
+  return formatMetric(change, metric, flags).replace(/^~?/, change > 0 ? '$&+' : '$&');
 }
 
-/** @param {number} before @param {number} after @returns {string} */
-function formatRelativeChange(before, after) {
+/** @param {(number | null)[]} values a comparison's @returns {string} */
+function formatRelativeChange(values) {
+  const before = values[OLD] ?? 0, after = values[NEW] ?? 0;
   if (before === after) return '0%';
   if (before === 0) return 'new';
   return (after > before ? '+' : '−') + formatShare(Math.abs(after - before), before);

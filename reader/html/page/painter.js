@@ -151,7 +151,7 @@ class Painter {
     this.pen.fillText(shorten(name, letters), x + LABEL_PADDING, middle, room);
     if (letters - name.length < 6) return;
     const figure = profile.comparison
-      ? formatRelativeChange(frame.total[OLD], frame.total[NEW])
+      ? (frameIsNoise(frame) ? 'noise ' : '') + formatRelativeChange(frame.total)
       : formatMetric(widthOf(frame), state.metric, frame.flags);
     if (name.length + figure.length + 2 > letters) return;
     this.pen.globalAlpha = 0.65;

@@ -5,7 +5,7 @@
 /**
  * @typedef {object} Palette
  * @property {Rgb[]} heat from no self cost to the most
- * @property {Rgb[]} change from all gone, through unchanged, to doubled
+ * @property {Rgb[]} change from halved, through unchanged, to doubled
  * @property {string} neutral
  * @property {string} sampled
  * @property {string} match
@@ -13,6 +13,8 @@
  * @property {string} text for labels on the neutral colour, and outlines
  * @property {string} faint for labels that a search has dimmed, and hatching
  */
+
+const NOISE_STRENGTH = 0.25; // of the colour that a real change of that size gets
 
 /** @type {Palette} */
 const LIGHT = {
@@ -70,12 +72,13 @@ function frameIsNoise(frame) {
   let judged = frame;
   while (state.inverted && judged.parent?.parent) judged = judged.parent;
   const flag = state.inverted ? Flag.SELF_IS_NOISE : Flag.TOTAL_IS_NOISE;
+  if (judged.func === ROOT) return profile.sumIsNoise ?? false;
   return judged.func >= 0 && (profile.functions[judged.func].flags & flag) !== 0;
 }
 
 /** @param {Frame} frame of a comparison @returns {string} */
 function changeColour(frame) {
   const larger = Math.max(frame.total[OLD], frame.total[NEW]);
-  const change = larger === 0 || frameIsNoise(frame) ? 0 : changeOf(frame.total) / larger;
-  return rampColour(palette().change, 0.5 + change);
+  const change = Math.max(-0.5, Math.min(0.5, changeOf(frame.total) / (larger || 1)));
+  return rampColour(palette().change, 0.5 + change * (frameIsNoise(frame) ? NOISE_STRENGTH : 1));
 }

@@ -60,7 +60,7 @@ function comparisonFigures(func) {
     return [
       [`Old ${label}`, formatMetric(values[old], old, func.flags)],
       [`New ${label}`, formatMetric(values[old + 1], old + 1, func.flags)],
-      ['Change', element('span', className, formatChange(change, profile.metrics[old].unit))],
+      ['Change', element('span', className, formatChange(change, old, func.flags))],
     ];
   };
   return figureList('', [
@@ -97,7 +97,7 @@ function shortList(items, show) {
 /** @param {Edge} edge @returns {string} */
 function edgeValue(edge) {
   const { metric } = state, { flags, total } = profile.functions[edge.callee];
-  if (profile.comparison) return formatChange(changeOf(edge.total), profile.metrics[metric].unit);
+  if (profile.comparison) return formatChange(changeOf(edge.total), NEW, flags);
   if (total[metric] !== null) return formatMetric(edge.total[metric], metric, flags);
   return edge.total[cpuMetric] ? `${formatMetric(edge.total[cpuMetric], cpuMetric, 0)} CPU` : '–';
 }

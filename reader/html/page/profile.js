@@ -51,6 +51,7 @@
  * @typedef {object} Profile
  * @property {string} title
  * @property {boolean} comparison
+ * @property {boolean} [sumIsNoise] whether the whole comparison's change is within the noise
  * @property {{text: string, warning: boolean}[]} facts
  * @property {Figure[]} figures
  * @property {string[]} notes

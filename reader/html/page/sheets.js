@@ -76,17 +76,15 @@ function profileColumns() {
 }
 
 /** @param {string} label @param {'self' | 'total'} part @param {number} noiseFlag
- * @returns {Column} sorted by the size of the change, with noise last */
+ * @returns {Column} sorted by the size of the change */
 function changeColumn(label, part, noiseFlag) {
   const size = (/** @type {Func} */ func) => Math.abs(changeOf(func[part]));
   const most = profile.functions.reduce((largest, func) => Math.max(largest, size(func)), 0);
-  const rank = (/** @type {Func} */ func) => size(func) - (func.flags & noiseFlag ? most : 0);
-  return functionColumn(label, '', rank, (func) => {
+  return functionColumn(label, '', size, (func) => {
     const values = func[part], change = changeOf(values), isNoise = (func.flags & noiseFlag) !== 0;
-    const relative = formatRelativeChange(values[OLD] ?? 0, values[NEW] ?? 0);
     return element('span', `share ${changeClass(change, isNoise)}`,
-      formatChange(change, profile.metrics[NEW].unit), bar(size(func), most),
-      element('span', 'muted', isNoise ? 'noise' : relative));
+      formatChange(change, NEW, func.flags), bar(size(func), most),
+      element('span', 'muted', isNoise ? 'noise' : formatRelativeChange(values)));
   }, 'New minus old');
 }
 

@@ -1,12 +1,10 @@
 // The top of the page: what was profiled, its main figures, and what to keep in mind.
 
-/** @returns {number} the function with the most self cost, or with the largest real change */
+/** @returns {number} the function with the most self cost, or with the largest change in it */
 function leadingFunction() {
   /** @param {Func} func @returns {number} */
-  const weight = (func) => {
-    if (!profile.comparison) return func.self[state.metric] ?? 0;
-    return func.flags & Flag.SELF_IS_NOISE ? 0 : Math.abs(changeOf(func.self));
-  };
+  const weight = (func) =>
+    (profile.comparison ? Math.abs(changeOf(func.self)) : func.self[state.metric] ?? 0);
   const { functions } = profile;
   if (functions.length === 0) return NO_FUNCTION;
   const weights = functions.map(weight);
@@ -27,23 +25,22 @@ function figureCard({ label, value, unit, estimated }) {
 
 /** @returns {HTMLElement} */
 function changeCard() {
-  const change = changeOf(grandTotals);
-  const text = formatChange(change, profile.metrics[NEW].unit);
-  return summaryCard('Change', element('span', changeClass(change, false), text),
-    formatRelativeChange(grandTotals[OLD], grandTotals[NEW]));
+  const change = changeOf(grandTotals), isNoise = profile.sumIsNoise ?? false;
+  const flags = profile.figures.some(({ estimated }) => estimated) ? Flag.ESTIMATED : 0;
+  return summaryCard(isNoise ? 'Change, within the noise' : 'Change',
+    element('span', changeClass(change, isNoise), formatChange(change, NEW, flags)),
+    formatRelativeChange(grandTotals));
 }
 
 /** @returns {HTMLElement | null} */
 function leaderCard() {
   const leader = leadingFunction(), func = profile.functions[leader];
-  if (!func) return null;
   const { metric } = state;
-  if (profile.comparison && (func.flags & Flag.SELF_IS_NOISE || changeOf(func.self) === 0)) {
-    return summaryCard('Largest change', 'None beyond the noise', null);
-  }
+  if (!func || !(profile.comparison ? changeOf(func.self) : func.self[metric])) return null;
+  const caveat = func.flags & Flag.SELF_IS_NOISE ? ', within the noise' : '';
   const card = profile.comparison
-    ? summaryCard('Largest change', func.name,
-      formatChange(changeOf(func.self), profile.metrics[NEW].unit))
+    ? summaryCard(`Largest change${caveat}`, func.name,
+      formatChange(changeOf(func.self), NEW, func.flags))
     : summaryCard(`Top function by ${profile.metrics[metric].label.toLowerCase()}`, func.name,
       `${formatShare(func.self[metric] ?? 0, grandTotals[metric])} self`);
   card.classList.add('wide');

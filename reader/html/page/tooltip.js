@@ -30,10 +30,10 @@ function oldAndNew(values, flags) {
 /** @param {Frame} frame @returns {Detail[]} */
 function comparisonDetails(frame) {
   const { total, self, flags } = frame;
-  const change = formatChange(changeOf(total), profile.metrics[NEW].unit);
+  const change = formatChange(changeOf(total), NEW, flags);
   /** @type {Detail[]} */
   const details = [
-    ['Change', `${change} (${formatRelativeChange(total[OLD], total[NEW])})`],
+    ['Change', `${change} (${formatRelativeChange(total)})`],
     [state.inverted ? 'Self' : 'Total', oldAndNew(total, flags)],
   ];
   if (self && frame.func >= 0) {
@@ -57,7 +57,7 @@ function remarksOn(frame) {
       'The tree was cut here while recording, so self includes some callees.'],
     [(frame.flags & Flag.SAMPLED) !== 0, 'Uninstrumented code, seen by the sampler.'],
     [isEstimate(state.metric, frame.flags), 'The value is an estimate.'],
-    [profile.comparison && frameIsNoise(frame), 'This function’s change is within the noise.'],
+    [profile.comparison && frameIsNoise(frame), 'The function’s change is within the noise.'],
   ];
   return remarks.filter(([applies]) => applies).map(([, text]) => text);
 }
