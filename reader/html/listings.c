@@ -1,29 +1,42 @@
 /* The page's plain tables: threads, modules and processes. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "html/page.h"
 
-/* A NULL unit is that of the profile's time. */
+/* Besides the page's units, "time" stands for the profile's time and "cpu" for sampled time. The
+ * page hides a column that has no values. */
 struct heading {
     const char *label, *unit;
 };
 
+static void write_heading(const struct page *page, const struct heading *heading)
+{
+    const struct series *time = &page->series[0];
+    bool is_time = strcmp(heading->unit, "time") == 0, is_cpu = strcmp(heading->unit, "cpu") == 0;
+
+    json_object(page->json, NULL);
+    json_string(page->json, "label", heading->label);
+    json_string(page->json, "unit",
+                is_time  ? page_unit_name(time->unit)
+                : is_cpu ? "ns"
+                         : heading->unit);
+    json_boolean(page->json, "estimated",
+                 is_cpu ||
+                     (is_time && (time->estimated || count_estimated_functions(page->profile))));
+    json_object_end(page->json);
+}
+
 static void begin_listing(const struct page *page, const char *title,
                           const struct heading *headings, size_t count)
 {
-    const char *time_unit = page_unit_name(metric_unit(page->profile, page->profile->time));
-
     json_object(page->json, NULL);
     json_string(page->json, "title", title);
     json_array(page->json, "columns");
-    for (size_t i = 0; i < count; i++) {
-        json_object(page->json, NULL);
-        json_string(page->json, "label", headings[i].label);
-        json_string(page->json, "unit", headings[i].unit ? headings[i].unit : time_unit);
-        json_object_end(page->json);
-    }
+    for (size_t i = 0; i < count; i++)
+        write_heading(page, &headings[i]);
     json_array_end(page->json);
     json_array(page->json, "rows");
 }
@@ -48,6 +61,7 @@ static void write_thread(const struct page *page, const struct thread *thread)
         json_signed(json, NULL, thread->tid);
     json_number(json, NULL, profile->time == METRIC_TIME ? thread->total_ns : thread->raw_total_ns);
     json_number(json, NULL, thread->calls);
+    json_number(json, NULL, metric_is_shown(profile, METRIC_CPU) ? thread->cpu_ns : NOT_MEASURED);
     json_number(json, NULL, thread->overhead_ns);
     json_number(json, NULL, thread->sleep_ns);
     json_number(json, NULL, thread->max_depth);
@@ -59,12 +73,13 @@ static void write_thread(const struct page *page, const struct thread *thread)
 
 static void write_threads(const struct page *page)
 {
-    const struct heading headings[] = {{"Thread", "text"},    {"Pid", "id"},
-                                       {"Tid", "id"},         {page->series[0].label, NULL},
-                                       {"Calls", "count"},    {"Overhead", NULL},
-                                       {"Sleep", NULL},       {"Depth", "count"},
-                                       {"Stack", "bytes"},    {"Unwinds", "count"},
-                                       {"Overflows", "count"}};
+    const char *clock = page_unit_name(page->series[0].unit);
+    const struct heading headings[] = {{"Thread", "text"},   {"Pid", "id"},
+                                       {"Tid", "id"},        {page->series[0].label, "time"},
+                                       {"Calls", "count"},   {"CPU", "cpu"},
+                                       {"Overhead", clock},  {"Sleep", clock},
+                                       {"Depth", "count"},   {"Stack", "bytes"},
+                                       {"Unwinds", "count"}, {"Overflows", "count"}};
 
     begin_listing(page, "Threads", headings, LENGTH(headings));
     for (uint32_t id = 0; id < page->profile->thread_count; id++)
@@ -72,9 +87,34 @@ static void write_threads(const struct page *page)
     end_listing(page);
 }
 
+/* A sum stays NOT_MEASURED unless one of the module's functions has the metric. */
 struct module_sums {
-    uint64_t functions, time, calls;
+    uint64_t functions, time, calls, cpu;
 };
+
+static void add_self(const struct profile *profile, enum metric metric, uint32_t id, uint64_t *sum)
+{
+    if (metric_is_shown(profile, metric) && function_has(profile, metric, id))
+        *sum = plus(*sum == NOT_MEASURED ? 0 : *sum, function_self(profile, metric, id));
+}
+
+static struct module_sums *sum_modules(const struct profile *profile)
+{
+    struct module_sums *sums = allocate(profile->module_count, sizeof *sums);
+
+    for (uint32_t id = 0; id < profile->module_count; id++)
+        sums[id] = (struct module_sums){0, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED};
+    for (uint32_t id = 0; id < profile->function_count; id++) {
+        if (profile->functions[id].module == NO_ID)
+            continue;
+        struct module_sums *own = &sums[profile->functions[id].module];
+        own->functions++;
+        add_self(profile, profile->time, id, &own->time);
+        add_self(profile, METRIC_CALLS, id, &own->calls);
+        add_self(profile, METRIC_CPU, id, &own->cpu);
+    }
+    return sums;
+}
 
 static void write_module(const struct page *page, uint32_t id, const struct module_sums *sums)
 {
@@ -83,12 +123,13 @@ static void write_module(const struct page *page, uint32_t id, const struct modu
 
     json_array(json, NULL);
     page_text(page, NULL, module_name(profile, id));
-    json_number(json, NULL, sums->functions ? sums->time : NOT_MEASURED);
-    if (sums->functions)
-        json_real(json, NULL, 100 * share_of(sums->time, profile->metrics[profile->time].sum));
-    else
+    json_number(json, NULL, sums->time);
+    if (sums->time == NOT_MEASURED)
         json_null(json, NULL);
-    json_number(json, NULL, sums->functions ? sums->calls : NOT_MEASURED);
+    else
+        json_real(json, NULL, 100 * share_of(sums->time, profile->metrics[profile->time].sum));
+    json_number(json, NULL, sums->calls);
+    json_number(json, NULL, sums->cpu);
     json_number(json, NULL, sums->functions);
     page_text(page, NULL, profile->modules[id].path);
     page_text(page, NULL, profile->modules[id].build_id);
@@ -98,21 +139,12 @@ static void write_module(const struct page *page, uint32_t id, const struct modu
 static void write_modules(const struct page *page)
 {
     static const struct heading headings[] = {
-        {"Module", "text"},     {"Self time", NULL}, {"Share", "percent"}, {"Calls", "count"},
-        {"Functions", "count"}, {"Path", "text"},    {"Build id", "text"}};
-    const struct profile *profile = page->profile;
-    struct module_sums *sums = allocate(profile->module_count, sizeof *sums);
+        {"Module", "text"}, {"Self time", "time"},  {"Share", "percent"}, {"Calls", "count"},
+        {"CPU", "cpu"},     {"Functions", "count"}, {"Path", "text"},     {"Build id", "text"}};
+    struct module_sums *sums = sum_modules(page->profile);
 
-    for (uint32_t id = 0; id < profile->function_count; id++) {
-        if (profile->functions[id].module == NO_ID)
-            continue;
-        struct module_sums *own = &sums[profile->functions[id].module];
-        own->functions++;
-        own->time = plus(own->time, function_self(profile, profile->time, id));
-        own->calls = plus(own->calls, function_self(profile, METRIC_CALLS, id));
-    }
     begin_listing(page, "Modules", headings, LENGTH(headings));
-    for (uint32_t id = 0; id < profile->module_count; id++)
+    for (uint32_t id = 0; id < page->profile->module_count; id++)
         write_module(page, id, &sums[id]);
     end_listing(page);
     free(sums);
@@ -140,7 +172,7 @@ static void write_processes(const struct page *page)
 {
     static const struct heading headings[] = {
         {"Command", "text"}, {"Pid", "id"},     {"Host", "text"},
-        {"Rank", "id"},      {"State", "text"}, {"Elapsed", NULL},
+        {"Rank", "id"},      {"State", "text"}, {"Elapsed", "ns"},
         {"User", "ns"},      {"System", "ns"},  {"Memory", "bytes"}};
 
     begin_listing(page, "Processes", headings, LENGTH(headings));

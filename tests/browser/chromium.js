@@ -48,7 +48,8 @@ class Browser {
   async send(method, params = {}) {
     const id = ++this.lastId;
     const reply = new Promise((resolve) => this.replies.set(id, resolve));
-    this.child.stdio[3].write(`${JSON.stringify({ id, method, params, sessionId: this.session })}\0`);
+    const message = JSON.stringify({ id, method, params, sessionId: this.session });
+    this.child.stdio[3].write(`${message}\0`);
     const died = this.ended.then(() => ({ error: { message: 'Chromium ended' } }));
     const { result, error } = await Promise.race([reply, died]);
     if (error) throw new Error(`${method}: ${error.message}`);
@@ -91,7 +92,7 @@ class Browser {
   }
 
   texts(selector) {
-    return this.inPage((s) => Array.from(document.querySelectorAll(s), (e) => e.innerText), selector);
+    return this.inPage((s) => [...document.querySelectorAll(s)].map((e) => e.innerText), selector);
   }
 
   async text(selector) {

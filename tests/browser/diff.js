@@ -30,5 +30,6 @@ withBrowser(async (page) => {
 
   await page.open('calls.html');
   assert.equal(await colourOf(page, 'loop'), 'grey');
-  assert.match(await page.text('#summary'), /Calls, old\s+1,031\s+Calls, new\s+1,031\s+Change.*\s+0/);
+  assert.match(await page.text('#summary'),
+    /Calls, old\s+1,031\s+Calls, new\s+1,031\s+Change.*\s+0/);
 });

@@ -64,6 +64,15 @@ async function unfinishedAndEstimated(page) {
   await page.open('count.html');
   assert.match(await page.text('#summary'), /CPU time\s+~/);
   assert.match(await page.text('tbody'), /^crunch\s+~/m);
+  await page.click('#tabs button', 'Threads');
+  assert.match(await page.text('tbody'), /~\d/);
+}
+
+async function empty(page) {
+  await page.open('empty.html');
+  await page.clickAt(await page.spot(0, 0.5));
+  await page.press('ArrowDown', 'Enter', 'i', 'm', 'f', 'Enter', 'Escape', '/', 'x', 'Enter');
+  assert.match(await page.text('#panel'), /No function was recorded/);
 }
 
 async function withoutTree(page) {
@@ -76,5 +85,6 @@ withBrowser(async (page) => {
   for (const step of [hostileNames, pruned, cutWhileRecording, deep, unfinishedAndEstimated]) {
     await step(page);
   }
+  await empty(page);
   await withoutTree(page);
 });

@@ -96,7 +96,8 @@ async function tablesAndPanel(page) {
   assert.match(await firstName(), /^pong/);
 
   await page.click('tbody td', 'ping');
-  assert.match(await page.text('#panel'), /Callers[^]*main\s+1×[^]*pong\s+6×[^]*Callees[^]*leaf\s+7×/);
+  assert.match(await page.text('#panel'),
+    /Callers[^]*main\s+1×[^]*pong\s+6×[^]*Callees[^]*leaf\s+7×/);
   await page.click('#panel button', 'leaf');
   assert.match(await page.text('#panel'), /^leaf[^]*loop\s+1,000×/);
   const counted = await page.inPage(() => [...document.querySelectorAll('.histogram i')]
@@ -106,7 +107,7 @@ async function tablesAndPanel(page) {
   await page.click('#tabs button', 'Threads');
   assert.deepEqual((await page.texts('tbody td:nth-child(5)')).toSorted(), ['1,026', '5']);
   await page.click('#tabs button', 'Modules');
-  assert.match(await page.text('tbody'), /^prog\s.*1,031[^]*libc\.so/m);
+  assert.match(await page.text('tbody'), /^prog\s.*1,031[^]*libc\.so\.6\s+–/m);
 }
 
 async function keyboardAlone(page) {

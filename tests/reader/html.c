@@ -29,6 +29,7 @@ Test(reader_html, keeps_names_as_text_and_marks_what_is_uncertain)
     must_run("KPRF_FILE=p.kPrf2 ./prog; kprf-report -o killed.html p.kPrf2");
     build_program("varied.c", "");
     must_run("KPRF_FILE=p.kPrf2 KPRF_MODE=count ./prog && kprf-report -o count.html p.kPrf2");
+    must_run("KPRF_FILE=p.kPrf2 KPRF_START=paused ./prog 1 && kprf-report -o empty.html p.kPrf2");
     must_run("kprf-report -o classic.html $ROOT/tests/data/classic/demo.kPrf2");
     browse("marks.js");
 }

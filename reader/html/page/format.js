@@ -10,9 +10,9 @@ const SCALES = {
 
 const GROUPED = new Intl.NumberFormat('en-US', { maximumFractionDigits: 2 });
 
-/** @param {number} value @returns {string} every digit, in groups of three */
+/** @param {number} value @returns {string} every digit; a small mean has decimals too */
 function formatExact(value) {
-  return GROUPED.format(value);
+  return GROUPED.format(Math.abs(value) < 100 ? value : Math.round(value));
 }
 
 /** @param {number | null} value @param {Unit} unit @returns {string} about three digits */

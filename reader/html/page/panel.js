@@ -74,7 +74,7 @@ function comparisonFigures(func) {
 function latencySection(latency) {
   const spread = figureList('small', SPREAD_LABELS.map((label, index) =>
     [label, formatValue(latency.spread[index], latency.unit)]));
-  return panelSection('Time per call', 'raw, with callees', [...histogramOf(latency), spread]);
+  return panelSection('Time per call', 'Raw, with callees', [...histogramOf(latency), spread]);
 }
 
 /**
@@ -128,7 +128,7 @@ function edgeSection(title, near, far) {
   edges.sort((a, b) =>
     b.total[metric] - a.total[metric] || b.total[cpuMetric] - a.total[cpuMetric]);
   const whole = profile.functions[selected].total[metric] ?? 0;
-  const aside = profile.comparison ? 'change' : profile.metrics[metric].label.toLowerCase();
+  const aside = profile.comparison ? 'Change' : profile.metrics[metric].label;
   const list = shortList(edges, (edge) => edgeEntry(edge, edge[far], whole));
   return panelSection(title, aside, [list]);
 }
@@ -136,7 +136,7 @@ function edgeSection(title, near, far) {
 /** @param {NonNullable<Func['lines']>} lines @returns {HTMLElement} */
 function linesSection(lines) {
   const whole = lines.reduce((sum, [, , ns]) => sum + ns, 0);
-  return panelSection('Hot lines', 'sampled CPU time', [shortList(lines, ([file, line, ns]) => {
+  return panelSection('Hot lines', 'Sampled CPU time', [shortList(lines, ([file, line, ns]) => {
     const entry = element('div', 'entry',
       element('span', 'code clipped', file ? `${baseName(file)}:${line}` : '(no line known)'),
       element('span', 'muted', formatShare(ns, whole)),

@@ -45,7 +45,8 @@
  * @typedef {{caller: number, callee: number, self: number[], total: number[]}} Edge */
 /** @typedef {{label: string, value: number, unit: Unit, estimated: boolean}} Figure */
 /** @typedef {string | number | null} Cell */
-/** @typedef {{title: string, columns: {label: string, unit: Unit}[], rows: Cell[][]}} Listing */
+/** @typedef {{label: string, unit: Unit, estimated: boolean}} Heading */
+/** @typedef {{title: string, columns: Heading[], rows: Cell[][]}} Listing */
 
 /**
  * @typedef {object} Profile

@@ -104,23 +104,28 @@ function comparisonColumns() {
   ];
 }
 
-/** @param {Listing} listing @returns {Sheet} */
+/** @param {Cell} cell @param {Heading} heading @returns {string} */
+function formatCell(cell, { unit, estimated }) {
+  if (typeof cell === 'string') return cell;
+  if (cell !== null && unit === 'count') return formatExact(cell);
+  return (cell && estimated ? '~' : '') + formatValue(cell, unit);
+}
+
+/** @param {Listing} listing @returns {Sheet} without the columns that have no values */
 function listingSheet({ title, columns, rows }) {
+  /** @type {Column[]} */
+  const all = columns.map((heading, index) => ({
+    label: heading.label,
+    className: heading.unit === 'text' ? 'text' : '',
+    value: (row) => rows[row][index],
+    show: (row) => formatCell(rows[row][index], heading),
+  }));
   return {
     title,
     rowCount: rows.length,
     order: { column: -1, descending: true },
     listsFunctions: false,
-    columns: () => columns.map(({ label, unit }, index) => ({
-      label,
-      className: unit === 'text' ? 'text' : '',
-      value: (row) => rows[row][index],
-      show: (row) => {
-        const cell = rows[row][index];
-        if (typeof cell === 'string') return cell;
-        return cell !== null && unit === 'count' ? formatExact(cell) : formatValue(cell, unit);
-      },
-    })),
+    columns: () => all.filter((_, index) => rows.some((row) => row[index] !== null)),
   };
 }
 

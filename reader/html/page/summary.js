@@ -41,7 +41,7 @@ function leaderCard() {
   const card = profile.comparison
     ? summaryCard(`Largest change${caveat}`, func.name,
       formatChange(changeOf(func.self), NEW, func.flags))
-    : summaryCard(`Top function by ${profile.metrics[metric].label.toLowerCase()}`, func.name,
+    : summaryCard(`${profile.metrics[metric].label}: top function`, func.name,
       `${formatShare(func.self[metric] ?? 0, grandTotals[metric])} self`);
   card.classList.add('wide');
   return card;
