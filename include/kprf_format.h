@@ -227,6 +227,10 @@ struct kprf_thread {
     uint64_t hook_samples; /* CPU samples that hit the runtime; in no context */
     uint64_t bare_samples; /* CPU samples with no context open */
     char name[KPRF_THREAD_NAME_SIZE];
+    /* One count within a struct kprf_buckets that is short by 1, or 0. The fast path counts a
+     * duration one call late, as a store to an address that awaits the clock stalls the CPU. */
+    kprf_ref pending_bucket;
+    uint32_t reserved;
 };
 
 enum kprf_context_flag {

@@ -3,10 +3,10 @@
 
 OBJCOPY ?= objcopy
 RUNTIME_OBJ := $(BUILD)/obj/runtime
-HOOK_SOURCES := runtime/calls/hooks.c runtime/calls/fentry.c
+HOOK_SOURCES := runtime/calls/hooks.c runtime/calls/fentry.S
 CORE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,\
 	$(filter-out $(HOOK_SOURCES),$(sort $(wildcard runtime/*/*.c))))
-ARCHIVE_HOOKS := $(HOOK_SOURCES:%.c=$(BUILD)/obj/%.o)
+ARCHIVE_HOOKS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(HOOK_SOURCES)))
 SHARED_HOOKS := $(ARCHIVE_HOOKS:%.o=%-shared.o)
 
 # These follow the user's flags. Hooks run before relocation and TLS (no stack protector), on
@@ -15,8 +15,7 @@ RUNTIME_FLAGS := -Iruntime -fPIC -fvisibility=hidden -fno-plt -fno-lto -fno-stri
 	-fno-stack-protector -fasynchronous-unwind-tables -U_FORTIFY_SOURCE
 IS_X86 := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
 $(ARCHIVE_HOOKS) $(SHARED_HOOKS): RUNTIME_FLAGS += -O2 -mgeneral-regs-only
-$(RUNTIME_OBJ)/calls/fentry%.o $(RUNTIME_OBJ)/calls/fentry.o $(RUNTIME_OBJ)/calls/calibrate.o: \
-	RUNTIME_FLAGS += -O2 $(if $(IS_X86),-mno-red-zone)
+$(RUNTIME_OBJ)/calls/calibrate.o: RUNTIME_FLAGS += -O2 $(if $(IS_X86),-mno-red-zone)
 $(RUNTIME_OBJ)/base/system.o: RUNTIME_FLAGS += -fno-builtin
 
 RUNTIME_FILES := $(addprefix $(BUILD)/,lib/libkprf.a lib/libkprf.so lib/libkprf-alloc.so \
@@ -26,13 +25,14 @@ RUNTIME_FILES := $(addprefix $(BUILD)/,lib/libkprf.a lib/libkprf.so lib/libkprf-
 all: runtime
 runtime: $(RUNTIME_FILES)
 
-$(RUNTIME_OBJ)/%-shared.o: runtime/%.c | have-runtime
-	@mkdir -p $(@D)
-	$(COMPILE) $(RUNTIME_FLAGS) -DKPRF_SHARED -c $< -o $@
+$(SHARED_HOOKS): RUNTIME_FLAGS += -DKPRF_SHARED
 
-$(RUNTIME_OBJ)/%.o: runtime/%.c | have-runtime
-	@mkdir -p $(@D)
-	$(COMPILE) $(RUNTIME_FLAGS) -c $< -o $@
+define compile_runtime
+$(RUNTIME_OBJ)/%$(1).o: runtime/%.$(2) | have-runtime
+	@mkdir -p $$(@D)
+	$$(COMPILE) $$(RUNTIME_FLAGS) -c $$< -o $$@
+endef
+$(foreach type,c S,$(eval $(call compile_runtime,-shared,$(type))) $(eval $(call compile_runtime,,$(type))))
 
 $(RUNTIME_OBJ)/libkprf-archive.o: $(ARCHIVE_HOOKS)
 $(RUNTIME_OBJ)/libkprf.o: $(SHARED_HOOKS)

@@ -77,6 +77,14 @@ void heap_free(void *block, size_t size)
     heap.free_blocks[class] = block;
 }
 
+void heap_retire(void *block, size_t size)
+{
+    if (class_of(size) > LARGEST_CLASS)
+        madvise(block, size, MADV_DONTNEED);
+    else
+        heap_free(block, size);
+}
+
 char *heap_copy(const char *text)
 {
     size_t size = strlen(text) + 1;

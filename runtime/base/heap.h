@@ -7,6 +7,8 @@
 /* Zeroed and aligned to a cache line. NULL if memory or our share of RLIMIT_AS has run out. */
 void *heap_alloc(size_t size);
 void heap_free(void *block, size_t size);
+/* As heap_free, but the block stays readable, as an interrupted hook may yet look at it. */
+void heap_retire(void *block, size_t size);
 char *heap_copy(const char *text);
 
 /* What RLIMIT_AS lets us take for each of the heap and the profile. Needs no lock. */

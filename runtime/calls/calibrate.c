@@ -39,19 +39,19 @@ static NOINLINE void cyg_probe(void)
 static NOINLINE void fentry_probe(void)
 {
 #ifdef __x86_64__
-    __asm__ volatile("call __fentry__@PLT\n\tcall __return__@PLT" : : : "memory", "cc");
+    __asm__ volatile("call __fentry__@PLT\n\tcall __return__@PLT" : : : "r11", "memory", "cc");
 #endif
 }
 
 void calibrate_seed(struct lane *lane, const struct call *call)
 {
-    lane->edges[0] = (struct edge){edge_key(lane->top, call->sp), call->function, call->call_site,
-                                   REF_OF(context), 0};
+    lane->edges[0] = (struct edge){edge_signature(lane->top, *call), {{0, REF_OF(context)}}};
 }
 
 static void prepare(const struct lane *model)
 {
     scratch = (struct scratch){
+        .thread = {.pending_bucket = REF_OF(page)},
         .context = {.tally = REF_OF(tally)},
         .lane = {.top = scratch.frames,
                  .edges = scratch.edges,
@@ -105,6 +105,7 @@ static struct kprf_hook_cost measure(const struct lane *model, void (*probe)(voi
     uint64_t inner, none, timed = 0;
 
     prepare(model);
+    scratch.lane.times_all = model->times_all;
     this_lane = &scratch.lane;
     uint64_t plain = time_probe(plain_probe, &inner);
     if (model->reads_clock)

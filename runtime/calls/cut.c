@@ -16,7 +16,8 @@ static void count_frames_below(struct lane *lane, const struct frame *above)
     struct stack *stack = lane->stack;
 
     for (struct frame *frame = stack->frames + stack->counted_depth + 1; frame < above; frame++) {
-        struct known *known = frame->function & TAG_SILENT ? NULL : known_at(lane, frame->context);
+        struct known *known =
+            frame->function & TAG_SILENT ? NULL : known_at(lane, frame->target.context);
         if (known && !(frame->function & TAG_ACTIVE)) {
             frame->function |= TAG_ACTIVE;
             known->active++;
@@ -27,9 +28,9 @@ static void count_frames_below(struct lane *lane, const struct frame *above)
 
 void cut_enter(struct lane *lane, struct frame *frame, bool is_call)
 {
-    kprf_ref caller = tree_anchor(frame[-1].context);
+    kprf_ref caller = tree_anchor(frame[-1].target.context);
     struct kprf_cut *caller_cut = tree_cut(lane, known_at(lane, caller), 0);
-    struct known *known = known_at(lane, frame->context);
+    struct known *known = known_at(lane, frame->target.context);
 
     count_frames_below(lane, frame);
     if (!lane->stack->cut_depth) {
@@ -46,10 +47,10 @@ void cut_enter(struct lane *lane, struct frame *frame, bool is_call)
 
 static void leave_cut_region(struct lane *lane, const struct frame *frame, uint64_t total)
 {
-    const struct kprf_context *context = store_at(frame->context);
+    const struct kprf_context *context = store_at(frame->target.context);
     const struct kprf_hook_cost *cost =
         &store_process->hook_cost[context->flags & KPRF_CONTEXT_FENTRY ? KPRF_HOOKS_FENTRY : 0];
-    kprf_ref caller = tree_anchor(frame[-1].context);
+    kprf_ref caller = tree_anchor(frame[-1].target.context);
     uint64_t calls = lane->cut_calls - frame->cut_mark;
 
     if (lane->lender) {
@@ -65,7 +66,7 @@ static void leave_cut_region(struct lane *lane, const struct frame *frame, uint6
 
 void cut_leave(struct lane *lane, struct frame *frame, uint64_t total, uint64_t self)
 {
-    struct known *known = known_at(lane, frame->context);
+    struct known *known = known_at(lane, frame->target.context);
     uint32_t depth = (uint32_t)(frame - lane->stack->frames);
 
     frame->function &= ~TAG_ACTIVE;

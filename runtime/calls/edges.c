@@ -31,34 +31,32 @@ void edges_free(struct lane *lane)
     heap_free(lane->edges, size_of(lane));
 }
 
-const struct edge *edges_find(const struct lane *lane, const struct call *call)
+bool edges_find(const struct lane *lane, const struct call *call, struct route *route)
 {
-    uint64_t key = edge_key(lane->top, call->sp);
-    const struct edge *set = edge_set(lane, key, call->function, call->call_site);
+    uint64_t signature = edge_signature(lane->top, *call);
+    const struct edge *set = edge_set(lane, signature);
 
-    for (const struct edge *edge = set; edge < set + EDGE_WAYS; edge++)
-        if (edge->key == key && edge->call_site == call->call_site &&
-            (edge->function & ADDRESS_BITS) == call->function)
-            return edge;
-    return NULL;
+    for (const struct edge *edge = set; edge < set + EDGE_WAYS; edge++) {
+        *route = (struct route){edge->target, edge->signature ^ signature};
+        if (!(route->tags & ~(TAG_SILENT | TAG_LOST | TAG_DETACHED)))
+            return true;
+    }
+    return false;
 }
 
-/* The function goes in last, so that a half-written edge matches nothing. */
-static void write_edge(volatile struct edge *place, const struct edge *edge)
+/* The signature goes in last, so that a half-written edge matches nothing. */
+static void write_edge(volatile struct edge *place, struct edge edge)
 {
-    place->function = 0;
-    place->key = edge->key;
-    place->call_site = edge->call_site;
-    place->context = edge->context;
-    place->frame_size = edge->frame_size;
-    place->function = edge->function;
+    place->signature = 0;
+    place->target.word = edge.target.word;
+    place->signature = edge.signature;
 }
 
-static void insert(struct lane *lane, const struct edge *edge)
+static void insert(struct lane *lane, struct edge edge)
 {
-    struct edge *set = edge_set(lane, edge->key, edge->function & ADDRESS_BITS, edge->call_site);
+    struct edge *set = edge_set(lane, edge.signature);
 
-    write_edge(&set[1], &set[0]);
+    write_edge(&set[1], set[0]);
     write_edge(&set[0], edge);
 }
 
@@ -78,18 +76,18 @@ static void grow(struct lane *lane)
         lane->edges = larger;
         lane->edge_mask = size - SET_SIZE;
         for (size_t i = old_size / sizeof *old; i-- > 0;)
-            if (old[i].function)
-                insert(lane, &old[i]);
+            if (old[i].signature)
+                insert(lane, old[i]);
         heap_free(old, old_size);
     }
     lock_release();
 }
 
-void edges_add(struct lane *lane, const struct edge *edge)
+void edges_add(struct lane *lane, const struct call *call, struct route route)
 {
-    if (++lane->edges_added > size_of(lane) / SET_SIZE)
+    if (++lane->edges_added > size_of(lane) / SET_SIZE / 2)
         grow(lane);
-    insert(lane, edge);
+    insert(lane, (struct edge){edge_signature(lane->top, *call) ^ route.tags, route.target});
 }
 
 void edges_clear(struct lane *lane)

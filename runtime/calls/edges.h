@@ -9,8 +9,8 @@ bool edges_create(struct lane *lane);
 void edges_free(struct lane *lane);
 
 /* Also finds an edge that has tags, which the fast path passes by. */
-const struct edge *edges_find(const struct lane *lane, const struct call *call);
-void edges_add(struct lane *lane, const struct edge *edge);
+bool edges_find(const struct lane *lane, const struct call *call, struct route *route);
+void edges_add(struct lane *lane, const struct call *call, struct route route);
 void edges_clear(struct lane *lane);
 
 #endif

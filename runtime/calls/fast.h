@@ -1,137 +1,125 @@
-/* The fast path of every hook in every mode: no lock, system call or vector register.
- * It returns false, having changed nothing, to pass a call on to the slow path. */
+/* The fast path of every hook in every mode: no lock, system call or vector register. A
+ * context's `next_timed` decides whether a call reads the clock, and that is all that the
+ * modes differ in. fentry.S does the same as this file, in fewer registers. */
 #ifndef KPRF_FAST_H
 #define KPRF_FAST_H
 
 #include "calls/estimate.h"
 #include "calls/lane.h"
+#include "calls/layout.h"
 #include "calls/tally.h"
 
 /* Arguments that are yet to be popped, or a small alloca, lower the exit's stack pointer. */
 #define EXIT_SLACK 256
 
-INLINE uint64_t edge_key(const struct frame *caller, uintptr_t sp)
+INLINE uint64_t edge_signature(const struct frame *caller, struct call call)
 {
-    return (uint64_t)(caller->sp - sp) << 32 | caller->context;
+    return scatter(call.call_site * EDGE_MULTIPLIER + call.function) + caller->target.word +
+           caller->sp - call.sp;
 }
 
-INLINE struct edge *edge_set(const struct lane *lane, uint64_t key, uintptr_t function,
-                             uintptr_t call_site)
+/* Tags lie too high to change the set. */
+INLINE struct edge *edge_set(const struct lane *lane, uint64_t signature)
 {
-    uint64_t hash = scatter((key + call_site) ^ (function << 12));
-
-    return (struct edge *)((char *)lane->edges + (hash >> 32 & lane->edge_mask));
+    return (struct edge *)((char *)lane->edges +
+                           (signature * EDGE_MULTIPLIER >> EDGE_SHIFT & lane->edge_mask));
 }
 
-INLINE bool edge_is(const struct edge *edge, uint64_t key, uintptr_t function, uintptr_t call_site)
+INLINE bool frame_exits_here(const struct frame *frame, struct call call)
 {
-    return edge->key == key && edge->function == function && edge->call_site == call_site;
+    /* A function may jump to the exit hook, once its own frame is gone. No branch would
+     * predict that well. */
+    uintptr_t gone = frame->target.size & -(uintptr_t)(call.hook_pc == call.call_site);
+
+    return frame->sp + gone - call.sp <= EXIT_SLACK && frame->call_site == call.call_site;
 }
 
-INLINE bool frame_exits_here(const struct frame *frame, struct call call, bool is_fentry)
+INLINE struct frame *frame_prepare(struct frame *caller, struct call call)
 {
-    if (is_fentry)
-        return frame->sp == call.sp;
-    /* A function may jump to the exit hook, once its own frame is gone. */
-    uintptr_t sp = call.hook_pc == call.call_site ? frame_cfa(frame) : frame->sp;
-    return frame->call_site == call.call_site && sp - call.sp <= EXIT_SLACK;
-}
-
-INLINE struct frame *frame_prepare(struct lane *lane, struct call call, const struct edge *edge)
-{
-    struct frame *frame = lane->top + 1;
+    struct frame *frame = caller + 1;
 
     frame->sp = call.sp;
     frame->function = call.function;
     frame->call_site = call.call_site;
     frame->hook_pc = call.hook_pc;
-    frame->context = edge->context;
-    frame->size = edge->frame_size;
     return frame;
 }
 
-INLINE void frame_publish(struct lane *lane, struct frame *top)
+INLINE void frame_publish(struct lane *lane, struct frame *top, kprf_ref context)
 {
     signal_fence();
     lane->top = top;
-    lane->thread->current = top->context;
+    lane->thread->current = context;
 }
 
-INLINE bool fast_push(struct lane *lane, struct call call)
+/* The gate comes first, as an ifunc resolver runs
+ * before TLS is set up. */
+INLINE bool fast_is_open(uintptr_t ticket)
 {
-    uint64_t key = edge_key(lane->top, call.sp);
-    const struct edge *edge = edge_set(lane, key, call.function, call.call_site);
+    return likely(ticket % 2) && likely(this_lane->ticket == ticket);
+}
 
-    if (unlikely(!edge_is(edge, key, call.function, call.call_site)) &&
-        !edge_is(++edge, key, call.function, call.call_site))
+INLINE void fast_claim(struct lane *lane, uintptr_t sp)
+{
+    lane->ticket = sp;
+    signal_fence();
+}
+
+INLINE void fast_release(struct lane *lane)
+{
+    signal_fence();
+    lane->ticket = lane->gate;
+}
+
+/* False, having changed nothing, if the call needs the slow path. `now` may be 0. */
+INLINE bool fast_push(struct lane *lane, struct call call, uint64_t now)
+{
+    struct frame *caller = lane->top;
+    uint64_t signature = edge_signature(caller, call);
+    const struct edge *edge = edge_set(lane, signature);
+
+    if (unlikely(edge->signature != signature) && (++edge)->signature != signature)
         return false;
-    if (unlikely(lane->top >= lane->deepest || call.sp < lane->low_water))
+    if (unlikely(caller >= lane->deepest || call.sp < lane->low_water))
         return false;
-    struct kprf_context *context = lane_at(lane, edge->context);
-    struct frame *frame = frame_prepare(lane, call, edge);
-    frame->start = 0;
-    frame_publish(lane, frame);
+    struct frame *frame = frame_prepare(caller, call);
+    union target target = frame->target = edge->target;
+    struct kprf_context *context = lane_at(lane, target.context);
+    frame_publish(lane, frame, target.context);
     if (context->calls++ >= context->next_timed) {
         frame->mark = lane->closed_ticks;
         signal_fence();
-        context->opened_at = frame->start = arch_ticks();
+        context->opened_at = frame->start = now ? now : arch_ticks();
     }
     return true;
 }
 
-INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame)
+/* Pops a timed frame. False, having changed nothing, if that needs a new record. */
+INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now, bool is_auto)
 {
-    uint64_t now = arch_ticks(), total = now - frame->start;
-    struct kprf_context *context = lane_at(lane, frame->context);
+    uint64_t total = now - frame->start;
+    struct kprf_context *context = lane_at(lane, frame->target.context);
     struct kprf_tally *tally = lane_at(lane, context->tally);
-    unsigned bucket = tally_bucket(total);
+    uint64_t bucket = tally_bucket(total);
     kprf_ref page = tally->pages[bucket / KPRF_BUCKETS_PER_PAGE];
 
-    if (unlikely(!page || (lane->tiny_ticks && estimate_is_due(context, lane->tiny_ticks)))) {
-        lane->exit_tick = now;
+    if (unlikely(!page || (is_auto && estimate_is_due(context, lane->tiny_ticks))))
         return false;
-    }
-    uint64_t callees = lane->closed_ticks - frame->mark;
-    context->opened_at = 0;
-    frame_publish(lane, frame - 1);
+    struct kprf_thread *thread = lane->thread;
+    thread->last_tick = now;
+    context->opened_at = frame->start = 0;
+    signal_fence();
+    lane->top = frame - 1;
+    thread->current = frame[-1].target.context;
     context->ticks += total;
-    lane->closed_ticks = frame->mark + total;
-    lane->thread->last_tick = now;
-    tally_add(tally, lane_at(lane, page), bucket, total, total - MIN(callees, total));
-    if (context->estimate)
+    uint64_t closed = frame->mark + total, self = closed - lane->closed_ticks;
+    lane->closed_ticks = closed;
+    ++*(uint64_t *)lane_at(lane, thread->pending_bucket);
+    thread->pending_bucket = page + (kprf_ref)(bucket % KPRF_BUCKETS_PER_PAGE);
+    tally_widen(tally, total, self);
+    if (is_auto && context->estimate)
         estimate_review(lane, context, total);
     return true;
-}
-
-INLINE bool fast_pop(struct lane *lane, struct call call, bool is_fentry)
-{
-    struct frame *frame = lane->top;
-
-    if (unlikely((is_fentry ? frame->function > ADDRESS_BITS : frame->function != call.function) ||
-                 !frame_exits_here(frame, call, is_fentry)))
-        return false;
-    if (frame->start)
-        return fast_pop_timed(lane, frame);
-    frame_publish(lane, frame - 1);
-    return true;
-}
-
-INLINE bool fast_hook(struct call call, bool is_entry, bool is_fentry)
-{
-    /* The gate comes first, as an ifunc resolver runs before TLS is set up. */
-    uintptr_t ticket = load_relaxed(&gate.value);
-
-    if (unlikely(ticket <= GATE_SHUT))
-        return ticket == GATE_SHUT;
-    struct lane *lane = this_lane;
-    if (unlikely(lane->ticket != ticket))
-        return false;
-    lane->ticket = call.sp;
-    signal_fence();
-    bool done = is_entry ? fast_push(lane, call) : fast_pop(lane, call, is_fentry);
-    signal_fence();
-    lane->ticket = ticket;
-    return done;
 }
 
 #endif

@@ -48,18 +48,18 @@ static void start_clock(struct lane *lane, struct frame *frame, uint64_t now)
     signal_fence();
     frame->start = now;
     if (adds_to_context(frame))
-        ((struct kprf_context *)lane_at(lane, frame->context))->opened_at = now;
+        ((struct kprf_context *)lane_at(lane, frame->target.context))->opened_at = now;
 }
 
-void frames_push(struct lane *lane, const struct call *call, const struct edge *edge)
+void frames_push(struct lane *lane, const struct call *call, struct route route)
 {
-    struct frame *frame = frame_prepare(lane, *call, edge);
-    struct kprf_context *context = lane_at(lane, edge->context);
+    struct frame *frame = frame_prepare(lane->top, *call);
+    struct kprf_context *context = lane_at(lane, route.target.context);
 
-    frame->function = edge->function;
-    frame->start = 0;
+    frame->function |= route.tags;
+    frame->target = route.target;
     note_extent(lane, frame);
-    frame_publish(lane, frame);
+    frame_publish(lane, frame, route.target.context);
     if (frame->function & TAG_LOST)
         atomic_add(&store_process->lost_calls, 1);
     if (frame->function & TAG_SILENT)
@@ -78,7 +78,7 @@ static void book(struct lane *lane, struct frame *frame, uint64_t now)
     if (!(frame->function & TAG_RESUMED))
         frame->banked = frame->banked_self = 0;
     if (start) {
-        struct kprf_context *context = lane_at(lane, frame->context);
+        struct kprf_context *context = lane_at(lane, frame->target.context);
         total = MAX(now, start) - start;
         self = total - MIN(total, lane->closed_ticks - frame->mark);
         if (adds_to_context(frame))
@@ -111,7 +111,7 @@ static bool start_estimating(struct kprf_context *context)
 bool frames_pop(struct lane *lane, uint64_t now)
 {
     struct frame *frame = lane->top;
-    struct kprf_context *context = lane_at(lane, frame->context);
+    struct kprf_context *context = lane_at(lane, frame->target.context);
     bool was_timed = frame->start != 0, added = false;
 
     book(lane, frame, now);
@@ -120,7 +120,7 @@ bool frames_pop(struct lane *lane, uint64_t now)
         frames_refresh_limits(lane);
     }
     lane->stack->counted_depth = MIN(lane->stack->counted_depth, lane_depth(lane) - 1);
-    frame_publish(lane, frame - 1);
+    frame_publish(lane, frame - 1, frame[-1].target.context);
     if (!was_timed || (frame->function & TAG_PARTIAL))
         return false;
     if (lane->tiny_ticks && !(frame->function & TAG_DETACHED) &&
@@ -143,30 +143,30 @@ void frames_settle(struct lane *lane, uint64_t now)
 {
     for (struct frame *frame = lane->top; frame > lane->stack->frames; frame--) {
         uint64_t tags = TAG_RESUMED | (frame->start ? 0 : TAG_SKIPPED);
-        if (frame->context == lane->idle)
+        if (frame->target.context == lane->idle)
             continue;
         book(lane, frame, now);
         frame->function = (frame->function & (ADDRESS_BITS | LASTING_TAGS)) | tags;
-        frame->context = lane->idle;
+        frame->target.context = lane->idle;
     }
     if (!lane->outer)
-        lane->stack->frames[0].context = lane->idle;
+        lane->stack->frames[0].target.context = lane->idle;
     lane->stack->counted_depth = 0;
-    lane->thread->current = lane->outer ? lane->top->context : 0;
+    lane->thread->current = lane->outer ? lane->top->target.context : 0;
 }
 
 static void bind_frame(struct lane *lane, struct frame *frame, bool was_reset, uint64_t since)
 {
     uintptr_t function = frame->function & (ADDRESS_BITS | TAG_REGION);
     struct placement place =
-        tree_place(lane, frame[-1].context, function,
+        tree_place(lane, frame[-1].target.context, function,
                    function == frame->hook_pc ? KPRF_HOOKS_FENTRY : KPRF_HOOKS_CYG);
 
     frame->function &= ADDRESS_BITS | LASTING_TAGS;
     if (was_reset || !(frame->function & TAG_RESUMED))
         frame->function = (frame->function & ~TAG_SKIPPED) | TAG_PARTIAL;
     frame->function |= place.tags;
-    frame->context = place.context;
+    frame->target.context = place.context;
     frame->start = 0;
     note_extent(lane, frame);
     if (frame->function & TAG_DETACHED)
@@ -187,10 +187,10 @@ void frames_bind(struct lane *lane, uint64_t since)
         frames_refresh_limits(lane);
     }
     if (!lane->outer)
-        stack->frames[0].context = lane->is_recording ? 0 : lane->idle;
+        stack->frames[0].target.context = lane->is_recording ? 0 : lane->idle;
     stack->counted_depth = stack->cut_depth = 0;
     for (struct frame *frame = stack->frames + 1; frame <= lane->top; frame++)
         bind_frame(lane, frame, was_reset, since);
     stack->resets = lane->resets_seen;
-    lane->thread->current = lane->top->context;
+    lane->thread->current = lane->top->target.context;
 }

@@ -12,8 +12,8 @@ INLINE uint64_t frames_now(const struct lane *lane)
     return lane->reads_clock ? clock_now() : 0;
 }
 
-/* The stack must have room. The edge's function may have tags. */
-void frames_push(struct lane *lane, const struct call *call, const struct edge *edge);
+/* The stack must have room. */
+void frames_push(struct lane *lane, const struct call *call, struct route route);
 
 /* Returns whether it had to add a record. */
 bool frames_pop(struct lane *lane, uint64_t now);

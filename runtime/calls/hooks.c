@@ -1,26 +1,112 @@
-/* The hooks of -finstrument-functions. */
+/* The hooks of -finstrument-functions, and the part of __return__ that is in C. Every call
+ * from here is a tail call, so that the common paths save no registers. */
 #include "calls/hooks.h"
 
 #include "calls/fast.h"
 #include "calls/slow.h"
 
-__attribute__((aligned(64))) void __cyg_profile_func_enter(void *function, void *call_site)
-{
-    struct call call = {(uintptr_t)function, arch_code_address((uintptr_t)call_site), CALLER_PC(),
-                        CALLER_SP()};
+#define HOT __attribute__((aligned(64)))
+#define CALL_OF(function, call_site)                                                               \
+    {                                                                                              \
+        (uintptr_t)(function), arch_code_address((uintptr_t)(call_site)), CALLER_PC(), CALLER_SP() \
+    }
 
-    if (unlikely(!fast_hook(call, true, false)))
+HOT void __cyg_profile_func_enter(void *function, void *call_site)
+{
+    const struct call call = CALL_OF(function, call_site);
+    uintptr_t ticket = load_relaxed(&gate.value);
+
+    if (fast_is_open(ticket)) {
+        struct lane *lane = this_lane;
+        fast_claim(lane, call.sp);
+        /* One reading of the clock waits for the last. With ours first, as on exit, the work
+         * of each hook fits in that wait. */
+        bool done =
+            lane->times_all ? fast_push(lane, call, arch_ticks() | 1) : fast_push(lane, call, 0);
+        fast_release(lane);
+        if (likely(done))
+            return;
+    }
+    if (ticket != GATE_SHUT)
         slow_enter(call.function, call.call_site, call.hook_pc, call.sp);
 }
 
-__attribute__((aligned(64))) void __cyg_profile_func_exit(void *function, void *call_site)
+INLINE void exit_timed(struct lane *lane, bool is_auto)
 {
-    struct call call = {(uintptr_t)function, arch_code_address((uintptr_t)call_site), CALLER_PC(),
-                        CALLER_SP()};
+    uint64_t now = arch_ticks();
 
-    if (unlikely(!fast_hook(call, false, false)))
+    if (likely(fast_pop_timed(lane, lane->top, now, is_auto)))
+        fast_release(lane);
+    else
+        slow_finish_exit(lane, now);
+}
+
+static NOINLINE void exit_sampled(struct lane *lane)
+{
+    exit_timed(lane, true);
+}
+
+HOT void __cyg_profile_func_exit(void *function, void *call_site)
+{
+    const struct call call = CALL_OF(function, call_site);
+    uintptr_t ticket = load_relaxed(&gate.value);
+
+    if (fast_is_open(ticket)) {
+        struct lane *lane = this_lane;
+        fast_claim(lane, call.sp);
+        struct frame *frame = lane->top;
+        if (likely(frame->function == call.function && frame_exits_here(frame, call))) {
+            if (!frame->start) {
+                frame_publish(lane, frame - 1, frame[-1].target.context);
+                fast_release(lane);
+            } else if (lane->times_all) {
+                exit_timed(lane, false);
+            } else {
+                exit_sampled(lane);
+            }
+            return;
+        }
+        fast_release(lane);
+    }
+    if (ticket != GATE_SHUT)
         slow_exit(call.function, call.call_site, call.hook_pc, call.sp);
+}
+
+uint64_t hooks_return_timed(struct lane *lane)
+{
+    uint64_t now = arch_ticks();
+
+    if (unlikely(!fast_pop_timed(lane, lane->top, now, !lane->times_all)))
+        return now;
+    fast_release(lane);
+    return 0;
 }
 
 ALSO_AS_GLIBC(__cyg_profile_func_enter, ARCH_GLIBC_VERSION);
 ALSO_AS_GLIBC(__cyg_profile_func_exit, ARCH_GLIBC_VERSION);
+
+#define CHECK_OFFSET(type, field, offset) \
+    _Static_assert(offsetof(struct type, field) == (offset), #field)
+CHECK_OFFSET(edge, target, EDGE_TARGET);
+CHECK_OFFSET(lane, ticket, LANE_TICKET);
+CHECK_OFFSET(lane, top, LANE_TOP);
+CHECK_OFFSET(lane, deepest, LANE_DEEPEST);
+CHECK_OFFSET(lane, low_water, LANE_LOW_WATER);
+CHECK_OFFSET(lane, edges, LANE_EDGES);
+CHECK_OFFSET(lane, edge_mask, LANE_EDGE_MASK);
+CHECK_OFFSET(lane, base, LANE_BASE);
+CHECK_OFFSET(lane, thread, LANE_THREAD);
+CHECK_OFFSET(lane, closed_ticks, LANE_CLOSED_TICKS);
+CHECK_OFFSET(lane, gate, LANE_GATE);
+CHECK_OFFSET(frame, sp, FRAME_SP);
+CHECK_OFFSET(frame, function, FRAME_FUNCTION);
+CHECK_OFFSET(frame, call_site, FRAME_CALL_SITE);
+CHECK_OFFSET(frame, hook_pc, FRAME_HOOK_PC);
+CHECK_OFFSET(frame, target, FRAME_TARGET);
+CHECK_OFFSET(frame, start, FRAME_START);
+CHECK_OFFSET(frame, mark, FRAME_MARK);
+CHECK_OFFSET(kprf_context, calls, CONTEXT_CALLS);
+CHECK_OFFSET(kprf_context, next_timed, CONTEXT_NEXT_TIMED);
+CHECK_OFFSET(kprf_context, opened_at, CONTEXT_OPENED_AT);
+CHECK_OFFSET(kprf_thread, current, THREAD_CURRENT);
+_Static_assert(sizeof(struct edge) == EDGE_SIZE && sizeof(struct frame) == FRAME_SIZE, "sizes");

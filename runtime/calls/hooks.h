@@ -7,6 +7,12 @@
 EXPORT void __cyg_profile_func_enter(void *function, void *call_site);
 EXPORT void __cyg_profile_func_exit(void *function, void *call_site);
 
+struct lane;
+
+/* For __return__: pops a timed frame and releases the lane, or returns the clock's reading for
+ * slow_finish_exit(). Uses no vector register. */
+uint64_t hooks_return_timed(struct lane *lane);
+
 /* glibc has empty hooks of its own. A plugin that was linked with us asks for our version,
  * and so passes them by; a program that was not asks for glibc's, so LD_PRELOAD needs that
  * version too. */

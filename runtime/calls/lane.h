@@ -37,12 +37,20 @@ struct call {
 #define TAG_OUTERMOST TAG(9) /* detached, and its function is not open further out */
 #define TAG_ACTIVE TAG(10)   /* counted in its function's `active` */
 
+/* Where a call is counted, and how far above its `sp` its machine frame ends. */
+union target {
+    struct {
+        uint32_t size;
+        kprf_ref context;
+    };
+    uint64_t word;
+};
+
 /* An open call. Inlined calls share their host's `call_site` and CFA, which is sp + size. */
 struct frame {
     uintptr_t sp, function, call_site, hook_pc;
-    kprf_ref context;
-    uint32_t size;
-    uint64_t start; /* 0 if it is not being timed */
+    union target target;
+    uint64_t start; /* 0 if it is not being timed, as in every slot above the top */
     uint64_t mark;  /* the lane's closed_ticks at `start` */
     uint64_t banked, banked_self;
     uint64_t cut_mark;
@@ -50,15 +58,20 @@ struct frame {
 
 /* A call that the slow path has checked against the real stack. When the same function is
  * next called from the same place, at the same distance below the same context, that
- * context's frame is still live, whatever jumps were made. */
+ * context's frame is still live, whatever jumps were made. The signature is a 64-bit hash of
+ * those four, with any tags that the frame needs flipped in. */
 struct edge {
-    uint64_t key; /* the distance, and the caller's context */
-    uintptr_t function, call_site;
-    kprf_ref context;
-    uint32_t frame_size;
+    uint64_t signature;
+    union target target;
 };
 
 #define EDGE_WAYS 2
+
+/* All that is needed to push a call. */
+struct route {
+    union target target;
+    uint64_t tags;
+};
 
 /* The open calls of one machine stack: a thread's own, or a coroutine's. */
 struct stack {
@@ -100,9 +113,9 @@ struct lane {
     uint64_t closed_ticks; /* rises by the time of each call that ends, less its callees' */
     uint64_t tiny_ticks;   /* 0 unless in `auto` mode */
     uint64_t random;
-    uint64_t exit_tick; /* the fast path's reading, when it passes an exit on */
-
     uintptr_t gate; /* the latest that it has caught up with */
+    bool times_all;
+
     uint64_t switches_seen, resets_seen, unloads_seen, paused_seen, active_seen;
     bool is_fast, reads_clock, is_recording, is_calibrating, has_left;
     uint32_t suspensions;
@@ -154,7 +167,7 @@ INLINE void *lane_at(const struct lane *lane, kprf_ref ref)
 
 INLINE uintptr_t frame_cfa(const struct frame *frame)
 {
-    return frame->sp + frame->size;
+    return frame->sp + frame->target.size;
 }
 
 /* Whether it shares a machine frame with the frame below it. Not for the floor. */

@@ -8,6 +8,7 @@
 #include "calls/frames.h"
 #include "calls/locate.h"
 #include "calls/stacks.h"
+#include "calls/tally.h"
 #include "calls/tree.h"
 #include "process/control.h"
 #include "process/process.h"
@@ -27,8 +28,10 @@ struct lane *lanes_create(struct kprf_thread *thread)
         return NULL;
     lane->base = mapping.base;
     lane->thread = thread;
+    tally_flush(thread, true);
     lane->random = scatter((uintptr_t)lane + clock_now()) | 1;
     lane->reads_clock = config.mode != KPRF_MODE_COUNT;
+    lane->times_all = config.mode == KPRF_MODE_EXACT;
     lane->is_fast = !config.counters && (clock_in_use == ARCH_CLOCK || !lane->reads_clock);
     if (config.mode == KPRF_MODE_AUTO)
         lane->tiny_ticks =
@@ -56,6 +59,7 @@ void lanes_free(struct lane *lane)
     if (lane->inner)
         lanes_free(lane->inner);
     stacks_release(lane);
+    tally_flush(lane->thread, true);
     tree_free(lane);
     edges_free(lane);
     heap_free(lane, sizeof *lane);
@@ -86,11 +90,11 @@ static struct lane *inner_of(struct lane *lane)
 /* Hangs a handler's calls on the frame that was open when it came. */
 static void attach(struct lane *inner)
 {
-    kprf_ref context = inner->outer->top->context;
+    kprf_ref context = inner->outer->top->target.context;
 
     if (context == inner->outer->idle)
         context = inner->is_recording ? 0 : inner->idle;
-    inner->stack->frames[0].context = context;
+    inner->stack->frames[0].target.context = context;
 }
 
 static void clear_abandoned(struct lane *lane)
@@ -100,7 +104,7 @@ static void clear_abandoned(struct lane *lane)
             continue;
         lanes_close_frames(inner, frames_now(inner));
         inner->ticket = 0;
-        lane->thread->current = lane->top->context;
+        lane->thread->current = lane->top->target.context;
     }
 }
 

@@ -45,12 +45,12 @@ static bool find_caller(struct lane *lane, const struct call *call, uint64_t now
 static void push_region(struct lane *lane, uintptr_t function, uint64_t began)
 {
     const struct frame *top = lane->top;
-    struct placement place = tree_place(lane, top->context, function, KPRF_HOOKS_CYG);
+    struct placement place = tree_place(lane, top->target.context, function, KPRF_HOOKS_CYG);
     const struct call as_inlined = {function, top->call_site, 0, top->sp};
-    const struct edge edge = {0, function | place.tags, 0, place.context, top->size};
+    const struct route route = {{{top->target.size, place.context}}, place.tags};
 
     slow_book_overhead(lane, lane_depth(lane), began);
-    frames_push(lane, &as_inlined, &edge);
+    frames_push(lane, &as_inlined, route);
 }
 
 void regions_begin(const char *name)

@@ -16,7 +16,7 @@
 
 static void book_time(struct lane *lane, uint32_t depth, uint64_t began, uint64_t ended)
 {
-    kprf_ref context = lane->stack->frames[depth].context;
+    kprf_ref context = lane->stack->frames[depth].target.context;
 
     if (context && ended > began && !lane->is_calibrating)
         ((struct kprf_context *)lane_at(lane, context))->overhead_ticks += ended - began;
@@ -65,7 +65,7 @@ static void begin_overflow(struct lane *lane, const struct call *call, uintptr_t
 }
 
 /* Finds the caller on the real stack, and the context for the call. False if it is lost. */
-static bool resolve(struct lane *lane, const struct call *call, uint64_t now, struct edge *edge)
+static bool resolve(struct lane *lane, const struct call *call, uint64_t now, struct route *route)
 {
     struct cursor cursor = locate_function(lane, call);
 
@@ -83,39 +83,36 @@ static bool resolve(struct lane *lane, const struct call *call, uint64_t now, st
     }
     bool is_stable = unload_check(lane, call->function);
     struct placement place =
-        tree_place(lane, lane->top->context, call->function,
+        tree_place(lane, lane->top->target.context, call->function,
                    call->function == call->hook_pc ? KPRF_HOOKS_FENTRY : KPRF_HOOKS_CYG);
-    *edge = (struct edge){edge_key(lane->top, call->sp), call->function | place.tags,
-                          call->call_site, place.context, (uint32_t)(cursor.at.sp - call->sp)};
+    *route = (struct route){{{(uint32_t)(cursor.at.sp - call->sp), place.context}}, place.tags};
     /* A handler lies at any distance from what it interrupted, so a match would prove nothing. */
     if (where.in_handler || (lane->outer && lane_depth(lane) == 0))
-        edge->function |= TAG_SIGNAL;
+        route->tags |= TAG_SIGNAL;
     else if (is_stable)
-        edges_add(lane, edge);
+        edges_add(lane, call, *route);
     return true;
 }
 
 static void enter(struct lane *lane, const struct call *call)
 {
-    const struct edge *known = lane->stack->overflow.open ? NULL : edges_find(lane, call);
+    struct route route;
+    bool is_known = !lane->stack->overflow.open && edges_find(lane, call, &route);
     bool has_room = lane->top < lane->deepest;
 
-    if (known && has_room && !lane->charger) {
-        frames_push(lane, call, known);
+    if (is_known && has_room && !lane->charger) {
+        frames_push(lane, call, route);
         return;
     }
     uint64_t began = frames_now(lane);
-    bool was_quick = charger_charge(lane) && known && has_room;
-    struct edge edge;
-    if (known && stacks_make_room(lane)) {
-        edge = *known;
-    } else if (!resolve(lane, call, began, &edge)) {
+    bool was_quick = charger_charge(lane) && is_known && has_room;
+    if (!(is_known && stacks_make_room(lane)) && !resolve(lane, call, began, &route)) {
         slow_book_overhead(lane, lane_depth(lane), began);
         return;
     }
     if (!was_quick)
         charger_skip(lane);
-    frames_push(lane, call, &edge);
+    frames_push(lane, call, route);
     book_time(lane, lane_depth(lane) - 1, began,
               lane->top->start ? lane->top->start : frames_now(lane));
 }
@@ -151,12 +148,11 @@ static bool uncover(struct lane *lane, const struct call *call, uint64_t now)
 
 static void leave(struct lane *lane, const struct call *call)
 {
-    uint64_t now = lane->exit_tick > lane->top->start ? lane->exit_tick : frames_now(lane);
+    uint64_t now = frames_now(lane);
     bool was_quick = charger_charge(lane);
     bool is_top = !lane->stack->overflow.open && is_frame_of(lane->top, call) &&
-                  frame_exits_here(lane->top, *call, !call->function);
+                  (call->function ? frame_exits_here(lane->top, *call) : lane->top->sp == call->sp);
 
-    lane->exit_tick = 0;
     if (is_top || uncover(lane, call, now))
         was_quick &= !frames_pop(lane, now);
     if (!was_quick || !is_top)
@@ -207,4 +203,11 @@ void slow_exit(uintptr_t function, uintptr_t call_site, uintptr_t hook_pc, uintp
         leave(lane, &call);
         lanes_release(lane);
     }
+}
+
+void slow_finish_exit(struct lane *lane, uint64_t now)
+{
+    frames_pop(lane, now);
+    slow_book_overhead(lane, lane_depth(lane), now);
+    lanes_release(lane);
 }

@@ -33,8 +33,8 @@ static void install(struct lane *lane, struct stack *stack, uint32_t depth)
 
 void stacks_go_bare(struct lane *lane)
 {
-    lane->bare_floor =
-        (struct frame){.function = TAG_FLOOR, .context = lane->is_recording ? 0 : lane->idle};
+    lane->bare_floor = (struct frame){.function = TAG_FLOOR,
+                                      .target.context = lane->is_recording ? 0 : lane->idle};
     lane->bare_stack =
         (struct stack){.frames = &lane->bare_floor, .capacity = 1, .low_water = UINTPTR_MAX};
     install(lane, &lane->bare_stack, 0);
@@ -113,7 +113,7 @@ static bool grow(struct lane *lane)
         return false;
     }
     memcpy(frames, old->frames, old->capacity * sizeof *frames);
-    heap_free(stack->frames, stack->capacity * sizeof *frames);
+    heap_retire(stack->frames, stack->capacity * sizeof *frames);
     stack->frames = frames;
     stack->capacity = capacity;
     install(lane, stack, depth);
@@ -233,7 +233,7 @@ void stacks_inherit(struct lane *lane, const struct lane *old)
     install(lane, old->stack, lane_depth(old));
     for (struct frame *frame = lane->stack->frames; frame <= lane->top; frame++) {
         frame->function &= ADDRESS_BITS | TAG_FLOOR | TAG_REGION | TAG_SIGNAL;
-        frame->context = lane->idle;
+        frame->target.context = lane->idle;
         frame->start = 0;
     }
     lane->stack->counted_depth = lane->stack->cut_depth = 0;

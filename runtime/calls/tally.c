@@ -58,7 +58,7 @@ static kprf_ref create_page(void)
 
 bool tally_record(struct kprf_tally *tally, uint64_t total, uint64_t self)
 {
-    unsigned bucket = tally_bucket(total);
+    uint64_t bucket = tally_bucket(total);
     kprf_ref *page = &tally->pages[bucket / KPRF_BUCKETS_PER_PAGE];
     bool is_new = !*page;
 
@@ -69,8 +69,18 @@ bool tally_record(struct kprf_tally *tally, uint64_t total, uint64_t self)
         store_release(page, ref ? ref : tallies.scratch_page);
         lock_release();
     }
-    tally_add(tally, store_at(*page), bucket, total, self);
+    ((struct kprf_buckets *)store_at(*page))->calls[bucket % KPRF_BUCKETS_PER_PAGE]++;
+    tally_widen(tally, total, self);
     return is_new;
+}
+
+void tally_flush(struct kprf_thread *thread, bool keep)
+{
+    kprf_ref pending = thread->pending_bucket;
+
+    thread->pending_bucket = tallies.scratch_page;
+    if (pending && keep)
+        ++*(uint64_t *)store_at(pending);
 }
 
 static void merge_page(kprf_ref *into, kprf_ref ref)

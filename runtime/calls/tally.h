@@ -4,29 +4,31 @@
 
 #include "calls/lane.h"
 
-INLINE unsigned tally_bucket(uint64_t ticks)
+INLINE uint64_t tally_bucket(uint64_t ticks)
 {
-    unsigned shift = 60 - (unsigned)__builtin_clzll(ticks | 8);
+    uint64_t shift = (uint64_t)(63 ^ __builtin_clzll(ticks | 8)) - 3;
 
-    return shift * 8 + (unsigned)(ticks >> shift);
+    return shift * 8 + (ticks >> shift);
 }
 
-INLINE void tally_add(struct kprf_tally *tally, struct kprf_buckets *page, unsigned bucket,
-                      uint64_t total, uint64_t self)
+/* `self` may have wrapped below 0, as the clock is read out of order. */
+INLINE void tally_widen(struct kprf_tally *tally, uint64_t total, uint64_t self)
 {
-    page->calls[bucket % KPRF_BUCKETS_PER_PAGE]++;
     if (unlikely(total < tally->min))
         tally->min = total;
     if (unlikely(total > tally->max))
         tally->max = total;
     if (unlikely(self < tally->self_min))
         tally->self_min = self;
-    if (unlikely(self > tally->self_max))
+    if (unlikely(self > tally->self_max) && self <= total)
         tally->self_max = self;
 }
 
 /* Adds a page if need be, and returns whether it had to. */
 bool tally_record(struct kprf_tally *tally, uint64_t total, uint64_t self);
+
+/* Counts a thread's pending bucket, or with `keep` false forgets it. */
+void tally_flush(struct kprf_thread *thread, bool keep);
 
 /* The rest need the write lock. */
 

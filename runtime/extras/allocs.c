@@ -70,7 +70,7 @@ static struct kprf_alloc_site *find_site(const struct kprf_alloc_kind *kind,
                                          const struct allocation *allocation)
 {
     const struct lane *lane = this_lane;
-    struct kprf_alloc_site site = {.context = lane->thread ? lane->top->context : 0,
+    struct kprf_alloc_site site = {.context = lane->thread ? lane->top->target.context : 0,
                                    .thread = lane->thread ? store_ref(lane->thread) : 0,
                                    .kind = store_ref(kind),
                                    .large = allocation->size >= KPRF_LARGE_BLOCK,

@@ -112,7 +112,7 @@ static struct kprf_event_counts *add_counts(struct charger *charger, kprf_ref co
 bool charger_charge(struct lane *lane)
 {
     struct charger *charger = lane->charger;
-    kprf_ref context = lane->top->context;
+    kprf_ref context = lane->top->target.context;
     uint64_t taken[EVENT_COUNT], any = 0;
 
     if (!charger)

@@ -92,7 +92,7 @@ static void add_saturating(uint32_t *count, uint32_t weight)
 
 static kprf_ref charge_context(const struct lane *lane, uint32_t weight)
 {
-    kprf_ref ref = lane->top->context;
+    kprf_ref ref = lane->top->target.context;
     struct kprf_context *context = store_at(ref);
 
     if (!ref || (context->flags & KPRF_CONTEXT_IDLE)) {

@@ -20,6 +20,7 @@ static void clear_cut(struct kprf_cut *cut)
 
 static void clear_thread(struct kprf_thread *thread, uint64_t now)
 {
+    tally_flush(thread, false);
     thread->paused_ticks = store_process->paused_ticks;
     thread->suspended_tick = thread->suspended_tick ? now : 0;
     thread->sleep_ticks = thread->max_depth = thread->max_stack_bytes = 0;

@@ -13,6 +13,7 @@
 #include "calls/frames.h"
 #include "calls/lanes.h"
 #include "calls/stacks.h"
+#include "calls/tally.h"
 #include "extras/charger.h"
 #include "extras/sampler.h"
 #include "process/control.h"
@@ -230,6 +231,7 @@ static void end_open_calls(struct lane *lane)
     charger_charge(lane);
     for (uint64_t now = frames_now(lane); lane_depth(lane) > 0;)
         frames_pop(lane, now);
+    tally_flush(lane->thread, true);
     lane->stack->overflow.open = 0;
 }
 
