@@ -143,7 +143,7 @@ int64_t calls_of(yajl_val report, const char *name)
 static yajl_val item_with_id(yajl_val report, const char *key, int64_t id)
 {
     size_t length = json_length(report, key);
-    size_t guess = (size_t)(id - json_int(json_item(report, key, 0), "id"));
+    size_t guess = (size_t)(id - json_int(json_item(report, key, 0), "id")) % length;
 
     for (size_t i = 0; i < length; i++) {
         yajl_val item = json_item(report, key, (guess + i) % length);
