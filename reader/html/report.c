@@ -86,7 +86,8 @@ static void write_figures(const struct page *page)
     json_array(page->json, "figures");
     write_metric_figure(page, profile->time);
     write_metric_figure(page, METRIC_CPU);
-    write_metric_figure(page, METRIC_CALLS);
+    if (profile->metrics[METRIC_CALLS].sum) /* a program that was only sampled has none counted */
+        write_metric_figure(page, METRIC_CALLS);
     write_metric_figure(page, METRIC_ALLOC_BYTES);
     page_figure(page, "Functions", profile->function_count, &count);
     page_figure(page, "Call paths", profile->context_count, &count);
