@@ -1,6 +1,6 @@
 // All about one function: figures, call times, callers, callees and hot lines.
 
-const ENTRIES_AT_FIRST = 5;
+const ENTRIES_AT_FIRST = 4;
 
 /** @param {string} title @param {string} aside @param {Content[]} content @returns {HTMLElement} */
 function panelSection(title, aside, content) {
@@ -45,7 +45,7 @@ function profileFigures(func) {
     const text = element('span', '', formatMetric(value, other, func.flags));
     figures.push([label, titled(text, value === null ? '' : `${formatExact(value)}, its own`)]);
   });
-  return figureList('', figures);
+  return figureList('flowing', figures);
 }
 
 /** @param {Func} func @returns {HTMLElement} */
