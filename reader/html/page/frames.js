@@ -17,6 +17,7 @@
 const paths = indexPaths(profile.tree);
 
 /**
+ * Sums the paths, and marks those above an estimate as estimates too.
  * @param {Tree} tree
  * @returns {{total: Float64Array[], firstChild: Int32Array, nextSibling: Int32Array}} where
  * `firstChild` is indexed by a path plus one, to make room for the top
@@ -30,7 +31,9 @@ function indexPaths(tree) {
     const parent = tree.parent[path];
     nextSibling[path] = firstChild[parent + 1];
     firstChild[parent + 1] = path;
-    if (parent >= 0) for (const column of total) column[parent] += column[path];
+    if (parent < 0) continue;
+    for (const column of total) column[parent] += column[path];
+    tree.flags[parent] |= tree.flags[path] & Flag.ESTIMATED;
   }
   return { total, firstChild, nextSibling };
 }

@@ -138,7 +138,7 @@ function linesSection(lines) {
   const whole = lines.reduce((sum, [, , ns]) => sum + ns, 0);
   return panelSection('Hot lines', 'Sampled CPU time', [shortList(lines, ([file, line, ns]) => {
     const entry = element('div', 'entry',
-      element('span', 'code clipped', file ? `${baseName(file)}:${line}` : '(no line known)'),
+      element('span', 'code clipped', file ? `${baseName(file)}:${line || '?'}` : '(no line known)'),
       element('span', 'muted', formatShare(ns, whole)),
       element('span', '', `~${formatValue(ns, 'ns')}`));
     entry.style.setProperty('--share', cssShare(ns, whole));
