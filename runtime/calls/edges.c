@@ -34,7 +34,7 @@ void edges_free(struct lane *lane)
 bool edges_find(const struct lane *lane, const struct call *call, struct route *route)
 {
     uint64_t signature = edge_signature(lane->top, *call);
-    const struct edge *set = edge_set(lane, signature);
+    const struct edge *set = edge_set(lane, lane->top, *call);
 
     for (const struct edge *edge = set; edge < set + EDGE_WAYS; edge++) {
         *route = (struct route){edge->target, edge->signature ^ signature};
@@ -52,33 +52,22 @@ static void write_edge(volatile struct edge *place, struct edge edge)
     place->signature = edge.signature;
 }
 
-static void insert(struct lane *lane, struct edge edge)
-{
-    struct edge *set = edge_set(lane, edge.signature);
-
-    write_edge(&set[1], set[0]);
-    write_edge(&set[0], edge);
-}
-
+/* The larger cache starts empty, and the edges that are still in use come back. */
 static void grow(struct lane *lane)
 {
-    size_t old_size = size_of(lane), size = MIN(old_size * GROWTH, LARGEST_SIZE);
-    struct edge *old = lane->edges;
+    size_t size = MIN(size_of(lane) * GROWTH, LARGEST_SIZE);
 
     lane->edges_added = 0;
-    if (size == old_size || size > FREE_SIZE + lane->child_count * SIZE_PER_CONTEXT)
+    if (size == size_of(lane) || size > FREE_SIZE + lane->child_count * SIZE_PER_CONTEXT)
         return;
     lock_write();
     struct edge *larger = heap_alloc(size);
     if (larger) {
-        /* One fault a page, where a read and then a write would take two. */
-        memset(larger, 0, size);
+        edges_free(lane);
         lane->edges = larger;
         lane->edge_mask = size - SET_SIZE;
-        for (size_t i = old_size / sizeof *old; i-- > 0;)
-            if (old[i].signature)
-                insert(lane, old[i]);
-        heap_free(old, old_size);
+        /* One fault a page, where a read and then a write would take two. */
+        edges_clear(lane);
     }
     lock_release();
 }
@@ -87,7 +76,9 @@ void edges_add(struct lane *lane, const struct call *call, struct route route)
 {
     if (++lane->edges_added > size_of(lane) / SET_SIZE / 2)
         grow(lane);
-    insert(lane, (struct edge){edge_signature(lane->top, *call) ^ route.tags, route.target});
+    struct edge *set = edge_set(lane, lane->top, *call);
+    write_edge(&set[1], set[0]);
+    write_edge(&set[0], (struct edge){edge_signature(lane->top, *call) ^ route.tags, route.target});
 }
 
 void edges_clear(struct lane *lane)

@@ -12,17 +12,23 @@
 /* Arguments that are yet to be popped, or a small alloca, lower the exit's stack pointer. */
 #define EXIT_SLACK 256
 
-INLINE uint64_t edge_signature(const struct frame *caller, struct call call)
+INLINE uint64_t call_hash(const struct frame *caller, struct call call)
 {
-    return scatter(call.call_site * EDGE_MULTIPLIER + call.function) + caller->target.word +
-           caller->sp - call.sp;
+    return scatter(call.call_site * EDGE_MULTIPLIER + call.function) - call.sp + caller->sp;
 }
 
-/* Tags lie too high to change the set. */
-INLINE struct edge *edge_set(const struct lane *lane, uint64_t signature)
+INLINE uint64_t edge_signature(const struct frame *caller, struct call call)
 {
-    return (struct edge *)((char *)lane->edges +
-                           (signature * EDGE_MULTIPLIER >> EDGE_SHIFT & lane->edge_mask));
+    return call_hash(caller, call) + caller->target.word;
+}
+
+/* No multiplication follows the loads from `caller`: the CPU holds back later loads until it
+ * knows which context the call is counted in. */
+INLINE struct edge *edge_set(const struct lane *lane, const struct frame *caller, struct call call)
+{
+    uint64_t offset = call_hash(caller, call) + (uint64_t)caller->target.context * EDGE_STRIDE;
+
+    return (struct edge *)((char *)lane->edges + (offset & lane->edge_mask));
 }
 
 INLINE bool frame_exits_here(const struct frame *frame, struct call call)
@@ -76,16 +82,17 @@ INLINE bool fast_push(struct lane *lane, struct call call, uint64_t now)
 {
     struct frame *caller = lane->top;
     uint64_t signature = edge_signature(caller, call);
-    const struct edge *edge = edge_set(lane, signature);
+    const struct edge *edge = edge_set(lane, caller, call);
 
     if (unlikely(edge->signature != signature) && (++edge)->signature != signature)
         return false;
     if (unlikely(caller >= lane->deepest || call.sp < lane->low_water))
         return false;
     struct frame *frame = frame_prepare(caller, call);
-    union target target = frame->target = edge->target;
-    struct kprf_context *context = lane_at(lane, target.context);
-    frame_publish(lane, frame, target.context);
+    kprf_ref ref = load_relaxed(&edge->target.context);
+    struct kprf_context *context = lane_at(lane, ref);
+    frame->target = edge->target;
+    frame_publish(lane, frame, ref);
     if (context->calls++ >= context->next_timed) {
         frame->mark = lane->closed_ticks;
         signal_fence();

@@ -70,7 +70,7 @@ function __fentry__
     cmp LANE_LOW_WATER(%r11), %rdx
     jb .Lenter_missed
 
-    /* frame_prepare, and edge_signature into %rax */
+    /* frame_prepare, edge_signature into %rax, and edge_set into %rdx */
     mov %rdx, NEXT(FRAME_SP)(%rcx)
     mov 8(%rsp), %rax
     mov %rax, NEXT(FRAME_CALL_SITE)(%rcx)
@@ -82,27 +82,27 @@ function __fentry__
     mov %rdx, NEXT(FRAME_FUNCTION)(%rcx)
     mov %rdx, NEXT(FRAME_HOOK_PC)(%rcx)
     add FRAME_SP(%rcx), %rax
-    add FRAME_TARGET(%rcx), %rax
-
-    imul $EDGE_MULTIPLIER, %rax, %rdx
-    shr $EDGE_SHIFT, %rdx
+    mov CONTEXT(%rcx), %edx
+    lea (%rax, %rdx, EDGE_STRIDE), %rdx
     and LANE_EDGE_MASK(%r11), %rdx
     add LANE_EDGES(%r11), %rdx
+    add FRAME_TARGET(%rcx), %rax
     cmp (%rdx), %rax
     jne .Lenter_second_way
 .Lenter_found:
     mov EDGE_TARGET(%rdx), %rax
+    mov EDGE_TARGET + 4(%rdx), %edx
     add $FRAME_SIZE, %rcx
     mov %rax, FRAME_TARGET(%rcx)
     mov %rcx, LANE_TOP(%r11)
-    shr $32, %rax
-    mov LANE_THREAD(%r11), %rdx
-    mov %eax, THREAD_CURRENT(%rdx)
-    mov LANE_BASE(%r11), %rdx
-    lea (%rdx, %rax, 8), %rdx
+    mov LANE_THREAD(%r11), %rax
+    mov %edx, THREAD_CURRENT(%rax)
+    mov LANE_BASE(%r11), %rax
+    lea (%rax, %rdx, 8), %rdx
     mov CONTEXT_CALLS(%rdx), %rax
-    incq CONTEXT_CALLS(%rdx)
     cmp CONTEXT_NEXT_TIMED(%rdx), %rax
+    lea 1(%rax), %rax
+    mov %rax, CONTEXT_CALLS(%rdx)
     jae .Lenter_timed
 .Lenter_done:
     release_lane
@@ -146,17 +146,17 @@ end_function __fentry__
 function __return__
     mov %rax, -8(%rsp)
     if_fast_is_closed .Lreturn_slowly
+    mov LANE_TOP(%r11), %rax
+    cmpw $0, TAGS(%rax)
+    jne .Lreturn_missed
     mov %rcx, -16(%rsp)
-    mov LANE_TOP(%r11), %rcx
-    lea 8(%rsp), %rax
-    cmp FRAME_SP(%rcx), %rax
-    jne .Lreturn_missed
-    cmpw $0, TAGS(%rcx)
-    jne .Lreturn_missed
-    cmpq $0, FRAME_START(%rcx)
+    lea 8(%rsp), %rcx
+    cmp FRAME_SP(%rax), %rcx
+    jne .Lreturn_elsewhere
+    cmpq $0, FRAME_START(%rax)
     jne .Lreturn_timed
     subq $FRAME_SIZE, LANE_TOP(%r11)
-    mov CONTEXT - FRAME_SIZE(%rcx), %eax
+    mov CONTEXT - FRAME_SIZE(%rax), %eax
     mov LANE_THREAD(%r11), %r11
     mov %eax, THREAD_CURRENT(%r11)
     mov -8(%rsp), %rax
@@ -164,7 +164,7 @@ function __return__
     ret
 
 .Lreturn_timed:
-    mov %rax, LANE_TICKET(%r11)
+    mov %rcx, LANE_TICKET(%r11)
     sub $16, %rsp
     .cfi_adjust_cfa_offset 16
     save rdx, rsi, rdi, r8, r9, r10, r11
@@ -179,8 +179,10 @@ function __return__
 1:  restore rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
     ret
 
-.Lreturn_missed:
+.Lreturn_elsewhere:
     mov -16(%rsp), %rcx
+.Lreturn_missed:
+    xor %eax, %eax
 .Lreturn_slowly:
     cmp $GATE_SHUT, %rax
     mov -8(%rsp), %rax

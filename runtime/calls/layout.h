@@ -3,7 +3,7 @@
 #define KPRF_LAYOUT_H
 
 #define EDGE_MULTIPLIER 0x61c88647
-#define EDGE_SHIFT 24
+#define EDGE_STRIDE 4 /* so that neighbouring contexts have neighbouring sets */
 #define EDGE_TARGET 8
 #define EDGE_SIZE 16
 
