@@ -118,10 +118,11 @@ static struct pool *pool_of(enum kprf_section_kind kind, size_t size)
         pool->rank = STORE_NAMES;
         break;
     case KPRF_SECTION_THREADS:
+    case KPRF_SECTION_TALLIES:
     case KPRF_SECTION_ESTIMATES:
     case KPRF_SECTION_CUTS:
     case KPRF_SECTION_EVENT_COUNTS:
-        /* Different threads write these on every call, so none may share a cache line. */
+        /* Hooks use these on every call, so each starts a cache line and shares none. */
         pool->record_size = (uint32_t)ROUND_UP(size, CACHE_LINE);
         break;
     default:
