@@ -25,6 +25,11 @@ static bool has_nameless_function_of_another_build(const struct profile *own,
     return found;
 }
 
+static double processes_per_run(const struct side *side)
+{
+    return (double)side->sum->process_count / side->run_count;
+}
+
 char **comparison_cautions(const struct comparison *comparison)
 {
     const struct side *sides = comparison->sides;
@@ -44,6 +49,10 @@ char **comparison_cautions(const struct comparison *comparison)
                format_text("The sides were recorded in different modes, %s and %s, which can show "
                            "as a change.",
                            profile_mode_name(before), profile_mode_name(after)));
+    if (processes_per_run(&sides[OLD]) != processes_per_run(&sides[NEW]))
+        APPEND(cautions, count,
+               format_text("Processes in a run: %.4g old, %.4g new. A merged file counts as one run.",
+                           processes_per_run(&sides[OLD]), processes_per_run(&sides[NEW])));
     if (has_nameless_function_of_another_build(before, after) ||
         has_nameless_function_of_another_build(after, before))
         APPEND(cautions, count,

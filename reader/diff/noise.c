@@ -63,7 +63,7 @@ static struct change compare(const struct series *series, enum quantity quantity
     }
     if (freedom) {
         double scatter = critical_t(freedom) * sqrt(squares / freedom * weight);
-        change.noise = plus((uint64_t)fmin(ceil(scatter), (double)(NUMBER_MAX / 2)), doubt);
+        change.noise = plus((uint64_t)fmin(ceil(scatter), (double)NUMBER_MAX), doubt);
     }
     return change;
 }

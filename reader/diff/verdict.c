@@ -133,6 +133,24 @@ static const struct row *find_worst(const struct comparison *comparison, bool di
                                                                          : &comparison->whole;
 }
 
+/* A pass on very noisy runs proves little, and must say so. */
+static char *describe_pass(const struct comparison *comparison)
+{
+    const struct change *whole = &comparison->whole.self;
+    double limit = comparison->options->fail_above;
+    double noise = whole->noise == NOT_MEASURED ? 0 : share_of(whole->noise, whole->values[OLD]);
+    char *text = format_text("Passed: nothing that matters grew by more than %g%% in %s.",
+                             limit * 100, metric_title(comparison));
+
+    if (noise > limit) {
+        char *doubt = format_text("But the noise is %s of the whole, and could hide as much.",
+                                  human_share(noise).text);
+        list_append(&text, " ", doubt);
+        free(doubt);
+    }
+    return text;
+}
+
 char *comparison_verdict(const struct comparison *comparison)
 {
     double percent = comparison->options->fail_above * 100;
@@ -144,8 +162,7 @@ char *comparison_verdict(const struct comparison *comparison)
     const struct row *failed = find_worst(comparison, true, &count);
     const struct row *worst = failed ? failed : find_worst(comparison, false, &count);
     if (!worst)
-        return format_text("Passed: nothing that matters grew by more than %g%% in %s.", percent,
-                           metric);
+        return describe_pass(comparison);
     char *range = describe(comparison, &worst->self);
     char *others = count > 1 ? format_text(", and %u more", count - 1) : copy_text("");
     char *text = failed

@@ -273,7 +273,8 @@ static void share_lines(const struct display *display, const int rows[PANES], in
     int spare = display->pane == ALL_PANES ? MIN(lines * 2 / 3, lines - LEAST_FUNCTION_LINES) : 0;
     int threads = rows[PANE_THREADS] ? rows[PANE_THREADS] + 1 : 0;
 
-    heights[PANE_STATISTICS] = MIN(rows[PANE_STATISTICS] + 1, spare - MIN(threads, spare / 2));
+    heights[PANE_STATISTICS] =
+        MIN(rows[PANE_STATISTICS] + 1, spare - MIN(threads, MAX(spare / 2, 2)));
     heights[PANE_THREADS] = MIN(threads, spare - heights[PANE_STATISTICS]);
     for (enum pane pane = PANE_THREADS; pane < PANES; pane++)
         if (heights[pane] < 2)

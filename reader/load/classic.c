@@ -158,7 +158,7 @@ static struct placement place(struct dump *dump, const struct classic_segment *s
                             .bias = segment->base - binary_base(binary)};
     uint32_t id = profile_add_module(dump->profile, &module);
 
-    if (id == dump->module_count)
+    while (id >= dump->module_count)
         APPEND(dump->first_segments, dump->module_count, NO_ID);
     if (segment->number == 0)
         dump->first_segments[id] = dump->placement_count;

@@ -23,13 +23,15 @@ static void write_page(const struct comparison *comparison, const char *verdict,
         self[id] = change_is_noise(&comparison->rows[id].self);
         total[id] = change_is_noise(&comparison->rows[id].total);
     }
-    html_write_comparison(&(struct html_comparison){.before = page_side(&comparison->sides[OLD]),
-                                                    .after = page_side(&comparison->sides[NEW]),
-                                                    .row_count = comparison->row_count,
-                                                    .self_is_noise = has_noise ? self : NULL,
-                                                    .total_is_noise = has_noise ? total : NULL,
-                                                    .verdict = verdict},
-                          comparison->options, out);
+    html_write_comparison(
+        &(struct html_comparison){.before = page_side(&comparison->sides[OLD]),
+                                  .after = page_side(&comparison->sides[NEW]),
+                                  .row_count = comparison->row_count,
+                                  .self_is_noise = has_noise ? self : NULL,
+                                  .total_is_noise = has_noise ? total : NULL,
+                                  .sum_is_noise = change_is_noise(&comparison->whole.self),
+                                  .verdict = verdict},
+        comparison->options, out);
     free(self);
     free(total);
 }

@@ -87,6 +87,21 @@ static enum status add_all(struct profile *sum, const struct paths *paths,
     return summed && sum->process_count ? load_check_choices(sum, options) : STATUS_FAILED;
 }
 
+/* An input that was merged already may have brought more processes than expected. */
+static void write_sum(const struct profile *sum, FILE *out)
+{
+    struct profile *shared = profile_new();
+    struct problem problem;
+    bool is_too_wide = sum->process_count > MOST_PROCESSES_KEPT_APART && sum->tree_count > 1;
+    bool is_shared =
+        is_too_wide &&
+        profile_add(shared, sum, &(struct sum_options){.split = SPLIT_BY_NAME, .ranges = true},
+                    &problem);
+
+    merged_write(is_shared ? shared : sum, out);
+    profile_free(shared);
+}
+
 enum status view_merge(const struct options *options, FILE *out)
 {
     struct paths paths = {0};
@@ -108,7 +123,7 @@ enum status view_merge(const struct options *options, FILE *out)
     if (status == STATUS_DONE) {
         if (accumulates)
             warn_of_repeats(sum, options->output);
-        merged_write(sum, out);
+        write_sum(sum, out);
         status = sum->partial ? STATUS_FAILED : STATUS_DONE;
     }
     profile_free(sum);

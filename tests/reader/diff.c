@@ -120,6 +120,8 @@ Test(reader_diff, a_process_with_its_forks_and_execs_is_one_run)
     expect_number(json_int(report, "new.runs"), 2);
     expect_number(function_int(report, "work", "old_calls"), 3);
     expect_number(function_int(report, "work", "new_calls"), 3);
+    expect_contains(must_run("kprf-report merge -o all old && kprf-report diff all new"),
+                    "Processes in a run: 9 old, 3 new");
 }
 
 /* Eight functions take nearly all the time, and scatter by 4%; the others scatter by 100%. In one
@@ -149,7 +151,7 @@ Test(reader_diff, noise_neither_fails_a_program_nor_hides_a_slowdown)
         write_runs("old", seed, 1);
         write_runs("same", seed, 1);
         write_runs("new", seed, 1.5);
-        must_run("kprf-report diff old same --fail-above 5%%");
+        expect_lacks(must_run("kprf-report diff old same --fail-above 5%%"), "FAILED");
         struct outcome slower = run("kprf-report diff old new --fail-above 5%% --format json");
         expect_number(slower.status, 3);
         yajl_val report = parse_json(slower.out);
