@@ -50,9 +50,10 @@ char **comparison_cautions(const struct comparison *comparison)
                            "as a change.",
                            profile_mode_name(before), profile_mode_name(after)));
     if (processes_per_run(&sides[OLD]) != processes_per_run(&sides[NEW]))
-        APPEND(cautions, count,
-               format_text("Processes in a run: %.4g old, %.4g new. A merged file counts as one run.",
-                           processes_per_run(&sides[OLD]), processes_per_run(&sides[NEW])));
+        APPEND(
+            cautions, count,
+            format_text("Processes in a run: %.4g old, %.4g new. A merged file counts as one run.",
+                        processes_per_run(&sides[OLD]), processes_per_run(&sides[NEW])));
     if (has_nameless_function_of_another_build(before, after) ||
         has_nameless_function_of_another_build(after, before))
         APPEND(cautions, count,

@@ -91,10 +91,10 @@ static bool add_process(struct replay *replay, const void *record)
     struct process process = {PROCESS_FIELDS};
 
     return from->state <= PROCESS_SNAPSHOT && from->state != PROCESS_RUNNING &&
-           from->mode <= KPRF_MODE_COUNT && from->clock <= KPRF_CLOCK_MONOTONIC &&
+
            text(replay, from->input, &process.input) &&
            text(replay, from->command, &process.command) &&
-           brief_text(replay, from->host, &process.host) &&
+           text(replay, from->host, &process.host) &&
            profile_add_process(replay->profile, &process) == replay->index;
 }
 
@@ -115,7 +115,7 @@ static bool add_event(struct replay *replay, const void *record)
     const struct merged_event *from = record;
     struct event event = {EVENT_FIELDS};
 
-    return from->source <= KPRF_EVENT_RUSAGE && brief_text(replay, from->name, &event.name) &&
+    return brief_text(replay, from->name, &event.name) &&
            text(replay, from->reason, &event.reason) &&
            profile_add_event(replay->profile, &event) == replay->index;
 }
@@ -125,7 +125,7 @@ static bool add_alloc_kind(struct replay *replay, const void *record)
     const struct merged_alloc_kind *from = record;
     struct alloc_kind kind = {ALLOC_KIND_FIELDS};
 
-    return from->source <= KPRF_ALLOC_TRAP && brief_text(replay, from->name, &kind.name) &&
+    return text(replay, from->name, &kind.name) &&
            profile_add_alloc_kind(replay->profile, &kind) == replay->index;
 }
 
@@ -188,8 +188,7 @@ static bool add_thread(struct replay *replay, const void *record)
     struct profile *profile = replay->profile;
     struct thread thread = {THREAD_FIELDS};
     bool sound = from->process < profile->process_count && from->tree <= profile->tree_count &&
-                 from->state <= KPRF_THREAD_ENDED && brief_text(replay, from->name, &thread.name) &&
-                 read_stack(replay, &thread);
+                 text(replay, from->name, &thread.name) && read_stack(replay, &thread);
 
     if (sound)
         profile_add_thread(profile, &thread);

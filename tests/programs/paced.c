@@ -18,8 +18,9 @@ static volatile unsigned sink;
 #define HUNDRED(each, n)                                                            \
     TEN(each, n##0)                                                                 \
     TEN(each, n##1)                                                                 \
-    TEN(each, n##2) TEN(each, n##3) TEN(each, n##4) TEN(each, n##5) TEN(each, n##6) \
-        TEN(each, n##7) TEN(each, n##8) TEN(each, n##9)
+    TEN(each, n##2)                                                                 \
+    TEN(each, n##3) TEN(each, n##4) TEN(each, n##5) TEN(each, n##6) TEN(each, n##7) \
+        TEN(each, n##8) TEN(each, n##9)
 #define ALL(each) HUNDRED(each, 1) HUNDRED(each, 2) HUNDRED(each, 3)
 #define DEFINE(n)              \
     static void tiny_##n(void) \

@@ -202,6 +202,32 @@ Test(reader_live, top_sorts_pauses_resizes_and_outlives_the_process)
     must_run(TMUX "send-keys Enter");
 }
 
+Test(reader_live, top_follows_an_exec_and_a_main_thread_that_ends)
+{
+    write_file("turns.c",
+               "#include <pthread.h>\n#include <unistd.h>\n"
+               "static void *stay(void *file) {\n"
+               "    while (access(file, F_OK) == 0) usleep(10000);\n"
+               "    return NULL;\n"
+               "}\n"
+               "int main(int argc, char **argv) {\n"
+               "    pthread_t thread;\n"
+               "    if (argc == 1) { stay(\"one\"); execl(*argv, *argv, \"again\", NULL); }\n"
+               "    pthread_create(&thread, NULL, stay, \"two\");\n"
+               "    pthread_exit(NULL);\n"
+               "}\n");
+    must_run("gcc -finstrument-functions turns.c $ARCHIVE -o prog && touch one two");
+    const char *pid = must_run("./prog >/dev/null 2>&1 & until kprf-report --pid $! >/dev/null; "
+                               "do kill -0 $! && sleep 0.02 || exit; done; printf $!");
+
+    start_top(text_of("--pid %s", pid));
+    await_screen("stay < main");
+    must_run("rm one");
+    await_screen("(?s)running[^\\n]*prog again.*prog +stay\\n.* 1 threads_ended");
+    expect_number(calls_of(report_of("--pid %s", pid), "stay"), 1);
+    must_run("rm two && " TMUX "send-keys q Enter");
+}
+
 Test(reader_live, top_shows_where_a_killed_process_was)
 {
     int pid = start_service("");
