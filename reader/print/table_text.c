@@ -11,8 +11,9 @@
 #define GAP 2
 #define BAR_WIDTH 10
 #define EIGHTHS 8
-/* A text is cut to the first width before a column is dropped, and never below the second. */
+/* How far texts are cut before an optional column goes, before a secondary one, and at all. */
 #define COMFORTABLE_TEXT 32
+#define TIGHT_TEXT 16
 #define NARROWEST_TEXT 8
 #define MOST_LEGENDS 8
 
@@ -25,6 +26,7 @@ struct layout {
     size_t blanks;       /* owed, but not printed unless something follows */
     const char *legends[MOST_LEGENDS];
     size_t legend_count;
+    char *dropped; /* the keys of secondary columns that had no room */
 };
 
 static char *bar_text(double share, bool unicode)
@@ -103,11 +105,11 @@ static bool measure(struct layout *layout, size_t index)
     return any_known;
 }
 
-static bool may_drop(const struct layout *layout, size_t index)
+static bool may_drop(const struct layout *layout, size_t index, enum column_flag kind)
 {
     const struct column *column = layout->selection->columns[index];
 
-    return column->flags & COLUMN_OPTIONAL &&
+    return column->flags & kind &&
            !column_is_asked_for(layout->selection->table, layout->options, column);
 }
 
@@ -143,8 +145,13 @@ static void fit(struct layout *layout)
     size_t text_limit = layout->options->width;
 
     for (size_t i = layout->selection->column_count; i-- && !fits(layout, COMFORTABLE_TEXT);)
-        if (may_drop(layout, i))
+        if (may_drop(layout, i, COLUMN_OPTIONAL))
             drop(layout, i);
+    for (size_t i = layout->selection->column_count; i-- && !fits(layout, TIGHT_TEXT);)
+        if (may_drop(layout, i, COLUMN_SECONDARY)) {
+            list_append(&layout->dropped, ",", layout->selection->columns[i]->key);
+            drop(layout, i);
+        }
     while (text_limit > NARROWEST_TEXT && !fits(layout, text_limit))
         text_limit--;
     for (size_t i = 0; i < layout->selection->column_count; i++)
@@ -213,11 +220,14 @@ static void put_footer(const struct layout *layout)
     const char *footer = selection->table->footer;
     uint32_t left_out = selection->table->row_count - selection->row_count;
 
-    if (selection->row_count && (left_out || footer || layout->legend_count))
+    if (selection->row_count && (left_out || footer || layout->legend_count || layout->dropped))
         fputc('\n', layout->out);
     if (left_out)
         text_sentence(layout->out, layout->options, "%s more row%s; --limit 0 shows all.",
                       human(left_out, UNIT_COUNT).text, plural(left_out));
+    if (layout->dropped)
+        text_sentence(layout->out, layout->options,
+                      "Too narrow for all columns; see also --columns name,%s", layout->dropped);
     if (footer)
         text_paragraph(layout->out, layout->options, footer);
     else if (!selection->row_count)
@@ -235,13 +245,14 @@ void write_text(struct selection *selection, const struct options *options, FILE
                             .decorations = allocate(selection->column_count, sizeof(size_t))};
 
     for (size_t i = selection->column_count; i--;)
-        if (!measure(&layout, i) && may_drop(&layout, i))
+        if (!measure(&layout, i) && may_drop(&layout, i, COLUMN_OPTIONAL))
             drop(&layout, i);
     if (options->width)
         fit(&layout);
     if (selection->row_count)
         put_rows(&layout);
     put_footer(&layout);
+    free(layout.dropped);
     free(layout.widths);
     free(layout.decorations);
 }

@@ -146,10 +146,7 @@ static unsigned flags_for(const struct profile *profile, enum metric metric)
     if (metric == METRIC_CALLS || metric == METRIC_PEAK_BYTES ||
         (metric == METRIC_CPU && profile->time_basis == TIME_CPU))
         return COLUMN_EXTRA;
-    /* A narrow terminal still gets the first few events. */
-    bool is_spare = metric == METRIC_ALLOC_COUNT || metric == METRIC_LEAKED_BYTES ||
-                    (metric >= METRIC_FIRST_EVENT + 2 && profile->metrics[metric].recorded);
-    return is_spare ? COLUMN_OPTIONAL : 0;
+    return COLUMN_SECONDARY;
 }
 
 void columns_add_measures(struct columns *columns, const struct profile *profile,
@@ -169,8 +166,8 @@ void columns_add_measures(struct columns *columns, const struct profile *profile
         if (event_named(profile, ratios[i].part) != METRIC_COUNT &&
             event_named(profile, ratios[i].whole) != METRIC_COUNT)
             APPEND(columns->items, columns->count,
-                   (struct column){ratios[i].key, ratios[i].title, ratios[i].type, UNIT_COUNT, 0,
-                                   TAG(MEASURE_RATIO, i)});
+                   (struct column){ratios[i].key, ratios[i].title, ratios[i].type, UNIT_COUNT,
+                                   COLUMN_SECONDARY, TAG(MEASURE_RATIO, i)});
 }
 
 uint64_t subject_value(struct subject subject, enum metric metric, enum measure measure)
