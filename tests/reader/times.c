@@ -164,6 +164,7 @@ Test(reader_times, a_cut_tree_keeps_each_function_exact)
              lender = handmade_context(file, 0, function_of(file, top), 0, 0);
 
     RECORD(file, kprf_context, top)->flags = KPRF_CONTEXT_TRUNCATED;
+    RECORD(file, kprf_context, top)->overhead_ticks = UINT64_C(110) * 40;
     RECORD(file, kprf_context, below)->flags = RECORD(file, kprf_context, leaf)->flags =
         RECORD(file, kprf_context, lender)->flags = KPRF_CONTEXT_DETACHED;
     ADD_RECORD(file, CUTS, kprf_cut, .context = below, .self_ticks = 40000, .calls_made = 100,
@@ -183,6 +184,17 @@ Test(reader_times, a_cut_tree_keeps_each_function_exact)
     expect_number(json_sum(net, "threads", "calls"), 111);
     expect_number(json_int(net, "losses.contexts"), 110);
     expect_contains(must_run("kprf-report tree p.kPrf2"), "main [cut]");
+}
+
+Test(reader_times, a_pending_duration_joins_the_histogram)
+{
+    struct handmade *file = handmade_new();
+    kprf_ref function = function_of(file, handmade_call(file, 0, "once", 1, 9));
+    kprf_ref page = ADD_RECORD(file, BUCKETS, kprf_buckets, .calls = {0});
+
+    ADD_RECORD(file, TALLIES, kprf_tally, 9, 9, 9, 9, {page}, function, 0);
+    RECORD(file, kprf_thread, file->thread)->pending_bucket = page + 9;
+    expect_number(function_int(report_on(file, ""), "once", "p50_ns"), 9);
 }
 
 Test(reader_times, percentiles_combine_threads_and_clock_rates)

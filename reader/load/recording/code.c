@@ -27,7 +27,7 @@ static void add_mapping(struct recording *recording, const struct cursor *at)
     const struct kprf_module *record = at->record;
     struct mapping *mapping = &recording->mappings[at->index];
     char *build_id = build_id_text(record->build_id, record->build_id_size);
-    struct module module = {records_string(&recording->records, record->path), build_id,
+    struct module module = {records_short_string(&recording->records, record->path), build_id,
                             record->flags, record->bias};
 
     mapping->record = record;

@@ -30,8 +30,8 @@ void read_events(struct recording *recording)
     for (struct cursor at = records_of(records, KPRF_SECTION_EVENTS);
          count < MAX_EVENTS && cursor_next(&at);) {
         const struct kprf_event *record = at.record;
-        struct event event = {records_string(records, record->name),
-                              records_string(records, record->reason), record->source,
+        struct event event = {records_short_string(records, record->name),
+                              records_short_string(records, record->reason), record->source,
                               record->gaps != 0, record->scaled != 0};
         uint32_t id = profile_add_event(recording->profile, &event);
         events[count++] = record->source == KPRF_EVENT_UNAVAILABLE ? NO_ID : id;
@@ -77,7 +77,7 @@ void read_allocations(struct recording *recording)
 
     for (struct cursor at = records_of(records, KPRF_SECTION_ALLOC_KINDS); cursor_next(&at);) {
         const struct kprf_alloc_kind *record = at.record;
-        struct alloc_kind kind = {records_string(records, record->name), record->source,
+        struct alloc_kind kind = {records_short_string(records, record->name), record->source,
                                   record->interval, record->live_bytes, record->peak_bytes};
         kinds[at.index] = profile_add_alloc_kind(recording->profile, &kind);
     }
@@ -92,7 +92,7 @@ void read_statistics(struct recording *recording)
 
     for (struct cursor at = records_of(records, KPRF_SECTION_STATS); cursor_next(&at);) {
         const struct kprf_stat_record *record = at.record;
-        struct statistic statistic = {records_string(records, record->name), 0, record->id,
+        struct statistic statistic = {records_short_string(records, record->name), 0, record->id,
                                       record->type, record->value};
         if (record->type < KPRF_STAT_TYPE_COUNTER || record->type > KPRF_STAT_TYPE_NANOSECONDS)
             statistic.type = KPRF_STAT_TYPE_GAUGE;

@@ -30,6 +30,7 @@ static bool read_all(struct recording *recording, const struct image *image)
     read_stacks(recording);
     if (recording->profile->time_basis == TIME_WALL) {
         read_times(recording);
+        read_cut_times(recording);
         read_spreads(recording);
     }
     read_samples(recording);

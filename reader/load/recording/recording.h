@@ -121,8 +121,8 @@ uint64_t open_ticks(struct recording *recording, const struct cursor *context);
 void charge_hooks(struct recording *recording, uint32_t function, const struct kprf_hook_cost *cost,
                   uint64_t timed, uint64_t untimed);
 
-/* cuts.c: adds the hooks below each cut to `costs`, in milliticks by context. */
-void read_cut_times(struct recording *recording, const uint64_t *self_ticks, uint64_t *costs);
+/* cuts.c */
+void read_cut_times(struct recording *recording);
 
 /* samples.c */
 void read_samples(struct recording *recording);

@@ -1,5 +1,6 @@
 #include "load/recording/records.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -152,13 +153,23 @@ const char *records_bytes(struct records *records, kprf_ref ref, size_t *size)
     return found.record;
 }
 
-const char *records_string(struct records *records, kprf_ref ref)
+static const char *string_within(struct records *records, kprf_ref ref, size_t limit)
 {
     size_t size = 0;
     const char *bytes = records_bytes(records, ref, &size);
 
-    if (!bytes || memchr(bytes, '\0', least(size, LONGEST_STRING)))
+    if (!bytes || memchr(bytes, '\0', least(size, limit)))
         return bytes;
     records->dangling++;
     return NULL;
+}
+
+const char *records_string(struct records *records, kprf_ref ref)
+{
+    return string_within(records, ref, LONGEST_STRING);
+}
+
+const char *records_short_string(struct records *records, kprf_ref ref)
+{
+    return string_within(records, ref, PATH_MAX);
 }

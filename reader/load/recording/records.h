@@ -54,4 +54,7 @@ const char *records_bytes(struct records *records, kprf_ref ref, size_t *size);
 /* NULL unless the string ends in its section. */
 const char *records_string(struct records *records, kprf_ref ref);
 
+/* Likewise, for a path or a name that reports repeat: NULL unless it is below PATH_MAX. */
+const char *records_short_string(struct records *records, kprf_ref ref);
+
 #endif

@@ -16,24 +16,38 @@ static uint64_t middle_of_bucket(unsigned bucket)
     return start + (UINT64_C(1) << shift) / 2;
 }
 
-static void add_page(struct recording *recording, struct spread *spread,
-                     const struct kprf_tally *tally, unsigned page)
+static void add_page(struct recording *recording, struct spread *spread, struct spans *pending,
+                     kprf_ref page, unsigned first_bucket)
 {
     struct cursor found;
 
-    if (!records_find(&recording->records, KPRF_SECTION_BUCKETS, tally->pages[page], &found))
+    if (!records_find(&recording->records, KPRF_SECTION_BUCKETS, page, &found))
         return;
     const struct kprf_buckets *buckets = found.record;
-    for (unsigned i = 0; i < KPRF_BUCKETS_PER_PAGE; i++)
-        if (buckets->calls[i])
-            spread_add_bin(spread,
-                           ns_of(recording, middle_of_bucket(page * KPRF_BUCKETS_PER_PAGE + i)),
-                           buckets->calls[i]);
+    for (unsigned i = 0; i < KPRF_BUCKETS_PER_PAGE; i++) {
+        uint64_t calls = plus(buckets->calls[i], spans_find(pending, (uint64_t)page + i) != NULL);
+        if (calls)
+            spread_add_bin(spread, ns_of(recording, middle_of_bucket(first_bucket + i)), calls);
+    }
+}
+
+/* The references of the counts that are short by one. */
+static struct spans pending_buckets(const struct records *records)
+{
+    struct spans pending = {0};
+
+    for (struct cursor at = records_of(records, KPRF_SECTION_THREADS); cursor_next(&at);) {
+        const struct kprf_thread *thread = at.record;
+        if (thread->pending_bucket)
+            spans_add(&pending, (struct span){.start = thread->pending_bucket, .size = 1});
+    }
+    return pending;
 }
 
 void read_spreads(struct recording *recording)
 {
     struct records *records = &recording->records;
+    struct spans pending = pending_buckets(records);
 
     for (struct cursor at = records_of(records, KPRF_SECTION_TALLIES); cursor_next(&at);) {
         const struct kprf_tally *tally = at.record;
@@ -49,6 +63,7 @@ void read_spreads(struct recording *recording)
                                             .self_min = ns_of(recording, tally->self_min),
                                             .self_max = ns_of(recording, tally->self_max)});
         for (unsigned page = 0; page < KPRF_BUCKET_PAGES; page++)
-            add_page(recording, spread, tally, page);
+            add_page(recording, spread, &pending, tally->pages[page], page * KPRF_BUCKETS_PER_PAGE);
     }
+    spans_free(&pending);
 }

@@ -155,7 +155,6 @@ void read_times(struct recording *recording)
         collect_record(recording, &times, &at);
     reconcile(recording->profile, &times);
     free(times.certain);
-    read_cut_times(recording, times.total, times.costs);
     charge_times(recording, times.total, times.costs);
     free(times.total);
     free(times.costs);
