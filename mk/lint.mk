@@ -1,0 +1,30 @@
+# Formatting, static analysis, and builds with warnings as errors under both compilers.
+
+find_files = $(sort $(shell find $(1) -type f \( $(2) \)))
+C_FILES = $(call find_files,include runtime reader samples tests,-name '*.[ch]' -o -name '*.cpp')
+SCRIPTS = .ci/run runtime/kprf-cc reader/kprf-report.bash $(wildcard scripts/*)
+TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+TIDY_FLAGS = $(BASE_FLAGS) $(TEST_FLAGS) -isystem /usr/share/duktape
+
+$(BUILD)/tidy/runtime/%: TIDY_FLAGS += -Iruntime
+$(BUILD)/tidy/reader/% $(BUILD)/tidy/tests/%: TIDY_FLAGS += $(READER_FLAGS)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard include/*.h) | $(READER_HEADERS)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; false; }
+
+.PHONY: lint lint-text lint-tidy lint-gcc lint-clang
+
+lint: get-runtime+reader+corpus+test+lint
+	@$(MAKE) --silent --keep-going -j$(JOBS) lint-text lint-tidy lint-gcc lint-clang
+	@echo 'Lint found nothing.'
+
+lint-text:
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck $(SCRIPTS)
+	! groff -man -ww -z $(MANUALS) 2>&1 | grep .
+
+lint-tidy: $(TIDY_STAMPS)
+
+lint-gcc lint-clang: lint-%:
+	$(MAKE) CC=$* BUILD=$(BUILD)/$@ CFLAGS='-O2 -Werror' all $(BUILD)/$@/kprf-tests

@@ -1,0 +1,70 @@
+"""The cheaper modes against gprof, and how truly each mode shows shares."""
+from statistics import median
+
+from harness import (ARCHIVE, KPRF_CC, PREFIX, PROFILE, WORKLOADS, best_of, build, duktape_objects,
+                     floor_hooks, heading, ns_per_call, report, run, seconds, show, show_ratio)
+
+ROUNDS = 2_000_000
+SHARE_RUNS = 7
+
+
+def calls(compiler: str) -> None:
+    source = f"{compiler} -O2 {WORKLOADS}/calls.c"
+    floor = build("calls-floor", f"{source} -finstrument-functions {floor_hooks(compiler)}")
+    profiled = build("calls-archive", f"{source} -finstrument-functions {ARCHIVE}")
+    empty = build("calls-empty", f"{source} -finstrument-functions")
+    best = best_of(21, floor=ns_per_call(f"{floor} {ROUNDS}"), empty=ns_per_call(f"{empty} {ROUNDS}"),
+                   gprof=ns_per_call(f"{build('calls-gprof', f'{source} -pg')} {ROUNDS}"),
+                   **{mode: ns_per_call(f"{profiled} {ROUNDS}", KPRF_MODE=mode)
+                      for mode in ("count", "auto", "off")})
+    show_ratio("calls.c, count / gprof", best["count"], best["gprof"], "ns", 0.7)
+    show_ratio("calls.c, auto / floor", best["auto"], best["floor"], "ns", 0.4)
+    show_ratio("calls.c, off / glibc's empty hooks", best["off"], best["empty"], "ns")
+
+
+def duktape(compiler: str) -> None:
+    programs = {name: build(f"duktape-{name}", f"{driver} {duktape_objects(f'duktape-{name}-{compiler}', driver)} -lm")
+                for name, driver in (("plain", compiler), ("gprof", f"{compiler} -pg"),
+                                     ("kprf", f"{KPRF_CC} {compiler}"))}
+    best = best_of(11, plain=seconds(programs["plain"]), gprof=seconds(programs["gprof"]),
+                   **{mode: seconds(programs["kprf"], KPRF_MODE=mode)
+                      for mode in ("count", "auto", "exact", "off")})
+    for mode, most in (("count", 0.8), ("auto", 1), ("exact", None), ("off", None), ("plain", None)):
+        show_ratio(f"Duktape, {mode} / gprof", best[mode], best["gprof"], "s", most)
+
+
+def shares(times: dict[str, float]) -> dict[str, float]:
+    return {phase: 100 * time / sum(times.values()) for phase, time in times.items()}
+
+
+def plain_times(program: str) -> dict[str, float]:
+    return {phase: float(time) for phase, time in map(str.split, run(program).output.splitlines())}
+
+
+def share_error(program: str, mode: str, truth: dict[str, float]) -> float:
+    run(program, KPRF_MODE=mode)
+    totals = {function["name"]: function["total_ns"] for function in report(PROFILE)["functions"]}
+    seen = shares({phase: totals[phase] for phase in truth})
+    return sum(abs(seen[phase] - truth[phase]) for phase in truth) / 2
+
+
+def phases(compiler: str) -> None:
+    source = f"{compiler} -O2 {WORKLOADS}/phases.cpp"
+    plain, profiled = build("phases", source), build("phases-kprf", f"{KPRF_CC} {source}")
+    runs = [plain_times(plain) for _ in range(SHARE_RUNS)]
+    truth = shares({phase: median(times[phase] for times in runs) for phase in runs[0]})
+    for mode, most in (("count", 6), ("auto", 8), ("exact", 15)):
+        errors = [share_error(profiled, mode, truth) for _ in range(SHARE_RUNS)]
+        show(f"phases.cpp, share error, {mode}", median(errors), "points", most,
+             f"median; {min(errors):.1f} to {max(errors):.1f}")
+    best = best_of(11, plain=seconds(plain),
+                   sampled=seconds(plain, KPRF_SAMPLE_HZ=1000, LD_PRELOAD=f"{PREFIX}/lib/libkprf.so"))
+    show_ratio("phases.cpp, sampling alone / plain", best["sampled"], best["plain"], "s", 1.02)
+
+
+def measure() -> None:
+    for c, cxx in (("gcc", "g++"), ("clang", "clang++")):
+        heading(f"Modes, {c} -O2; Duktape and phases.cpp through kprf-cc")
+        calls(c)
+        duktape(c)
+        phases(cxx)
