@@ -26,6 +26,9 @@ uint64_t function_mean(const struct profile *profile, uint32_t id, bool self)
                          : plus(function_total(profile, profile->time, id),
                                 profile->functions[id].recursive_ns);
 
+    /* Below a cut, the time of calls within calls is not kept. */
+    if (!self && profile->losses.contexts && profile->functions[id].recursive_ns)
+        return NOT_MEASURED;
     return calls ? time / calls : NOT_MEASURED;
 }
 

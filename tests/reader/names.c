@@ -1,0 +1,165 @@
+/* Names, files and lines, from real binaries and from symbols. */
+#include "handmade.h"
+
+#define TWIN_LINE 11
+
+static void build_named(const char *compiler)
+{
+    must_run("cp $ROOT/tests/programs/named.c one.c; cp one.c two.c; set -- %s -O2 "
+             "-finstrument-functions; "
+             "\"$@\" -DSECOND -c two.c && \"$@\" one.c two.o $ARCHIVE -o prog",
+             compiler);
+}
+
+/* Runs the commands while ./prog waits, and then kills it. */
+static const char *while_waiting(const char *commands)
+{
+    return must_run(
+        "rm -f ready; mkfifo ready; KPRF_FILE=p.kPrf2 ./prog wait >ready & read <ready; %s; "
+        "status=$?; kill -9 $!; wait $! 2>/dev/null; exit $status",
+        commands);
+}
+
+static void expect_twins(const char *options)
+{
+    cr_expect_str_eq(
+        must_run("kprf-report %s -f csv -c name,calls,location --name twin -s calls p.kPrf2",
+                 options),
+        text_of("name,calls,location\ntwin,2,two.c:%d\ntwin,1,one.c:%d\n", TWIN_LINE, TWIN_LINE));
+}
+
+Test(reader_names, each_compiler_gives_files_and_lines)
+{
+    const char *compilers[] = {"gcc -g", "gcc -gdwarf-4 -gz -no-pie", "clang -g", "gcc -g -flto",
+                               "gcc -g -gsplit-dwarf"};
+
+    for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++) {
+        build_named(compilers[i]);
+        must_run("KPRF_FILE=p.kPrf2 ./prog");
+        expect_twins("");
+    }
+    expect_contains(must_run("kprf-report p.kPrf2"), "[two.c]");
+}
+
+Test(reader_names, an_inline_function_of_libc_is_named_wherever_its_address_lies)
+{
+    const char *compilers[] = {"clang", "clang -fno-pie -no-pie"};
+
+    for (size_t i = 0; i < 2; i++) {
+        build_named(compilers[i]);
+        must_run("KPRF_FILE=p.kPrf2 ./prog");
+        expect_number(edge_calls(report_of("p.kPrf2"), "main", "atoi"), 1);
+    }
+}
+
+Test(reader_names, a_rebuilt_binary_leaves_the_names_and_gives_no_lines)
+{
+    build_named("gcc -g");
+    must_run("KPRF_FILE=p.kPrf2 ./prog; mkdir kept; cp prog kept");
+    build_named("gcc -g -fno-plt");
+    yajl_val report = report_of("p.kPrf2");
+    expect_number(calls_of(report, "twin"), 3);
+    cr_expect(json_is_null(find_function(report, "twin"), "file"));
+    expect_twins("--debug-dir nowhere:kept");
+}
+
+Test(reader_names, a_stripped_binary_is_named_from_its_debug_file)
+{
+    build_named("gcc -g");
+    must_run("mkdir far; objcopy --only-keep-debug prog far/symbols; strip prog; "
+             "objcopy --add-gnu-debuglink=far/symbols prog; KPRF_FILE=p.kPrf2 ./prog");
+    const char *bare = must_run("kprf-report p.kPrf2");
+    expect_contains(bare, "prog+0x");
+    expect_contains(bare, "--debug-dir");
+    must_run("mkdir .debug; cp far/symbols .debug");
+    expect_twins("");
+    must_run("id=$(readelf -n prog | awk '/Build ID/ {print $3}'); rm prog; "
+             "install -D far/symbols store/.build-id/${id:0:2}/${id:2}.debug; "
+             "install -D far/symbols server/buildid/$id/debuginfo");
+    expect_twins("--debug-dir store");
+
+    const char *server = "DEBUGINFOD_URLS=file://$PWD/server DEBUGINFOD_CACHE_PATH=$PWD/cache";
+    expect_lacks(must_run("%s kprf-report p.kPrf2", server), "twin");
+    struct outcome asked = run("%s kprf-report --debuginfod p.kPrf2", server);
+    if (strstr(asked.err, "needs libdebuginfod"))
+        cr_skip_test("libdebuginfod is not installed");
+    expect_contains(asked.out, "twin");
+}
+
+Test(reader_names, without_a_build_id_only_an_unchanged_binary_is_believed)
+{
+    build_named("gcc -g -Wl,--build-id=none");
+    while_waiting("true");
+    expect_twins("");
+    expect_lacks(must_run("touch -d tomorrow prog; kprf-report p.kPrf2"), "twin");
+}
+
+Test(reader_names, a_running_and_then_killed_process_is_named_from_its_binary)
+{
+    build_named("gcc -g");
+    yajl_val live = parse_json(while_waiting("sleep 0.2; kprf-report -f json p.kPrf2"));
+    cr_expect_str_eq(json_text(json_item(live, "processes", 0), "state"), "running");
+    expect_between(function_int(live, "wait_for_ever", "total_ns"), 0.19e9, 200e9);
+    expect_twins("");
+    const char *killed = must_run("kprf-report p.kPrf2");
+    expect_contains(killed, "did not finish");
+    expect_contains(killed, "main > wait_for_ever");
+}
+
+Test(reader_names, samples_name_the_code_of_libc_under_its_caller)
+{
+    build_named("gcc -g");
+    must_run("KPRF_MODE=count KPRF_FILE=p.kPrf2 ./prog fill");
+    expect_contains(must_run("kprf-report callers fill -f csv -c relation,name | grep -m1 callee"),
+                    "memset");
+    expect_contains(must_run("kprf-report lines -n 1 -f csv -c module,file"), "libc.so.6");
+}
+
+Test(reader_names, labels_are_short_and_keep_overloads_apart)
+{
+    static const char *const cases[][2] = {
+        {"f", "f"},
+        {"_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector::push_back"},
+        {"_Z4areai", "area(int)"},
+        {"_Z4aread", "area(double)"},
+        {"_Z4makeIiEvv", "make<int>"},
+        {"_Z4makeIdEvv", "make<double>"},
+        {"_ZN12_GLOBAL__N_16hiddenEv", "hidden"},
+        {"_ZltI3BoxEbRKT_S3_", "operator<"},
+        {"_ZN3BoxIiEptEv", "Box::operator->"},
+        {"_ZN3BoxIiElsEi", "Box::operator<<"},
+        {"_ZZ4mainENKUliE_clEi", "main::{lambda(int)#1}::operator()"},
+        {"_Z4nameB5cxx11v.constprop.0.isra.0", "name"},
+        {"copy", "copy"},
+        {"copy.llvm.123", "copy [.llvm.123]"},
+        {"split.part.0", "split.part.0"},
+        {"_Zbroken", "_Zbroken"},
+    };
+    struct handmade *file = handmade_new();
+    const char *labels = "function\n";
+
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        handmade_call(file, 0, cases[i][0], 1, 1000 - i);
+        labels = text_of("%s%s\n", labels, cases[i][1]);
+    }
+    handmade_write(file, "p.kPrf2");
+    cr_expect_str_eq(must_run("kprf-report -c name | tail -n +4"), labels);
+    const char *whole = "std::vector<int, std::allocator<int> >::push_back(int const&)";
+    expect_contains(must_run("kprf-report --full-names --name push_back"), whole);
+    yajl_val report = report_of("p.kPrf2");
+    expect_number(calls_of(report, whole), 1);
+    expect_number(calls_of(report, "copy"), 2);
+    cr_expect_str_eq(json_text(find_function(report, "name[abi:cxx11]()"), "symbol"), cases[11][0]);
+}
+
+Test(reader_names, a_symbol_that_spells_an_endless_name_stays_as_it_is)
+{
+    struct handmade *file = handmade_new();
+    const char *symbol = "_Z1f1AIiiE";
+
+    for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *digit; digit++)
+        symbol = text_of("%sS_IS%c_S%c_E", symbol, *digit, *digit);
+    handmade_call(file, 0, symbol, 1, 1);
+    handmade_write(file, "p.kPrf2");
+    expect_number(calls_of(report_of("p.kPrf2"), symbol), 1);
+}
