@@ -14,7 +14,7 @@ SHARED_HOOKS := $(ARCHIVE_HOOKS:%.o=%-shared.o)
 RUNTIME_FLAGS := -Iruntime -fPIC -fvisibility=hidden -fno-plt -fno-lto -fno-strict-aliasing \
 	-fno-stack-protector -fasynchronous-unwind-tables -U_FORTIFY_SOURCE
 IS_X86 := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
-$(ARCHIVE_HOOKS) $(SHARED_HOOKS): RUNTIME_FLAGS += -O2 -mgeneral-regs-only
+$(ARCHIVE_HOOKS) $(SHARED_HOOKS): RUNTIME_FLAGS += -O2 -foptimize-sibling-calls -mgeneral-regs-only
 $(RUNTIME_OBJ)/calls/calibrate.o: RUNTIME_FLAGS += -O2 $(if $(IS_X86),-mno-red-zone)
 $(RUNTIME_OBJ)/base/system.o: RUNTIME_FLAGS += -fno-builtin
 

@@ -14,6 +14,10 @@
 #define FREE_SIZE ((size_t)32 * 1024)
 #define SIZE_PER_CONTEXT 512
 
+/* An edge with tags has its place in this list added to its signature. Stack distances are
+ * multiples of 8, so that never gives the signature of another edge. */
+static const uint64_t variants[] = {0, TAG_DETACHED, TAG_SILENT, TAG_SILENT | TAG_LOST};
+
 static size_t size_of(const struct lane *lane)
 {
     return lane->edge_mask + SET_SIZE;
@@ -37,9 +41,11 @@ bool edges_find(const struct lane *lane, const struct call *call, struct route *
     const struct edge *set = edge_set(lane, lane->top, *call);
 
     for (const struct edge *edge = set; edge < set + EDGE_WAYS; edge++) {
-        *route = (struct route){edge->target, edge->signature ^ signature};
-        if (!(route->tags & ~(TAG_SILENT | TAG_LOST | TAG_DETACHED)))
+        uint64_t variant = edge->signature - signature;
+        if (variant < COUNT_OF(variants)) {
+            *route = (struct route){edge->target, variants[variant]};
             return true;
+        }
     }
     return false;
 }
@@ -74,11 +80,15 @@ static void grow(struct lane *lane)
 
 void edges_add(struct lane *lane, const struct call *call, struct route route)
 {
+    uint64_t variant = COUNT_OF(variants) - 1;
+
+    while (variant > 0 && variants[variant] != route.tags)
+        variant--;
     if (++lane->edges_added > size_of(lane) / SET_SIZE / 2)
         grow(lane);
     struct edge *set = edge_set(lane, lane->top, *call);
     write_edge(&set[1], set[0]);
-    write_edge(&set[0], (struct edge){edge_signature(lane->top, *call) ^ route.tags, route.target});
+    write_edge(&set[0], (struct edge){edge_signature(lane->top, *call) + variant, route.target});
 }
 
 void edges_clear(struct lane *lane)

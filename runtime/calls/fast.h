@@ -33,11 +33,11 @@ INLINE struct edge *edge_set(const struct lane *lane, const struct frame *caller
 
 INLINE bool frame_exits_here(const struct frame *frame, struct call call)
 {
-    /* A function may jump to the exit hook, once its own frame is gone. No branch would
-     * predict that well. */
-    uintptr_t gone = frame->target.size & -(uintptr_t)(call.hook_pc == call.call_site);
-
-    return frame->sp + gone - call.sp <= EXIT_SLACK && frame->call_site == call.call_site;
+    /* A function may jump to the exit hook, once its own frame is gone. */
+    if (call.hook_pc == call.call_site)
+        return frame_cfa(frame) == call.sp;
+    return likely(frame->sp == call.sp) ||
+           (frame->sp - call.sp <= EXIT_SLACK && frame->call_site == call.call_site);
 }
 
 INLINE struct frame *frame_prepare(struct frame *caller, struct call call)
@@ -77,26 +77,30 @@ INLINE void fast_release(struct lane *lane)
     lane->ticket = lane->gate;
 }
 
-/* False, having changed nothing, if the call needs the slow path. `now` may be 0. */
-INLINE bool fast_push(struct lane *lane, struct call call, uint64_t now)
+/* False, having changed nothing, if the call needs the slow path. With `times_all`, the clock
+ * is read first, as on exit: one reading has to wait for the last, and then the work of each
+ * hook fits in that wait. */
+INLINE bool fast_push(struct lane *lane, struct call call, bool times_all)
 {
+    uint64_t now = times_all ? arch_ticks() : 0;
     struct frame *caller = lane->top;
-    uint64_t signature = edge_signature(caller, call);
-    const struct edge *edge = edge_set(lane, caller, call);
 
-    if (unlikely(edge->signature != signature) && (++edge)->signature != signature)
-        return false;
     if (unlikely(caller >= lane->deepest || call.sp < lane->low_water))
         return false;
+    uint64_t signature = edge_signature(caller, call);
+    const struct edge *edge = edge_set(lane, caller, call);
     struct frame *frame = frame_prepare(caller, call);
+    if (unlikely(edge->signature != signature) && (++edge)->signature != signature)
+        return false;
     kprf_ref ref = load_relaxed(&edge->target.context);
     struct kprf_context *context = lane_at(lane, ref);
     frame->target = edge->target;
     frame_publish(lane, frame, ref);
-    if (context->calls++ >= context->next_timed) {
+    bool is_timed = context->calls++ >= context->next_timed;
+    if (times_all ? likely(is_timed) : unlikely(is_timed)) {
         frame->mark = lane->closed_ticks;
         signal_fence();
-        context->opened_at = frame->start = now ? now : arch_ticks();
+        context->opened_at = frame->start = times_all ? now : arch_ticks();
     }
     return true;
 }

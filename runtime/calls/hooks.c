@@ -1,5 +1,6 @@
 /* The hooks of -finstrument-functions, and the part of __return__ that is in C. Every call
- * from here is a tail call, so that the common paths save no registers. */
+ * from here is a tail call, so that the common paths save no registers, and so that each
+ * function sees the hook's own return address and stack pointer. */
 #include "calls/hooks.h"
 
 #include "calls/fast.h"
@@ -11,24 +12,48 @@
         (uintptr_t)(function), arch_code_address((uintptr_t)(call_site)), CALLER_PC(), CALLER_SP() \
     }
 
-HOT void __cyg_profile_func_enter(void *function, void *call_site)
+static NOINLINE void enter_slowly(void *function, void *call_site)
 {
     const struct call call = CALL_OF(function, call_site);
+
+    slow_enter(call.function, call.call_site, call.hook_pc, call.sp);
+}
+
+static NOINLINE void exit_slowly(void *function, void *call_site)
+{
+    const struct call call = CALL_OF(function, call_site);
+
+    slow_exit(call.function, call.call_site, call.hook_pc, call.sp);
+}
+
+INLINE void enter(void *function, void *call_site, struct lane *lane, bool times_all)
+{
+    const struct call call = CALL_OF(function, call_site);
+
+    fast_claim(lane, call.sp);
+    bool done = fast_push(lane, call, times_all);
+    fast_release(lane);
+    if (unlikely(!done))
+        enter_slowly(function, call_site);
+}
+
+static HOT NOINLINE void enter_timed(void *function, void *call_site, struct lane *lane)
+{
+    enter(function, call_site, lane, true);
+}
+
+HOT void __cyg_profile_func_enter(void *function, void *call_site)
+{
     uintptr_t ticket = load_relaxed(&gate.value);
 
-    if (fast_is_open(ticket)) {
-        struct lane *lane = this_lane;
-        fast_claim(lane, call.sp);
-        /* One reading of the clock waits for the last. With ours first, as on exit, the work
-         * of each hook fits in that wait. */
-        bool done =
-            lane->times_all ? fast_push(lane, call, arch_ticks() | 1) : fast_push(lane, call, 0);
-        fast_release(lane);
-        if (likely(done))
-            return;
+    if (unlikely(!fast_is_open(ticket))) {
+        if (ticket != GATE_SHUT)
+            enter_slowly(function, call_site);
+    } else if (unlikely(this_lane->times_all)) {
+        enter_timed(function, call_site, this_lane);
+    } else {
+        enter(function, call_site, this_lane, false);
     }
-    if (ticket != GATE_SHUT)
-        slow_enter(call.function, call.call_site, call.hook_pc, call.sp);
 }
 
 INLINE void exit_timed(struct lane *lane, bool is_auto)
@@ -48,28 +73,28 @@ static NOINLINE void exit_sampled(struct lane *lane)
 
 HOT void __cyg_profile_func_exit(void *function, void *call_site)
 {
-    const struct call call = CALL_OF(function, call_site);
     uintptr_t ticket = load_relaxed(&gate.value);
 
-    if (fast_is_open(ticket)) {
-        struct lane *lane = this_lane;
-        fast_claim(lane, call.sp);
-        struct frame *frame = lane->top;
-        if (likely(frame->function == call.function && frame_exits_here(frame, call))) {
-            if (!frame->start) {
-                frame_publish(lane, frame - 1, frame[-1].target.context);
-                fast_release(lane);
-            } else if (lane->times_all) {
-                exit_timed(lane, false);
-            } else {
-                exit_sampled(lane);
-            }
-            return;
-        }
-        fast_release(lane);
+    if (unlikely(!fast_is_open(ticket))) {
+        if (ticket != GATE_SHUT)
+            exit_slowly(function, call_site);
+        return;
     }
-    if (ticket != GATE_SHUT)
-        slow_exit(call.function, call.call_site, call.hook_pc, call.sp);
+    const struct call call = CALL_OF(function, call_site);
+    struct lane *lane = this_lane;
+    fast_claim(lane, call.sp);
+    struct frame *frame = lane->top;
+    if (unlikely(frame->function != call.function || !frame_exits_here(frame, call))) {
+        fast_release(lane);
+        exit_slowly(function, call_site);
+    } else if (likely(!frame->start)) {
+        frame_publish(lane, frame - 1, frame[-1].target.context);
+        fast_release(lane);
+    } else if (lane->times_all) {
+        exit_timed(lane, false);
+    } else {
+        exit_sampled(lane);
+    }
 }
 
 uint64_t hooks_return_timed(struct lane *lane)

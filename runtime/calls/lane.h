@@ -59,7 +59,7 @@ struct frame {
 /* A call that the slow path has checked against the real stack. When the same function is
  * next called from the same place, at the same distance below the same context, that
  * context's frame is still live, whatever jumps were made. The signature is a 64-bit hash of
- * those four, with any tags that the frame needs flipped in. */
+ * those four. */
 struct edge {
     uint64_t signature;
     union target target;

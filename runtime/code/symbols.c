@@ -74,13 +74,13 @@ static void offer(const struct elf_symbol *symbol, void *data)
 
 static void store_best(const struct wanted *wanted)
 {
-    const char *previous = NULL;
+    uint64_t previous = 0;
 
     for (size_t i = 0; i < wanted->count; i++) {
         const struct elf_symbol *best = &wanted->best[i];
-        if (!best->name || best->name == previous)
+        if (!best->name || best->value == previous)
             continue;
-        previous = best->name;
+        previous = best->value;
         /* An undefined symbol ends with its version: atoi@GLIBC_2.2.5. */
         struct kprf_symbol record = {best->value + wanted->module->bias, best->size,
                                      wanted->module->ref,
