@@ -5,8 +5,9 @@
 #include "calls/frames.h"
 #include "calls/hooks.h"
 
-#define ROUNDS 7
-#define CALLS_PER_ROUND 128
+#define ROUNDS 12
+#define CALLS_PER_ROUND 96
+#define WORTH_AGAIN_HZ 100
 #define MILLITICKS 1000
 #define REF_OF(field) (kprf_ref)(offsetof(struct scratch, field) / KPRF_REF_UNIT)
 
@@ -70,46 +71,38 @@ static void prepare(const struct lane *model)
     frames_refresh_limits(&scratch.lane);
 }
 
-/* The median round, in milliticks a call: the fastest would flatter a clock that is coarse. */
-static uint64_t median(uint64_t rounds[static ROUNDS])
-{
-    for (size_t i = 1; i < ROUNDS; i++) {
-        uint64_t value = rounds[i];
-        size_t place = i;
-        for (; place > 0 && rounds[place - 1] > value; place--)
-            rounds[place] = rounds[place - 1];
-        rounds[place] = value;
-    }
-    return rounds[ROUNDS / 2] * MILLITICKS / CALLS_PER_ROUND;
-}
-
+/* The quickest round, in milliticks a call. To subtract too little is the safer error. */
 static NOINLINE uint64_t time_probe(void (*volatile probe)(void), uint64_t *inner)
 {
-    uint64_t whole[ROUNDS], measured[ROUNDS];
+    uint64_t quickest = UINT64_MAX;
 
     for (size_t round = 0; round < ROUNDS; round++) {
         scratch.context.ticks = 0;
         uint64_t start = clock_now();
         for (size_t i = 0; i < CALLS_PER_ROUND; i++)
             probe();
-        whole[round] = clock_now() - start;
-        measured[round] = scratch.context.ticks;
+        uint64_t ticks = clock_now() - start;
+        if (ticks < quickest) {
+            quickest = ticks;
+            *inner = scratch.context.ticks * MILLITICKS / CALLS_PER_ROUND;
+        }
     }
-    *inner = median(measured);
-    return median(whole);
+    return quickest * MILLITICKS / CALLS_PER_ROUND;
 }
 
-static struct kprf_hook_cost measure(const struct lane *model, void (*probe)(void))
+static struct kprf_hook_cost measure(const struct lane *model, enum kprf_hook_style style)
 {
+    void (*probe)(void) = style == KPRF_HOOKS_FENTRY ? fentry_probe : cyg_probe;
     struct lane *own = this_lane;
-    uint64_t inner, none, timed = 0;
+    uint64_t inner = 0, none, timed = 0;
 
     prepare(model);
-    scratch.lane.times_all = model->times_all;
     this_lane = &scratch.lane;
-    uint64_t plain = time_probe(plain_probe, &inner);
+    uint64_t plain = time_probe(plain_probe, &none);
+    scratch.lane.times_all = model->times_all;
     if (model->reads_clock)
         timed = time_probe(probe, &inner);
+    scratch.lane.times_all = false;
     scratch.context.next_timed = NEVER_TIMED;
     uint64_t untimed = time_probe(probe, &none);
     this_lane = own;
@@ -124,7 +117,28 @@ void calibrate_once(const struct lane *model, enum kprf_hook_style style)
         return;
     lock_write();
     if (!costs[style].untimed)
-        costs[style] = measure(model, style == KPRF_HOOKS_FENTRY ? fentry_probe : cyg_probe);
+        costs[style] = measure(model, style);
     store_process->hook_cost[style] = costs[style];
+    lock_release();
+}
+
+void calibrate_again(const struct lane *model)
+{
+    uint64_t age = clock_now() - store_process->start_tick;
+
+    if (!model || age < store_process->ticks_per_second / WORTH_AGAIN_HZ)
+        return;
+    lock_write();
+    for (enum kprf_hook_style style = 0; gate.value > GATE_SHUT && style < KPRF_HOOK_STYLES;
+         style++) {
+        struct kprf_hook_cost *cost = &store_process->hook_cost[style];
+        if (!cost->untimed)
+            continue;
+        struct kprf_hook_cost now = measure(model, style);
+        now.untimed = MIN(now.untimed, cost->untimed);
+        if (now.inner + now.outer < cost->inner + cost->outer)
+            *cost = now;
+        cost->untimed = now.untimed;
+    }
     lock_release();
 }

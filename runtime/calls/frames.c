@@ -128,7 +128,7 @@ bool frames_pop(struct lane *lane, uint64_t now)
         added = start_estimating(context);
     if (context->estimate)
         estimate_review(lane, context, frame->banked);
-    return tally_record(lane_at(lane, context->tally), frame->banked, frame->banked_self) || added;
+    return tally_record(lane, context->tally, frame->banked, frame->banked_self) || added;
 }
 
 void frames_unwind_to(struct lane *lane, const struct frame *keep, uint64_t now)

@@ -31,7 +31,6 @@ struct lane *lanes_create(struct kprf_thread *thread)
     tally_flush(thread, true);
     lane->random = scatter((uintptr_t)lane + clock_now()) | 1;
     lane->reads_clock = config.mode != KPRF_MODE_COUNT;
-    lane->times_all = config.mode == KPRF_MODE_EXACT;
     lane->is_fast = !config.counters && (clock_in_use == ARCH_CLOCK || !lane->reads_clock);
     if (config.mode == KPRF_MODE_AUTO)
         lane->tiny_ticks =

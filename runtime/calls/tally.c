@@ -56,20 +56,21 @@ static kprf_ref create_page(void)
     return ref;
 }
 
-bool tally_record(struct kprf_tally *tally, uint64_t total, uint64_t self)
+bool tally_record(const struct lane *lane, kprf_ref ref, uint64_t total, uint64_t self)
 {
+    struct kprf_tally *tally = lane_at(lane, ref);
     uint64_t bucket = tally_bucket(total);
     kprf_ref *page = &tally->pages[bucket / KPRF_BUCKETS_PER_PAGE];
     bool is_new = !*page;
 
     if (is_new) {
         lock_write();
-        kprf_ref ref = tally->function ? create_page() : 0;
-        tally->lost_durations |= !ref;
-        store_release(page, ref ? ref : tallies.scratch_page);
+        kprf_ref created = tally->function ? create_page() : 0;
+        tally->lost_durations |= !created;
+        store_release(page, created ? created : tallies.scratch_page);
         lock_release();
     }
-    ((struct kprf_buckets *)store_at(*page))->calls[bucket % KPRF_BUCKETS_PER_PAGE]++;
+    ((struct kprf_buckets *)lane_at(lane, *page))->calls[bucket % KPRF_BUCKETS_PER_PAGE]++;
     tally_widen(tally, total, self);
     return is_new;
 }

@@ -25,7 +25,7 @@ INLINE void tally_widen(struct kprf_tally *tally, uint64_t total, uint64_t self)
 }
 
 /* Adds a page if need be, and returns whether it had to. */
-bool tally_record(struct kprf_tally *tally, uint64_t total, uint64_t self);
+bool tally_record(const struct lane *lane, kprf_ref ref, uint64_t total, uint64_t self);
 
 /* Counts a thread's pending bucket, or with `keep` false forgets it. */
 void tally_flush(struct kprf_thread *thread, bool keep);

@@ -136,11 +136,16 @@ static void check_symbol(const struct elf_symbol *symbol, void *data)
         map_put(&excluded, modules_key(module, module->bias + symbol->value), 1);
 }
 
+bool exclude_is_used(void)
+{
+    return globs || literals.count;
+}
+
 void exclude_scan(const struct module *module)
 {
     struct elf_file file;
 
-    if ((globs || literals.count) && modules_open_file(module, &file)) {
+    if (exclude_is_used() && modules_open_file(module, &file)) {
         elf_file_functions(&file, check_symbol, (void *)module);
         elf_file_close(&file);
     }

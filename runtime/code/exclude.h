@@ -9,6 +9,8 @@ void exclude_add_list(const char *globs);
 /* Returns 0 or an errno value. */
 int exclude_add_file(const char *path);
 
+bool exclude_is_used(void);
+
 /* Notes which of a new module's functions match. */
 void exclude_scan(const struct module *module);
 /* `key` is from modules_key(). */

@@ -5,6 +5,7 @@
 #include "calls/frames.h"
 #include "calls/lanes.h"
 #include "calls/slow.h"
+#include "code/exclude.h"
 #include "extras/allocs.h"
 #include "extras/charger.h"
 #include "extras/samples.h"
@@ -74,6 +75,7 @@ void control_apply(struct lane *lane)
         frames_settle(lane, now);
         lane->is_recording = false;
     }
+    lane->times_all = lane->is_recording && config.mode == KPRF_MODE_EXACT && !exclude_is_used();
     lane->paused_seen = paused;
     lane->active_seen = active;
     if (!lane->outer)

@@ -10,6 +10,7 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "base/message.h"
+#include "calls/calibrate.h"
 #include "calls/early.h"
 #include "calls/frames.h"
 #include "calls/lanes.h"
@@ -248,6 +249,7 @@ static void finish(bool is_final)
         return;
     threads_close_own_frames();
     sampler_stop();
+    calibrate_again(lanes_outermost());
     if (is_final)
         control_stop();
     lock_write();
