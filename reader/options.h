@@ -33,9 +33,10 @@ struct options {
 
     enum format format;
     const char *output;
-    bool color;     /* settled from --color, NO_COLOR and where the output goes */
-    bool unicode;   /* whether the locale can show bars and tree lines */
-    unsigned width; /* columns to fit; 0 for no limit, as in a pipe */
+    bool color;      /* settled from --color, NO_COLOR and where the output goes */
+    bool unicode;    /* whether the locale can show bars and tree lines */
+    unsigned width;  /* columns to fit; 0 for no limit, as in a pipe */
+    unsigned height; /* the terminal's lines; 0 if there is none */
 
     const char *sort, *columns;
     bool reverse;

@@ -26,11 +26,11 @@ struct command {
 
 struct flag {
     const char *name;
-    char letter;          /* or 0 */
-    const char *argument; /* its name in --help; NULL if it takes none */
+    char letter; /* or 0 */
     enum flag_type type;
-    size_t offset;     /* in struct command */
-    const char *views; /* a pattern for those that take it */
+    const char *argument; /* its name in --help; NULL if it takes none */
+    size_t offset;        /* in struct command */
+    const char *views;    /* a pattern for those that take it */
     const char *help;
 };
 

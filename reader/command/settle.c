@@ -114,12 +114,19 @@ static bool settle_format(struct options *options, const char *name)
     return false;
 }
 
+static struct winsize terminal_size(bool is_terminal)
+{
+    struct winsize size = {0};
+
+    return is_terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size : (struct winsize){0};
+}
+
 static uint64_t natural_width(const struct options *options, bool is_terminal)
 {
     const char *columns = getenv("COLUMNS");
-    struct winsize size = {0};
+    struct winsize size = terminal_size(is_terminal);
 
-    if (is_terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
+    if (size.ws_col)
         return size.ws_col;
     if (!options->output && columns && isdigit((unsigned char)*columns))
         return strtoull(columns, NULL, 10);
@@ -143,6 +150,7 @@ static bool settle_look(struct command *command)
     options->color = strcmp(when, "auto") == 0 ? is_terminal && !is_dumb && !(no_color && *no_color)
                                                : strcmp(when, "always") == 0;
     options->unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+    options->height = terminal_size(is_terminal).ws_row;
     options->width = width ? (unsigned)least(greatest(width, NARROWEST), WIDEST) : 0;
     return true;
 }

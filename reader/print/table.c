@@ -7,6 +7,10 @@
 #include "print/summary.h"
 #include "print/table_parts.h"
 
+/* So that the heading and the notes stay on a low terminal's screen. */
+#define LINES_AROUND_ROWS 14
+#define FEWEST_ROWS 10
+
 static bool is_key_without_ns(const char *key, const char *name)
 {
     size_t length = strlen(name);
@@ -165,6 +169,16 @@ void table_sort(const struct table *table, const struct options *options, uint32
         qsort_r(rows, count, sizeof *rows, compare_rows, &order);
 }
 
+static uint64_t default_limit(const struct table *table, const struct options *options)
+{
+    if (options->format != FORMAT_TEXT)
+        return 0;
+    if (!options->height)
+        return table->text_limit;
+    return least(table->text_limit,
+                 greatest(minus(options->height, LINES_AROUND_ROWS), FEWEST_ROWS));
+}
+
 uint32_t *table_rows(const struct table *table, const struct options *options, uint32_t *count)
 {
     uint32_t *rows = allocate(table->row_count, sizeof *rows);
@@ -176,7 +190,7 @@ uint32_t *table_rows(const struct table *table, const struct options *options, u
     if (!table->ordered)
         table_sort(table, options, rows, table->row_count);
     if (limit == OPTION_UNSET)
-        limit = options->format == FORMAT_TEXT ? table->text_limit : 0;
+        limit = default_limit(table, options);
     *count = limit ? (uint32_t)least(limit, table->row_count) : table->row_count;
     return rows;
 }

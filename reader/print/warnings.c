@@ -1,6 +1,7 @@
 /* All that a reader must know to trust a profile's numbers. */
 #include <stdlib.h>
 
+#include "base/lookup.h"
 #include "base/memory.h"
 #include "print/summary.h"
 
@@ -43,6 +44,32 @@ static void add_states(struct warnings *warnings, const struct profile *profile)
               ", taken while the program ran; open calls count up to that moment.");
 }
 
+static uint32_t first_with_identity(struct lookup *seen, const struct process *process, uint32_t id)
+{
+    const uint64_t key[] = {(uint32_t)process->pid, process->start_unix_ns,
+                            (uintptr_t)process->host};
+
+    return lookup_add(seen, key, sizeof key, id);
+}
+
+/* A directory often holds a process's snapshots beside its final profile. */
+static void add_overlap(struct warnings *warnings, const struct profile *profile)
+{
+    const struct process *processes = profile->processes;
+    struct lookup seen = {0};
+
+    for (uint32_t id = 0; id < profile->process_count; id++) {
+        uint32_t first = first_with_identity(&seen, &processes[id], id);
+        if (first != id && (processes[first].state == PROCESS_SNAPSHOT ||
+                            processes[id].state == PROCESS_SNAPSHOT)) {
+            add(warnings, "%s and %s are of the same process, so what both recorded counts twice.",
+                processes[first].input, processes[id].input);
+            break;
+        }
+    }
+    lookup_clear(&seen);
+}
+
 static void add_loss(struct warnings *warnings, uint64_t count, const char *thing, const char *fate)
 {
     if (count)
@@ -82,6 +109,7 @@ char **summary_warnings(const struct profile *profile)
     struct warnings warnings = {0};
 
     add_states(&warnings, profile);
+    add_overlap(&warnings, profile);
     add_losses(&warnings, profile);
     for (uint32_t i = 0; i < profile->warning_count; i++)
         add(&warnings, "%s", profile->warnings[i]);

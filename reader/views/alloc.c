@@ -106,7 +106,7 @@ static void sum_sites(struct alloc *alloc)
                                                  : profile->contexts[context].function,
                                 site->kind, alloc->options->by_path ? context : NO_ID};
         uint32_t id = lookup_add(&row_ids, key, sizeof key, alloc->count);
-        if (id == alloc->count)
+        if (id >= alloc->count)
             APPEND(alloc->rows, alloc->count, (struct alloc_row){key[0], key[1], key[2], {0}});
         add_site(&alloc->rows[id], site);
     }

@@ -1,12 +1,9 @@
 /* `lines`: source lines by CPU samples. */
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
+#include "names/sources.h"
 #include "registry.h"
 #include "views/cells.h"
-
-#define LARGEST_SOURCE_FILE (64 << 20)
 
 enum field { SHARE, BAR, CPU, LOCATION, NAME, SOURCE, MODULE, FILE_PATH, LINE };
 
@@ -16,7 +13,7 @@ static const struct column columns[] = {
     {"cpu_ns", "cpu", COLUMN_NUMBER, UNIT_NANOSECONDS, 0, CPU},
     {"location", "location", COLUMN_TEXT, UNIT_COUNT, COLUMN_TEXT_ONLY, LOCATION},
     {"name", "function", COLUMN_TEXT, UNIT_COUNT, 0, NAME},
-    {"source", "source", COLUMN_TEXT, UNIT_COUNT, COLUMN_OPTIONAL | COLUMN_TEXT_ONLY, SOURCE},
+    {"source", "source", COLUMN_TEXT, UNIT_COUNT, COLUMN_SECONDARY | COLUMN_TEXT_ONLY, SOURCE},
     {"module", "module", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA, MODULE},
     {"file", "file", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA, FILE_PATH},
     {"line", "line", COLUMN_ID, UNIT_COUNT, COLUMN_EXTRA, LINE},
@@ -27,40 +24,8 @@ struct lines {
     const struct options *options;
     uint32_t *ids; /* by row */
     uint64_t largest;
+    struct sources *sources;
 };
-
-/* A file that has changed since the run would show the wrong text. */
-static FILE *open_source(const struct profile *profile, const char *path)
-{
-    struct stat status;
-
-    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size ||
-        status.st_size > LARGEST_SOURCE_FILE ||
-        timespec_ns(status.st_mtim) > profile->processes[0].start_unix_ns)
-        return NULL;
-    return fopen(path, "re");
-}
-
-static char *source_text(const struct profile *profile, const struct hot_line *line)
-{
-    FILE *file = open_source(profile, line->file);
-    char *text = NULL, *result = NULL;
-    size_t capacity = 0;
-
-    if (!file)
-        return NULL;
-    for (uint32_t number = 1; !result && getline(&text, &capacity, file) > 0; number++) {
-        if (number != line->line)
-            continue;
-        for (char *tab = text; (tab = strchr(tab, '\t'));)
-            *tab = ' ';
-        const char *start = text + strspn(text, " ");
-        result = format_text("%.*s", (int)strcspn(start, "\r\n"), start);
-    }
-    free(text);
-    fclose(file);
-    return result;
-}
 
 static struct cell line_cell(const void *data, uint32_t row, const struct column *column)
 {
@@ -81,7 +46,7 @@ static struct cell line_cell(const void *data, uint32_t row, const struct column
     case NAME:
         return cell_function(profile, lines->options, line->function);
     case SOURCE:
-        return cell_owning(source_text(profile, line));
+        return cell_text(source_line_text(lines->sources, line->file, line->line));
     case MODULE:
         return cell_text(module_name(profile, profile->functions[line->function].module));
     case FILE_PATH:
@@ -93,7 +58,9 @@ static struct cell line_cell(const void *data, uint32_t row, const struct column
 
 enum status view_lines(const struct profile *profile, const struct options *options, FILE *out)
 {
-    struct lines lines = {profile, options, allocate(profile->hot_line_count, sizeof(uint32_t)), 0};
+    struct sources sources = {.unchanged_since_ns = profile->processes[0].start_unix_ns};
+    struct lines lines = {profile, options, allocate(profile->hot_line_count, sizeof(uint32_t)), 0,
+                          &sources};
     struct table table = {.name = "lines",
                           .columns = columns,
                           .column_count = LENGTH(columns),
@@ -115,6 +82,7 @@ enum status view_lines(const struct profile *profile, const struct options *opti
     else if (!table.row_count)
         table.footer = no_match_hint(options);
     enum status status = table_print(&table, options, out);
+    sources_free(&sources);
     free(lines.ids);
     return status;
 }

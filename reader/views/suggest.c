@@ -57,7 +57,7 @@ static void collect(struct suggest *suggest)
             continue;
         uint32_t index =
             lookup_add(&ids, function->symbol, strlen(function->symbol), suggest->count);
-        if (index == suggest->count)
+        if (index >= suggest->count)
             APPEND(suggest->candidates, suggest->count, (struct candidate){.function = id});
         struct candidate *sum = &suggest->candidates[index];
         sum->saving = plus(sum->saving, function->saving_ns);

@@ -133,7 +133,7 @@ Test(reader_bad_files, seeded_mutants_never_crash_any_view)
         "kprf-report $view -c all mutants >out 2>errors; "
         "[ $? = 1 ] && [ -s out ] && ! grep -v '^kprf-report: mutants/' errors || exit 1; done");
     yajl_val report = parse_json(run("kprf-report -f json mutants").out);
-    expect_between(json_length(report, "processes"), MUTANTS / 4, MUTANTS - 1);
+    expect_between(json_length(report, "processes"), MUTANTS / 4.0, MUTANTS - 1);
 }
 
 #define HOSTILE "=cmd|' /C \"x\",\033[31m\n\r\t\x7f\xff\xc0\xaf\xc2\x9b\xe2\x80\xae</b> \xc3\xa9"

@@ -61,6 +61,19 @@ Test(reader_command, inputs_are_summed_from_files_directories_and_pipes)
     expect_number(function_int(report, "parse", "total_ns"), 44000000);
 }
 
+Test(reader_command, a_snapshot_beside_its_final_profile_is_pointed_out)
+{
+    struct handmade *file = handmade_sample();
+
+    file->process->state = KPRF_STATE_SNAPSHOT;
+    handmade_write(file, "early.kPrf2");
+    expect_contains(must_run("kprf-report ."),
+                    "./early.kPrf2 and ./p.kPrf2 are of the same process");
+    file->process->pid++;
+    handmade_write(file, "early.kPrf2");
+    expect_lacks(must_run("kprf-report ."), "same process");
+}
+
 Test(reader_command, no_input_means_the_newest_profile)
 {
     handmade_write(handmade_everything(), "a.kPrf2");

@@ -115,6 +115,17 @@ Test(reader_names, samples_name_the_code_of_libc_under_its_caller)
     expect_contains(must_run("kprf-report lines -n 1 -f csv -c module,file"), "libc.so.6");
 }
 
+Test(reader_names, lines_shows_the_source_only_while_it_is_unchanged)
+{
+    write_file("spin.c",
+               "#include <time.h>\nint main(void) {\n  while (clock() < CLOCKS_PER_SEC / 5)\n"
+               "\tfor (volatile int i = 0; i < 1000000; i++);\r\n}\n");
+    must_run("gcc -g -finstrument-functions spin.c $ARCHIVE -o prog; KPRF_SAMPLE_HZ=1000 ./prog");
+    cr_expect_str_eq(must_run("kprf-report lines -n 1 -f csv -c location,source | tail -1"),
+                     "spin.c:4,\"for (volatile int i = 0; i < 1000000; i++);\"\n");
+    expect_lacks(must_run("touch -d tomorrow spin.c; kprf-report lines"), "volatile");
+}
+
 Test(reader_names, labels_are_short_and_keep_overloads_apart)
 {
     static const char *const cases[][2] = {
