@@ -28,16 +28,10 @@ bool file_is_profile(const char *path)
     return size > 0 && has_our_magic(start, (size_t)size);
 }
 
-/* Hidden files include those that a writer has yet to rename. */
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
 static bool add_folder(struct paths *paths, const char *folder, const char *prefix)
 {
     struct dirent **entries;
-    int count = scandir(folder, &entries, is_visible, versionsort);
+    int count = scandir(folder, &entries, NULL, versionsort);
 
     if (count < 0) {
         complain("%s: %s", folder, strerror(errno));

@@ -25,6 +25,7 @@ enum column_flag {
     COLUMN_TEXT_ONLY = 1 << 2, /* in CSV and JSON, only if --columns names it */
     COLUMN_NA = 1 << 3,        /* in text, an unknown cell is "n/a" and not "-" */
     COLUMN_SECONDARY = 1 << 4, /* in text, left out after the optional ones, and named below */
+    COLUMN_PATH = 1 << 5,      /* in text, cut at the start and not in the middle */
 };
 
 struct column {

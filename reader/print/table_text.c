@@ -83,13 +83,13 @@ static size_t decoration_width(struct cell cell)
            (cell.suffix ? text_width(cell.suffix) : 0);
 }
 
-/* Returns false if no cell of the column is known. */
+/* Returns false if the column has nothing to say. */
 static bool measure(struct layout *layout, size_t index)
 {
     const struct column *column = layout->selection->columns[index];
     char *title = text_safe(column->title);
     size_t width = text_width(title), decoration = 0;
-    bool any_known = false;
+    bool any_known = column->flags & COLUMN_NA;
 
     free(title);
     for (uint32_t row = 0; row < layout->selection->row_count; row++) {
@@ -105,11 +105,11 @@ static bool measure(struct layout *layout, size_t index)
     return any_known;
 }
 
-static bool may_drop(const struct layout *layout, size_t index, enum column_flag kind)
+static bool may_drop(const struct layout *layout, size_t index, unsigned kinds)
 {
     const struct column *column = layout->selection->columns[index];
 
-    return column->flags & kind &&
+    return column->flags & kinds &&
            !column_is_asked_for(layout->selection->table, layout->options, column);
 }
 
@@ -180,9 +180,10 @@ static void note_legend(struct layout *layout, const char *legend)
 /* Takes the text over. */
 static void put_cell(struct layout *layout, size_t index, struct cell cell, char *text)
 {
-    enum column_type type = layout->selection->columns[index]->type;
+    const struct column *column = layout->selection->columns[index];
+    enum column_type type = column->type;
     size_t room = layout->widths[index] - decoration_width(cell);
-    char *fitted = text_fit(text, room);
+    char *fitted = (column->flags & COLUMN_PATH ? text_fit_end : text_fit)(text, room);
     size_t padding = room - text_width(fitted);
     bool is_left = type == COLUMN_TEXT || type == COLUMN_BAR;
 
@@ -245,7 +246,7 @@ void write_text(struct selection *selection, const struct options *options, FILE
                             .decorations = allocate(selection->column_count, sizeof(size_t))};
 
     for (size_t i = selection->column_count; i--;)
-        if (!measure(&layout, i) && may_drop(&layout, i, COLUMN_OPTIONAL))
+        if (!measure(&layout, i) && may_drop(&layout, i, COLUMN_OPTIONAL | COLUMN_SECONDARY))
             drop(&layout, i);
     if (options->width)
         fit(&layout);

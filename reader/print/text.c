@@ -116,6 +116,17 @@ char *text_fit(const char *safe, size_t width)
     return format_text("%.*s" CUT_MARK "%s", (int)(head_end - safe), safe, tail);
 }
 
+char *text_fit_end(const char *safe, size_t width)
+{
+    size_t rest = text_width(safe);
+
+    if (rest <= width || width <= strlen(CUT_MARK))
+        return text_fit(safe, width);
+    while (rest + strlen(CUT_MARK) > width)
+        rest -= step(&safe);
+    return format_text(CUT_MARK "%s", safe);
+}
+
 void text_paragraph(FILE *out, const struct options *options, const char *text)
 {
     char *safe = text_safe(text), *rest = safe;

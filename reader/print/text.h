@@ -24,6 +24,9 @@ size_t text_width(const char *safe);
  * in the middle, as both ends of a name or path tell much. */
 char *text_fit(const char *safe, size_t width);
 
+/* Likewise, but cut at the start. */
+char *text_fit_end(const char *safe, size_t width);
+
 /* Prints a paragraph safely, wrapped to options->width, with a newline. */
 void text_paragraph(FILE *out, const struct options *options, const char *text);
 __attribute__((format(printf, 3, 4))) void text_sentence(FILE *out, const struct options *options,

@@ -197,7 +197,7 @@ static void adapt_columns(const struct alloc *alloc, struct column *own)
         if (column->tag == KIND && alloc->profile->alloc_kind_count > 1)
             column->flags = 0;
         if (alloc->options->by_path && (column->tag == NAME || column->tag == PATH))
-            column->flags = column->tag == NAME ? COLUMN_EXTRA : 0;
+            column->flags = column->tag == NAME ? COLUMN_EXTRA : COLUMN_PATH;
     }
 }
 

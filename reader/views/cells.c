@@ -146,7 +146,7 @@ static unsigned flags_for(const struct profile *profile, enum metric metric)
     if (metric == METRIC_CALLS || metric == METRIC_PEAK_BYTES ||
         (metric == METRIC_CPU && profile->time_basis == TIME_CPU))
         return COLUMN_EXTRA;
-    return COLUMN_SECONDARY;
+    return metric == METRIC_ALLOC_COUNT ? COLUMN_OPTIONAL : COLUMN_SECONDARY;
 }
 
 void columns_add_measures(struct columns *columns, const struct profile *profile,

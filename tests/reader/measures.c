@@ -167,5 +167,7 @@ Test(reader_measures, alloc_ranks_functions_or_paths_and_looks_through_wrappers)
         "load,notify,9,0,1,\n"
         "early,malloc,5,0,1,0\n");
     expect_contains(must_run("kprf-report alloc --by-path -n 1 p.kPrf2"), "main > load > xmalloc");
+    expect_contains(must_run("kprf-report alloc --by-path -c path -w 20"),
+                    "\n..n > load > xmalloc\n");
     expect_lacks(must_run("kprf-report alloc --by-path -n 1 p.kPrf2"), "main > xmalloc");
 }
