@@ -28,10 +28,16 @@ bool file_is_profile(const char *path)
     return size > 0 && has_our_magic(start, (size_t)size);
 }
 
+/* kprf_dump and -o write a draft first, and rename it once it is whole. */
+static int is_no_draft(const struct dirent *entry)
+{
+    return !pattern_matches("*.*.part,.kprf-report-*", entry->d_name);
+}
+
 static bool add_folder(struct paths *paths, const char *folder, const char *prefix)
 {
     struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, versionsort);
+    int count = scandir(folder, &entries, is_no_draft, versionsort);
 
     if (count < 0) {
         complain("%s: %s", folder, strerror(errno));

@@ -98,8 +98,42 @@ static size_t clutter_length(const char *at)
     return 0;
 }
 
+/* The length of the template arguments at `at`, with their brackets. */
+static size_t arguments_length(const char *at)
+{
+    size_t length = 0, depth = 0;
+
+    do {
+        depth += at[length] == '<';
+        depth -= at[length] == '>';
+    } while (at[++length] && depth);
+    return length;
+}
+
+/* Turns basic_string<char, ...> into string, basic_ostream<wchar_t, ...> into wostream, etc. */
+static void use_standard_aliases(char *name)
+{
+    static const char prefix[] = "::basic_";
+
+    for (char *at = name; (at = strstr(at, prefix));) {
+        char *stem = at + strlen(prefix),
+             *arguments = stem + strspn(stem, "abcdefghijklmnopqrstuvwxyz_");
+        bool is_wide = starts_with(arguments, "<wchar_t, std::char_traits<");
+        at += strlen("::");
+        if (!is_wide && !starts_with(arguments, "<char, std::char_traits<"))
+            continue;
+        const char *rest = arguments + arguments_length(arguments);
+        size_t length = (size_t)(arguments - stem);
+        if (is_wide)
+            *at++ = 'w';
+        memmove(at, stem, length);
+        memmove(at + length, rest, strlen(rest) + 1);
+    }
+}
+
 static void shorten(char *name, bool keep_templates)
 {
+    use_standard_aliases(name);
     char *whole = copy_text(name), *end = name;
     size_t depth = 0;
 

@@ -11,7 +11,7 @@
 #define GAP 2
 #define BAR_WIDTH 10
 #define EIGHTHS 8
-/* How far texts are cut before an optional column goes, before a secondary one, and at all. */
+/* How far texts are cut before an optional number goes, before a secondary one, and at all. */
 #define COMFORTABLE_TEXT 32
 #define TIGHT_TEXT 16
 #define NARROWEST_TEXT 8
@@ -144,6 +144,10 @@ static void fit(struct layout *layout)
 {
     size_t text_limit = layout->options->width;
 
+    for (size_t i = layout->selection->column_count; i-- && !fits(layout, text_limit);)
+        if (layout->selection->columns[i]->type == COLUMN_TEXT &&
+            may_drop(layout, i, COLUMN_OPTIONAL))
+            drop(layout, i);
     for (size_t i = layout->selection->column_count; i-- && !fits(layout, COMFORTABLE_TEXT);)
         if (may_drop(layout, i, COLUMN_OPTIONAL))
             drop(layout, i);

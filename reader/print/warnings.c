@@ -3,7 +3,10 @@
 
 #include "base/lookup.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "print/summary.h"
+
+#define ENOUGH_SAMPLES 100
 
 struct warnings {
     char **items;
@@ -88,6 +91,18 @@ static void add_losses(struct warnings *warnings, const struct profile *profile)
     add_loss(warnings, profile->losses.allocations, "allocation", "could not be recorded.");
 }
 
+static void add_few_samples(struct warnings *warnings, const struct profile *profile)
+{
+    uint64_t period = profile->processes[0].sample_period_ns;
+    uint64_t samples = scale(profile->metrics[METRIC_CPU].sum, 1, period);
+
+    if (profile->time_basis == TIME_CPU && samples < ENOUGH_SAMPLES)
+        add(warnings,
+            "The times rest on %s CPU sample%s, so they are rough. Run longer, or have "
+            "instrumented calls timed with KPRF_MODE=auto.",
+            human(samples, UNIT_COUNT).text, plural(samples));
+}
+
 static void add_events(struct warnings *warnings, const struct profile *profile)
 {
     for (uint32_t i = 0; i < profile->event_count; i++) {
@@ -113,6 +128,7 @@ char **summary_warnings(const struct profile *profile)
     add_losses(&warnings, profile);
     for (uint32_t i = 0; i < profile->warning_count; i++)
         add(&warnings, "%s", profile->warnings[i]);
+    add_few_samples(&warnings, profile);
     add_events(&warnings, profile);
     APPEND(warnings.items, warnings.count, NULL);
     return warnings.items;

@@ -77,7 +77,10 @@ enum status view_lines(const struct profile *profile, const struct options *opti
             share_is_chosen(options, line->cpu_ns, profile->metrics[METRIC_CPU].sum))
             lines.ids[table.row_count++] = id;
     }
-    if (!profile->hot_line_count)
+    if (!profile->hot_line_count && profile->metrics[METRIC_CPU].recorded)
+        table.footer =
+            "The sampler was on, but the run was too short for a sample of its own code.";
+    else if (!profile->hot_line_count)
         table.footer = "This profile has no CPU samples. Record them with KPRF_SAMPLE_HZ=1000.";
     else if (!table.row_count)
         table.footer = no_match_hint(options);

@@ -50,6 +50,7 @@ Test(reader_measures, count_mode_takes_its_times_from_samples)
     cr_expect(json_is_null(find_function(report, "memset"), "calls"));
     cr_expect(json_is_null(find_function(report, "work"), "max_ns"));
     expect_contains(must_run("kprf-report p.kPrf2"), "CPU time");
+    expect_lacks(must_run("kprf-report p.kPrf2"), "rough");
 }
 
 Test(reader_measures, beside_wall_time_a_leaf_has_only_cpu_time)
@@ -73,6 +74,8 @@ Test(reader_measures, samples_alone_are_cpu_time_and_do_not_add_to_wall_time)
     handmade_write(file, "cpu.kPrf2");
     handmade_write(handmade_sample(), "wall.kPrf2");
     expect_number(function_int(report_of("cpu.kPrf2"), "plain", "self_ns"), 7 * MS);
+    expect_contains(must_run("kprf-report cpu.kPrf2"), "rest on 7 CPU samples");
+    expect_contains(must_run("kprf-report lines wall.kPrf2"), "KPRF_SAMPLE_HZ");
     struct outcome mixed = run("kprf-report wall.kPrf2 cpu.kPrf2");
     expect_number(mixed.status, 1);
     expect_contains(mixed.err, "cpu.kPrf2: its time basis is cpu");

@@ -144,6 +144,9 @@ Test(reader_names, labels_are_short_and_keep_overloads_apart)
         {"copy", "copy"},
         {"copy.llvm.123", "copy [.llvm.123]"},
         {"split.part.0", "split.part.0"},
+        {"_Z3putRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE", "put(std::string const&)"},
+        {"_Z3putSt17basic_string_viewIwSt11char_traitsIwEERSo",
+         "put(std::wstring_view, std::ostream&)"},
         {"_Zbroken", "_Zbroken"},
     };
     struct handmade *file = handmade_new();
