@@ -1,0 +1,130 @@
+#include "answers.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define HOOKS " -g -finstrument-functions"
+
+const struct recipe recipes[RECIPES] = {
+    [GCC_O2] = {"gcc -O2" HOOKS, "g++ -O2" HOOKS, "$ARCHIVE", ""},
+    [CLANG_O2] = {"clang -O2" HOOKS, "clang++ -O2" HOOKS, "$SHARED", ""},
+    [GCC_O0] = {"gcc -O0" HOOKS, "g++ -O0" HOOKS, "$SHARED", ""},
+    [CLANG_O0] = {"clang -O0" HOOKS, "clang++ -O0" HOOKS, "$ARCHIVE", ""},
+    [KPRF_CC_GCC] = {"kprf-cc gcc -O2 -g", "kprf-cc g++ -O2 -g", "", ""},
+    [KPRF_CC_CLANG] = {"kprf-cc clang -O2 -g", "kprf-cc clang++ -O2 -g", "", ""},
+};
+
+/* Advances `rest` past the line that it returns. */
+static char *next_value(const char **rest, const char *key)
+{
+    char *start = text_of("\n// %s: ", key);
+    const char *found = strstr(*rest, start);
+
+    if (found)
+        *rest = found + strlen(start);
+    free(start);
+    return found ? strndup(*rest, strcspn(*rest, "\n")) : NULL;
+}
+
+char *header_value(const char *source, const char *key)
+{
+    return next_value(&source, key);
+}
+
+void build_known(const char *path, const struct recipe *recipe)
+{
+    const char *source = read_file(path), *flags = header_value(source, "flags");
+    bool needs_archive = flags && strstr(flags, "-static") && !strcmp(recipe->runtime, "$SHARED");
+
+    for (char *plugin; (plugin = next_value(&source, "plugin")); free(plugin))
+        must_run("%s -fPIC -shared $(dirname %s)/plugins/%s -o $(basename %s .c).so", recipe->c,
+                 path, plugin, plugin);
+    must_run("%s %s %s %s -o prog", strstr(path, ".cpp") ? recipe->cpp : recipe->c, path,
+             needs_archive ? "$ARCHIVE" : recipe->runtime, flags ? flags : "");
+}
+
+static int64_t calls_on_edge(yajl_val report, const char *pair)
+{
+    size_t length = strcspn(pair, " ");
+
+    return edge_calls(report, text_of("%.*s", (int)length, pair), pair + length + 1);
+}
+
+void check_answers(yajl_val report, const char *source, const char *label)
+{
+    static const struct {
+        const char *key;
+        int64_t (*count)(yajl_val report, const char *subject);
+    } kinds[] = {{"calls", calls_of}, {"path", path_calls}, {"edge", calls_on_edge}};
+
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        const char *rest = source;
+        for (char *line; (line = next_value(&rest, kinds[i].key)); free(line)) {
+            char *number = strrchr(line, ' ');
+            *number++ = '\0';
+            int64_t found = kinds[i].count(report, line);
+            if (found != strtoll(number, NULL, 10))
+                cr_expect_fail("%s: %s %s is %ld, not %s", label, kinds[i].key, line, found, number);
+        }
+    }
+}
+
+static void check_times(yajl_val report, const char *label)
+{
+    size_t count = json_length(report, "contexts"), too_short = 0;
+    int64_t *below = calloc(count + 1, sizeof *below);
+
+    /* Children follow their parents, and an id is a place in the list. */
+    for (size_t id = count; id-- > 0;) {
+        yajl_val context = json_item(report, "contexts", id);
+        int64_t total = json_is_null(context, "total_ns") ? 0 : json_int(context, "total_ns");
+        too_short += total < below[id];
+        below[json_is_null(context, "parent") ? count : (size_t)json_int(context, "parent")] +=
+            total;
+    }
+    cr_expect(!too_short, "%s: %zu contexts took less time than their children", label, too_short);
+    cr_expect(below[count] < INT64_C(1000000000000), "%s: the total time is absurd", label);
+    if (json_bool(report, "complete") && strcmp(json_text(report, "time_basis"), "wall") == 0)
+        cr_expect(below[count] > 0, "%s: all times are 0", label);
+    free(below);
+}
+
+static void check_run(const char *source, const char *command, const char *label)
+{
+    const char *ending = header_value(source, "exit"), *printed = header_value(source, "stdout");
+    bool is_killed = ending && strstr(ending, "signal");
+    long status = ending ? strtol(ending + strcspn(ending, "0123456789"), NULL, 10) : 0;
+    struct outcome outcome = run("rm -f *.kPrf2 answers; ulimit -c 0; %s", command);
+
+    cr_expect(outcome.status == status + (is_killed ? 128 : 0), "%s: status %d", label,
+              outcome.status);
+    cr_expect(!printed || strcmp(outcome.out, text_of("%s\n", printed)) == 0, "%s: printed %.200s",
+              label, outcome.out);
+    cr_expect(is_killed ? !strstr(outcome.err, "kprf") : !*outcome.err, "%s: said %.200s", label,
+              outcome.err);
+
+    yajl_val report = report_of(".");
+    if (is_killed || !(strstr(source, " _exit(") || strstr(source, " _Exit(") ||
+                       strstr(source, " exec")))
+        cr_expect(json_bool(report, "complete") != is_killed, "%s: `complete` is wrong", label);
+    cr_expect(json_int(report, "losses.calls") == 0, "%s: calls were lost", label);
+    check_times(report, label);
+    check_answers(report, source, label);
+    if (access("answers", F_OK) == 0)
+        check_answers(report, text_of("\n%s", read_file("answers")), label);
+    yajl_tree_free(report);
+}
+
+void check_known(const char *path, const struct recipe *recipe)
+{
+    static const char *const modes[] = {"exact", "auto", "count"};
+    const char *source = read_file(path);
+
+    build_known(path, recipe);
+    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
+        check_run(source,
+                  text_of("KPRF_MODE=%s exec timeout -s KILL 60 %s ./prog", modes[i],
+                          recipe->launcher),
+                  text_of("%s (%s, %s)", basename(path), recipe->c, modes[i]));
+}
