@@ -5,13 +5,15 @@
 #include <unistd.h>
 
 #define HOOKS " -g -finstrument-functions"
+/* Without these, gcc drops the calls of empty functions before it adds the hooks. */
+#define KEEP_CALLS " -O2 -g -fno-ipa-pure-const -fno-ipa-modref"
 
 const struct recipe recipes[RECIPES] = {
     [GCC_O2] = {"gcc -O2" HOOKS, "g++ -O2" HOOKS, "$ARCHIVE", ""},
     [CLANG_O2] = {"clang -O2" HOOKS, "clang++ -O2" HOOKS, "$SHARED", ""},
     [GCC_O0] = {"gcc -O0" HOOKS, "g++ -O0" HOOKS, "$SHARED", ""},
     [CLANG_O0] = {"clang -O0" HOOKS, "clang++ -O0" HOOKS, "$ARCHIVE", ""},
-    [KPRF_CC_GCC] = {"kprf-cc gcc -O2 -g", "kprf-cc g++ -O2 -g", "", ""},
+    [KPRF_CC_GCC] = {"kprf-cc gcc" KEEP_CALLS, "kprf-cc g++" KEEP_CALLS, "", ""},
     [KPRF_CC_CLANG] = {"kprf-cc clang -O2 -g", "kprf-cc clang++ -O2 -g", "", ""},
 };
 
@@ -65,7 +67,8 @@ void check_answers(yajl_val report, const char *source, const char *label)
             *number++ = '\0';
             int64_t found = kinds[i].count(report, line);
             if (found != strtoll(number, NULL, 10))
-                cr_expect_fail("%s: %s %s is %ld, not %s", label, kinds[i].key, line, found, number);
+                cr_expect_fail("%s: %s %s is %ld, not %s", label, kinds[i].key, line, found,
+                               number);
         }
     }
 }
@@ -105,8 +108,8 @@ static void check_run(const char *source, const char *command, const char *label
               outcome.err);
 
     yajl_val report = report_of(".");
-    if (is_killed || !(strstr(source, " _exit(") || strstr(source, " _Exit(") ||
-                       strstr(source, " exec")))
+    if (is_killed ||
+        !(strstr(source, " _exit(") || strstr(source, " _Exit(") || strstr(source, " exec")))
         cr_expect(json_bool(report, "complete") != is_killed, "%s: `complete` is wrong", label);
     cr_expect(json_int(report, "losses.calls") == 0, "%s: calls were lost", label);
     check_times(report, label);
@@ -123,8 +126,8 @@ void check_known(const char *path, const struct recipe *recipe)
 
     build_known(path, recipe);
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
-        check_run(source,
-                  text_of("KPRF_MODE=%s exec timeout -s KILL 60 %s ./prog", modes[i],
-                          recipe->launcher),
-                  text_of("%s (%s, %s)", basename(path), recipe->c, modes[i]));
+        check_run(
+            source,
+            text_of("KPRF_MODE=%s exec timeout -s KILL 60 %s ./prog", modes[i], recipe->launcher),
+            text_of("%s (%s, %s)", basename(path), recipe->c, modes[i]));
 }

@@ -11,6 +11,10 @@
 // calls: recover 20
 #include "known.h"
 
+/* clang mangles the names of static functions. */
+#undef INLINED
+#define INLINED inline __attribute__((always_inline))
+
 extern "C" {
 LEAF(after);
 LEAF(recover);
