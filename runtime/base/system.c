@@ -1,8 +1,11 @@
-/* The runtime's private system calls. A C program is free to have an `unlink` or a `stat` of
- * its own, or to instrument its own `mmap`, and we must never call those. These definitions
+/* The runtime's private libc. A C program is free to have an `unlink` or a `rename` of
+ * its own, or to instrument its own `memcpy`, and we must never call those. These definitions
  * are hidden, so they serve the runtime's calls and no others. libc's headers stay out, as
- * one prototype fits all. */
+ * one prototype fits all system calls. */
 #include <errno.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 
 enum { CURRENT_DIRECTORY = -100, NO_FOLLOW = 0x100, LARGEST_ERROR = 4095 };
@@ -57,6 +60,7 @@ DIRECT(munmap)
 DIRECT(prctl)
 DIRECT(read)
 DIRECT(setrlimit)
+DIRECT(sigaltstack)
 DIRECT(truncate)
 DIRECT(uname)
 DIRECT(write)
@@ -67,3 +71,140 @@ DEFINE(stat, SYS_newfstatat, CURRENT_DIRECTORY, a, b, 0, 0, 0)
 DEFINE(lstat, SYS_newfstatat, CURRENT_DIRECTORY, a, b, NO_FOLLOW, 0, 0)
 DEFINE(unlink, SYS_unlinkat, CURRENT_DIRECTORY, a, 0, 0, 0, 0)
 DEFINE(readlink, SYS_readlinkat, CURRENT_DIRECTORY, a, b, c, 0, 0)
+DEFINE(rename, SYS_renameat, CURRENT_DIRECTORY, a, CURRENT_DIRECTORY, b, 0, 0)
+DEFINE(raise, SYS_tkill, syscall(SYS_gettid, 0, 0, 0, 0, 0, 0), a, 0, 0, 0, 0)
+
+char *getcwd(char *path, size_t size)
+{
+    return syscall(SYS_getcwd, (long)path, (long)size, 0, 0, 0, 0) > 0 && *path == '/' ? path
+                                                                                       : NULL;
+}
+
+int getpagesize(void)
+{
+    return (int)getauxval(AT_PAGESZ);
+}
+
+typedef uint64_t __attribute__((aligned(1))) word;
+
+void *memcpy(void *restrict to, const void *restrict from, size_t size)
+{
+    size_t done = 0;
+
+    for (; size - done >= sizeof(word); done += sizeof(word))
+        *(word *)((char *)to + done) = *(const word *)((const char *)from + done);
+    for (; done < size; done++)
+        ((char *)to)[done] = ((const char *)from)[done];
+    return to;
+}
+
+void *memset(void *to, int byte, size_t size)
+{
+    size_t done = 0;
+
+    for (; size - done >= sizeof(word); done += sizeof(word))
+        *(word *)((char *)to + done) = (uint8_t)byte * (UINT64_MAX / UINT8_MAX);
+    for (; done < size; done++)
+        ((char *)to)[done] = (char)byte;
+    return to;
+}
+
+int memcmp(const void *left, const void *right, size_t size)
+{
+    for (const uint8_t *a = left, *b = right; size > 0; a++, b++, size--)
+        if (*a != *b)
+            return *a - *b;
+    return 0;
+}
+
+/* What clang turns a test for equality into. */
+int bcmp(const void *left, const void *right, size_t size) __attribute__((alias("memcmp")));
+
+void *memchr(const void *block, int byte, size_t size)
+{
+    for (const char *at = block; size > 0; at++, size--)
+        if (*at == (char)byte)
+            return (void *)at;
+    return NULL;
+}
+
+size_t strnlen(const char *text, size_t most)
+{
+    size_t length = 0;
+
+    while (length < most && text[length])
+        length++;
+    return length;
+}
+
+size_t strlen(const char *text)
+{
+    return strnlen(text, SIZE_MAX);
+}
+
+int strncmp(const char *a, const char *b, size_t most)
+{
+    for (; most > 0 && (*a || *b); a++, b++, most--)
+        if (*a != *b)
+            return (uint8_t)*a - (uint8_t)*b;
+    return 0;
+}
+
+int strcmp(const char *a, const char *b)
+{
+    return strncmp(a, b, SIZE_MAX);
+}
+
+char *strchrnul(const char *text, int letter)
+{
+    while (*text && *text != (char)letter)
+        text++;
+    return (char *)text;
+}
+
+char *strchr(const char *text, int letter)
+{
+    char *found = strchrnul(text, letter);
+
+    return *found == (char)letter ? found : NULL;
+}
+
+char *strrchr(const char *text, int letter)
+{
+    for (size_t end = strlen(text) + 1; end > 0; end--)
+        if (text[end - 1] == (char)letter)
+            return (char *)text + end - 1;
+    return NULL;
+}
+
+size_t strspn(const char *text, const char *letters)
+{
+    size_t length = 0;
+
+    while (*strchrnul(letters, text[length]))
+        length++;
+    return length;
+}
+
+size_t strcspn(const char *text, const char *letters)
+{
+    size_t length = 0;
+
+    while (!strchr(letters, text[length]))
+        length++;
+    return length;
+}
+
+char *strpbrk(const char *text, const char *letters)
+{
+    text += strcspn(text, letters);
+    return *text ? (char *)text : NULL;
+}
+
+char *strstr(const char *text, const char *part)
+{
+    for (size_t length = strlen(part); strncmp(text, part, length) != 0; text++)
+        if (!*text)
+            return NULL;
+    return (char *)text;
+}

@@ -26,6 +26,7 @@ NOINLINE struct cursor locate_hook(const struct call *call)
     if (cursor.at.sp != call->sp)
         cursor.at = (struct registers){call->hook_pc, call->sp, 0, 0};
     cursor.interrupted = cursor.reached_end = false;
+    cursor.left_pc = 0;
     return cursor;
 }
 
@@ -67,15 +68,37 @@ static bool is_at(const struct frame *frame, const struct cursor *cursor)
            !cursor->interrupted;
 }
 
+/* An edge remembers a frame's size. That varies if the function realigns a stack that its caller
+ * moves. If this is such a frame, mends it and those inlined in it, and returns the innermost. */
+static struct frame *mend_size(const struct lane *lane, struct frame *frame,
+                               const struct cursor *cursor)
+{
+    if (!cursor->left_pc || cursor->interrupted || frame > lane->top ||
+        frame->call_site != cursor->at.pc)
+        return NULL;
+    while (frame_is_inlined(frame))
+        frame--;
+    if (frame->sp < cursor->left_sp || frame->sp >= cursor->at.sp ||
+        unwind_function_of(frame->hook_pc) != unwind_function_of(cursor->left_pc))
+        return NULL;
+    for (bool has_more = true; has_more; frame++) {
+        has_more = frame < lane->top && frame_is_inlined(frame + 1);
+        frame->target.size = (uint32_t)(cursor->at.sp - frame->sp);
+    }
+    return frame - 1;
+}
+
 /* The innermost frame in the machine frame that the cursor has just left. CFAs fall with
  * depth, except that a handler's stack may lie anywhere. */
 static struct frame *frame_at(const struct lane *lane, const struct cursor *cursor)
 {
     struct frame *floor = lane->stack->frames, *high = lane->top, *low = floor;
 
-    for (; lane->stack->signal_depth && high >= floor + lane->stack->signal_depth; high--)
-        if (is_at(high, cursor))
-            return high;
+    for (; lane->stack->signal_depth && high >= floor + lane->stack->signal_depth; high--) {
+        struct frame *found = is_at(high, cursor) ? high : mend_size(lane, high, cursor);
+        if (found)
+            return found;
+    }
     if (frame_cfa(high) >= cursor->at.sp)
         low = high;
     while (low < high) {
@@ -85,7 +108,10 @@ static struct frame *frame_at(const struct lane *lane, const struct cursor *curs
         else
             high = middle - 1;
     }
-    return low > floor && is_at(low, cursor) ? low : NULL;
+    if (low > floor && is_at(low, cursor))
+        return low;
+    struct frame *mended = mend_size(lane, low, cursor);
+    return mended ? mended : mend_size(lane, low + 1, cursor);
 }
 
 /* The new call has the machine frame of `innermost`. Either it is inlined there, or that

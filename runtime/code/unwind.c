@@ -77,6 +77,8 @@ static bool step_by_rule(struct cursor *cursor, union cfi_rule rule)
         return false;
     if (cfa < at->sp || (cfa == at->sp && !cursor->interrupted))
         return false;
+    cursor->left_pc = rule.kind == CFI_FROM_SP ? 0 : at->pc + cursor->interrupted;
+    cursor->left_sp = at->sp;
     cursor->at = (struct registers){arch_code_address(pc), cfa, fp, 0};
     cursor->interrupted = false;
     return true;

@@ -9,7 +9,8 @@
 struct cursor {
     struct registers at;
     uintptr_t readable_start, readable_end;
-    bool interrupted; /* `at.pc` is no return address, but the next instruction */
+    uintptr_t left_pc, left_sp; /* within the frame just left, if its size may vary; else 0 */
+    bool interrupted;           /* `at.pc` is no return address, but the next instruction */
     bool crossed_signal;
     bool reached_end; /* the last step failed because the stack ends here */
 };

@@ -191,7 +191,7 @@ static void write_tree(const char *file, struct tally *tallies, size_t count)
     qsort(tallies, count, sizeof *tallies, by_path);
     for (size_t i = 0; i < count; i++) {
         calls += tallies[i].calls;
-        if (i + 1 == count || by_path(&tallies[i], &tallies[i + 1]) != 0) {
+        if (calls && (i + 1 == count || by_path(&tallies[i], &tallies[i + 1]) != 0)) {
             fprintf(out, "%s %ld\n", tallies[i].path, calls);
             calls = 0;
         }
@@ -212,6 +212,15 @@ static void write_true_tree(void)
     write_tree("truth", truth, truth_count);
 }
 
+static const char *function_name(yajl_val report, int64_t id)
+{
+    size_t i = 0;
+
+    while (json_int(json_item(report, "functions", i), "id") != id)
+        i++;
+    return json_text(json_item(report, "functions", i), "name");
+}
+
 static void write_profiled_tree(yajl_val report)
 {
     size_t count = json_length(report, "contexts");
@@ -219,12 +228,13 @@ static void write_profiled_tree(yajl_val report)
 
     for (size_t i = 0; i < count; i++) {
         yajl_val context = json_item(report, "contexts", i);
-        yajl_val function = json_item(report, "functions", (size_t)json_int(context, "function"));
+        const char *name = function_name(report, json_int(context, "function"));
         const char *above =
             json_is_null(context, "parent") ? "" : tallies[json_int(context, "parent")].path;
-        const char *name = json_text(function, "name");
- tallies[i] = (struct tally){text_of("%s;%.*s", above, (int)strcspn(name, "("), name),
-                                    json_int(context, "calls")};
+        /* clang mangles static functions. What was only sampled has no calls. */
+        tallies[i] =
+            (struct tally){text_of("%s;%.*s", above, (int)strcspn(name, "("), name),
+                           json_is_null(context, "calls") ? 0 : json_int(context, "calls")};
     }
     write_tree("profiled", tallies, count);
     free(tallies);
