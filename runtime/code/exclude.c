@@ -11,7 +11,7 @@
 #include "code/glob.h"
 #include "code/plain_name.h"
 
-#define LONGEST_NAME 4096
+#define LONGEST_NAME 16384
 
 struct glob {
     struct glob *next;
@@ -21,61 +21,59 @@ struct glob {
 static struct glob *globs;
 static struct map literals, excluded;
 
-/* People paste names from reports, and plain_name() has no arguments or parameters. */
-static void copy_without_arguments(struct span from, char *to)
+static void add_glob(const char *text)
 {
-    static const char anonymous[] = "(anonymous namespace)::";
-    int depth = 0;
+    size_t size = strlen(text) + 1;
+    struct glob *glob = strpbrk(text, GLOB_SPECIALS) ? heap_alloc(sizeof *glob + size) : NULL;
 
-    for (size_t i = 0; i < from.length; i++) {
-        char letter = from.start[i];
-        if (strncmp(from.start + i, anonymous, sizeof anonymous - 1) == 0)
-            i += sizeof anonymous - 2;
-        else if (letter == '(' && depth == 0)
-            break;
-        else if (letter == '<' || letter == '>')
-            depth += letter == '<' ? 1 : -1;
-        else if (depth == 0)
-            *to++ = letter;
+    if (glob) {
+        memcpy(glob->text, text, size);
+        glob->next = globs;
+        globs = glob;
+    } else if (*text) {
+        map_put(&literals, map_text_key(text), 1);
     }
-    *to = '\0';
 }
 
+/* People paste C++ names from reports; a region's name may be any text. */
 static void add_pattern(struct span pattern)
 {
+    static char text[LONGEST_NAME], plain[8 * LONGEST_NAME];
+
     pattern = span_trim(pattern);
     if (pattern.length >= 2 && strchr("\"'", *pattern.start) &&
         pattern.start[pattern.length - 1] == *pattern.start)
         pattern = span_trim((struct span){pattern.start + 1, pattern.length - 2});
-    size_t size = sizeof(struct glob) + pattern.length + 1;
-    struct glob *glob = pattern.length ? heap_alloc(size) : NULL;
-    if (!glob)
-        return;
-    copy_without_arguments(pattern, glob->text);
-    if (strpbrk(glob->text, GLOB_SPECIALS)) {
-        glob->next = globs;
-        globs = glob;
-        return;
-    }
-    if (glob->text[0])
-        map_put(&literals, map_text_key(glob->text), 1);
-    heap_free(glob, size);
+    text_format(text, sizeof text, "%.*s", SPAN_ARGUMENTS(pattern));
+    add_glob(text);
+    plain_glob(text, plain);
+    if (strcmp(text, plain) != 0)
+        add_glob(plain);
 }
 
-/* Commas within brackets belong to a C++ name. */
+/* Commas within brackets belong to a C++ name, and so does the # of a lambda. */
 static void add_patterns(struct span list)
 {
-    size_t start = 0;
-    int depth = 0;
+    static const char word[] = "operator";
+    const char *start = list.start, *at = start, *end = start + list.length;
 
-    for (size_t i = 0; i <= list.length; i++) {
-        if (i == list.length || (list.start[i] == ',' && depth <= 0)) {
-            add_pattern((struct span){list.start + start, i - start});
-            start = i + 1;
-        } else if (strchr("(<>)", list.start[i])) {
-            depth += strchr("(<", list.start[i]) ? 1 : -1;
+    for (int depth = 0; at < end && (*at != '#' || depth > 0); at++) {
+        if (*at == '\\' && at + 1 < end) {
+            at++;
+        } else if (at - start >= (long)strlen(word) && strchr("<>-", *at) &&
+                   strncmp(at - strlen(word), word, strlen(word)) == 0) {
+            while (at + 1 < end && strchr("<>=", at[1]))
+                at++;
+        } else if (strchr(",;\t\n", *at) && depth <= 0) {
+            add_pattern((struct span){start, (size_t)(at - start)});
+            start = at + 1;
+        } else if (strchr("(<{", *at)) {
+            depth++;
+        } else if (strchr(")>}", *at)) {
+            depth--;
         }
     }
+    add_pattern((struct span){start, (size_t)(at - start)});
 }
 
 void exclude_add_list(const char *list)
@@ -94,7 +92,6 @@ int exclude_add_file(const char *path)
     static char block[4096], line[LONGEST_NAME];
     int file = open(path, O_RDONLY | O_CLOEXEC);
     size_t length = 0;
-    bool in_comment = false;
     ssize_t got;
 
     if (file < 0)
@@ -104,10 +101,7 @@ int exclude_add_file(const char *path)
             if (*byte == '\n' || *byte == '\r') {
                 add_patterns((struct span){line, length});
                 length = 0;
-                in_comment = false;
-            } else if (*byte == '#') {
-                in_comment = true;
-            } else if (!in_comment && !is_encoding_byte(*byte) && length < sizeof line - 1) {
+            } else if (!is_encoding_byte(*byte) && length < sizeof line - 1) {
                 line[length++] = *byte;
             }
         }
@@ -132,7 +126,13 @@ static void check_symbol(const struct elf_symbol *symbol, void *data)
     const struct module *module = data;
 
     plain_name(symbol->name, name, sizeof name);
-    if (exclude_matches(symbol->name) || exclude_matches(name))
+    bool matches = exclude_matches(symbol->name) || exclude_matches(name);
+    /* The compiler's clones of a function go with it. */
+    if (!matches && strchr(symbol->name, '.')) {
+        text_format(name, sizeof name, "%.*s", (int)strcspn(symbol->name, "."), symbol->name);
+        matches = exclude_matches(name);
+    }
+    if (matches)
         map_put(&excluded, modules_key(module, module->bias + symbol->value), 1);
 }
 

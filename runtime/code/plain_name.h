@@ -5,8 +5,11 @@
 #include <stddef.h>
 
 /* Gives `foo` for foo.isra.0, and `std::vector::push_back` for its mangled symbol: scopes
- * and name, without template arguments or parameters. Any operator is `operator`, and a
- * lambda has the name of the function that holds it. */
+ * and name, without template arguments or parameters. A lambda of gcc's in `foo` is
+ * `foo::{lambda}::operator()`, and a conversion is just `operator`. */
 void plain_name(const char *symbol, char *name, size_t size);
+
+/* Gives a glob that holds a demangled name the same form. `plain` needs eight times the room. */
+void plain_glob(const char *glob, char *plain);
 
 #endif
