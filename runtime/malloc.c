@@ -117,9 +117,9 @@ static bool start_stream(void)
     return stream.interval && stream.interval != UINT64_MAX;
 }
 
-static NOINLINE void *record(void *block, size_t size, uintptr_t caller)
+static NOINLINE void *record(void *block, size_t size, uintptr_t caller, uintptr_t caller_sp)
 {
-    struct allocation allocation = {block, size, size, caller};
+    struct allocation allocation = {block, size, size, caller, caller_sp};
 
     if (!block || (!stream.interval && !start_stream()))
         return block;
@@ -145,12 +145,13 @@ static NOINLINE uint64_t release(const void *block)
     return receipt;
 }
 
-#define ALLOCATE(size, call) (passes(size) ? (call) : (resolve(), record(call, size, CALLER_PC())))
+#define ALLOCATE(size, call) \
+    (passes(size) ? (call) : (resolve(), record(call, size, CALLER_PC(), CALLER_SP())))
 
 static NOINLINE void *malloc_slowly(size_t size, uintptr_t caller)
 {
     resolve();
-    return record(next.malloc(size), size, caller);
+    return record(next.malloc(size), size, caller, CALLER_SP());
 }
 
 EXPORT void *malloc(size_t size)
@@ -216,6 +217,6 @@ EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
     resolve();
     int error = next.posix_memalign(block, alignment, size);
     if (!error)
-        record(*block, size, CALLER_PC());
+        record(*block, size, CALLER_PC(), CALLER_SP());
     return error;
 }

@@ -4,10 +4,13 @@
 
 #include "base/config.h"
 #include "base/lock.h"
+#include "calls/frames.h"
 #include "calls/lanes.h"
+#include "calls/locate.h"
+#include "calls/slow.h"
+#include "extras/charger.h"
 #include "process/control.h"
 #include "process/process.h"
-#include "process/threads.h"
 
 /* A receipt is a site's offset in cache lines, above the bytes that its block stands for. */
 #define RECEIPT_BYTE_BITS 36
@@ -24,6 +27,7 @@ static struct {
 } allocs = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static bool is_stopped;
+static uintptr_t heap_library;
 static THREAD_LOCAL bool holds_mutex;
 
 /* False if this thread is inside the runtime already: in libc on our behalf, or interrupted. */
@@ -161,16 +165,53 @@ static bool charge(const struct kprf_alloc_kind *kind, const struct allocation *
     return true;
 }
 
+/* Our time, samples and events within an allocation are overhead, as those within a hook are. */
+struct detour {
+    struct lane *lane; /* NULL if the thread has none */
+    uint64_t began;
+};
+
+INLINE struct detour detour_begin(void)
+{
+    struct lane *lane = lanes_acquire_existing(&CALL_HERE());
+
+    if (!lane)
+        return (struct detour){0};
+    uint64_t began = frames_now(lane);
+    charger_charge(lane);
+    return (struct detour){lane, began};
+}
+
+static void detour_end(struct detour detour)
+{
+    if (detour.lane) {
+        slow_book_overhead(detour.lane, lane_depth(detour.lane), detour.began);
+        lanes_release(detour.lane);
+    }
+}
+
+/* An exception leaves its frames open until the next hook, which may come after the catch
+ * block's allocations. */
+static bool top_may_be_dead(const struct lane *lane, uintptr_t caller_sp)
+{
+    const struct frame *top = lane->top;
+    uintptr_t cfa = frame_cfa(top);
+
+    if (!top->call_site || lane->stack->overflow.open)
+        return false;
+    return cfa <= caller_sp || (ARCH_CALL_PUSHES_RETURN && cfa <= lane->stack->frames[0].sp &&
+                                ((const uintptr_t *)cfa)[-1] != top->call_site);
+}
+
 static bool record(enum kprf_alloc_source source, const char *name,
                    const struct allocation *allocation)
 {
     if (is_stopped || shield_is_up() || !process_start() || !control_is_recording())
         return false;
-    /* A thread's open calls get their contexts when it catches up after a start. */
-    if (this_lane->gate != gate.value && !lane_is_busy(this_lane)) {
-        struct lane *lane = lanes_acquire(&CALL_HERE());
-        if (lane)
-            lanes_release(lane);
+    struct detour detour = detour_begin();
+    if (detour.lane && top_may_be_dead(detour.lane, allocation->caller_sp)) {
+        struct cursor cursor = locate_hook(&CALL_HERE());
+        locate_top(detour.lane, &cursor, NULL, detour.began);
     }
     bool has_entered = enter(),
          is_charged = has_entered && charge(find_kind(source, name, true), allocation);
@@ -178,20 +219,31 @@ static bool record(enum kprf_alloc_source source, const char *name,
         leave();
     if (!is_charged)
         atomic_add(&store_process->lost_allocations, 1);
+    detour_end(detour);
     return is_charged;
 }
 
 static uint64_t release_named(enum kprf_alloc_source source, const char *name, const void *block)
 {
-    if (!enter())
-        return 0;
-    uint64_t receipt = release(find_kind(source, name, false), block);
-    leave();
+    struct detour detour = detour_begin();
+    uint64_t receipt = 0;
+
+    if (enter()) {
+        receipt = release(find_kind(source, name, false), block);
+        leave();
+    }
+    detour_end(detour);
     return receipt;
+}
+
+uintptr_t allocs_heap_library(void)
+{
+    return load_relaxed(&heap_library);
 }
 
 uint64_t allocs_heap_interval(void)
 {
+    store_release(&heap_library, CALLER_PC());
     if (!process_can_start() || shield_is_up())
         return 0;
     if (!enter())
@@ -220,16 +272,16 @@ void allocs_heap_restore(const void *block, uint64_t receipt)
     }
 }
 
-void allocs_trap_record(const char *kind, uint64_t size, uintptr_t caller)
+void allocs_trap_record(const char *kind, const struct allocation *allocation)
 {
-    record(KPRF_ALLOC_TRAP, kind, &(struct allocation){NULL, size, size, caller});
+    record(KPRF_ALLOC_TRAP, kind, allocation);
 }
 
 void allocs_pool_record(const char *pool, const void *block, size_t size)
 {
     if (block)
         record(KPRF_ALLOC_POOL, pool ? pool : UNNAMED_POOL,
-               &(struct allocation){block, size, size, CALLER_PC()});
+               &(struct allocation){block, size, size, CALLER_PC(), CALLER_SP()});
 }
 
 void allocs_pool_release(const char *pool, const void *block)

@@ -9,7 +9,7 @@ struct allocation {
     const void *block;
     uint64_t size;
     uint64_t bytes; /* that it stands for: more than `size` if it was sampled */
-    uintptr_t caller;
+    uintptr_t caller, caller_sp;
 };
 
 /* For libkprf-alloc.so. The interval is 0 while it is too early to ask, and UINT64_MAX if
@@ -21,8 +21,10 @@ bool allocs_heap_record(const struct allocation *allocation);
 uint64_t allocs_heap_release(const void *block);
 void allocs_heap_restore(const void *block, uint64_t receipt);
 
-/* Signal handlers may call this. */
-void allocs_trap_record(const char *kind, uint64_t size, uintptr_t caller);
+/* Signal handlers may call these two. */
+void allocs_trap_record(const char *kind, const struct allocation *allocation);
+/* An address within libkprf-alloc.so, or 0. */
+uintptr_t allocs_heap_library(void);
 
 /* See kprf.h. */
 void allocs_start(void);

@@ -9,6 +9,8 @@
 #include "base/message.h"
 #include "extras/events.h"
 
+#define NOT_OWN "here only the thread that opened the set can count it; use the set there"
+
 struct kprf_counters {
     struct event_group group;
     uint64_t totals[EVENT_COUNT];
@@ -70,22 +72,33 @@ static void bring_up_to_date(kprf_counters *set)
         set->totals[number] += counts[number];
 }
 
-static void set_running(kprf_counters *set, bool is_running)
+static void drop_what_needs_owner(struct event_group *group)
 {
-    if (set) {
-        bring_up_to_date(set);
-        set->is_running = is_running;
-    }
+    for (unsigned number = 0; number < EVENT_COUNT; number++)
+        if (group->by_rusage >> number & 1)
+            group->reasons[number] = NOT_OWN;
+    group->by_rusage = 0;
+}
+
+/* Before each change to the set. */
+static void settle(kprf_counters *set, bool will_run)
+{
+    if ((set->is_running || will_run) && !events_are_own(&set->group))
+        drop_what_needs_owner(&set->group);
+    bring_up_to_date(set);
+    set->is_running = will_run;
 }
 
 void counters_start(kprf_counters *set)
 {
-    set_running(set, true);
+    if (set)
+        settle(set, true);
 }
 
 void counters_stop(kprf_counters *set)
 {
-    set_running(set, false);
+    if (set)
+        settle(set, false);
 }
 
 int counters_read(kprf_counters *set, enum kprf_counter event, struct kprf_reading *reading)
@@ -94,6 +107,8 @@ int counters_read(kprf_counters *set, enum kprf_counter event, struct kprf_readi
         return message_fail(EINVAL, "a reading needs a set, one event and a place to go");
     if (set->pid != getpid())
         return message_fail(ESRCH, "the set belongs to the parent process; open another");
+    if (set->is_running && set->group.by_rusage & event && !events_are_own(&set->group))
+        return message_fail(ENOTSUP, NOT_OWN);
     unsigned number = (unsigned)__builtin_ctz(event);
     bring_up_to_date(set);
     if (!(counters_granted(set) & ~events_never_ran(&set->group) & event)) {
@@ -107,7 +122,7 @@ int counters_read(kprf_counters *set, enum kprf_counter event, struct kprf_readi
 void counters_reset(kprf_counters *set)
 {
     if (set) {
-        bring_up_to_date(set);
+        settle(set, set->is_running);
         memset(set->totals, 0, sizeof set->totals);
     }
 }

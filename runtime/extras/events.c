@@ -14,8 +14,9 @@
 #define HARDWARE_EVENTS (KPRF_PAGE_FAULTS - 1U)
 #define KERNEL_EVENTS (KPRF_CONTEXT_SWITCHES | KPRF_CPU_MIGRATIONS)
 #define RUSAGE_EVENTS (KPRF_PAGE_FAULTS | KPRF_MAJOR_FAULTS | KPRF_CONTEXT_SWITCHES)
-/* Programs count on getting the lowest free descriptor. */
+/* Programs count on getting the lowest free descriptor, and on having most of their limit. */
 #define FIRST_DESCRIPTOR 256
+#define SHARE_OF_DESCRIPTORS 4
 #define FOR_EACH_EVENT(number, mask)                              \
     for (unsigned number = 0; (number) < EVENT_COUNT; (number)++) \
         if ((mask) >> (number)&1)
@@ -70,7 +71,7 @@ static const char *reason_for(int error, bool has_hardware)
         return "the kernel or sandbox has no perf_event_open; use one that has";
     case EMFILE:
     case ENFILE:
-        return "no file descriptor is free; raise `ulimit -n`";
+        return "counters may use only a quarter of the file descriptors; raise `ulimit -n`";
     case EINVAL:
     case ENOSPC:
         if (has_hardware)
@@ -80,6 +81,24 @@ static const char *reason_for(int error, bool has_hardware)
         break;
     }
     return "this CPU or virtual machine has no such counter; use bare metal, or a virtual PMU";
+}
+
+static uint32_t descriptors_held;
+static THREAD_LOCAL char thread_marker;
+
+/* Closes `file` either way. */
+static int move_out_of_the_way(int file)
+{
+    struct rlimit limit = {0};
+    int moved = -1;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (load_relaxed(&descriptors_held) < limit.rlim_cur / SHARE_OF_DESCRIPTORS)
+        moved = fcntl(file, F_DUPFD_CLOEXEC, MIN(FIRST_DESCRIPTOR, limit.rlim_cur / 2));
+    close(file);
+    atomic_add(&descriptors_held, moved >= 0);
+    errno = EMFILE;
+    return moved;
 }
 
 static int open_event(unsigned number, int leader, bool user_only)
@@ -94,12 +113,8 @@ static int open_event(unsigned number, int leader, bool user_only)
         .exclude_kernel = user_only,
         .exclude_hv = 1};
     int file = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
-    int moved = file < 0 ? -1 : fcntl(file, F_DUPFD_CLOEXEC, FIRST_DESCRIPTOR);
 
-    if (moved < 0)
-        return file;
-    close(file);
-    return moved;
+    return file < 0 ? file : move_out_of_the_way(file);
 }
 
 static void add_event(struct event_group *group, unsigned number)
@@ -138,7 +153,7 @@ void events_open(struct event_group *group, unsigned wanted)
 {
     uint64_t ignored[EVENT_COUNT];
 
-    *group = (struct event_group){.leader = -1};
+    *group = (struct event_group){.leader = -1, .owner = &thread_marker};
     FOR_EACH_EVENT (number, wanted)
         add_event(group, number);
     map_pages(group);
@@ -162,6 +177,7 @@ void events_close(struct event_group *group, bool has_forked)
             munmap((void *)group->pages[number], SMALLEST_PAGE);
         if (is_still_ours(group, number))
             close(group->files[number]);
+        atomic_add(&descriptors_held, -1U);
     }
     group->by_perf = group->by_rusage = 0;
 }
@@ -188,9 +204,14 @@ struct reading {
     uint64_t count, enabled, running, values[EVENT_COUNT];
 };
 
+bool events_are_own(const struct event_group *group)
+{
+    return group->owner == &thread_marker;
+}
+
 static bool read_group(const struct event_group *group, struct reading *reading)
 {
-    bool by_pages = group->has_pages;
+    bool by_pages = group->has_pages && events_are_own(group);
 
     reading->count = 0;
     reading->enabled = group->last_enabled;
@@ -228,7 +249,7 @@ static void take_rusage(struct event_group *group, uint64_t *counts)
 {
     struct rusage usage;
 
-    if (getrusage(RUSAGE_THREAD, &usage) != 0)
+    if (!events_are_own(group) || getrusage(RUSAGE_THREAD, &usage) != 0)
         return;
     FOR_EACH_EVENT (number, group->by_rusage) {
         long value = usage.ru_nvcsw + usage.ru_nivcsw;
@@ -245,10 +266,10 @@ static unsigned lose_perf(struct event_group *group)
     uint64_t ignored[EVENT_COUNT];
     unsigned lost = group->by_perf, kept = group->by_rusage;
 
+    events_close(group, false);
     group->by_rusage = lost & RUSAGE_EVENTS;
     take_rusage(group, ignored);
     group->by_rusage |= kept;
-    group->by_perf = 0;
     FOR_EACH_EVENT (number, lost & ~(unsigned)RUSAGE_EVENTS)
         group->reasons[number] = "the program closed its descriptor; keep those from 256 up open";
     return lost & ~(unsigned)RUSAGE_EVENTS;

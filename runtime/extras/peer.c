@@ -95,6 +95,20 @@ static bool list_file(struct listing *listing, const char *path)
     return listed;
 }
 
+/* /proc/PID/maps spells a newline in octal. */
+static const char *unescape(char *path)
+{
+    char *to = path;
+
+    for (const char *from = path; *from; from++) {
+        bool is_newline = strncmp(from, "\\012", 4) == 0;
+        *to++ = (char)(is_newline ? '\n' : *from);
+        from += is_newline ? 3 : 0;
+    }
+    *to = '\0';
+    return path;
+}
+
 static bool list_mapping(struct listing *listing, struct span line)
 {
     static char path[PATH_MAX + 32];
@@ -106,7 +120,7 @@ static bool list_mapping(struct listing *listing, struct span line)
     return span_is(fields[1], "rw-s") &&
            text_format(path, sizeof path, "/proc/%lu/root%.*s", (uint64_t)listing->pid,
                        SPAN_ARGUMENTS(line)) &&
-           list_file(listing, path);
+           (list_file(listing, path) || list_file(listing, unescape(path)));
 }
 
 static bool search_maps(struct listing *listing, int maps)

@@ -1,18 +1,18 @@
 #include "extras/sampler.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/config.h"
 #include "base/lock.h"
 #include "base/message.h"
-#include "base/text.h"
+#include "calls/lanes.h"
 #include "code/modules.h"
 #include "extras/chain.h"
+#include "extras/masks.h"
 #include "extras/samples.h"
 #include "process/process.h"
 #include "process/threads.h"
@@ -25,18 +25,61 @@ static void on_signal(int signal, siginfo_t *info, void *context);
 
 static struct chain chain = {.signal = SAMPLER_SIGNAL, .handler = on_signal};
 static bool is_on;
-static uint64_t period_ns;
+static uint64_t period_ns, tick_ns;
 /* Timers, by thread id, of threads that were running at the start and that we have not met. */
 static struct map strangers;
+/* The timer of this thread's latest sample, plus one. */
+static THREAD_LOCAL int latest_timer;
+
+/* Timers fire on kernel ticks, so one signal may stand for several periods. A thread's first
+ * stands for a whole tick: that makes up, on average, for its time after the last. */
+static uint32_t weight_of(const siginfo_t *info)
+{
+    bool is_first = latest_timer != info->si_timerid + 1;
+
+    latest_timer = info->si_timerid + 1;
+    if (is_first && tick_ns > period_ns)
+        return (uint32_t)((tick_ns + (scatter(clock_now()) >> 24) % period_ns) / period_ns);
+    return 1 + (uint32_t)MAX(info->si_overrun, 0);
+}
+
+/* The program blocked the signal, and may be waiting for it with sigwait or signalfd. This
+ * thread takes no more samples, blocks the signal after all, and sends it again. */
+static void hand_back(siginfo_t *info, ucontext_t *context)
+{
+    /* It came through the passing mask of ppoll or sigsuspend, and so was to be ignored. */
+    if (sigismember(&context->uc_sigmask, SAMPLER_SIGNAL))
+        return;
+    lock_write();
+    long tid = syscall(SYS_gettid);
+    if (lanes_outermost())
+        sampler_thread_ends(lanes_outermost());
+    atomic_or(&store_process->flags, KPRF_PROCESS_SIGNAL_BLOCKED);
+    sigaddset(&context->uc_sigmask, SAMPLER_SIGNAL);
+    if (info->si_code == SI_TKILL)
+        syscall(SYS_tgkill, getpid(), tid, SAMPLER_SIGNAL);
+    else
+        syscall(SYS_rt_sigqueueinfo, tid, SAMPLER_SIGNAL, info);
+    lock_release();
+}
 
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
-    if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &chain)
-        chain_pass_on(&chain, info, context);
-    else if (load_relaxed(&is_on))
-        /* These timers fire on kernel ticks, so one signal may stand for several periods. */
-        samples_record(arch_registers(context).pc, 1 + (uint32_t)MAX(info->si_overrun, 0));
+    if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &chain) {
+        if (load_relaxed(&is_on))
+            samples_record(arch_registers(context).pc, weight_of(info));
+    } else if (!chain_pass_on(&chain, info, context) && masks_hide_sampler() && sampler_is_on()) {
+        hand_back(info, context);
+    }
+}
+
+/* A random tick within the first period, which gives shorter threads their fair chance. */
+static struct timespec first_expiry(pid_t tid)
+{
+    uint64_t phase = (scatter((uint64_t)tid + clock_now()) >> 24) % period_ns;
+
+    return (struct timespec){0, (long)MAX(phase - phase % tick_ns, 1)};
 }
 
 /* Raw calls, as glibc's may allocate. Returns the timer's id plus one, or 0. */
@@ -48,9 +91,7 @@ static int arm(pid_t tid)
                              .sigev_value.sival_ptr = &chain};
     const struct timespec period = {(time_t)(period_ns / NS_PER_SECOND),
                                     (long)(period_ns % NS_PER_SECOND)};
-    /* A random first period gives threads that are shorter than one their fair chance. */
-    const struct timespec first = {0, (long)(scatter((uint64_t)tid) % (period_ns - 1)) + 1};
-    const struct itimerspec schedule = {period, first};
+    const struct itimerspec schedule = {period, first_expiry(tid)};
     int timer;
 
     event.sigev_notify_thread_id = tid;
@@ -84,12 +125,6 @@ bool sampler_needs_unblocked(void)
     return !chain_program_has_handler(&chain);
 }
 
-static void unblock_own(void)
-{
-    if (shield_hides_blocked(SAMPLER_SIGNAL) && sampler_needs_unblocked())
-        shield_unblock_later(SAMPLER_SIGNAL);
-}
-
 void sampler_thread_begins(struct lane *lane)
 {
     if (!is_on)
@@ -97,7 +132,7 @@ void sampler_thread_begins(struct lane *lane)
     uint64_t tid = (uint64_t)lane->thread->tid;
     disarm((int)map_get(&strangers, tid));
     map_remove(&strangers, tid);
-    unblock_own();
+    masks_keep_open(SAMPLER_SIGNAL);
     lane->timer = arm(lane->thread->tid);
 }
 
@@ -107,38 +142,17 @@ void sampler_thread_ends(struct lane *lane)
     lane->timer = 0;
 }
 
-/* Another thread's mask is not ours to change, and a sample must not wait in it. */
-static bool blocks_signal(uint64_t tid)
-{
-    static char status[4096];
-    char path[48];
-    struct span rest, line;
-    uint64_t mask;
-
-    text_format(path, sizeof path, "/proc/self/task/%lu/status", tid);
-    rest = (struct span){status, text_read_file(path, status, sizeof status)};
-    while (span_next(&rest, "\n\t", &line))
-        if (span_is(line, "SigBlk:") && span_number(&rest, 16, &mask))
-            /* Only our shield blocks glibc's own signals too, and it will be lowered. */
-            return mask >> (SAMPLER_SIGNAL - 1) & 1 && !(mask >> (__SIGRTMIN - 1) & 1);
-    return false;
-}
-
 static int arm_other(uint64_t tid)
 {
-    if (tid == (uint64_t)syscall(SYS_gettid) || !blocks_signal(tid))
+    if (!masks_other_blocks(tid, SAMPLER_SIGNAL))
         return arm((pid_t)tid);
     atomic_or(&store_process->flags, KPRF_PROCESS_SIGNAL_BLOCKED);
     return 0;
 }
 
-static void arm_stranger(const char *name)
+static void arm_stranger(uint64_t tid, void *unused)
 {
-    struct span digits = span_of(name);
-    uint64_t tid;
-
-    if (!span_number(&digits, 10, &tid))
-        return;
+    (void)unused;
     for (const struct lane *lane = threads_first(); lane; lane = lane->next)
         if ((uint64_t)lane->thread->tid == tid)
             return;
@@ -149,19 +163,15 @@ static void arm_stranger(const char *name)
 
 static void arm_all(void)
 {
-    static _Alignas(struct dirent64) char entries[4096];
-    int folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct timespec tick = {0};
 
-    unblock_own();
+    syscall(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+    tick_ns = (uint64_t)MAX(tick.tv_nsec, 1);
+    masks_keep_open(SAMPLER_SIGNAL);
     for (struct lane *lane = threads_first(); lane; lane = lane->next)
         if (lane->thread->state != KPRF_THREAD_ENDED)
             lane->timer = arm_other((uint64_t)lane->thread->tid);
-    if (folder < 0)
-        return;
-    for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;)
-        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen)
-            arm_stranger(((struct dirent64 *)(entries + at))->d_name);
-    close(folder);
+    masks_each_thread(arm_stranger, NULL);
 }
 
 static int start_locked(uint64_t period)
@@ -214,6 +224,8 @@ static void stop(bool is_taken)
             atomic_or(&store_process->flags, KPRF_PROCESS_SIGNAL_TAKEN);
     }
     lock_release();
+    if (!load_relaxed(&is_on))
+        masks_reinstate(SAMPLER_SIGNAL);
 }
 
 void sampler_stop(void)
@@ -231,6 +243,7 @@ void sampler_after_fork(bool is_running)
     bool was_on = is_on;
 
     is_on = false;
+    latest_timer = 0;
     strangers = (struct map){0};
     samples_forget();
     lock_write();

@@ -9,6 +9,7 @@
 #include "base/message.h"
 #include "calls/lanes.h"
 #include "code/modules.h"
+#include "extras/allocs.h"
 #include "process/control.h"
 
 #define SHARE_OF_CAP 8
@@ -108,6 +109,14 @@ static kprf_ref charge_context(const struct lane *lane, uint32_t weight)
     return ref;
 }
 
+/* libkprf-alloc.so is another copy of the runtime, unless it is the only one. */
+static bool is_in_heap_library(const struct module *module)
+{
+    uintptr_t library = allocs_heap_library();
+
+    return module && module->start <= library && library < module->end;
+}
+
 void samples_record(uintptr_t pc, uint32_t weight)
 {
     const struct lane *lane = this_lane;
@@ -115,14 +124,14 @@ void samples_record(uintptr_t pc, uint32_t weight)
     if (!control_is_recording())
         return;
     table.is_empty = false;
+    const struct module *module = modules_at(pc);
     if (lane->thread) {
         lane->thread->last_tick = clock_now();
-        if (in_runtime(pc) || lane_is_busy(lane)) {
+        if (in_runtime(pc) || lane_is_busy(lane) || is_in_heap_library(module)) {
             lane->thread->hook_samples += weight;
             return;
         }
     }
-    const struct module *module = modules_at(pc);
     const struct kprf_sample sample = {pc, lane->thread ? charge_context(lane, weight) : 0,
                                        lane->thread ? store_ref(lane->thread) : 0,
                                        module ? module->ref : 0, 0};

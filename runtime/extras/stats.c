@@ -1,24 +1,41 @@
 #include "extras/stats.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/heap.h"
 #include "base/lock.h"
+#include "base/map.h"
 #include "base/message.h"
 #include "extras/peer.h"
 #include "process/process.h"
 
 /* The value is in the profile if there is one with room, and otherwise in `own_value`. */
 struct kprf_stat {
-    int64_t *value, own_value;
+    int64_t *value, own_value, at_fork;
     struct kprf_stat *next;
     struct kprf_stat_info info;
 };
 
 static struct kprf_stat *first, **last = &first;
+static struct map by_name;
 static uint32_t count;
+static THREAD_LOCAL bool is_forking;
+
+/* By the time that a child looks, its parent may have changed the file that they share. */
+static void before_fork(void)
+{
+    for (struct kprf_stat *stat = load_acquire(&first); stat; stat = load_acquire(&stat->next))
+        stat->at_fork = load_relaxed(stat->value);
+    is_forking = true;
+}
+
+static void after_fork(void)
+{
+    is_forking = false;
+}
 
 static void move_into_profile(struct kprf_stat *stat)
 {
@@ -41,21 +58,22 @@ static kprf_stat *refuse(const char *cause)
 
 static kprf_stat *open_locked(const char *name, enum kprf_stat_kind kind)
 {
-    struct kprf_stat *stat = first;
+    struct kprf_stat *stat = (void *)map_get(&by_name, map_text_key(name));
 
-    while (stat && strcmp(stat->info.name, name) != 0)
-        stat = stat->next;
     if (stat)
         return stat->info.kind == kind ? stat : refuse("that statistic exists, with another kind");
-    if (!(stat = heap_alloc(sizeof *stat)))
+    if (!(stat = heap_alloc(sizeof *stat)) ||
+        !map_put(&by_name, map_text_key(name), (uintptr_t)stat))
         return refuse("there is no memory for a statistic");
+    if (!count)
+        pthread_atfork(before_fork, after_fork, after_fork);
     stat->value = &stat->own_value;
     stat->info.id = ++count;
     stat->info.kind = kind;
     memcpy(stat->info.name, name, strlen(name) + 1);
     if (gate.value > GATE_SHUT)
         move_into_profile(stat);
-    *last = stat;
+    store_release(last, stat);
     last = &stat->next;
     return stat;
 }
@@ -125,7 +143,8 @@ void stats_before_new_profile(void)
 {
     for (struct kprf_stat *stat = first; stat; stat = stat->next) {
         bool is_level = stat->info.kind == KPRF_GAUGE || stat->info.kind == KPRF_BYTES;
-        stat->own_value = is_level ? load_relaxed(stat->value) : 0;
+        int64_t level = is_forking ? stat->at_fork : load_relaxed(stat->value);
+        stat->own_value = is_level ? level : 0;
         stat->value = &stat->own_value;
     }
 }

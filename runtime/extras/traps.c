@@ -14,10 +14,12 @@
 #include "code/modules.h"
 #include "extras/allocs.h"
 #include "extras/chain.h"
+#include "extras/masks.h"
 #include "process/process.h"
 #include "process/wrappers.h"
 
 #define BREAKPOINT_SIZE (sizeof ARCH_BREAKPOINT - 1)
+#define RETURN_ADDRESS_SIZE (ARCH_CALL_PUSHES_RETURN ? sizeof(uintptr_t) : 0)
 #define REGISTER_ARGUMENTS 6
 
 /* Never freed, and the handler stays: a thread may have hit a trap just before it was
@@ -58,8 +60,10 @@ static void on_trap(int signal, siginfo_t *info, void *context)
     const struct kprf_trap *trap = info->si_code > 0 ? trap_at(address) : NULL;
 
     if (trap && load_acquire(&trap->is_armed)) {
-        allocs_trap_record(trap->kind, arch_argument(context, trap->size_argument - 1),
-                           arch_return_address(context));
+        uint64_t size = arch_argument(context, trap->size_argument - 1);
+        allocs_trap_record(trap->kind,
+                           &(struct allocation){NULL, size, size, arch_return_address(context),
+                                                arch_registers(context).sp + RETURN_ADDRESS_SIZE});
         arch_set_pc(context, (uintptr_t)just_return);
     } else if (trap && memcmp(trap->original, ARCH_BREAKPOINT, BREAKPOINT_SIZE) != 0) {
         arch_set_pc(context, address);
@@ -93,12 +97,21 @@ static kprf_trap *refuse(const char *cause)
     return NULL;
 }
 
+static void check_mask(uint64_t tid, void *is_blocked)
+{
+    *(bool *)is_blocked |= masks_other_blocks(tid, SIGTRAP);
+}
+
 static kprf_trap *arm_locked(uintptr_t function, unsigned size_argument, const char *kind)
 {
     struct kprf_trap *trap = trap_at(function);
+    bool is_blocked = false;
 
     if (trap && trap->is_armed)
         return refuse("a trap is armed on that function already");
+    masks_each_thread(check_mask, &is_blocked);
+    if (is_blocked)
+        return refuse("a thread blocks SIGTRAP, so a trap would kill it; arm before it starts");
     if (!trap && (trap = heap_alloc(sizeof *trap))) {
         *trap = (struct kprf_trap){.next = traps, .address = function};
         store_release(&traps, trap);
@@ -109,6 +122,7 @@ static kprf_trap *arm_locked(uintptr_t function, unsigned size_argument, const c
     trap->size_argument = size_argument;
     memcpy(trap->original, (const void *)function, BREAKPOINT_SIZE);
     chain_install(&chain);
+    masks_keep_open(SIGTRAP);
     store_release(&trap->is_armed, true);
     trap->is_armed = write_code(function, ARCH_BREAKPOINT);
     return trap->is_armed ? trap : refuse("the system does not let this process change its code");
@@ -175,9 +189,14 @@ void traps_disarm(kprf_trap *trap)
     lock_release();
 }
 
+bool traps_exist(void)
+{
+    return load_relaxed(&traps) != NULL;
+}
+
 void traps_step_aside(void)
 {
-    if (!load_relaxed(&traps))
+    if (!traps_exist())
         return;
     lock_write();
     chain_restore(&chain);
@@ -186,7 +205,7 @@ void traps_step_aside(void)
 
 void traps_step_back_in(void)
 {
-    if (!load_relaxed(&traps))
+    if (!traps_exist())
         return;
     lock_write();
     chain_install(&chain);
