@@ -29,10 +29,12 @@ struct profile *load_image(const struct image *image, const struct options *opti
 {
     struct profile *profile = profile_new();
 
-    if (fill(profile, image, options, problem))
-        return profile;
-    profile_free(profile);
-    return NULL;
+    if (!fill(profile, image, options, problem)) {
+        profile_free(profile);
+        return NULL;
+    }
+    profile_drop_indexes(profile);
+    return profile;
 }
 
 struct profile *load_file(const char *path, const struct options *options, struct problem *problem)

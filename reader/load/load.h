@@ -25,7 +25,7 @@ bool paths_add(struct paths *paths, const char *input);
 bool paths_add_inputs(struct paths *paths, const struct options *options);
 void paths_free(struct paths *paths);
 
-/* Returns one file's profile, not yet finished, with all its threads; or NULL. */
+/* Returns one file's profile, with all its threads, to sum or to finish; or NULL. */
 struct profile *load_file(const char *path, const struct options *options, struct problem *problem);
 
 /* What --thread, --kind and the view ask of a sum. */

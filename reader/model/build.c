@@ -23,11 +23,15 @@ void profile_drop_indexes(struct profile *profile)
     struct lookup *tables[] = {
         &indexes->modules,    &indexes->segments,    &indexes->functions,   &indexes->loose_values,
         &indexes->hot_lines,  &indexes->alloc_kinds, &indexes->alloc_sites, &indexes->warnings,
-        &indexes->tree_names, &indexes->contexts,
+        &indexes->tree_names, &indexes->roots,
     };
 
     for (size_t i = 0; i < LENGTH(tables); i++)
         lookup_clear(tables[i]);
+    while (indexes->overflow_count)
+        lookup_clear(&indexes->overflows[--indexes->overflow_count]);
+    free(indexes->overflows);
+    indexes->overflows = NULL;
     free(indexes->links);
     indexes->links = NULL;
 }

@@ -69,6 +69,9 @@ struct sum_options {
 bool profile_add(struct profile *sum, const struct profile *part, const struct sum_options *options,
                  struct problem *problem);
 
+/* Frees what only adding needs. The profile can still be summed into another, or finished. */
+void profile_drop_indexes(struct profile *profile);
+
 /* Orders the contexts, which renumbers them, and sets all derived fields. */
 void profile_finish(struct profile *profile);
 

@@ -5,8 +5,8 @@
 #include "base/numbers.h"
 #include "model/indexes.h"
 
-/* A context's first few children form a list, which costs 8 bytes each and stays in the cache.
- * Only the others are hashed. */
+/* A context's first few children form a list, which costs little memory. The others are in a
+ * hash table of that context's own: one table for all would miss the cache on a large tree. */
 #define LISTED_CHILDREN 8
 
 /* Returns the child if the list has it. Otherwise says whether the list has room. */
@@ -31,13 +31,27 @@ static uint32_t find_listed(const struct profile *profile, uint32_t parent, uint
 uint32_t profile_find_context(const struct profile *profile, uint32_t tree, uint32_t parent,
                               uint32_t function)
 {
-    const uint32_t key[] = {tree, parent, function};
+    const struct profile_indexes *indexes = profile->indexes;
+    const uint32_t key[] = {tree, function};
     bool has_room;
     uint32_t id = find_listed(profile, parent, function, &has_room);
 
-    if (id != NO_ID || has_room)
+    if (parent == NO_ID)
+        return lookup_find(&indexes->roots, key, sizeof key);
+    if (id != NO_ID || indexes->links[parent].overflow == NO_ID)
         return id;
-    return lookup_find(&profile->indexes->contexts, key, sizeof key);
+    return lookup_find(&indexes->overflows[indexes->links[parent].overflow], key, sizeof key);
+}
+
+static struct lookup *table_under(struct profile_indexes *indexes, uint32_t parent)
+{
+    if (parent == NO_ID)
+        return &indexes->roots;
+    if (indexes->links[parent].overflow == NO_ID) {
+        indexes->links[parent].overflow = indexes->overflow_count;
+        APPEND(indexes->overflows, indexes->overflow_count, (struct lookup){0});
+    }
+    return &indexes->overflows[indexes->links[parent].overflow];
 }
 
 static void grow(struct profile *profile)
@@ -63,7 +77,7 @@ static uint32_t append(struct profile *profile, struct context context)
         grow(profile);
     uint32_t id = profile->context_count++;
     profile->contexts[id] = context;
-    profile->indexes->links[id] = (struct context_links){NO_ID, NO_ID};
+    profile->indexes->links[id] = (struct context_links){NO_ID, NO_ID, NO_ID};
     for (size_t i = 0; i < METRIC_COUNT; i++)
         if (profile->metrics[i].recorded)
             profile->metrics[i].context_self[id] = 0;
@@ -72,12 +86,13 @@ static uint32_t append(struct profile *profile, struct context context)
 
 uint32_t profile_context(struct profile *profile, uint32_t tree, uint32_t parent, uint32_t function)
 {
-    const uint32_t key[] = {tree, parent, function};
+    const uint32_t key[] = {tree, function};
     bool has_room;
     uint32_t id = find_listed(profile, parent, function, &has_room);
 
     if (id == NO_ID && !has_room)
-        id = lookup_add(&profile->indexes->contexts, key, sizeof key, profile->context_count);
+        id = lookup_add(table_under(profile->indexes, parent), key, sizeof key,
+                        profile->context_count);
     if (id < profile->context_count)
         return id;
     id = append(profile, (struct context){.parent = parent, .function = function, .tree = tree});

@@ -7,6 +7,7 @@
 
 struct context_links {
     uint32_t first_child, next_sibling;
+    uint32_t overflow; /* the table of its children that are not listed; or NO_ID */
 };
 
 struct profile_indexes {
@@ -14,12 +15,12 @@ struct profile_indexes {
     /* The rest goes when the profile is finished. */
     struct lookup modules, segments, functions, loose_values, hot_lines, alloc_kinds, alloc_sites;
     struct lookup warnings, tree_names;
-    struct lookup contexts; /* only those at the top, and those with many older siblings */
+    struct lookup roots;
+    struct lookup *overflows;
+    uint32_t overflow_count;
     struct context_links *links;
     uint32_t context_capacity;
 };
-
-void profile_drop_indexes(struct profile *profile);
 
 /* All of profile_finish but the names. */
 void profile_total_functions(struct profile *profile);
