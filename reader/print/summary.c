@@ -4,12 +4,14 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "live/statistics.h"
 #include "print/stack.h"
 #include "registry.h"
 
 #define HEAVY_SHARE 0.25
 #define HEAVY_NS 5000000
 #define MOST_STACKS 16
+#define MOST_STATISTICS 8
 
 static double overhead_share(const struct profile *profile)
 {
@@ -97,6 +99,29 @@ static void print_stacks(const struct profile *profile, const struct options *op
                       count - MOST_STACKS);
 }
 
+/* Only the program's own: the heading has the gist of the built-in ones. */
+static void print_statistics(const struct profile *profile, const struct options *options,
+                             FILE *out)
+{
+    struct figures figures = figures_of(profile, 0);
+    uint32_t count = 0;
+
+    for (const struct figure *figure = figures.items; figure < figures.items + figures.count;
+         figure++) {
+        if (figure->meaning)
+            continue;
+        if (!count)
+            fputs("\nStatistics:\n", out);
+        if (++count <= MOST_STATISTICS)
+            text_sentence(out, options, "  %s: %s", figure->name,
+                          figure_text(figure, figure->value).text);
+    }
+    if (count > MOST_STATISTICS)
+        text_sentence(out, options, "  and %u more; `kprf-report stats` shows all.",
+                      count - MOST_STATISTICS);
+    free(figures.items);
+}
+
 static void print_advice(const struct profile *profile, const struct options *options, FILE *out)
 {
     const struct process *process = &profile->processes[0];
@@ -112,6 +137,13 @@ static void print_advice(const struct profile *profile, const struct options *op
         profile->time_basis == TIME_TICKS)
         return;
     fputc('\n', out);
+    if (profile->event_count) {
+        text_paragraph(out, options,
+                       "Much of this run went to reading counters, on every call. For truer "
+                       "times, run without them:");
+        text_sentence(out, options, "  KPRF_COUNTERS= %s", process->command);
+        return;
+    }
     if (process->mode == KPRF_MODE_COUNT) {
         text_paragraph(out, options,
                        "Much of this run went to counting calls. If it was built with "
@@ -129,6 +161,8 @@ void summary_notes(const struct profile *profile, const struct options *options,
     char **warnings = summary_warnings(profile);
     bool is_text = options->format == FORMAT_TEXT;
 
+    if (is_text && (options->view->show == view_flat || options->view->show == view_tree))
+        print_statistics(profile, options, out);
     if (is_text && *warnings)
         fprintf(out, "\n%s", style_code(options, STYLE_YELLOW));
     for (char **warning = warnings; *warning; warning++) {

@@ -225,6 +225,18 @@ void locate_close_inlined(struct lane *lane, uint64_t now)
     frames_unwind_to(lane, keep, now);
 }
 
+/* A function that calls setjmp is never inlined, so the jump leaves those inlined in it. Its own
+ * hook comes before the setjmp: if the outermost comes after, it is not instrumented itself. */
+static void close_inlined_in_landing(struct lane *lane, struct registers target, uint64_t now)
+{
+    locate_close_inlined(lane, now);
+    if (lane->top->hook_pc <= target.pc || (lane->top->function & (TAG_FLOOR | TAG_REGION)))
+        return;
+    uintptr_t landing = unwind_function_of(target.pc);
+    if (landing && landing == unwind_function_of(lane->top->hook_pc))
+        frames_unwind_to(lane, lane->top - 1, now);
+}
+
 void locate_jump(struct lane *lane, uintptr_t sp, struct registers target, uint64_t now)
 {
     const struct frame *floor = lane->stack->frames, *keep = lane->top;
@@ -239,12 +251,8 @@ void locate_jump(struct lane *lane, uintptr_t sp, struct registers target, uint6
     while (keep->call_site && frame_cfa(keep) <= target.sp && target.sp <= floor->sp)
         keep--;
     frames_unwind_to(lane, keep, now);
-    if (keep == floor || !frame_is_inlined(keep))
-        return;
-    /* A function that calls setjmp is never inlined, so the jump leaves those inlined in it. */
-    uintptr_t landing = unwind_function_of(target.pc);
-    if (landing ? landing == unwind_function_of(keep->hook_pc) : target.sp == keep->sp)
-        locate_close_inlined(lane, now);
+    if (keep != floor && keep->sp <= target.sp && target.sp < frame_cfa(keep))
+        close_inlined_in_landing(lane, target, now);
 }
 
 bool locate_hook_is_alive(const struct lane *lane, const struct call *call)

@@ -19,11 +19,21 @@ static uint64_t bit_of(int signal)
     return UINT64_C(1) << (signal - 1);
 }
 
+uint64_t masks_spared(void)
+{
+    return spared;
+}
+
 static void set_spared(uint64_t signals)
 {
     if ((signals ^ spared) & bit_of(SAMPLER_SIGNAL))
         atomic_add(&hiding_threads, signals & bit_of(SAMPLER_SIGNAL) ? 1 : -1);
     spared = signals;
+}
+
+void masks_inherit(uint64_t creators)
+{
+    set_spared(creators);
 }
 
 bool masks_hide_sampler(void)

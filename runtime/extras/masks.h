@@ -15,6 +15,10 @@ void masks_keep_open(int signal);
 /* Blocks it again there, if the program wants it so. Not under the shield. */
 void masks_reinstate(int signal);
 
+/* The signals that the calling thread only believes to be blocked, to pass to a new thread. */
+uint64_t masks_spared(void);
+void masks_inherit(uint64_t creators);
+
 /* Whether some thread believes that it blocks the sampler's signal, and does not. */
 bool masks_hide_sampler(void);
 

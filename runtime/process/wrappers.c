@@ -17,6 +17,7 @@
 #include "calls/slow.h"
 #include "calls/stacks.h"
 #include "extras/charger.h"
+#include "extras/masks.h"
 #include "extras/sampler.h"
 #include "extras/traps.h"
 #include "process/threads.h"
@@ -208,6 +209,7 @@ WRAPPER int dlclose(void *handle)
 struct thread_start {
     void *(*function)(void *);
     void *argument;
+    uint64_t spared_signals;
 };
 
 static void free_start(struct thread_start *start)
@@ -222,43 +224,36 @@ static void *register_and_run(void *data)
     struct thread_start start = *(struct thread_start *)data;
 
     free_start(data);
+    masks_inherit(start.spared_signals);
     if (gate.value > GATE_SHUT)
         threads_register();
     return start.function(start.argument);
 }
 
-/* The sampler has to meet threads that make no instrumented call. */
+/* The sampler has to meet threads that make no instrumented call, and a thread inherits the mask
+ * that its creator believes in. */
 WRAPPER int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                            void *(*function)(void *), void *argument)
 {
     struct thread_start *start = NULL;
 
-    if (sampler_is_on()) {
+    if (sampler_is_on() || masks_spared()) {
         lock_write();
         start = heap_alloc(sizeof *start);
         lock_release();
     }
     if (!start)
         return REAL(create_thread)(thread, attributes, function, argument);
-    *start = (struct thread_start){function, argument};
+    *start = (struct thread_start){function, argument, masks_spared()};
     int error = REAL(create_thread)(thread, attributes, register_and_run, start);
     if (error)
         free_start(start);
     return error;
 }
 
-/* A sample that waited while blocked would end a later sigwait or pselect. */
 WRAPPER int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 {
-    sigset_t spared;
-
-    if (set && how != SIG_UNBLOCK && sigismember(set, SAMPLER_SIGNAL) &&
-        sampler_needs_unblocked()) {
-        spared = *set;
-        sigdelset(&spared, SAMPLER_SIGNAL);
-        set = &spared;
-    }
-    return REAL(set_mask)(how, set, old);
+    return masks_change(REAL(set_mask), how, set, old);
 }
 
 WRAPPER int sigprocmask(int how, const sigset_t *set, sigset_t *old)

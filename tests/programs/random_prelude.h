@@ -11,8 +11,8 @@ struct later {
     int may_throw;
 };
 
-static int fuel, chances;
-static struct later signalled;
+static volatile int fuel, chances;
+struct later signalled;
 
 #ifdef __cplusplus
 extern "C" {

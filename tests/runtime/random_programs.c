@@ -28,8 +28,9 @@ static int random_below(int limit)
 }
 
 /* A function that may be inlined calls only later ones, so that inlining ends. It does not catch,
- * as clang's hooks could not tell that from a catch in its host. */
-static struct step random_step(int index, bool throws)
+ * as clang's hooks could not tell that from a catch in its host. Nor could they tell a catch in an
+ * uninstrumented function from one in its caller. */
+static struct step random_step(int index, bool throws, int recipe)
 {
     static const enum action likely[] = {CALL,   CALL,    CALL,  CALL,  CALL,  LOOP,
                                          LOOP,   LAND,    LAND,  JUMP,  LIBC,  JUMP,
@@ -42,19 +43,22 @@ static struct step random_step(int index, bool throws)
         if (step.action == LAND || step.action == CATCH)
             step.action = CALL;
     }
+    if (functions[index].kind == UNSEEN && step.action == CATCH &&
+        (recipe == CLANG_O2 || recipe == CLANG_O0))
+        step.action = CALL;
     return step;
 }
 
-static void generate(unsigned seed, bool throws, bool inlines)
+static void generate(unsigned seed, bool throws, int recipe)
 {
     srandom(seed);
     for (int i = 0; i < FUNCTIONS; i++) {
         /* Every third is whole, which keeps the inlined code small. */
-        enum kind kind = (enum kind)random_below(inlines ? KINDS : INLINED);
+        enum kind kind = (enum kind)random_below(recipe < KPRF_CC_GCC ? KINDS : INLINED);
         functions[i].kind = i % 3 == 2 ? NOINLINE : kind;
         functions[i].frame = random_below(6);
         for (int j = 0; j < STEPS; j++)
-            functions[i].steps[j] = random_step(i, throws);
+            functions[i].steps[j] = random_step(i, throws, recipe);
     }
 }
 
@@ -94,7 +98,8 @@ static void print_program(const char *path)
                 functions[i].frame < 3 ? frames[functions[i].frame] : "");
         for (int j = 0; j < STEPS; j++)
             print_step(out, functions[i].steps[j]);
-        fputs("}\n", out);
+        /* A compiler would turn that into a loop, before it adds hooks after inlining. */
+        fputs(functions[i].steps[STEPS - 1].callee == i ? "USE(0); }\n" : "}\n", out);
     }
     fputs("#ifdef __cplusplus\n}\n#endif\nint main(void) {\n", out);
     fprintf(out,
@@ -248,7 +253,7 @@ static void check_seed(unsigned seed, int recipe)
     const char *source = throws ? "random.cpp" : "random.c";
 
     must_run("rm -f *.kPrf2");
-    generate(seed, throws, recipe < KPRF_CC_GCC);
+    generate(seed, throws, recipe);
     print_program(source);
     write_true_tree();
     must_run("%s -g0 -w -I$ROOT/tests/programs %s %s -o prog && KPRF_MODE=%s ./prog",
@@ -256,7 +261,7 @@ static void check_seed(unsigned seed, int recipe)
              modes[seed % 3]);
     write_profiled_tree(report_of("."));
     struct outcome difference = run("diff truth profiled");
-    cr_expect(difference.status == 0, "seed %u, %s:\n%.600s", seed, recipes[recipe].c,
+    cr_assert(difference.status == 0, "seed %u, %s:\n%.600s", seed, recipes[recipe].c,
               difference.out);
 }
 

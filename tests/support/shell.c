@@ -57,7 +57,8 @@ static void enter_scratch(void)
         return;
     }
     cr_assert(mkdtemp(scratch) && chmod(scratch, 0755) == 0);
-    remove_scratch_afterwards();
+    if (!getenv("KPRFTEST_KEEP"))
+        remove_scratch_afterwards();
     cr_assert(chdir(scratch) == 0 && mkdir("work", 0755) == 0 && chdir("work") == 0);
     const char *reader_folder = getenv("KPRFTEST_READER_FOLDER");
     setenv("ROOT", root, 1);

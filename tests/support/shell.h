@@ -1,5 +1,5 @@
 /* Runs commands as a user would. Each test has a scratch folder of its own as the working
- * directory, which is removed when the test ends. Commands see:
+ * directory, which is removed when the test ends unless KPRFTEST_KEEP is set. Commands see:
  *   $ROOT      the source tree
  *   $PREFIX    kprf's bin, lib and include; $PREFIX/bin leads PATH
  *   $ARCHIVE   link flags for libkprf.a

@@ -1,0 +1,4 @@
+int from_plugin(int value)
+{
+    return value + 1;
+}
