@@ -5,6 +5,7 @@ PROGRAMS := bin/kprf-report bin/kprf-cc lib/libkprf.so lib/libkprf-alloc.so
 DATA := lib/libkprf.a lib/pkgconfig/kprf.pc include/kprf.h
 manual_path = share/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 DIST := kprf-$(VERSION)
+ARCHIVE_FOLDER ?= .
 
 .PHONY: install uninstall dist demo
 
@@ -23,7 +24,8 @@ uninstall:
 # By name rather than from git, so that it works from a tarball too.
 dist:
 	tar --sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ \
-		--transform 's,^,$(DIST)/,' -czf $(DIST).tar.gz .ci .clang-format .clang-tidy .gitignore \
+		--transform 's,^,$(DIST)/,' -czf '$(ARCHIVE_FOLDER)/$(DIST).tar.gz' \
+		.ci .clang-format .clang-tidy .gitignore \
 		LICENSE Makefile README.md docs include mk reader runtime samples scripts tests
 
 demo: get-runtime+reader

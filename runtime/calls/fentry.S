@@ -245,10 +245,15 @@ function call_keeping_registers
 end_function call_keeping_registers
 
 /* These turn a stack pointer into a struct call. Just below it is the hook's return address,
- * and at it the function's. */
+ * and at it the function's, unless a nested function has pushed its static chain in between. */
+#define POP_R10 0x5a41
+
 function slow_fentry
     mov -8(%rdx), %rdi
-    mov (%rdx), %rsi
+    cmpw $POP_R10, (%rdi)
+    jne 1f
+    add $8, %rdx
+1:  mov (%rdx), %rsi
     mov %rdx, %rcx
     mov %rdi, %rdx
     jmp slow_enter

@@ -66,8 +66,7 @@ Test(runtime_exclude, reads_a_file_however_an_editor_saved_it)
 {
     static const char *const writers[] = {
         "printf '\\xef\\xbb\\xbfholder\\r\\n\\r\\n# main\\r\\n  lab*  # why\\r\\n'",
-        "printf 'holder\\rlabel'",
-        "printf '\"holder\";\\n\\tlabel,\\xc2\\xa0\\n'",
+        "printf 'holder\\rlabel'", "printf '\"holder\";\\n\\tlabel,\\xc2\\xa0\\n'",
         "printf 'holder\\r\\nlabel\\r\\n' | iconv -t UTF-16",
         "printf 'holder\\nlabel\\n' | iconv -t UTF-16BE"};
 

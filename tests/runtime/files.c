@@ -108,8 +108,7 @@ Test(runtime_files, only_a_plain_file_is_replaced)
 Test(runtime_files, a_file_size_limit)
 {
     build_branching();
-    expect_unharmed("{ (ulimit -f 0; ./prog 10) 2>&1 >&3 | cat >&2; } 3>&1 | cat",
-                    "RLIMIT_FSIZE");
+    expect_unharmed("{ (ulimit -f 0; ./prog 10) 2>&1 >&3 | cat >&2; } 3>&1 | cat", "RLIMIT_FSIZE");
     expect_unharmed("ulimit -f 64; ./prog 10", NULL);
     expect_number(calls_of(report_of("."), "left"), 1024);
     expect_contains(must_run("kprf-report"), "ulimit -f");

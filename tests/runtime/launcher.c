@@ -19,8 +19,8 @@ static void check_project(const char *folder)
 
 static void check_make(const char *cc, const char *cxx, const char *more)
 {
-    struct outcome outcome = run(
-        COPY_PROJECT "make -sB CC='kprf-cc %s' CXX='kprf-cc %s' MORE='%s'", cc, cxx, more);
+    struct outcome outcome =
+        run(COPY_PROJECT "make -sB CC='kprf-cc %s' CXX='kprf-cc %s' MORE='%s'", cc, cxx, more);
 
     cr_assert(outcome.status == 0 && !*outcome.err, "%s", outcome.err);
     check_project(".");
@@ -91,15 +91,14 @@ Test(runtime_launcher, answers_queries_as_the_compiler_does)
 
 Test(runtime_launcher, links_in_every_manner)
 {
-    static const char *const commands[] = {
-        "gcc -static a.c",
-        "clang -static-pie a.c",
-        "gcc -no-pie -fno-pie -fomit-frame-pointer a.c -lkprf",
-        "gcc -nodefaultlibs a.c -lc",
-        "gcc --alloc -Werror -x c - <a.c",
-        "clang --alloc -Werror -x c a.c",
-        "gcc @compile && kprf-cc gcc @link",
-        "clang -Werror @compile && kprf-cc clang @link"};
+    static const char *const commands[] = {"gcc -static a.c",
+                                           "clang -static-pie a.c",
+                                           "gcc -no-pie -fno-pie -fomit-frame-pointer a.c -lkprf",
+                                           "gcc -nodefaultlibs a.c -lc",
+                                           "gcc --alloc -Werror -x c - <a.c",
+                                           "clang --alloc -Werror -x c a.c",
+                                           "gcc @compile && kprf-cc gcc @link",
+                                           "clang -Werror @compile && kprf-cc clang @link"};
 
     write_file("a.c", "__attribute__((noinline)) int f(int x) { return x - 1; }\n"
                       "int main(int argc, char **argv) { return f(argc); }\n");

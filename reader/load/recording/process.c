@@ -186,11 +186,13 @@ bool read_process(struct recording *recording)
 static void warn_of_sampler(struct profile *profile, uint32_t flags)
 {
     if (flags & KPRF_PROCESS_SIGNAL_TAKEN)
-        profile_warn(profile, "The program took the sampler's signal away, so CPU times lack all "
-                              "that ran from then on.");
-    if (flags & KPRF_PROCESS_SIGNAL_BLOCKED)
         profile_warn(profile,
-                     "A thread kept the sampler's signal blocked, so its CPU time is missing.");
+                     "The program took the sampler's signal, SIGURG, away, so CPU times lack all "
+                     "that ran from then on.");
+    if (flags & KPRF_PROCESS_SIGNAL_BLOCKED)
+        profile_warn(
+            profile,
+            "A thread kept the sampler's signal, SIGURG, blocked, so its CPU time is missing.");
     if (flags & KPRF_PROCESS_TIMER_FAILED)
         profile_warn(profile, "A thread could get no timer, so its CPU time is missing. Raise "
                               "the limit on pending signals (ulimit -i).");

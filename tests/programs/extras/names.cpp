@@ -1,7 +1,8 @@
 /* C++ functions of many shapes, each called once, for KPRF_EXCLUDE. */
 #include <string>
 
-namespace geo {
+namespace geo
+{
 enum class Axis { x, y };
 
 template <typename T, Axis A> struct Vec {
@@ -35,7 +36,8 @@ template <typename T> const T *first(const T *items)
 }
 } // namespace geo
 
-namespace {
+namespace
+{
 std::string *label(int)
 {
     return nullptr;

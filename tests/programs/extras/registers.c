@@ -39,22 +39,22 @@ static KEPT double variadic(int count, ...)
     return sum;
 }
 
-#define VECTORS(name, isa, bytes)                                                            \
-    typedef long name##_type __attribute__((vector_size(bytes)));                            \
-    static KEPT __attribute__((target(isa))) name##_type name(                               \
-        name##_type a, name##_type b, name##_type c, name##_type d, name##_type e,           \
-        name##_type f, name##_type g, name##_type h)                                         \
-    {                                                                                        \
-        return a + b + c + d + e + f + g + h;                                                \
-    }                                                                                        \
-    static KEPT __attribute__((target(isa))) void check_##name(void)                         \
-    {                                                                                        \
-        name##_type v = {0};                                                                 \
-        for (int i = 0; i < (bytes) / 8; i++)                                                \
-            v[i] = i + 1;                                                                    \
-        v = name(v, v << 1, v << 2, v << 3, v << 4, v << 5, v << 6, v << 7);                 \
-        for (int i = 0; i < (bytes) / 8; i++)                                                \
-            CHECK(v[i] == 255L * (i + 1));                                                   \
+#define VECTORS(name, isa, bytes)                                                                 \
+    typedef long name##_type __attribute__((vector_size(bytes)));                                 \
+    static KEPT __attribute__((target(isa))) name##_type name(                                    \
+        name##_type a, name##_type b, name##_type c, name##_type d, name##_type e, name##_type f, \
+        name##_type g, name##_type h)                                                             \
+    {                                                                                             \
+        return a + b + c + d + e + f + g + h;                                                     \
+    }                                                                                             \
+    static KEPT __attribute__((target(isa))) void check_##name(void)                              \
+    {                                                                                             \
+        name##_type v = {0};                                                                      \
+        for (int i = 0; i < (bytes) / 8; i++)                                                     \
+            v[i] = i + 1;                                                                         \
+        v = name(v, v << 1, v << 2, v << 3, v << 4, v << 5, v << 6, v << 7);                      \
+        for (int i = 0; i < (bytes) / 8; i++)                                                     \
+            CHECK(v[i] == 255L * (i + 1));                                                        \
     }
 
 VECTORS(sse, "sse2", 16)

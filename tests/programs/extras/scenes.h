@@ -16,12 +16,12 @@
 #endif
 #define UNSEEN static inline __attribute__((always_inline)) KPRF_NO_INSTRUMENT
 
-#define CHECK(condition)                                         \
-    do {                                                         \
-        if (!(condition)) {                                      \
+#define CHECK(condition)                                            \
+    do {                                                            \
+        if (!(condition)) {                                         \
             fprintf(stderr, "line %d: %s\n", __LINE__, #condition); \
-            _Exit(1);                                            \
-        }                                                        \
+            _Exit(1);                                               \
+        }                                                           \
     } while (0)
 
 struct scene {
@@ -30,18 +30,18 @@ struct scene {
 };
 
 /* A second argument makes the program end by SIGKILL. */
-#define PLAY(...)                                                             \
-    int main(int argc, char **argv)                                           \
-    {                                                                         \
-        static const struct scene scenes[] = {__VA_ARGS__};                   \
-        size_t place = 0;                                                     \
-        while (argc > 1 && strcmp(scenes[place].name, argv[1]) != 0)          \
-            CHECK(++place < sizeof scenes / sizeof *scenes);                  \
-        scenes[place].play();                                                 \
-        return argc > 2 ? raise(SIGKILL) : 0;                                 \
+#define PLAY(...)                                                    \
+    int main(int argc, char **argv)                                  \
+    {                                                                \
+        static const struct scene scenes[] = {__VA_ARGS__};          \
+        size_t place = 0;                                            \
+        while (argc > 1 && strcmp(scenes[place].name, argv[1]) != 0) \
+            CHECK(++place < sizeof scenes / sizeof *scenes);         \
+        scenes[place].play();                                        \
+        return argc > 2 ? raise(SIGKILL) : 0;                        \
     }
-#define SCENE(function) \
-    {                   \
+#define SCENE(function)     \
+    {                       \
 #function, function \
     }
 

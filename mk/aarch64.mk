@@ -1,0 +1,8 @@
+# The runtime, cross-built, under qemu-user. This machine's own kprf-report reads its profiles.
+
+.PHONY: test-aarch64
+test-aarch64: get-runtime+reader+corpus+test+aarch64
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(BUILD)/kprf-tests
+	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc \
+		AR=aarch64-linux-gnu-ar OBJCOPY=aarch64-linux-gnu-objcopy runtime
+	KPRFTEST_AARCH64='$(abspath $(BUILD))/aarch64' $(RUN_TESTS) --filter 'runtime_aarch64/*'

@@ -1,0 +1,68 @@
+/* The cross-built runtime under qemu-user. Only `make test-aarch64` builds it. */
+#include <stdlib.h>
+
+#include "answers.h"
+
+#define KNOWN "$ROOT/tests/programs/known/"
+#define EMULATE "qemu-aarch64 -L /usr/aarch64-linux-gnu"
+#define CROSS_LIB "$KPRFTEST_AARCH64/lib"
+#define HOOKS " -g -finstrument-functions"
+
+static const struct recipe optimized = {
+    "aarch64-linux-gnu-gcc -O2" HOOKS, "aarch64-linux-gnu-g++ -O2" HOOKS,
+    "-Wl,-u,__cyg_profile_func_enter " CROSS_LIB "/libkprf.a -pthread", EMULATE};
+static const struct recipe plain = {
+    "aarch64-linux-gnu-gcc -O0" HOOKS, "aarch64-linux-gnu-g++ -O0" HOOKS,
+    "-L" CROSS_LIB " -Wl,-rpath," CROSS_LIB " -Wl,--no-as-needed -lkprf", EMULATE};
+
+static void skip_unless_built(void)
+{
+    if (!getenv("KPRFTEST_AARCH64"))
+        cr_skip_test("`make test-aarch64` runs this");
+}
+
+TestSuite(runtime_aarch64, .init = skip_unless_built);
+
+static void check_all(const char *names)
+{
+    char *paths = text_of("%s", must_run("ls " KNOWN "{%s}.c*", names));
+
+    for (char *rest, *path = strtok_r(paths, "\n", &rest); path;
+         path = strtok_r(NULL, "\n", &rest)) {
+        check_known(path, &optimized);
+        check_known(path, &plain);
+    }
+}
+
+Test(runtime_aarch64, jumps_and_exceptions)
+{
+    check_all("longjmp_*,exception_*,alloca_vla,realigned_frames,deep_recursion");
+}
+
+Test(runtime_aarch64, signals_and_coroutines)
+{
+    check_all("timer_signals,sig*,coroutines*");
+}
+
+Test(runtime_aarch64, threads_and_forks)
+{
+    check_all("many_threads,thread_*,fork_children,fork_in_thread");
+}
+
+Test(runtime_aarch64, loading_and_ending)
+{
+    check_all("ctor_dtor,dlopen_reuse,static_link,inline_lto,ifunc_resolver,own_malloc,errno_float,"
+              "end_exit_*,end_sigkill");
+}
+
+Test(runtime_aarch64, kprf_cc_links_a_runtime_that_reads_the_virtual_counter)
+{
+    write_file("nap.c", "#include <unistd.h>\n"
+                        "void nap(void) { usleep(100000); }\n"
+                        "int main(void) { nap(); }\n");
+    must_run("$KPRFTEST_AARCH64/bin/kprf-cc aarch64-linux-gnu-gcc nap.c && " EMULATE " ./a.out");
+    yajl_val report = report_of(".");
+
+    cr_expect_str_eq(json_text(json_item(report, "processes", 0), "clock"), "cntvct");
+    expect_between(path_int(report, "main;nap", "total_ns"), 99e6, 5e9);
+}
