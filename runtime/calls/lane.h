@@ -100,6 +100,19 @@ struct known {
     uint32_t active;
 };
 
+/* A lane that has gone with a preempted stack; see loans.h. */
+struct loan {
+    uintptr_t low, high; /* the handler's machine frames; 0 unless the lane is on loan */
+    uintptr_t interrupted_sp;
+    struct lane *innermost;
+    uint64_t since;
+};
+
+/* Time on loan that the lane's open calls still include. */
+struct absence {
+    uint64_t ticks, until, closed_ticks;
+};
+
 struct lane {
     /* Equal to the gate when the fast path may run, and 0 when it may not. During a hook it
      * holds that hook's `sp`, which is even, as a gate never is. */
@@ -132,6 +145,11 @@ struct lane {
 
     struct lane *outer, *inner;
     uint32_t level;
+    struct lane *sibling; /* a ring of the thread's outermost lanes, or NULL if it has one */
+    struct loan loan;
+    struct absence absence;
+
+    /* The thread's own state, which goes with whichever outermost lane it is using. */
     struct lane *next, *previous;
     struct lane *next_ended;
     bool has_ended, has_given_name;

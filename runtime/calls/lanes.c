@@ -6,6 +6,7 @@
 #include "calls/edges.h"
 #include "calls/estimate.h"
 #include "calls/frames.h"
+#include "calls/loans.h"
 #include "calls/locate.h"
 #include "calls/stacks.h"
 #include "calls/tally.h"
@@ -124,6 +125,8 @@ struct lane *lanes_acquire(const struct call *call)
     signal_fence();
     this_lane = lane;
     signal_fence();
+    if (lane->absence.ticks)
+        loans_settle(lane);
     clear_abandoned(lane);
     if (lane->gate != load_relaxed(&gate.value) ||
         (lane->outer && lane->suspensions != lane->outer->suspensions))
@@ -152,10 +155,4 @@ struct lane *lanes_acquire_existing(const struct call *call)
         return lane;
     lanes_release(lane);
     return NULL;
-}
-
-void lanes_count_lost_call(void)
-{
-    if (gate.value > GATE_SHUT && !shield_is_up() && !store_process->stopped_tick)
-        atomic_add(&store_process->lost_calls, 1);
 }

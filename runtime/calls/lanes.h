@@ -15,8 +15,6 @@ void lanes_release(struct lane *lane);
 /* As lanes_acquire(), but only a thread's outermost lane, and only if it has one already. */
 struct lane *lanes_acquire_existing(const struct call *call);
 
-void lanes_count_lost_call(void);
-
 /* The calling thread's outermost lane, or NULL. */
 struct lane *lanes_outermost(void);
 

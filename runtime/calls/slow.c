@@ -185,7 +185,7 @@ void slow_enter(uintptr_t function, uintptr_t call_site, uintptr_t hook_pc, uint
         return;
     struct lane *lane = lanes_acquire(&call);
     if (!lane) {
-        lanes_count_lost_call();
+        process_count_lost_call();
         return;
     }
     if (unlikely(lane->is_calibrating))

@@ -29,5 +29,7 @@ int mapping_copy_out(int file, uint64_t offset, uint64_t size);
 /* In a forked child: lets go of the parent's file, or keeps a private copy in its place. */
 void mapping_drop(void);
 void mapping_make_private(void);
+/* The same word of the file at another address, which outlasts either. NULL if there is none. */
+void *mapping_view_of(const void *word);
 
 #endif

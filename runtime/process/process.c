@@ -14,6 +14,7 @@
 #include "calls/early.h"
 #include "calls/frames.h"
 #include "calls/lanes.h"
+#include "calls/loans.h"
 #include "calls/locate.h"
 #include "calls/regions.h"
 #include "calls/stacks.h"
@@ -40,6 +41,8 @@ int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
 static enum { UNCONFIGURED, CONFIGURED, RUNNING, OVER } state;
 static pid_t running_pid;
 static bool has_constructed, is_fork, lock_was_held_at_fork;
+/* Set while a child cannot yet have a profile of its own. */
+static uint64_t *parents_lost_calls;
 
 bool process_can_start(void)
 {
@@ -93,6 +96,7 @@ static void forget_parent(void)
     allocs_forget();
     unload_forget();
     lock_was_held_at_fork = false;
+    parents_lost_calls = NULL;
 }
 
 static void restart_in_child(void)
@@ -122,7 +126,8 @@ static bool hook_is_pending(const struct call *call)
 {
     const struct lane *lane = lanes_outermost();
 
-    return lane && lane_is_busy(lane) && locate_hook_is_alive(lane, call);
+    return lane &&
+           (loans_are_out(lane) || (lane_is_busy(lane) && locate_hook_is_alive(lane, call)));
 }
 
 static void notice_fork(const struct call *call)
@@ -132,12 +137,23 @@ static void notice_fork(const struct call *call)
     lock_was_held_at_fork |= !lock_recover();
     if (state == RUNNING && running_pid != getpid()) {
         gate.value = 0;
-        if (hook_is_pending(call))
-            mapping_make_private();
-        else
+        if (!hook_is_pending(call)) {
             restart_in_child();
+        } else {
+            if (!parents_lost_calls)
+                parents_lost_calls = mapping_view_of(&store_process->lost_calls);
+            mapping_make_private();
+        }
     }
     shield_lower();
+}
+
+void process_count_lost_call(void)
+{
+    uint64_t *count = gate.value > GATE_SHUT ? &store_process->lost_calls : parents_lost_calls;
+
+    if (count && gate.value != GATE_SHUT && !shield_is_up() && !store_process->stopped_tick)
+        atomic_add(count, 1);
 }
 
 static void on_fork(void)

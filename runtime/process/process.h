@@ -20,4 +20,7 @@ int process_initialize(void);
 void process_terminate(void);
 int process_dump(const char *path);
 
+/* For a call that found no lane. Signal handlers may call it. */
+void process_count_lost_call(void);
+
 #endif

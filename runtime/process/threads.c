@@ -83,8 +83,19 @@ static void await_end(struct lane *lane)
     threads.ended = lane;
 }
 
+static void free_siblings(struct lane *own)
+{
+    for (struct lane *lane = own->sibling, *next; lane && lane != own; lane = next) {
+        next = lane->sibling;
+        lanes_close_frames(lane, lane->loan.since);
+        lanes_free(lane);
+    }
+    own->sibling = NULL;
+}
+
 static void recycle(struct lane *lane)
 {
+    free_siblings(lane);
     lanes_close_frames(lane, lane->thread->last_tick);
     mark_ended(lane);
     *(lane->previous ? &lane->previous->next : &threads.running) = lane->next;
@@ -190,6 +201,21 @@ static void enlist(struct lane *lane)
     this_lane = lane;
     sampler_thread_begins(lane);
     charger_open(lane);
+}
+
+void threads_hand_over(const struct lane *from, struct lane *to)
+{
+    to->previous = from->previous;
+    to->next = from->next;
+    *(to->previous ? &to->previous->next : &threads.running) = to;
+    if (to->next)
+        to->next->previous = to;
+    to->switches_seen -= to->suspensions != from->suspensions || to->has_left != from->has_left;
+    to->suspensions = from->suspensions;
+    to->has_left = from->has_left;
+    to->has_given_name = from->has_given_name;
+    to->timer = from->timer;
+    to->charger = from->charger;
 }
 
 struct lane *threads_register(void)

@@ -14,6 +14,9 @@ void threads_refresh(void);
 /* The outermost lanes of all running threads, linked by `next`. */
 struct lane *threads_first(void);
 
+/* Makes `to` the outermost lane of `from`'s thread. Needs the write lock. */
+void threads_hand_over(const struct lane *from, struct lane *to);
+
 /* Gives the calling thread its outermost lane, unless it has one. NULL if there is no room. */
 struct lane *threads_register(void);
 

@@ -13,6 +13,7 @@
 #include "base/lock.h"
 #include "calls/frames.h"
 #include "calls/lanes.h"
+#include "calls/loans.h"
 #include "calls/locate.h"
 #include "calls/slow.h"
 #include "calls/stacks.h"
@@ -31,6 +32,7 @@ typedef int mask_function(int how, const sigset_t *set, sigset_t *old);
 typedef int action_function(int signal, const struct sigaction *action, struct sigaction *old);
 typedef sighandler_t signal_function(int signal, sighandler_t handler);
 typedef int create_function(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+typedef int set_context_function(const ucontext_t *to);
 typedef int swap_function(ucontext_t *from, const ucontext_t *to);
 
 /* A static program has no RTLD_NEXT, so there we use libc.a's inner names. A weak reference
@@ -38,6 +40,7 @@ typedef int swap_function(ucontext_t *from, const ucontext_t *to);
 extern ONLY_IN_LIBC_A jump_function __libc_siglongjmp;
 extern ONLY_IN_LIBC_A mask_function __pthread_sigmask;
 extern ONLY_IN_LIBC_A create_function __pthread_create;
+extern ONLY_IN_LIBC_A set_context_function __setcontext;
 extern ONLY_IN_LIBC_A int __dlclose(void *handle);
 action_function __sigaction;
 jump_function __longjmp_chk;
@@ -54,7 +57,7 @@ static int swap_by_halves(ucontext_t *from, const ucontext_t *to)
     if (is_back)
         return 0;
     is_back = true;
-    return setcontext(to);
+    return __setcontext(to);
 }
 
 static struct {
@@ -64,6 +67,7 @@ static struct {
     signal_function *signal, *sysv_signal;
     create_function *create_thread;
     swap_function *swap;
+    set_context_function *set_context;
     int (*dlclose)(void *handle);
     bool sees_dlclose, is_resolved;
 } real;
@@ -90,6 +94,7 @@ void wrappers_resolve(void)
     real.sysv_signal = is_static ? sysv_signal : (signal_function *)next("sysv_signal");
     real.create_thread = is_static ? __pthread_create : (create_function *)next("pthread_create");
     real.swap = is_static ? swap_by_halves : (swap_function *)next("swapcontext");
+    real.set_context = is_static ? __setcontext : (set_context_function *)next("setcontext");
     real.dlclose = is_static ? __dlclose : (int (*)(void *))next("dlclose");
     real.sees_dlclose = is_static || in_runtime((uintptr_t)dlsym(RTLD_DEFAULT, "dlclose"));
     store_release(&real.is_resolved, true);
@@ -130,14 +135,15 @@ static NOINLINE uintptr_t pointer_guard(void)
 static NOINLINE void before_jump(const struct __jmp_buf_tag *buffer)
 {
     const struct call call = CALL_HERE();
-    struct lane *lane = lanes_acquire_existing(&call);
-
-    if (!lane)
-        return;
-    uint64_t now = frames_now(lane);
     uintptr_t guard = pointer_guard();
     struct registers target = {arch_code_address(saved_word(buffer, JMP_BUF_PC, guard)),
                                saved_word(buffer, JMP_BUF_SP, guard), 0, 0};
+
+    loans_leave(&call, target);
+    struct lane *lane = loans_arrive(&call, target.sp) ? NULL : lanes_acquire_existing(&call);
+    if (!lane)
+        return;
+    uint64_t now = frames_now(lane);
     charger_charge(lane);
     locate_jump(lane, call.sp, target, now);
     slow_book_overhead(lane, lane_depth(lane), now);
@@ -186,11 +192,24 @@ static NOINLINE struct parked park_or_resume(const struct parked *earlier)
 WRAPPER int swapcontext(ucontext_t *from, const ucontext_t *to)
 {
     swap_function *swap = REAL(swap);
-    struct parked parked = park_or_resume(NULL);
-    int result = swap(from, to);
+    const struct call call = CALL_HERE();
 
+    loans_leave(&call, arch_registers(to));
+    struct parked parked = park_or_resume(NULL);
+    loans_arrive(&call, arch_registers(to).sp);
+    int result = swap(from, to);
+    loans_arrive(&call, call.sp);
     park_or_resume(&parked);
     return result;
+}
+
+WRAPPER int setcontext(const ucontext_t *to)
+{
+    const struct call call = CALL_HERE();
+
+    loans_leave(&call, arch_registers(to));
+    loans_arrive(&call, arch_registers(to).sp);
+    return REAL(set_context)(to);
 }
 
 WRAPPER int dlclose(void *handle)

@@ -93,6 +93,21 @@ static void check_times(yajl_val report, const char *label)
     free(below);
 }
 
+/* "// recorded or lost: NAME N" allows the loss of that function's calls, if they are counted. */
+static void check_losses(yajl_val report, const char *source, const char *label)
+{
+    char *name = header_value(source, "recorded or lost");
+    int64_t missing = 0, lost = json_int(report, "losses.calls");
+
+    if (name) {
+        char *number = strchr(name, ' ');
+        *number++ = '\0';
+        missing = strtoll(number, NULL, 10) - calls_of(report, name);
+    }
+    cr_expect(lost == missing, "%s: %ld calls were lost, not %ld", label, lost, missing);
+    free(name);
+}
+
 static void check_run(const char *source, const char *command, const char *label)
 {
     const char *ending = header_value(source, "exit"), *printed = header_value(source, "stdout");
@@ -111,7 +126,7 @@ static void check_run(const char *source, const char *command, const char *label
     if (is_killed ||
         !(strstr(source, " _exit(") || strstr(source, " _Exit(") || strstr(source, " exec")))
         cr_expect(json_bool(report, "complete") != is_killed, "%s: `complete` is wrong", label);
-    cr_expect(json_int(report, "losses.calls") == 0, "%s: calls were lost", label);
+    check_losses(report, source, label);
     check_times(report, label);
     check_answers(report, source, label);
     if (access("answers", F_OK) == 0)

@@ -82,7 +82,7 @@ Test(runtime_launcher, answers_queries_as_the_compiler_does)
     must_run("for cc in gcc clang; do for ask in --version -v -dumpmachine -print-search-dirs "
              "-print-prog-name=ld -qversion '' '-E a.c' '-dM -E -x c -' '-MM a.c' "
              "'-Werror -fsyntax-only a.c' a.h '-x c-header a.c -o a.pch' '-x c -v' "
-             "'-shared -nostdlib -Wl,--no-undefined a.c -lc' '-r a.c -o a.o' "
+             "'-fPIC -shared -nostdlib -Wl,--no-undefined a.c -lc' '-r a.c -o a.o' "
              "'-nostdlib -static -Wl,-e,main a.c'; do "
              "cmp <($cc $ask 2>&1; echo $?) <(kprf-cc $cc $ask 2>&1; echo $?) || "
              "{ echo $cc $ask; exit 1; }; done; done");

@@ -2,7 +2,7 @@
  * handler, and the others return from it. */
 // calls: main 1
 // calls: on_alarm 40
-// edge: on_alarm in_handler 20
+// recorded or lost: in_handler 20
 // path: main;spin;in_child 20
 // path: main;spin 40
 #include "known.h"
