@@ -59,6 +59,21 @@ INLINE uint64_t arch_ticks(void)
     return __builtin_ia32_rdtsc();
 }
 
+/* The index of the highest set bit, XOR a constant of the CPU's. This is LZCNT where there is
+ * one, and else BSR, which is slow on AMD's CPUs. */
+INLINE uint64_t arch_scan_bits(uint64_t value)
+{
+    __asm__("lzcnt %0, %0" : "+r"(value) : : "cc");
+    return value;
+}
+
+/* Subtracts in one instruction, which no signal can split. False if the CPU has none. */
+INLINE bool arch_subtract_at_once(void *word, uint32_t amount)
+{
+    __asm__ volatile("subq %1, %0" : "+m"(*(uint64_t *)word) : "er"((uint64_t)amount) : "cc");
+    return true;
+}
+
 INLINE void arch_capture(struct registers *now)
 {
     __asm__ volatile("mov %%rbp, %2\n\tmov %%rsp, %1\n\tlea 0(%%rip), %0"
@@ -125,6 +140,18 @@ INLINE uint64_t arch_ticks(void)
 
     __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
     return ticks;
+}
+
+INLINE uint64_t arch_scan_bits(uint64_t value)
+{
+    return (uint64_t)__builtin_clzll(value);
+}
+
+INLINE bool arch_subtract_at_once(void *word, uint32_t amount)
+{
+    (void)word;
+    (void)amount;
+    return false;
 }
 
 INLINE void arch_capture(struct registers *now)

@@ -10,6 +10,8 @@
 #define ESTIMATE_TINY_NS 1000
 #define ESTIMATE_HOT_CALLS 64
 #define ESTIMATE_LONGEST_GAP 64
+#define ESTIMATE_HOTTEST_CALLS 65536
+#define ESTIMATE_HOTTEST_GAP 256
 #define ESTIMATE_SLOW_FACTOR 8
 #define ESTIMATE_PROBATION 16
 
@@ -44,7 +46,9 @@ INLINE void estimate_review(struct lane *lane, struct kprf_context *context, uin
         state[ESTIMATE_DOUBTFUL_TICKS] = 0;
         state[ESTIMATE_PROBATION_LEFT]--;
     } else if (context->ticks + estimate->judged_ticks < context->calls * lane->tiny_ticks) {
-        state[ESTIMATE_GAP] = next_random(&lane->random) % ESTIMATE_LONGEST_GAP;
+        uint64_t longest =
+            context->calls < ESTIMATE_HOTTEST_CALLS ? ESTIMATE_LONGEST_GAP : ESTIMATE_HOTTEST_GAP;
+        state[ESTIMATE_GAP] = next_random(&lane->random) & (longest - 1);
         estimate->skips += state[ESTIMATE_GAP];
         context->next_timed = context->calls + state[ESTIMATE_GAP];
     }

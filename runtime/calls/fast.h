@@ -14,7 +14,8 @@
 
 INLINE uint64_t call_hash(const struct frame *caller, struct call call)
 {
-    return scatter(call.call_site * EDGE_MULTIPLIER + call.function) - call.sp + caller->sp;
+    return scatter(call.call_site * EDGE_MULTIPLIER + call.function) + call.hook_pc * 8 - call.sp +
+           caller->sp;
 }
 
 INLINE uint64_t edge_signature(const struct frame *caller, struct call call)
@@ -38,6 +39,11 @@ INLINE bool frame_exits_here(const struct frame *frame, struct call call)
         return frame_cfa(frame) == call.sp;
     return likely(frame->sp == call.sp) ||
            (frame->sp - call.sp <= EXIT_SLACK && frame->call_site == call.call_site);
+}
+
+INLINE bool frame_is_exiting(const struct frame *frame, struct call call)
+{
+    return likely(frame->function == call.function) && frame_exits_here(frame, call);
 }
 
 INLINE struct frame *frame_prepare(struct frame *caller, struct call call)
@@ -71,10 +77,10 @@ INLINE void fast_claim(struct lane *lane, uintptr_t sp)
     signal_fence();
 }
 
-INLINE void fast_release(struct lane *lane)
+INLINE void fast_release(struct lane *lane, uintptr_t ticket)
 {
     signal_fence();
-    lane->ticket = lane->gate;
+    lane->ticket = ticket;
 }
 
 /* False, having changed nothing, if the call needs the slow path. With `times_all`, the clock
@@ -103,6 +109,19 @@ INLINE bool fast_push(struct lane *lane, struct call call, bool times_all)
         context->opened_at = frame->start = times_all ? now : arch_ticks();
     }
     return true;
+}
+
+/* Pops an untimed frame. That is one change of `top`, so the lane need not be claimed. */
+INLINE void fast_pop_untimed(struct lane *lane, const struct frame *frame, uintptr_t ticket)
+{
+    kprf_ref caller = frame[-1].target.context;
+
+    if (!arch_subtract_at_once(&lane->top, sizeof *frame)) {
+        fast_claim(lane, CALLER_SP());
+        lane->top--;
+        fast_release(lane, ticket);
+    }
+    lane->thread->current = caller;
 }
 
 /* Pops a timed frame. False, having changed nothing, if that needs a new record. */

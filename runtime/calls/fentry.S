@@ -81,6 +81,7 @@ function __fentry__
     mov (%rsp), %rdx
     mov %rdx, NEXT(FRAME_FUNCTION)(%rcx)
     mov %rdx, NEXT(FRAME_HOOK_PC)(%rcx)
+    lea (%rax, %rdx, 8), %rax
     add FRAME_SP(%rcx), %rax
     mov CONTEXT(%rcx), %edx
     lea (%rax, %rdx, EDGE_STRIDE), %rdx

@@ -26,20 +26,20 @@ static NOINLINE void exit_slowly(void *function, void *call_site)
     slow_exit(call.function, call.call_site, call.hook_pc, call.sp);
 }
 
-INLINE void enter(void *function, void *call_site, struct lane *lane, bool times_all)
+INLINE void enter(void *function, void *call_site, struct lane *lane, uintptr_t ticket, bool times_all)
 {
     const struct call call = CALL_OF(function, call_site);
 
     fast_claim(lane, call.sp);
     bool done = fast_push(lane, call, times_all);
-    fast_release(lane);
+    fast_release(lane, times_all ? lane->gate : ticket);
     if (unlikely(!done))
         enter_slowly(function, call_site);
 }
 
 static HOT NOINLINE void enter_timed(void *function, void *call_site, struct lane *lane)
 {
-    enter(function, call_site, lane, true);
+    enter(function, call_site, lane, 0, true);
 }
 
 HOT void __cyg_profile_func_enter(void *function, void *call_site)
@@ -52,23 +52,31 @@ HOT void __cyg_profile_func_enter(void *function, void *call_site)
     } else if (unlikely(this_lane->times_all)) {
         enter_timed(function, call_site, this_lane);
     } else {
-        enter(function, call_site, this_lane, false);
+        enter(function, call_site, this_lane, ticket, false);
     }
 }
 
-INLINE void exit_timed(struct lane *lane, bool is_auto)
+INLINE void exit_timed(void *function, void *call_site, struct lane *lane, bool is_auto)
 {
-    uint64_t now = arch_ticks();
+    const struct call call = CALL_OF(function, call_site);
 
-    if (likely(fast_pop_timed(lane, lane->top, now, is_auto)))
-        fast_release(lane);
+    fast_claim(lane, call.sp);
+    struct frame *frame = lane->top;
+    if (unlikely(!frame_is_exiting(frame, call))) {
+        fast_release(lane, lane->gate);
+        exit_slowly(function, call_site);
+        return;
+    }
+    uint64_t now = arch_ticks();
+    if (likely(fast_pop_timed(lane, frame, now, is_auto)))
+        fast_release(lane, lane->gate);
     else
         slow_finish_exit(lane, now);
 }
 
-static NOINLINE void exit_sampled(struct lane *lane)
+static NOINLINE void exit_sampled(void *function, void *call_site, struct lane *lane)
 {
-    exit_timed(lane, true);
+    exit_timed(function, call_site, lane, true);
 }
 
 HOT void __cyg_profile_func_exit(void *function, void *call_site)
@@ -80,20 +88,17 @@ HOT void __cyg_profile_func_exit(void *function, void *call_site)
             exit_slowly(function, call_site);
         return;
     }
-    const struct call call = CALL_OF(function, call_site);
     struct lane *lane = this_lane;
-    fast_claim(lane, call.sp);
-    struct frame *frame = lane->top;
-    if (unlikely(frame->function != call.function || !frame_exits_here(frame, call))) {
-        fast_release(lane);
-        exit_slowly(function, call_site);
-    } else if (likely(!frame->start)) {
-        frame_publish(lane, frame - 1, frame[-1].target.context);
-        fast_release(lane);
+    const struct frame *frame = lane->top;
+    if (likely(!frame->start)) {
+        if (likely(frame_is_exiting(frame, (struct call)CALL_OF(function, call_site))))
+            fast_pop_untimed(lane, frame, ticket);
+        else
+            exit_slowly(function, call_site);
     } else if (lane->times_all) {
-        exit_timed(lane, false);
+        exit_timed(function, call_site, lane, false);
     } else {
-        exit_sampled(lane);
+        exit_sampled(function, call_site, lane);
     }
 }
 
@@ -103,7 +108,7 @@ uint64_t hooks_return_timed(struct lane *lane)
 
     if (unlikely(!fast_pop_timed(lane, lane->top, now, !lane->times_all)))
         return now;
-    fast_release(lane);
+    fast_release(lane, lane->gate);
     return 0;
 }
 

@@ -4,6 +4,8 @@
 
 #include "base/lock.h"
 
+uint64_t tally_scan_of_one;
+
 static const struct kprf_tally blank = {.min = UINT64_MAX, .self_min = UINT64_MAX};
 static const struct kprf_buckets blank_page;
 
@@ -24,6 +26,7 @@ bool tally_start(void)
 {
     struct kprf_tally scratch = blank;
 
+    tally_scan_of_one = arch_scan_bits(1);
     memset(&tallies, 0, sizeof tallies);
     tallies.scratch_page = add_record(KPRF_SECTION_BUCKETS, &blank_page, sizeof blank_page);
     tallies.scratch = add_record(KPRF_SECTION_TALLIES, &scratch, sizeof scratch);

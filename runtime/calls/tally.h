@@ -4,9 +4,11 @@
 
 #include "calls/lane.h"
 
+extern HIDDEN uint64_t tally_scan_of_one;
+
 INLINE uint64_t tally_bucket(uint64_t ticks)
 {
-    uint64_t shift = (uint64_t)(63 ^ __builtin_clzll(ticks | 8)) - 3;
+    uint64_t shift = (arch_scan_bits(ticks | 8) ^ tally_scan_of_one) - 3;
 
     return shift * 8 + (ticks >> shift);
 }
