@@ -193,14 +193,20 @@ static bool is_shown(struct tree *tree, uint32_t id)
     bool is_leaf =
         tree->metric == profile->time && !function_has(profile, tree->metric, context->function);
     uint64_t weight = context_total(profile, is_leaf ? METRIC_CPU : tree->metric, id);
+    uint64_t whole = profile->metrics[tree->metric].sum;
 
+    /* As when a run was too short for a sample. */
+    if (!whole) {
+        weight = context_total(profile, METRIC_CALLS, id);
+        whole = profile->metrics[METRIC_CALLS].sum;
+    }
     if (!tree->marks[id])
         return false;
     if (tree->depth_limit && context->depth >= tree->depth_limit) {
         tree->too_deep += context->end - id;
         return false;
     }
-    if (share_of(weight, profile->metrics[tree->metric].sum) < tree->min_share) {
+    if (share_of(weight, whole) < tree->min_share) {
         tree->too_small += context->end - id;
         return false;
     }

@@ -77,10 +77,10 @@ INLINE void fast_claim(struct lane *lane, uintptr_t sp)
     signal_fence();
 }
 
-INLINE void fast_release(struct lane *lane, uintptr_t ticket)
+INLINE void fast_release(struct lane *lane)
 {
     signal_fence();
-    lane->ticket = ticket;
+    lane->ticket = lane->gate;
 }
 
 /* False, having changed nothing, if the call needs the slow path. With `times_all`, the clock
@@ -112,14 +112,14 @@ INLINE bool fast_push(struct lane *lane, struct call call, bool times_all)
 }
 
 /* Pops an untimed frame. That is one change of `top`, so the lane need not be claimed. */
-INLINE void fast_pop_untimed(struct lane *lane, const struct frame *frame, uintptr_t ticket)
+INLINE void fast_pop_untimed(struct lane *lane, const struct frame *frame)
 {
     kprf_ref caller = frame[-1].target.context;
 
     if (!arch_subtract_at_once(&lane->top, sizeof *frame)) {
         fast_claim(lane, CALLER_SP());
         lane->top--;
-        fast_release(lane, ticket);
+        fast_release(lane);
     }
     lane->thread->current = caller;
 }

@@ -26,20 +26,20 @@ static NOINLINE void exit_slowly(void *function, void *call_site)
     slow_exit(call.function, call.call_site, call.hook_pc, call.sp);
 }
 
-INLINE void enter(void *function, void *call_site, struct lane *lane, uintptr_t ticket, bool times_all)
+INLINE void enter(void *function, void *call_site, struct lane *lane, bool times_all)
 {
     const struct call call = CALL_OF(function, call_site);
 
     fast_claim(lane, call.sp);
     bool done = fast_push(lane, call, times_all);
-    fast_release(lane, times_all ? lane->gate : ticket);
+    fast_release(lane);
     if (unlikely(!done))
         enter_slowly(function, call_site);
 }
 
 static HOT NOINLINE void enter_timed(void *function, void *call_site, struct lane *lane)
 {
-    enter(function, call_site, lane, 0, true);
+    enter(function, call_site, lane, true);
 }
 
 HOT void __cyg_profile_func_enter(void *function, void *call_site)
@@ -52,7 +52,7 @@ HOT void __cyg_profile_func_enter(void *function, void *call_site)
     } else if (unlikely(this_lane->times_all)) {
         enter_timed(function, call_site, this_lane);
     } else {
-        enter(function, call_site, this_lane, ticket, false);
+        enter(function, call_site, this_lane, false);
     }
 }
 
@@ -63,13 +63,13 @@ INLINE void exit_timed(void *function, void *call_site, struct lane *lane, bool 
     fast_claim(lane, call.sp);
     struct frame *frame = lane->top;
     if (unlikely(!frame_is_exiting(frame, call))) {
-        fast_release(lane, lane->gate);
+        fast_release(lane);
         exit_slowly(function, call_site);
         return;
     }
     uint64_t now = arch_ticks();
     if (likely(fast_pop_timed(lane, frame, now, is_auto)))
-        fast_release(lane, lane->gate);
+        fast_release(lane);
     else
         slow_finish_exit(lane, now);
 }
@@ -92,7 +92,7 @@ HOT void __cyg_profile_func_exit(void *function, void *call_site)
     const struct frame *frame = lane->top;
     if (likely(!frame->start)) {
         if (likely(frame_is_exiting(frame, (struct call)CALL_OF(function, call_site))))
-            fast_pop_untimed(lane, frame, ticket);
+            fast_pop_untimed(lane, frame);
         else
             exit_slowly(function, call_site);
     } else if (lane->times_all) {
@@ -108,7 +108,7 @@ uint64_t hooks_return_timed(struct lane *lane)
 
     if (unlikely(!fast_pop_timed(lane, lane->top, now, !lane->times_all)))
         return now;
-    fast_release(lane, lane->gate);
+    fast_release(lane);
     return 0;
 }
 
