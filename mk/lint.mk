@@ -5,6 +5,8 @@ C_FILES = $(call find_files,include runtime reader samples tests,-name '*.[ch]' 
 SCRIPTS = .ci/run runtime/kprf-cc reader/kprf-report.bash $(wildcard scripts/*)
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 TIDY_FLAGS = $(BASE_FLAGS) $(TEST_FLAGS) -isystem /usr/share/duktape
+# At its default depth the analyzer takes most of the time that CI has.
+TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=30000
 
 $(BUILD)/tidy/runtime/%: TIDY_FLAGS += -Iruntime
 $(BUILD)/tidy/reader/% $(BUILD)/tidy/tests/%: TIDY_FLAGS += $(READER_FLAGS)

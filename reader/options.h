@@ -24,7 +24,7 @@ enum format {
 };
 
 /* Texts are NULL unless given. */
-struct options {
+struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is only one */
     const struct view *view;
     const char *subject; /* the NAME of `callers` */
     char **inputs;       /* for `diff`, exactly two */

@@ -78,7 +78,7 @@ static void read_number(const struct number_variable *variable)
 }
 
 /* The value's place in `words`, a list such as "a, b, c" that starts with the default. */
-static unsigned read_word(const char *name, const char *words)
+static unsigned read_word(const char *name, const char *words, size_t count)
 {
     const char *text = value_of(name);
     struct span rest = span_of(words), word;
@@ -86,7 +86,7 @@ static unsigned read_word(const char *name, const char *words)
 
     if (!text)
         return 0;
-    for (unsigned place = 0; span_next(&rest, ",", &word); place++) {
+    for (unsigned place = 0; place < count && span_next(&rest, ",", &word); place++) {
         word = span_trim(word);
         text_format(candidate, sizeof candidate, "%.*s", SPAN_ARGUMENTS(word));
         if (span_is(span_trim(span_of(text)), candidate))
@@ -100,20 +100,20 @@ static void read_mode(const char *name)
 {
     static const enum kprf_mode modes[] = {KPRF_MODE_EXACT, KPRF_MODE_AUTO, KPRF_MODE_COUNT, 0};
 
-    config.mode = modes[read_word(name, "exact, auto, count, off")];
+    config.mode = modes[read_word(name, "exact, auto, count, off", COUNT_OF(modes))];
     config.off = !config.mode;
 }
 
 static void read_start(const char *name)
 {
-    config.paused = read_word(name, "running, paused") == 1;
+    config.paused = read_word(name, "running, paused", 2) == 1;
 }
 
 static void read_clock(const char *name)
 {
     static const enum kprf_clock clocks[] = {0, ARCH_CLOCK, KPRF_CLOCK_MONOTONIC};
 
-    config.clock = clocks[read_word(name, "auto, counter, monotonic")];
+    config.clock = clocks[read_word(name, "auto, counter, monotonic", COUNT_OF(clocks))];
 }
 
 static void read_file(const char *name)

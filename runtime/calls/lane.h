@@ -57,8 +57,8 @@ struct frame {
 };
 
 /* A call that the slow path has checked against the real stack. When the same function is
- * next called from the same place, by the same hook, at the same distance below the same context, that
- * context's frame is still live, whatever jumps were made. The signature is a 64-bit hash of
+ * next called from the same place, by the same hook, at the same distance below the same context,
+ * that context's frame is still live, whatever jumps were made. The signature is a 64-bit hash of
  * those five. */
 struct edge {
     uint64_t signature;

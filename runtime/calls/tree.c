@@ -121,7 +121,7 @@ static bool grow_children(struct lane *lane)
     if (larger) {
         lane->children = memset(larger, 0, capacity * sizeof *larger);
         lane->child_capacity = capacity;
-        for (size_t i = 0; i < old_capacity; i++) {
+        for (size_t i = 0; old && i < old_capacity; i++) {
             const struct kprf_context *child = store_at(old[i]);
             if (old[i])
                 *child_slot(lane, child->parent, function_of(child)) = old[i];

@@ -17,8 +17,8 @@
 /* Programs count on getting the lowest free descriptor, and on having most of their limit. */
 #define FIRST_DESCRIPTOR 256
 #define SHARE_OF_DESCRIPTORS 4
-#define FOR_EACH_EVENT(number, mask)                              \
-    for (unsigned number = 0; (number) < EVENT_COUNT; (number)++) \
+#define FOR_EACH_EVENT(number, mask)                               \
+    for (unsigned(number) = 0; (number) < EVENT_COUNT; (number)++) \
         if ((mask) >> (number)&1)
 
 static const struct {

@@ -233,7 +233,8 @@ void *mapping_view_of(const void *word)
 {
     uintptr_t offset = (uintptr_t)word % PAGE;
     /* An old size of 0 asks for a second mapping of the same page. */
-    char *page = backing.is_shared ? mremap((char *)word - offset, 0, PAGE, MREMAP_MAYMOVE) : MAP_FAILED;
+    char *page =
+        backing.is_shared ? mremap((char *)word - offset, 0, PAGE, MREMAP_MAYMOVE) : MAP_FAILED;
 
     return page == MAP_FAILED ? NULL : page + offset;
 }

@@ -40,6 +40,20 @@ Test(reader_times, overshoot_is_taken_from_the_caller_and_never_goes_negative)
     expect_contains(must_run("kprf-report p.kPrf2"), "leaf *");
 }
 
+Test(reader_times, a_large_tree_without_times_is_cut_by_its_calls)
+{
+    struct handmade *file = handmade_new();
+    kprf_ref top = handmade_call(file, 0, "main", 1, 0);
+
+    handmade_call(file, top, "busy", 100000, 0);
+    for (int i = 0; i < 300; i++)
+        handmade_call(file, top, text_of("rare_%d", i), 1, 0);
+    handmade_write(file, "p.kPrf2");
+    const char *tree = must_run("kprf-report tree p.kPrf2");
+    expect_contains(tree, "busy");
+    expect_lacks(tree, "rare_");
+}
+
 Test(reader_times, recursion_counts_once_and_the_mean_counts_every_call)
 {
     struct handmade *file = handmade_new();

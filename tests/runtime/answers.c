@@ -110,7 +110,7 @@ static void check_losses(yajl_val report, const char *source, const char *label)
 
 static void check_run(const char *source, const char *command, const char *label)
 {
-    const char *ending = header_value(source, "exit"), *printed = header_value(source, "stdout");
+    char *ending = header_value(source, "exit"), *printed = header_value(source, "stdout");
     bool is_killed = ending && strstr(ending, "signal");
     long status = ending ? strtol(ending + strcspn(ending, "0123456789"), NULL, 10) : 0;
     struct outcome outcome = run("rm -f *.kPrf2 answers; ulimit -c 0; %s", command);
@@ -132,6 +132,8 @@ static void check_run(const char *source, const char *command, const char *label
     if (access("answers", F_OK) == 0)
         check_answers(report, text_of("\n%s", read_file("answers")), label);
     yajl_tree_free(report);
+    free(ending);
+    free(printed);
 }
 
 void check_known(const char *path, const struct recipe *recipe)

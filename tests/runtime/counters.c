@@ -22,7 +22,8 @@ static yajl_val check_known(const char *compiler, const char *launcher)
                    0, 10);
     cr_expect(events(report, "doze", "context-switches") >= 50);
     must_run("kprf-report out | grep ' touch' | grep -E '1,?0[012][0-9]|1.0[012] ?[kK]'");
-    must_run("kprf-report tree --min-share 0 --depth 2 out | grep '─known' | grep -E '1,?0[0-3][0-9]|1.0[0-3] ?[kK]'");
+    must_run("kprf-report tree --min-share 0 --depth 2 out | grep '─known' | grep -E "
+             "'1,?0[0-3][0-9]|1.0[0-3] ?[kK]'");
     return report;
 }
 

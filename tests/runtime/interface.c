@@ -11,7 +11,7 @@ static const char *const builds[] = {
 };
 
 #define FOR_EACH_BUILD(build) \
-    for (size_t build = 0; build < sizeof builds / sizeof *builds; build++)
+    for (size_t build = 0; (build) < sizeof builds / sizeof *builds; (build)++)
 
 static const char *play(size_t build, const char *scene)
 {

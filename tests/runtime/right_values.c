@@ -53,6 +53,15 @@ static void check_spins_and_sleeps(const char *variables)
     expect_near(function_int(report_of("."), "sleeper", "total_ns"), bounds, "sleeper", 0.01);
 }
 
+Test(runtime_values, preempted_coroutines_are_not_charged_for_each_other)
+{
+    build_program("known/coroutines_preempted.c", "");
+    int64_t elapsed = strtoll(
+        must_run("start=$(date +%%s%%N); ./prog; echo $(($(date +%%s%%N) - start))"), NULL, 10);
+
+    expect_between(function_int(report_of("--raw ."), "task", "total_ns"), 1e6, (double)elapsed);
+}
+
 Test(runtime_values, spins_and_sleeps)
 {
     check_spins_and_sleeps("");

@@ -5,7 +5,7 @@
 #include "report.h"
 
 #define EXTRAS "$ROOT/tests/programs/extras/"
-#define MS 1e6
+#define MS INT64_C(1000000)
 
 /* `compiler` brings the runtime, as "kprf-cc gcc" does, or leaves it out. Builds ./prog. */
 static inline void build_scenes(const char *compiler, const char *source)

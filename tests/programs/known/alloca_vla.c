@@ -44,7 +44,7 @@ NOINLINE void catcher(int size)
 {
     if (!setjmp(landing))
         jumper(size, 2);
-    USE(alloca(5 * size));
+    USE(alloca(5 * (size_t)size));
     after();
 }
 

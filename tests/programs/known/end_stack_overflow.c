@@ -58,7 +58,7 @@ int main(void)
 
     handle(SIGSEGV, on_fault, SA_ONSTACK);
     pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, 128 * 1024);
+    pthread_attr_setstacksize(&small, (size_t)128 * 1024);
     pthread_create(&thread, &small, worker, NULL);
     pthread_join(thread, NULL);
     handle(SIGSEGV, SIG_DFL, 0);

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 
 #pragma weak _Fork
-pid_t _Fork(void);
+pid_t _Fork(void); /* NOLINT(readability-redundant-declaration): older glibc lacks it */
 
 LEAF(after);
 

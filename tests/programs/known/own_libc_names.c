@@ -11,14 +11,14 @@
 // calls: getcwd 1
 // calls: raise 1
 // path: main;open 1
-#define NAMES(EACH)                                                                              \
-    EACH(unlink)                                                                                 \
-    EACH(open)                                                                                   \
-    EACH(close) EACH(read) EACH(write) EACH(stat) EACH(mmap) EACH(truncate) EACH(rename)         \
-        EACH(getcwd) EACH(getenv) EACH(getpid) EACH(getpagesize) EACH(raise) EACH(memcpy)        \
-            EACH(memset) EACH(memcmp) EACH(memchr) EACH(strlen) EACH(strnlen) EACH(strcmp)       \
-                EACH(strncmp) EACH(strchr) EACH(strrchr) EACH(strstr) EACH(strspn) EACH(strcspn) \
-                    EACH(strpbrk) EACH(qsort) EACH(snprintf)
+/* clang-format off */
+#define NAMES(EACH) \
+    EACH(unlink) EACH(open) EACH(close) EACH(read) EACH(write) EACH(stat) \
+    EACH(mmap) EACH(truncate) EACH(rename) EACH(getcwd) EACH(getenv) EACH(getpid) \
+    EACH(getpagesize) EACH(raise) EACH(memcpy) EACH(memset) EACH(memcmp) EACH(memchr) \
+    EACH(strlen) EACH(strnlen) EACH(strcmp) EACH(strncmp) EACH(strchr) EACH(strrchr) \
+    EACH(strstr) EACH(strspn) EACH(strcspn) EACH(strpbrk) EACH(qsort) EACH(snprintf)
+/* clang-format on */
 
 static volatile int is_expected;
 

@@ -33,8 +33,9 @@ NOINLINE void doomed(long way)
     sem_post(&ready);
     if (way == EXITS)
         pthread_exit(NULL);
-    while (way == IS_CANCELLED)
-        pause();
+    if (way == IS_CANCELLED)
+        for (;;)
+            pause();
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
     for (;;)
         tiny();
@@ -57,7 +58,7 @@ NOINLINE void *worker(void *way)
 
 NOINLINE void *overseer(void *unused)
 {
-    for (long i = 0; i < 10 * WAYS; i++) {
+    for (long i = 0; i < 10L * WAYS; i++) {
         pthread_t thread;
         pthread_create(&thread, NULL, worker, (void *)(i % WAYS));
         sem_wait(&ready);

@@ -25,10 +25,10 @@ NOINLINE void in_child(int execs)
 
 NOINLINE void launch(int execs)
 {
-    pid_t child = vfork();
+    pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
 
     if (child == 0)
-        in_child(execs);
+        in_child(execs); /* NOLINT(clang-analyzer-unix.Vfork): programs do this */
     await_success(child);
     after();
 }

@@ -1,0 +1,47 @@
+/* A profile that a release wrote opens, whole, in every later one. Beside each frozen file in
+ * tests/data/format-N lies the JSON that its own release gave, less the warnings, and the files and
+ * lines that come from the binaries at hand. Never regenerate either. */
+#include <glob.h>
+#include <stdlib.h>
+
+#include "report.h"
+
+/* A later release may add keys. */
+static void expect_within(yajl_val old, yajl_val new, const char *path)
+{
+    cr_assert(new &&new->type == old->type, "%s is gone, or has another type", path);
+    if (YAJL_IS_OBJECT(old)) {
+        for (size_t i = 0; i < old->u.object.len; i++) {
+            const char *key[] = {old->u.object.keys[i], NULL};
+            expect_within(old->u.object.values[i], yajl_tree_get(new, key, yajl_t_any),
+                          text_of("%s.%s", path, key[0]));
+        }
+    } else if (YAJL_IS_ARRAY(old)) {
+        cr_assert(old->u.array.len == new->u.array.len, "%s has another length", path);
+        for (size_t i = 0; i < old->u.array.len; i++)
+            expect_within(old->u.array.values[i], new->u.array.values[i],
+                          text_of("%s[%zu]", path, i));
+    } else if (YAJL_IS_NUMBER(old)) {
+        cr_expect(strcmp(old->u.number.r, new->u.number.r) == 0, "%s was %s, and is %s", path,
+                  old->u.number.r, new->u.number.r);
+    } else if (YAJL_IS_STRING(old)) {
+        cr_expect(strcmp(old->u.string, new->u.string) == 0, "%s was %s", path, old->u.string);
+    }
+}
+
+Test(reader_released, frozen_profiles_give_the_same_report)
+{
+    glob_t found;
+
+    cr_assert(glob(text_of("%s/tests/data/format-*/*.kPrf2", getenv("KPRFTEST_ROOT")), 0, NULL,
+                   &found) == 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i];
+        yajl_val old = yajl_tree_parse(must_run("zcat '%s.json.gz'", path), NULL, 0);
+
+        cr_assert(old != NULL);
+        must_run("cp '%s' frozen", path);
+        expect_within(old, report_of("frozen"), basename(path));
+    }
+    globfree(&found);
+}
