@@ -20,6 +20,12 @@
     EACH(strstr) EACH(strspn) EACH(strcspn) EACH(strpbrk) EACH(qsort) EACH(snprintf)
 /* clang-format on */
 
+/* clang-tidy 14 crashes on a call of one of these without its usual arguments. */
+#ifdef __clang_analyzer__
+#undef NAMES
+#define NAMES(EACH) EACH(any_name)
+#endif
+
 static volatile int is_expected;
 
 #define DEFINE(name)                          \
