@@ -32,7 +32,14 @@ static bool is_preemption(const struct call *call, struct registers target, stru
             cursor.at.sp >= frame_cfa(lane->top))
             return false;
     }
-    return loan->high && (cursor.reached_end || target.sp < call->sp);
+    if (cursor.reached_end)
+        return loan->high;
+    /* The walk broke off, in code without tables. */
+    const struct lane *own = lanes_outermost();
+    if (!loan->high && lane != own)
+        loan->high = cursor.at.sp + 1;
+    return loan->high &&
+           (target.sp < own->stack->low_water || target.sp > own->stack->frames[0].sp);
 }
 
 /* A lane of the thread's that is not on loan, or whose stack has since been put to new use. */
@@ -138,7 +145,8 @@ void loans_settle(struct lane *lane)
     const struct absence absence = lane->absence;
     lane->absence = (struct absence){0};
     /* The pending hook was an exit, and it read the clock after the absence. */
-    if (lane->closed_ticks - absence.closed_ticks >= absence.ticks) {
+    if (lane->closed_ticks - absence.closed_ticks >= absence.ticks &&
+        lane_depth(lane) + 1 < lane->stack->capacity && lane->top[1].target.context) {
         struct kprf_context *closed = lane_at(lane, lane->top[1].target.context);
         closed->ticks -= MIN(closed->ticks, absence.ticks);
         lane->closed_ticks -= absence.ticks;

@@ -2,11 +2,11 @@
 
 #include "code/dwarf.h"
 #include "code/eh_frame.h"
-#include "code/image.h"
+#include "code/unwind.h"
 
 #define CACHE_BITS 12
 #define MAX_REMEMBERED 4
-#define SLOT_LIMIT (1 << 14)
+#define SLOT_MASK 0x3fff
 
 enum instruction {
     CFA_ADVANCE_1 = 0x02,
@@ -192,9 +192,18 @@ static bool run(struct machine *machine, const uint8_t *at, const uint8_t *end)
     return true;
 }
 
-static bool fits_slot(int32_t where)
+/* 0 if the place is no slot. */
+static uint32_t slot_of(struct row row, int32_t where)
 {
-    return where <= 0 && where % 8 == 0 && -where / 8 < SLOT_LIMIT;
+    uint64_t from_bottom = (uint64_t)((int64_t)row.offset + where);
+
+    if (where > 0 || where % 8 != 0)
+        return 0;
+    if ((uint32_t) - (where / 8) < CFI_SLOT_FROM_BOTTOM)
+        return (uint32_t) - (where / 8);
+    return from_bottom / 8 < CFI_SLOT_FROM_BOTTOM
+               ? CFI_SLOT_FROM_BOTTOM | (uint32_t)(from_bottom / 8)
+               : 0;
 }
 
 static union cfi_rule rule_from(struct row row)
@@ -203,25 +212,23 @@ static union cfi_rule rule_from(struct row row)
 
     if (row.return_at == UNDEFINED) {
         rule.kind = CFI_OUTERMOST;
-    } else if (fits_slot(row.return_at)) {
+    } else if (row.return_at == IN_REGISTER || slot_of(row, row.return_at)) {
         rule.kind = row.kind & 7;
         rule.offset = row.offset;
-        rule.return_slot = (uint32_t)(-row.return_at / 8) % SLOT_LIMIT;
-        rule.fp_slot = fits_slot(row.fp_at) ? (uint32_t)(-row.fp_at / 8) % SLOT_LIMIT : 0;
+        rule.return_slot = slot_of(row, row.return_at) & SLOT_MASK;
+        rule.fp_slot = slot_of(row, row.fp_at) & SLOT_MASK;
     }
     return rule;
 }
 
-/* aarch64's signal trampoline has no entry. `pc` may be a return address less one. */
+/* aarch64's signal trampoline has no entry, and under qemu no module. `pc` may be a return address
+ * less one. */
 static bool is_sigreturn(uintptr_t pc)
 {
     uintptr_t start = ROUND_UP(pc, 4);
-    struct image image;
 
-    if (!image_find(start, false, &image))
-        return false;
-    const Elf64_Phdr *segment = image_segment(&image, start + 7);
-    return segment && (segment->p_flags & PF_R) && segment == image_segment(&image, start) &&
+    return unwind_page_is_readable(start & -SMALLEST_PAGE) &&
+           unwind_page_is_readable((start + 7) & -SMALLEST_PAGE) &&
            __builtin_memcmp((const void *)start, ARCH_SIGRETURN, 8) == 0;
 }
 

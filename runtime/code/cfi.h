@@ -14,7 +14,10 @@ enum cfi_kind {
     CFI_OUTERMOST,
 };
 
-/* Slots count words below the CFA; 0 means that the register still holds the value. */
+/* Slots count words below the CFA; 0 means that the register still holds the value. With this
+ * bit they count up from the frame's bottom, where aarch64 saves registers. */
+#define CFI_SLOT_FROM_BOTTOM 0x2000U
+
 union cfi_rule {
     struct {
         int32_t offset;

@@ -25,7 +25,7 @@ void unwind_start(void)
 }
 
 /* The kernel reads the mask before it rejects the request. */
-static NOINLINE bool page_is_readable(uintptr_t page)
+NOINLINE bool unwind_page_is_readable(uintptr_t page)
 {
     int saved = errno;
     bool readable = page && syscall(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) != 0 &&
@@ -41,7 +41,7 @@ bool unwind_read(struct cursor *cursor, uintptr_t address, uintptr_t *word)
         return false;
     if (address < cursor->readable_start || address >= cursor->readable_end) {
         uintptr_t page = address & -SMALLEST_PAGE;
-        if (!page_is_readable(page))
+        if (!unwind_page_is_readable(page))
             return false;
         cursor->readable_start = page;
         cursor->readable_end = page + SMALLEST_PAGE;
@@ -63,6 +63,13 @@ static bool step_over_signal(struct cursor *cursor)
     return true;
 }
 
+static uintptr_t slot_address(union cfi_rule rule, uintptr_t cfa, uint32_t slot)
+{
+    if (slot & CFI_SLOT_FROM_BOTTOM)
+        return cfa - (uintptr_t)rule.offset + WORD * (slot - CFI_SLOT_FROM_BOTTOM);
+    return cfa - WORD * slot;
+}
+
 static bool step_by_rule(struct cursor *cursor, union cfi_rule rule)
 {
     const struct registers *at = &cursor->at;
@@ -72,8 +79,9 @@ static bool step_by_rule(struct cursor *cursor, union cfi_rule rule)
     if (rule.kind == CFI_LOADED_VIA_FP &&
         (!unwind_read(cursor, cfa, &cfa) || !unwind_read(cursor, at->fp, &fp)))
         return false;
-    if ((rule.return_slot && !unwind_read(cursor, cfa - WORD * rule.return_slot, &pc)) ||
-        (rule.fp_slot && !unwind_read(cursor, cfa - WORD * rule.fp_slot, &fp)))
+    if ((rule.return_slot &&
+         !unwind_read(cursor, slot_address(rule, cfa, rule.return_slot), &pc)) ||
+        (rule.fp_slot && !unwind_read(cursor, slot_address(rule, cfa, rule.fp_slot), &fp)))
         return false;
     if (cfa < at->sp || (cfa == at->sp && !cursor->interrupted))
         return false;

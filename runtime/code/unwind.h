@@ -38,6 +38,7 @@ bool unwind_step(struct cursor *cursor);
 /* Steps out of a frame that has no unwind table, by looking for its return address. */
 bool unwind_by_search(struct cursor *cursor, uintptr_t return_address);
 
+bool unwind_page_is_readable(uintptr_t page);
 bool unwind_read(struct cursor *cursor, uintptr_t address, uintptr_t *word);
 
 /* The start of the machine function that made the call that returns here; 0 if unknown. */

@@ -6,7 +6,7 @@ from harness import (ARCHIVE, FOLDER, MEGABYTE, PROFILE, SHARED, WORKLOADS, best
                      shell, show, show_ratio)
 
 INSTRUMENT = "gcc -O2 -finstrument-functions"
-ROUNDS = 1_000_000
+ROUNDS = 250_000
 
 
 def calls() -> None:
@@ -15,7 +15,7 @@ def calls() -> None:
                 "archive": build("calls-archive", f"{source} {ARCHIVE}"),
                 "shared": build("calls-shared", f"{source} {SHARED}"),
                 "gprof": build("calls-gprof", f"gcc -O2 -pg {WORKLOADS}/calls.c")}
-    best = best_of(21, **{name: ns_per_call(f"{path} {ROUNDS}") for name, path in programs.items()})
+    best = best_of(101, **{name: ns_per_call(f"{path} {ROUNDS}") for name, path in programs.items()})
     traced = f"uftrace record --no-libcall -d {FOLDER}/uftrace.data {build('calls-uftrace', source)}"
     best |= best_of(3, uftrace=ns_per_call(f"{traced} {ROUNDS}"))
     for trace in FOLDER.glob("uftrace.data*"):
@@ -48,7 +48,7 @@ def threads() -> None:
     source = f"{INSTRUMENT} -pthread {WORKLOADS}/thread_calls.c"
     for name, hooks, most in (("kprf", ARCHIVE, 1.1), ("floor", floor_hooks("gcc"), None)):
         program = build(f"threads-{name}", f"{source} {hooks}")
-        best = best_of(21, one=ns_per_call(f"{program} 1 {ROUNDS}"), two=ns_per_call(f"{program} 2 {ROUNDS}"))
+        best = best_of(101, one=ns_per_call(f"{program} 1 {ROUNDS}"), two=ns_per_call(f"{program} 2 {ROUNDS}"))
         show_ratio(f"two threads / one, {name}", best["two"], best["one"], "ns", most)
 
 

@@ -4,8 +4,12 @@ from statistics import median
 from harness import (ARCHIVE, KPRF_CC, PREFIX, PROFILE, WORKLOADS, best_of, build, duktape_objects,
                      floor_hooks, heading, ns_per_call, report, run, seconds, show, show_ratio)
 
-ROUNDS = 2_000_000
+ROUNDS = 500_000
 SHARE_RUNS = 7
+
+
+def bare_tree_hooks(compiler: str) -> str:
+    return build("bare-tree.o", f"{compiler} -O2 -c {WORKLOADS}/bare_tree_hooks.c")
 
 
 def calls(compiler: str) -> None:
@@ -13,11 +17,14 @@ def calls(compiler: str) -> None:
     floor = build("calls-floor", f"{source} -finstrument-functions {floor_hooks(compiler)}")
     profiled = build("calls-archive", f"{source} -finstrument-functions {ARCHIVE}")
     empty = build("calls-empty", f"{source} -finstrument-functions")
-    best = best_of(21, floor=ns_per_call(f"{floor} {ROUNDS}"), empty=ns_per_call(f"{empty} {ROUNDS}"),
+    bare = build("calls-bare", f"{source} -finstrument-functions {bare_tree_hooks(compiler)}")
+    best = best_of(101, floor=ns_per_call(f"{floor} {ROUNDS}"), empty=ns_per_call(f"{empty} {ROUNDS}"),
+                   bare=ns_per_call(f"{bare} {ROUNDS}"),
                    gprof=ns_per_call(f"{build('calls-gprof', f'{source} -pg')} {ROUNDS}"),
                    **{mode: ns_per_call(f"{profiled} {ROUNDS}", KPRF_MODE=mode)
                       for mode in ("count", "auto", "off")})
     show_ratio("calls.c, count / gprof", best["count"], best["gprof"], "ns", 0.7)
+    show_ratio("calls.c, a bare tree / gprof", best["bare"], best["gprof"], "ns")
     show_ratio("calls.c, auto / floor", best["auto"], best["floor"], "ns", 0.4)
     show_ratio("calls.c, off / glibc's empty hooks", best["off"], best["empty"], "ns")
 

@@ -37,8 +37,8 @@ def reader_ratio(name: str, small: Path, large: Path, growth: float) -> None:
 
 
 def contexts(branching: str) -> None:
-    small, large = keep(f"{branching} 16", "small.kPrf2"), keep(f"{branching} 19", "large.kPrf2")
-    reader_ratio("contexts", small, large, paths(19) / paths(16))
+    small, large = keep(f"{branching} 15", "small.kPrf2"), keep(f"{branching} 19", "large.kPrf2")
+    reader_ratio("contexts", small, large, paths(19) / paths(15))
     memory = peak_memory(f"{REPORT} --format json -o /dev/null {large}")
     show("reader, memory for each context", memory / paths(19), "bytes", 400)
 
