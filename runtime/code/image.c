@@ -129,3 +129,21 @@ const void *image_note(const struct image *image, const char *owner, uint32_t ty
     }
     return NULL;
 }
+
+enum { FOUND_RUNTIME = 1, FOUND_LIBC };
+
+static int match_runtime_or_libc(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    const struct image image = image_from_loader(info);
+
+    (void)size;
+    (void)unused;
+    if (image_segment(&image, (uintptr_t)runtime_text_start))
+        return FOUND_RUNTIME;
+    return strstr(image.name, "/libc.so.") ? FOUND_LIBC : 0;
+}
+
+bool image_runtime_precedes_libc(void)
+{
+    return dl_iterate_phdr(match_runtime_or_libc, NULL) != FOUND_LIBC;
+}

@@ -23,6 +23,9 @@ bool image_find(uintptr_t address, bool thorough, struct image *image);
 /* Before glibc 2.35, this finds only the program. */
 bool image_find_without_lock(uintptr_t address, struct image *image);
 
+/* In the order of loading. Takes the loader's lock. */
+bool image_runtime_precedes_libc(void);
+
 const Elf64_Phdr *image_header(const struct image *image, uint32_t type);
 /* The loadable segment that holds `address`, or NULL. */
 const Elf64_Phdr *image_segment(const struct image *image, uintptr_t address);

@@ -17,6 +17,7 @@
 #include "calls/locate.h"
 #include "calls/slow.h"
 #include "calls/stacks.h"
+#include "code/image.h"
 #include "extras/charger.h"
 #include "extras/masks.h"
 #include "extras/sampler.h"
@@ -72,10 +73,11 @@ static struct {
     bool sees_dlclose, is_resolved;
 } real;
 
-/* Nothing follows us if libc came first. Our wrappers are then reached by plugins at most. */
+/* Nothing follows us if libc came first. Our wrappers are then reached by plugins at most, and a
+ * search that fails would allocate. */
 static void *next(const char *name)
 {
-    void *found = dlsym(RTLD_NEXT, name);
+    void *found = image_runtime_precedes_libc() ? dlsym(RTLD_NEXT, name) : NULL;
 
     return found ? found : dlsym(RTLD_DEFAULT, name);
 }

@@ -44,6 +44,18 @@ Test(runtime_allocations, are_exact_through_kprf_cc)
     check_known("kprf-cc --alloc clang", "KPRF_MODE=count");
 }
 
+Test(runtime_allocations, include_none_of_a_second_runtimes)
+{
+    write_file("library.c", "void from_library(void) {}\n");
+    write_file("main.c", "void from_library(void); int main(void) { from_library(); }\n");
+    must_run("kprf-cc gcc -fPIC -shared library.c -o library.so && "
+             "kprf-cc --alloc gcc main.c ./library.so -o prog");
+    yajl_val report = play(EXACT "./prog");
+
+    expect_number(calls_of(report, "from_library"), 1);
+    expect_lacks(must_run("kprf-report alloc out 2>&1 || true"), "_dl");
+}
+
 Test(runtime_allocations, are_exact_when_linked)
 {
     check_known("gcc -finstrument-functions -L$PREFIX/lib -Wl,-rpath,$PREFIX/lib "
