@@ -4,6 +4,8 @@
 #include "base/lock.h"
 
 #define FIRST_CAPACITY 16
+/* Below this a mispredicted probe costs more than the memory that saves it. */
+#define SPARSE_CAPACITY 4096
 
 static size_t home_of(const struct map *map, uint64_t key)
 {
@@ -46,7 +48,9 @@ static bool grow(struct map *map)
 
 bool map_put(struct map *map, uint64_t key, uint64_t value)
 {
-    if (map->count * 2 >= map->capacity && !grow(map))
+    size_t slots_per_key = map->capacity < SPARSE_CAPACITY ? 4 : 2;
+
+    if (map->count * slots_per_key >= map->capacity && !grow(map))
         return false;
     struct map_slot *slot = slot_for(map, key);
     map->count += !slot->key;
@@ -56,11 +60,14 @@ bool map_put(struct map *map, uint64_t key, uint64_t value)
     return true;
 }
 
-void map_remove(struct map *map, uint64_t key)
+uint64_t map_remove(struct map *map, uint64_t key)
 {
-    if (!map_get(map, key))
-        return;
-    size_t mask = map->capacity - 1, hole = (size_t)(slot_for(map, key) - map->slots);
+    const struct map_slot *slot = map->slots ? slot_for(map, key) : NULL;
+
+    if (!slot || !slot->key)
+        return 0;
+    uint64_t value = slot->value;
+    size_t mask = map->capacity - 1, hole = (size_t)(slot - map->slots);
     /* Later keys of the same run move back, so that no search stops at the hole. */
     for (size_t i = (hole + 1) & mask; map->slots[i].key; i = (i + 1) & mask) {
         if (((i - home_of(map, map->slots[i].key)) & mask) >= ((i - hole) & mask)) {
@@ -70,6 +77,7 @@ void map_remove(struct map *map, uint64_t key)
     }
     map->slots[hole].key = 0;
     map->count--;
+    return value;
 }
 
 void map_free(struct map *map)

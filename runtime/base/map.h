@@ -17,7 +17,8 @@ struct map {
 uint64_t map_get(const struct map *map, uint64_t key);
 /* Takes the lock if it has to grow. False for want of memory. */
 bool map_put(struct map *map, uint64_t key, uint64_t value);
-void map_remove(struct map *map, uint64_t key);
+/* Returns the value that it had, or 0. */
+uint64_t map_remove(struct map *map, uint64_t key);
 /* Takes the lock. */
 void map_free(struct map *map);
 

@@ -127,12 +127,10 @@ static uint64_t block_key(const struct kprf_alloc_kind *kind, const void *block)
 
 static uint64_t release(const struct kprf_alloc_kind *kind, const void *block)
 {
-    uint64_t receipt = kind && block ? map_get(&allocs.live, block_key(kind, block)) : 0;
+    uint64_t receipt = kind && block ? map_remove(&allocs.live, block_key(kind, block)) : 0;
 
-    if (receipt) {
-        map_remove(&allocs.live, block_key(kind, block));
+    if (receipt)
         change_live(receipt, false);
-    }
     return receipt;
 }
 
