@@ -124,6 +124,14 @@ static bool is_frame_of(const struct frame *frame, const struct call *call)
     return (frame->function & ADDRESS_BITS) == (call->function ? call->function : frame->hook_pc);
 }
 
+/* Its host may be uninstrumented, and so have no frame. */
+static bool began_inlined(const struct frame *frame, const struct call *call)
+{
+    uintptr_t host = unwind_function_of(frame->hook_pc);
+
+    return frame_is_inlined(frame) || (host && host != call->function);
+}
+
 /* Closes the frames above the one that is exiting. False if that one was never pushed, or
  * has been closed already. */
 static bool uncover(struct lane *lane, const struct call *call, uint64_t now)
@@ -140,7 +148,7 @@ static bool uncover(struct lane *lane, const struct call *call, uint64_t now)
         return false;
     /* gcc may inline a function's start, and leave its exit in a part that is called. */
     if (where.top != TOP_IS_OWN_FRAME &&
-        (!call->function || (where.top == TOP_IS_CALLER && !frame_is_inlined(frame))))
+        (!call->function || (where.top == TOP_IS_CALLER && !began_inlined(frame, call))))
         return false;
     frames_unwind_to(lane, frame, now);
     return true;

@@ -275,6 +275,14 @@ static void check_seeds(int recipe)
         check_seed(1000 * (unsigned)recipe + 1 + i, recipe);
 }
 
+/* gcc inlines only the start of a function, into an uninstrumented one. Then clang has one
+ * function both inlined and called, under a variable-length array. */
+Test(runtime_random, seeds_with_rare_inlining)
+{
+    check_seed(48, GCC_O2);
+    check_seed(1030, CLANG_O2);
+}
+
 #define SEEDS_FOR(name, recipe) \
     Test(runtime_random, name)  \
     {                           \
