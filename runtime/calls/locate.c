@@ -78,7 +78,10 @@ static struct frame *mend_size(const struct lane *lane, struct frame *frame,
         return NULL;
     while (frame_is_inlined(frame))
         frame--;
-    if (frame->sp < cursor->left_sp || frame->sp >= cursor->at.sp ||
+    if (frame->sp < cursor->left_sp || frame->sp >= cursor->at.sp)
+        return NULL;
+    /* A function's cold part has an unwind entry of its own. */
+    if (frame->sp != cursor->left_sp &&
         unwind_function_of(frame->hook_pc) != unwind_function_of(cursor->left_pc))
         return NULL;
     for (bool has_more = true; has_more; frame++) {

@@ -275,12 +275,11 @@ static void check_seeds(int recipe)
         check_seed(1000 * (unsigned)recipe + 1 + i, recipe);
 }
 
-/* gcc inlines only the start of a function, into an uninstrumented one. Then clang has one
- * function both inlined and called, under a variable-length array. */
-Test(runtime_random, seeds_with_rare_inlining)
+Test(runtime_random, seeds_with_rare_code)
 {
-    check_seed(48, GCC_O2);
-    check_seed(1030, CLANG_O2);
+    check_seed(48, GCC_O2);     /* a function's start is inlined in an uninstrumented one */
+    check_seed(105, GCC_O2);    /* a realigned frame catches in its cold part */
+    check_seed(1030, CLANG_O2); /* one function, inlined and called, under a VLA */
 }
 
 #define SEEDS_FOR(name, recipe) \
