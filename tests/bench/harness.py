@@ -97,7 +97,7 @@ def heading(title: str) -> None:
 
 def show(name: str, value: float, unit: str, most: Optional[float] = None, detail: str = "") -> None:
     target = "" if most is None else f"{'met' if value <= most else 'MISSED':6} at most {most:g}"
-    print(f"  {name:52}{value:8.2f} {unit:7}{target:22}{detail}".rstrip(), flush=True)
+    print(f"  {name:52}{value:8.3f} {unit:7}{target:22}{detail}".rstrip(), flush=True)
 
 
 def show_ratio(name: str, value: float, base: float, unit: str, most: Optional[float] = None) -> None:

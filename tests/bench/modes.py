@@ -5,7 +5,7 @@ from harness import (ARCHIVE, KPRF_CC, PREFIX, PROFILE, WORKLOADS, best_of, buil
                      floor_hooks, heading, ns_per_call, report, run, seconds, show, show_ratio)
 
 ROUNDS = 500_000
-SHARE_RUNS = 7
+SHARE_RUNS = 11
 
 
 def bare_tree_hooks(compiler: str) -> str:
@@ -48,20 +48,25 @@ def plain_times(program: str) -> dict[str, float]:
     return {phase: float(time) for phase, time in map(str.split, run(program).output.splitlines())}
 
 
-def share_error(program: str, mode: str, truth: dict[str, float]) -> float:
+def profiled_times(program: str, mode: str) -> dict[str, float]:
     run(program, KPRF_MODE=mode)
-    totals = {function["name"]: function["total_ns"] for function in report(PROFILE)["functions"]}
-    seen = shares({phase: totals[phase] for phase in truth})
+    return {function["name"]: function["total_ns"] for function in report(PROFILE)["functions"]}
+
+
+def share_error(times: dict[str, float], truth: dict[str, float]) -> float:
+    seen = shares({phase: times[phase] for phase in truth})
     return sum(abs(seen[phase] - truth[phase]) for phase in truth) / 2
 
 
 def phases(compiler: str) -> None:
     source = f"{compiler} -O2 {WORKLOADS}/phases.cpp"
     plain, profiled = build("phases", source), build("phases-kprf", f"{KPRF_CC} {source}")
-    runs = [plain_times(plain) for _ in range(SHARE_RUNS)]
-    truth = shares({phase: median(times[phase] for times in runs) for phase in runs[0]})
-    for mode, most in (("count", 6), ("auto", 8), ("exact", 15)):
-        errors = [share_error(profiled, mode, truth) for _ in range(SHARE_RUNS)]
+    targets = {"count": 6, "auto": 8, "exact": 15}
+    rounds = [{"plain": plain_times(plain)} | {mode: profiled_times(profiled, mode) for mode in targets}
+              for _ in range(SHARE_RUNS)]
+    truth = shares({phase: median(round_["plain"][phase] for round_ in rounds) for phase in rounds[0]["plain"]})
+    for mode, most in targets.items():
+        errors = [share_error(round_[mode], truth) for round_ in rounds]
         show(f"phases.cpp, share error, {mode}", median(errors), "points", most,
              f"median; {min(errors):.1f} to {max(errors):.1f}")
     best = best_of(11, plain=seconds(plain),
