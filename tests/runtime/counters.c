@@ -1,4 +1,5 @@
 /* KPRF_COUNTERS, and the sets of kprf.h. */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "scenes.h"
@@ -72,7 +73,8 @@ Test(runtime_counters, count_instructions_and_cycles)
 {
     build_scenes("kprf-cc gcc", "counted.c");
     if (run("./prog has_pmu").status != 0) {
-        cr_log_warn("skipped: this machine has no hardware counters");
+        /* Criterion hides a skip, and fails the run for a warning. */
+        fputs("Skipped the hardware events: this machine has no PMU.\n", stderr);
         cr_skip_test("no PMU");
     }
     yajl_val report = play("KPRF_COUNTERS=cycles,instructions ./prog compute");
