@@ -24,7 +24,7 @@ NOINLINE void work(void)
 NOINLINE void preempt(int number)
 {
     USE(number);
-    preemptions++;
+    ease_alarms(++preemptions, 200);
     swapcontext(&tasks[current], &scheduler);
 }
 

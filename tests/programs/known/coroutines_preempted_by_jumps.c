@@ -28,7 +28,8 @@ NOINLINE void preempt(int number)
     volatile int is_back = 0;
 
     USE(number);
-    has_jumped[current] = ++preemptions % 2 == 1;
+    ease_alarms(++preemptions, 200);
+    has_jumped[current] = preemptions % 2 == 1;
     if (has_jumped[current]) {
         if (!sigsetjmp(jumps[current], 1))
             siglongjmp(scheduler, 1);

@@ -48,6 +48,14 @@ UNSEEN void alarm_every(long microseconds)
     setitimer(ITIMER_REAL, &timer, NULL);
 }
 
+/* For a handler's `count`th run. On a slow machine, signals at a fixed rate would starve the rest.
+ */
+UNSEEN void ease_alarms(long count, long first_microseconds)
+{
+    if (count % 1000 == 0)
+        alarm_every(first_microseconds + count / 20);
+}
+
 UNSEEN void handle(int number, void (*handler)(int), int flags)
 {
     static struct sigaction action;

@@ -6,7 +6,10 @@
 
 #include <time.h>
 
+enum { MOST_EXPIRIES = 3000 };
+
 static volatile long alarms, expiries;
+static timer_t timer;
 
 LEAF(common);
 
@@ -18,14 +21,15 @@ NOINLINE void hot(void)
 NOINLINE void on_alarm(int number)
 {
     USE(number);
-    alarms++;
+    ease_alarms(++alarms, 50);
     common();
 }
 
 NOINLINE void on_timer(int number)
 {
     USE(number);
-    expiries++;
+    if (++expiries == MOST_EXPIRIES)
+        timer_delete(timer);
     common();
     common();
 }
@@ -35,7 +39,6 @@ int main(void)
     static char signal_stack[65536];
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
     const struct itimerspec period = {{0, 67000}, {0, 67000}};
-    timer_t timer;
     sigset_t both;
     long calls = 0;
 

@@ -12,7 +12,7 @@ LEAF(noted);
 NOINLINE void on_alarm(int number)
 {
     USE(number);
-    __atomic_fetch_add(&handled, 1, __ATOMIC_RELAXED);
+    ease_alarms(__atomic_add_fetch(&handled, 1, __ATOMIC_RELAXED), 50);
     noted();
 }
 
