@@ -2,7 +2,7 @@
 # READER_HEADERS (generated files that sources include), READER_FLAGS and READER_LIBS. Those
 # that add to the first two must sort before this one, as prerequisites are read at once.
 
-READER_SOURCES := $(sort $(wildcard reader/*.c reader/*/*.c reader/*/*/*.c))
+READER_SOURCES := $(sort $(wildcard reader/*/*.c reader/*/*/*.c))
 READER_FLAGS += -Ireader -I$(BUILD)/gen
 READER_LIBS += -ldw -lelf -liberty -lyajl -lz -lprotobuf-c -lncursesw -lm
 READER_OBJECTS := $(READER_SOURCES:%.c=$(BUILD)/obj/%.o) \

@@ -16,7 +16,7 @@ test-sanitized: get-runtime+reader+corpus+test
 	$(SANITIZER_OPTIONS) KPRFTEST_READER_FOLDER='$(abspath $(BUILD))/sanitized/bin' \
 		$(RUN_TESTS) --filter '$(if $(filter *,$(FILTER)),reader_*/*,$(FILTER))'
 
-$(BUILD)/fuzz-load: tests/fuzz/load.c $(filter-out %/reader/main.o,$(READER_OBJECTS))
+$(BUILD)/fuzz-load: tests/fuzz/load.c $(filter-out %/reader/command/main.o,$(READER_OBJECTS))
 	$(COMPILE) $(READER_FLAGS) -fsanitize=fuzzer $(filter %.c %.o,$^) $(READER_LIBS) -o $@
 
 # What it learns stays in the corpus for the next run. A failing input is saved beside that.

@@ -1,10 +1,11 @@
 #include "base/problem.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "print/text.h"
+#include "base/safe_text.h"
 
 void problem_set(struct problem *problem, const char *format, ...)
 {

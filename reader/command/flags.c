@@ -1,7 +1,7 @@
 #include "command/flags.h"
 
 #include "base/memory.h"
-#include "registry.h"
+#include "command/registry.h"
 
 #define OWN(field) offsetof(struct command, field)
 #define OPTION(field) offsetof(struct command, options.field)
@@ -81,8 +81,7 @@ void print_help(FILE *out)
 {
     fprintf(out, "%s\nViews:\n", introduction);
     for (size_t i = 0; i < view_count; i++)
-        print_entry(out, fprintf(out, "  %s %s", views[i].name, views[i].operands),
-                    views[i].summary);
+        print_entry(out, fprintf(out, "  %s %s", views[i].name, views[i].usage), views[i].summary);
     fputs("\nFormats:\n ", out);
     for (enum format format = 0; format < FORMAT_MERGED; format++)
         fprintf(out, " %s%s", formats[format].name, format + 1 < FORMAT_MERGED ? "," : "\n");

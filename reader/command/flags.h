@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "options.h"
+#include "command/registry.h"
 
 enum flag_type {
     FLAG_SWITCH,
@@ -19,6 +19,7 @@ enum flag_type {
 
 /* What was typed; some of it needs settling before it goes into the options. */
 struct command {
+    const struct view *view;
     struct options options;
     const char *format, *color;
     uint64_t width;
@@ -36,6 +37,9 @@ struct flag {
 
 extern const struct flag flags[];
 extern const size_t flag_count;
+
+/* Ends the program after --help and --version. */
+enum status command_parse(struct command *command, int argc, char **argv);
 
 void print_help(FILE *out);
 

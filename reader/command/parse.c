@@ -8,22 +8,12 @@
 #include "base/memory.h"
 #include "base/pattern.h"
 #include "command/flags.h"
-#include "print/output.h"
-#include "registry.h"
+#include "command/output.h"
+#include "command/registry.h"
 
 /* getopt_long gives a flag's letter, or this plus its index. */
 #define FIRST_LONG_CODE 256
 #define LONGEST_INTERVAL 86400
-
-struct options options_default(void)
-{
-    return (struct options){.view = &views[0],
-                            .limit = OPTION_UNSET,
-                            .depth = OPTION_UNSET,
-                            .min_share = -1,
-                            .fail_above = -1,
-                            .interval = 1};
-}
 
 static bool parse_count(const char *text, uint64_t *count)
 {
@@ -142,17 +132,17 @@ static bool read_flags(struct command *command, int argc, char **argv, uint64_t 
     return good;
 }
 
-enum status options_parse(struct options *options, int argc, char **argv)
+enum status command_parse(struct command *command, int argc, char **argv)
 {
-    struct command command = {.options = options_default(), .width = OPTION_UNSET};
     uint64_t given = 0;
 
-    if (!read_flags(&command, argc, argv, &given))
+    *command =
+        (struct command){.view = &views[0], .options = options_default(), .width = OPTION_UNSET};
+    if (!read_flags(command, argc, argv, &given))
         return STATUS_USAGE;
-    enum status status = settle_command(&command, argv + optind, (size_t)(argc - optind));
-    *options = command.options;
+    enum status status = settle_command(command, argv + optind, (size_t)(argc - optind));
     for (size_t i = 0; status == STATUS_DONE && i < flag_count; i++)
-        if (given >> i & 1 && !pattern_matches(flags[i].views, options->view->name)) {
+        if (given >> i & 1 && !pattern_matches(flags[i].views, command->view->name)) {
             complain("--%s works only with the view %s", flags[i].name, flags[i].views);
             status = STATUS_USAGE;
         }

@@ -10,7 +10,7 @@
 #include "base/numbers.h"
 #include "base/pattern.h"
 #include "command/flags.h"
-#include "registry.h"
+#include "command/registry.h"
 
 #define DEFAULT_WIDTH 80
 #define NARROWEST 20
@@ -29,40 +29,42 @@ static bool is_mistyped_view(const char *word)
     return true;
 }
 
-static const char *operand_fault(const struct options *options)
+static bool check_operands(const struct view *view, const struct options *options)
 {
-    if (options->view->show == view_callers && !options->subject)
-        return "callers needs the name of a function";
-    if (options->view->run == view_diff && (options->input_count != 2 || options->pid))
-        return "diff needs two files or directories: OLD NEW";
-    if (options->view->run == view_merge && !options->output)
-        return "merge needs -o OUT";
-    if (options->view->show == view_suggest && options->thread)
-        return "suggest takes no --thread, as a function is left out of all threads or none";
-    return NULL;
+    if (view->operands == TAKES_NAME && !options->subject)
+        complain("%s needs the name of a function", view->name);
+    else if (view->operands == TAKES_TWO_INPUTS && (options->input_count != 2 || options->pid))
+        complain("%s needs two files or directories: %s", view->name, view->usage);
+    else if (view->operands == TAKES_OUTPUT && !options->output)
+        complain("%s needs %s", view->name, view->usage);
+    else if (view->no_thread && options->thread)
+        complain("%s takes no --thread, as %s", view->name, view->no_thread);
+    else
+        return true;
+    return false;
 }
 
-static bool settle_view(struct options *options, char **operands, size_t count)
+static bool settle_view(struct command *command, char **operands, size_t count)
 {
+    struct options *options = &command->options;
     size_t used = 0;
 
     for (size_t i = 0; count && i < view_count; i++)
         if (strcmp(operands[0], views[i].name) == 0) {
-            options->view = &views[i];
+            command->view = &views[i];
             used = 1;
         }
     if (count && !used && is_mistyped_view(operands[0]))
         return false;
-    if (options->view->show == view_callers && used < count)
+    const struct view *view = command->view;
+    if (view->operands == TAKES_NAME && used < count)
         options->subject = operands[used++];
-    if (options->view->show == view_alloc && !options->metric)
-        options->metric = "alloc_bytes";
+    if (!options->metric)
+        options->metric = view->metric;
+    options->view = view->traits;
     options->inputs = operands + used;
     options->input_count = count - used;
-    const char *fault = operand_fault(options);
-    if (fault)
-        complain("%s", fault);
-    return !fault;
+    return check_operands(view, options);
 }
 
 static enum format format_of_file(const char *path)
@@ -87,15 +89,14 @@ static enum format format_named(const char *name)
     return format;
 }
 
-static bool settle_format(struct options *options, const char *name)
+static bool settle_format(const struct view *view, struct options *options, const char *name)
 {
-    const struct view *view = options->view;
     enum format format = FORMAT_COUNT;
     char *known = NULL;
 
     if (name)
         format = format_named(name);
-    else if (options->output && view->run != view_merge)
+    else if (options->output && view->operands != TAKES_OUTPUT)
         format = format_of_file(options->output);
     if (!name && format == FORMAT_COUNT)
         format = (enum format)__builtin_ctz(view->formats);
@@ -159,7 +160,8 @@ enum status settle_command(struct command *command, char **operands, size_t coun
 {
     struct options *options = &command->options;
 
-    if (!settle_view(options, operands, count) || !settle_format(options, command->format))
+    if (!settle_view(command, operands, count) ||
+        !settle_format(command->view, options, command->format))
         return STATUS_USAGE;
     if (options->output && strcmp(options->output, "-") == 0)
         options->output = NULL;

@@ -9,9 +9,9 @@
 #include "base/numbers.h"
 #include "formats/callgrind_names.h"
 #include "formats/edges.h"
+#include "formats/formats.h"
 #include "formats/hot_lines.h"
 #include "print/text.h"
-#include "registry.h"
 
 struct writer {
     const struct profile *profile;

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "model.h"
+#include "model/model.h"
 
 /* Functions of our own making. Their ids follow the profile's function_count. */
 enum made_up { MADE_UP_TOP, MADE_UP_OUTSIDE, MADE_UP_UNKNOWN_CALLERS, MADE_UP_COUNT };

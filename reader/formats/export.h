@@ -2,8 +2,8 @@
 #ifndef READER_FORMATS_EXPORT_H
 #define READER_FORMATS_EXPORT_H
 
-#include "model.h"
-#include "options.h"
+#include "base/options.h"
+#include "model/model.h"
 
 /* The frame that stands in for callers which the profile does not hold. */
 #define UNKNOWN_CALLERS_NAME "[path not recorded]"

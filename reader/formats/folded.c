@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "formats/formats.h"
 #include "formats/stacks.h"
 #include "print/text.h"
-#include "registry.h"
 
 struct folder {
     FILE *out;

@@ -2,7 +2,7 @@
 #ifndef READER_FORMATS_HOT_LINES_H
 #define READER_FORMATS_HOT_LINES_H
 
-#include "model.h"
+#include "model/model.h"
 
 struct hot_lines {
     struct hot_line *items; /* by function, and within one the hottest first */

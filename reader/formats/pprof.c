@@ -7,11 +7,11 @@
 #include "base/lookup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "formats/formats.h"
 #include "formats/gzip.h"
 #include "formats/stacks.h"
 #include "pprof.pb-c.h"
 #include "print/text.h"
-#include "registry.h"
 
 struct writer {
     ProtobufCBuffer buffer; /* first, as protobuf-c hands back its address */

@@ -60,7 +60,7 @@ static void find_unplaced(const struct walk *walk)
             uint64_t self = context_self(profile, metric, id);
             uint64_t *unplaced = &row_of(walk, walk->unplaced, context->function)[i];
             uint64_t *truncated = &row_of(walk, walk->truncated, context->function)[i];
-            if (context->flags & CONTEXT_TRUNCATED)
+            if (context->flags & CONTEXT_CUT)
                 *truncated = plus(*truncated, self);
             else
                 *unplaced = minus(*unplaced, self);
@@ -78,7 +78,7 @@ static void add_self(const struct walk *walk, uint32_t id, uint64_t *values)
 
     for (uint32_t i = 0; i < walk->metrics->count; i++) {
         uint64_t self = context_self(walk->profile, walk->metrics->items[i], id);
-        if (context->flags & CONTEXT_TRUNCATED) {
+        if (context->flags & CONTEXT_CUT) {
             uint64_t own = least(self, scale(unplaced[i], self, truncated[i]));
             truncated[i] = minus(truncated[i], self);
             unplaced[i] = minus(unplaced[i], own);
@@ -128,7 +128,7 @@ static uint32_t path_to_cuts(const struct walk *walk)
     uint32_t first = NO_ID, last = 0;
 
     for (uint32_t id = 0; id < walk->profile->context_count; id++) {
-        if (contexts[id].flags & CONTEXT_TRUNCATED) {
+        if (contexts[id].flags & CONTEXT_CUT) {
             first = first == NO_ID ? id : first;
             last = id;
         }

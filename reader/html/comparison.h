@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "model.h"
-#include "options.h"
+#include "base/options.h"
+#include "model/model.h"
 
 struct html_side {
     const char *title;             /* the file or directory, as the user gave it */

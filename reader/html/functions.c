@@ -4,7 +4,7 @@
 #include "formats/edges.h"
 #include "formats/hot_lines.h"
 #include "html/page.h"
-#include "views/filter.h"
+#include "model/filter.h"
 
 static uint32_t flags_of(const struct page *page, uint32_t id)
 {

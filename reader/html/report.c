@@ -5,9 +5,9 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "html/page.h"
+#include "html/report.h"
+#include "print/cells.h"
 #include "print/text.h"
-#include "registry.h"
-#include "views/cells.h"
 
 #define NS_PER_SECOND 1000000000
 #define HEAVY_OVERHEAD 0.25

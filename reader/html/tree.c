@@ -157,7 +157,7 @@ static int64_t flags_of(const struct profile *profile, const struct node *node)
     int64_t flags = context->flags & CONTEXT_ESTIMATED ? PAGE_ESTIMATED : 0;
     if (node->stand_in)
         return flags;
-    if (context->flags & CONTEXT_TRUNCATED)
+    if (context->flags & CONTEXT_CUT)
         flags |= PAGE_TRUNCATED;
     if (profile->functions[context->function].flags & FUNCTION_UNINSTRUMENTED)
         flags |= PAGE_SAMPLED;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "load/image.h"
-#include "registry.h"
 
 static bool fill(struct profile *profile, const struct image *image, const struct options *options,
                  struct problem *problem)
@@ -52,7 +51,7 @@ struct sum_options sum_options_for(const struct options *options)
 {
     return (struct sum_options){.thread = options->thread,
                                 .alloc_kind = options->alloc_kind,
-                                .ranges = options->view && options->view->ranges};
+                                .ranges = options->view.ranges};
 }
 
 bool load_into(struct profile *sum, const char *path, const struct options *options,

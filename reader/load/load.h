@@ -2,8 +2,8 @@
 #ifndef READER_LOAD_LOAD_H
 #define READER_LOAD_LOAD_H
 
+#include "base/options.h"
 #include "model/build.h"
-#include "options.h"
 
 /* The first four bytes of a kProfiler2 dump. */
 #define CLASSIC_MAGIC UINT32_C(0x19700101)

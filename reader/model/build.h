@@ -6,7 +6,7 @@
 #define READER_MODEL_BUILD_H
 
 #include "base/problem.h"
-#include "model.h"
+#include "model/model.h"
 
 struct profile *profile_new(void);
 void profile_free(struct profile *profile);

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/problem.h"
-#include "model.h"
+#include "model/model.h"
 
 bool function_has(const struct profile *profile, enum metric metric, uint32_t id)
 {

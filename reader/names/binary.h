@@ -3,7 +3,7 @@
 #ifndef READER_NAMES_BINARY_H
 #define READER_NAMES_BINARY_H
 
-#include "options.h"
+#include "base/options.h"
 
 struct binary;
 

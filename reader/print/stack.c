@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "model/filter.h"
 #include "print/text.h"
-#include "views/filter.h"
 
 #define KEPT_AT_EACH_END 24
 #define SEPARATOR " > "

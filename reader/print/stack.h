@@ -2,8 +2,8 @@
 #ifndef READER_PRINT_STACK_H
 #define READER_PRINT_STACK_H
 
-#include "model.h"
-#include "options.h"
+#include "base/options.h"
+#include "model/model.h"
 
 /* Returns "main > walk (x1,000) > leaf" from malloc, for functions given outermost first. The
  * middle of a long path is cut, and says so. */

@@ -4,9 +4,8 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "live/statistics.h"
 #include "print/stack.h"
-#include "registry.h"
+#include "print/statistics.h"
 
 #define HEAVY_SHARE 0.25
 #define HEAVY_NS 5000000
@@ -81,7 +80,7 @@ static void print_stack(const struct profile *profile, const struct options *opt
 /* Other views show only a few, and only where the run was cut short. */
 static void print_stacks(const struct profile *profile, const struct options *options, FILE *out)
 {
-    bool shows_all = options->view->show == view_threads;
+    bool shows_all = options->view.all_stacks;
     uint32_t count = 0;
 
     for (uint32_t i = 0; i < profile->thread_count; i++) {
@@ -127,7 +126,7 @@ static void print_advice(const struct profile *profile, const struct options *op
     const struct process *process = &profile->processes[0];
     bool is_exact = process->mode == KPRF_MODE_EXACT;
 
-    if (!profile->function_count && options->view->show != view_stats) {
+    if (!profile->function_count && !options->view.needs_no_functions) {
         fputc('\n', out);
         text_paragraph(out, options,
                        "Nothing was recorded. Build the program with kprf-cc or "
@@ -161,7 +160,7 @@ void summary_notes(const struct profile *profile, const struct options *options,
     char **warnings = summary_warnings(profile);
     bool is_text = options->format == FORMAT_TEXT;
 
-    if (is_text && (options->view->show == view_flat || options->view->show == view_tree))
+    if (is_text && options->view.statistics)
         print_statistics(profile, options, out);
     if (is_text && *warnings)
         fprintf(out, "\n%s", style_code(options, STYLE_YELLOW));

@@ -4,15 +4,9 @@
 
 #include <stdio.h>
 
-#include "model.h"
-#include "options.h"
-
-/* Returns, from malloc, valid UTF-8 with no control characters: each of those, and each stray
- * byte, is spelled as \xNN. */
-char *text_safe(const char *text);
-
-/* Returns, from malloc, valid UTF-8 with control characters kept and stray bytes as \xNN. */
-char *text_valid(const char *text);
+#include "base/options.h"
+#include "base/safe_text.h"
+#include "model/model.h"
 
 /* Prints text_safe(text). */
 void text_print(FILE *out, const char *text);

@@ -1,9 +1,9 @@
 /* `alloc`: allocations by function or by path, and by kind. */
 #include <stdlib.h>
 
+#include "print/cells.h"
 #include "print/stack.h"
-#include "registry.h"
-#include "views/cells.h"
+#include "views/views.h"
 
 /* The first six index a row's sums. */
 enum field {

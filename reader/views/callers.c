@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "registry.h"
-#include "views/cells.h"
+#include "print/cells.h"
+#include "views/views.h"
 
 #define MOST_SUGGESTIONS 8
 

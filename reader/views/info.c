@@ -1,9 +1,9 @@
 /* `info`: how the profile was recorded, as a list of facts. */
 #include <stdlib.h>
 
+#include "print/cells.h"
 #include "print/summary.h"
-#include "registry.h"
-#include "views/cells.h"
+#include "views/views.h"
 #include "views/whole.h"
 
 #define KEY_WIDTH 16

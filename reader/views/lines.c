@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "names/sources.h"
-#include "registry.h"
-#include "views/cells.h"
+#include "print/cells.h"
+#include "views/views.h"
 
 enum field { SHARE, BAR, CPU, LOCATION, NAME, SOURCE, MODULE, FILE_PATH, LINE };
 

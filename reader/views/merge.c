@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/lookup.h"
+#include "formats/merged.h"
 #include "load/load.h"
-#include "merged/write.h"
-#include "registry.h"
+#include "views/views.h"
 
 /* Past this, threads of one name share a tree, or the result would grow with every input. */
 #define MOST_PROCESSES_KEPT_APART 16

@@ -1,8 +1,8 @@
 /* `modules`: the program and its libraries. */
 #include <stdlib.h>
 
-#include "registry.h"
-#include "views/cells.h"
+#include "print/cells.h"
+#include "views/views.h"
 
 enum field { SHARE, BAR, SELF, TOTAL, CPU, CALLS, FUNCTIONS, NAME, PATH, BUILD_ID, SEGMENTS };
 

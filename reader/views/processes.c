@@ -3,9 +3,9 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "print/cells.h"
 #include "print/summary.h"
-#include "registry.h"
-#include "views/cells.h"
+#include "views/views.h"
 
 #define PROCESSES_SHOWN 16
 #define FUNCTIONS_SHOWN 20

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "print/cells.h"
 #include "print/summary.h"
-#include "registry.h"
-#include "views/cells.h"
+#include "views/views.h"
 
 /* Leaving a function out loses its row, which a small gain is not worth. */
 #define LEAST_CALLS 100

@@ -1,10 +1,10 @@
 /* `threads`: one row for each thread. */
 #include <stdlib.h>
 
+#include "print/cells.h"
 #include "print/stack.h"
 #include "print/summary.h"
-#include "registry.h"
-#include "views/cells.h"
+#include "views/views.h"
 #include "views/whole.h"
 
 enum field {

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "registry.h"
-#include "views/cells.h"
+#include "print/cells.h"
+#include "views/views.h"
 #include "views/whole.h"
 
 /* What text shows unless options say otherwise. */
@@ -102,7 +102,7 @@ static struct cell name_cell(const struct tree *tree, struct subject subject)
 
     if (tree->contexts && tree->options->format == FORMAT_TEXT)
         cell.prefix = indentation(tree, subject.context);
-    if (tree->profile->contexts[subject.context].flags & CONTEXT_TRUNCATED) {
+    if (tree->profile->contexts[subject.context].flags & CONTEXT_CUT) {
         cell.suffix = " [cut]";
         cell.legend = "[cut] The tree was full: its self time includes callees that are not shown.";
     }
@@ -140,7 +140,7 @@ static struct cell tree_cell(const void *data, uint32_t row, const struct column
     case ESTIMATED:
         return cell_number((context->flags & CONTEXT_ESTIMATED) != 0);
     case TRUNCATED:
-        return cell_number((context->flags & CONTEXT_TRUNCATED) != 0);
+        return cell_number((context->flags & CONTEXT_CUT) != 0);
     case NAME:
         return name_cell(tree, subject);
     case LOCATION:

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "print/cells.h"
 #include "print/summary.h"
-#include "views/cells.h"
 
 static void write_segments(const struct profile *profile, uint32_t module, struct json *json)
 {
@@ -188,7 +188,7 @@ static void write_context(const struct profile *profile, uint32_t id, const stru
     json_number(json, "function", context->function);
     write_measures((struct subject){profile, context->function, id}, columns, json);
     json_boolean(json, "estimated", context->flags & CONTEXT_ESTIMATED);
-    json_boolean(json, "truncated", context->flags & CONTEXT_TRUNCATED);
+    json_boolean(json, "truncated", context->flags & CONTEXT_CUT);
     json_object_end(json);
 }
 

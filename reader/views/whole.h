@@ -2,7 +2,7 @@
 #ifndef READER_VIEWS_WHOLE_H
 #define READER_VIEWS_WHOLE_H
 
-#include "model.h"
+#include "model/model.h"
 #include "print/json.h"
 
 /* Ids, in the order in which to write them. Without `ids`, those from 0. */

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "command/registry.h"
 #include "load/load.h"
-#include "registry.h"
 
 static void show(const struct profile *profile, struct options options, size_t choice)
 {
@@ -11,16 +11,17 @@ static void show(const struct profile *profile, struct options options, size_t c
 
     if (!out && !(out = fopen("/dev/null", "w")))
         abort();
-    options.view = &views[choice % view_count];
+    const struct view *view = &views[choice % view_count];
+    options.view = view->traits;
     options.format = choice / view_count % FORMAT_MERGED;
     options.subject = "*";
     options.width = choice % 2 ? 80 : 0;
-    if (!(options.view->formats >> options.format & 1))
+    if (!(view->formats >> options.format & 1))
         options.format = FORMAT_TEXT;
-    if (formats[options.format].show && options.view->show)
+    if (formats[options.format].show && view->show)
         formats[options.format].show(profile, &options, out);
-    else if (options.view->show)
-        options.view->show(profile, &options, out);
+    else if (view->show)
+        view->show(profile, &options, out);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -109,7 +109,7 @@ static void count_calls(struct recording *recording, const struct kprf_context *
     if (record->flags & KPRF_CONTEXT_DROPPED)
         profile->losses.calls = plus(profile->losses.calls, record->calls);
     if (record->flags & KPRF_CONTEXT_TRUNCATED && place.context != NO_ID)
-        profile->contexts[place.context].flags |= CONTEXT_TRUNCATED;
+        profile->contexts[place.context].flags |= CONTEXT_CUT;
     if (!has_own_function(record) || place.function == NO_ID)
         return;
     charge_place(recording, place, METRIC_CALLS, record->calls);

@@ -1,0 +1,73 @@
+/* What the command line asks for. */
+#ifndef READER_BASE_OPTIONS_H
+#define READER_BASE_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/problem.h"
+
+#define OPTION_UNSET UINT64_MAX
+
+enum format {
+    FORMAT_TEXT,
+    FORMAT_CSV,
+    FORMAT_JSON,
+    FORMAT_HTML,
+    FORMAT_FOLDED,
+    FORMAT_PPROF,
+    FORMAT_CALLGRIND,
+    FORMAT_PROMETHEUS,
+    FORMAT_MERGED, /* the only format of `merge` */
+    FORMAT_COUNT,
+};
+
+/* What loading and the shared parts of a report need to know about the chosen view. */
+struct view_traits {
+    bool ranges;             /* it wants function.ranges */
+    bool statistics;         /* its notes give the program's own statistics */
+    bool all_stacks;         /* its notes give the open stack of every thread */
+    bool needs_no_functions; /* a profile without functions is worth showing */
+};
+
+/* Texts are NULL unless given. */
+struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is only one */
+    struct view_traits view;
+    const char *subject; /* the NAME of `callers` */
+    char **inputs;       /* for `diff`, exactly two */
+    size_t input_count;
+    int32_t pid; /* 0 unless given */
+
+    enum format format;
+    const char *output;
+    bool color;      /* settled from --color, NO_COLOR and where the output goes */
+    bool unicode;    /* whether the locale can show bars and tree lines */
+    unsigned width;  /* columns to fit; 0 for no limit, as in a pipe */
+    unsigned height; /* the terminal's lines; 0 if there is none */
+
+    const char *sort, *columns;
+    bool reverse;
+    uint64_t limit;   /* rows; 0 for all; OPTION_UNSET leaves it to the view */
+    uint64_t depth;   /* levels; likewise */
+    double min_share; /* a fraction; negative leaves it to the view */
+    const char *name, *module, *thread;
+    const char *metric; /* see metric_find */
+    bool raw;
+    bool full_names;
+
+    const char *alloc_kind; /* --kind */
+    const char *through;    /* alloc: wrappers to look through */
+    bool by_path;           /* alloc */
+
+    double fail_above; /* diff: a fraction; negative unless given */
+    double interval;   /* top: seconds; 1 unless given */
+
+    const char *debug_dir; /* folders, separated by colons */
+    bool debuginfod;
+};
+
+/* What holds if no option is given. */
+struct options options_default(void);
+
+#endif

@@ -1,0 +1,329 @@
+/* The profile model: what every loader builds and every view and format reads.
+ *
+ * It is plain data: arrays whose records name each other by index. Text is raw bytes from the
+ * profiled program, so it must pass through print/text.h or print/json.h on its way out. Times
+ * are nanoseconds, or ticks if `time_basis` says so. Fields marked "derived" are set by
+ * profile_finish; all others are all that a copy of a profile has to keep. */
+#ifndef READER_MODEL_MODEL_H
+#define READER_MODEL_MODEL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kprf_format.h"
+
+#define NO_ID UINT32_MAX
+#define NOT_MEASURED UINT64_MAX
+#define MAX_EVENTS 24
+
+/* What contexts and functions are measured in. Each has a self and a total value. */
+enum metric {
+    METRIC_CALLS,       /* self: calls of it; total: those and all calls below */
+    METRIC_TIME,        /* net of the hooks' cost */
+    METRIC_RAW_TIME,    /* as measured */
+    METRIC_CPU,         /* from samples */
+    METRIC_ALLOC_COUNT, /* these four are derived from `alloc_sites`, over all kinds */
+    METRIC_ALLOC_BYTES,
+    METRIC_PEAK_BYTES,
+    METRIC_LEAKED_BYTES,
+    METRIC_FIRST_EVENT, /* plus an index into `events` */
+    METRIC_COUNT = METRIC_FIRST_EVENT + MAX_EVENTS,
+};
+
+/* One metric's values, by context id and by function id. Read them with context_self etc. */
+struct metric_values {
+    bool recorded;
+    uint64_t *context_self;
+    uint64_t *context_total;                  /* derived: the sum of self over the subtree */
+    uint64_t *function_self, *function_total; /* derived; totals count recursion once */
+    uint64_t sum;                             /* derived: of the whole profile */
+};
+
+enum time_basis { TIME_WALL, TIME_CPU, TIME_TICKS };
+
+enum context_flag {
+    CONTEXT_ESTIMATED = 1 << 0, /* some of its time is estimated */
+    CONTEXT_CUT = 1 << 1,       /* the tree was cut here; its self time holds what lay below */
+};
+
+/* One call path. A parent always comes before its children. In a finished profile the order is
+ * depth first, with siblings by falling total time, so that no walk needs recursion:
+ *     for (uint32_t child = id + 1; child < contexts[id].end; child = contexts[child].end)
+ * and likewise for the top level, from 0 to context_count. */
+struct context {
+    uint32_t parent; /* NO_ID at the top */
+    uint32_t function;
+    uint32_t tree;  /* see struct thread */
+    uint32_t flags; /* enum context_flag */
+    uint32_t depth; /* derived; 0 at the top */
+    uint32_t end;   /* derived: one past its last descendant */
+    bool recursive; /* derived: an ancestor has the same function */
+};
+
+struct histogram_bin {
+    uint64_t ns; /* stands for durations within about 8% of it */
+    uint64_t calls;
+};
+
+/* The raw durations of single calls. All is zero if `measured` is false. */
+struct spread {
+    bool measured;
+    bool incomplete; /* the bins lack some calls, so there are no percentiles */
+    uint64_t min, max, self_min, self_max;
+    struct histogram_bin *bins; /* by rising `ns` */
+    uint32_t bin_count;
+};
+
+enum range_kind {
+    RANGE_CALLS,
+    RANGE_SELF,
+    RANGE_TOTAL,
+    RANGE_RAW_SELF,
+    RANGE_RAW_TOTAL,
+    RANGE_KINDS,
+};
+
+/* A function's least and greatest value among the processes that have it. */
+struct range {
+    uint64_t min, max;
+    uint32_t min_process, max_process;
+};
+
+enum function_flag {
+    /* Known only from samples or allocations: it has no calls, and no wall time. */
+    FUNCTION_UNINSTRUMENTED = 1 << 0,
+    FUNCTION_REGION = 1 << 1,    /* a named region of kprf.h */
+    FUNCTION_ESTIMATED = 1 << 2, /* derived */
+};
+
+struct function {
+    const char *symbol; /* as in the symbol table; a region's name; NULL if unknown */
+    const char *file;   /* NULL if unknown */
+    uint32_t line;      /* 0 if unknown */
+    uint32_t module;    /* NO_ID if unknown */
+    uint64_t address;   /* in the module's ELF file; 0 for a region or "somewhere in it" */
+    uint32_t flags;     /* enum function_flag */
+    struct spread spread;
+    uint64_t hook_ns;                 /* what the hooks of its calls cost... */
+    uint64_t saving_ns;               /* ...and how much of that excluding it would save */
+    uint32_t process_count;           /* with `ranges`; 0 unless profile.has_ranges */
+    struct range ranges[RANGE_KINDS]; /* a process that lacks the function is not among them */
+    const char *name;                 /* derived: demangled, never shortened, never NULL */
+    const char *bare_name;            /* derived: without parameters and template arguments */
+    const char *label;                /* derived: short, and unlike any other function's */
+    uint64_t calls_made;              /* derived */
+    uint64_t recursive_ns; /* derived: the total shown time of calls within its other calls */
+};
+
+/* What a function did outside the tree: below a cut, or in a dump that has no tree. */
+struct loose_value {
+    uint32_t tree, function;
+    uint32_t metric;
+    int64_t self; /* negative takes back what a truncated context holds for others */
+    uint64_t total;
+    uint64_t calls_made; /* with METRIC_CALLS */
+};
+
+/* CPU time at one source line. */
+struct hot_line {
+    uint32_t tree, function;
+    const char *file; /* NULL if unknown; not the function's own file if the code was inlined */
+    uint32_t line;    /* 0 if unknown */
+    uint64_t cpu_ns;
+};
+
+struct module {
+    const char *path;
+    const char *build_id; /* in hex; "" if it has none */
+    uint32_t flags;       /* enum kprf_module_flag */
+    uint64_t bias;        /* in the first process that had it */
+};
+
+struct segment {
+    uint32_t module;
+    uint32_t permissions;   /* ELF's PF_R, PF_W and PF_X */
+    uint64_t address, size; /* in the ELF file; add the module's bias for run time */
+    uint64_t file_offset;
+};
+
+enum process_state {
+    PROCESS_FINISHED,
+    PROCESS_RUNNING,
+    PROCESS_KILLED, /* or ended by _exit or exec */
+    PROCESS_SNAPSHOT,
+};
+
+struct process {
+    const char *input;   /* the file that it was first read from */
+    const char *command; /* quoted as for a shell */
+    const char *host;
+    int32_t pid, parent_pid;
+    int32_t rank;   /* -1 if none */
+    uint32_t state; /* enum process_state */
+    uint32_t mode;  /* enum kprf_mode */
+    uint32_t clock; /* enum kprf_clock; 0 if unknown */
+    uint32_t flags; /* enum kprf_process_flag */
+    uint64_t run_id, birth;
+    uint64_t start_unix_ns;
+    uint64_t elapsed_ns; /* from its start to its end, or to now if it is running */
+    uint64_t ticks_per_second;
+    struct kprf_hook_cost hook_cost_ps; /* in picoseconds, of the hooks that it used most */
+    uint64_t sample_period_ns, samples_saved, samples_unique, samples_dropped, sample_collisions;
+    struct kprf_usage usage; /* if KPRF_PROCESS_HAS_USAGE */
+};
+
+/* The threads of a loaded file have a tree each. A sum has one tree for all, number 0, unless
+ * it was asked to keep them apart: see enum split. */
+struct thread {
+    const char *name;
+    uint32_t process, tree;
+    int32_t tid;
+    uint32_t state;        /* enum kprf_thread_state */
+    uint32_t thread_count; /* above 1 for the threads past KPRF_MAX_THREADS, folded into one */
+    uint64_t calls;
+    uint64_t total_ns, raw_total_ns, overhead_ns, sleep_ns, cpu_ns;
+    uint64_t max_depth, max_stack_bytes, overflows, unwinds, stack_switches;
+    uint32_t *stack; /* the open functions, outermost first; NO_ID stands for unknown frames */
+    uint32_t stack_depth;
+};
+
+struct event {
+    const char *name;
+    const char *reason; /* why it is unavailable or has gaps, and the remedy; or NULL */
+    uint32_t source;    /* enum kprf_event_source; its metric is recorded unless unavailable */
+    bool gaps, scaled;
+};
+
+struct alloc_kind {
+    const char *name;
+    uint32_t source;                 /* enum kprf_alloc_source */
+    uint64_t interval;               /* above 1 if sampled, so that its figures are estimates */
+    uint64_t live_bytes, peak_bytes; /* summed over processes */
+};
+
+struct alloc_site {
+    uint32_t tree, function;
+    uint32_t context; /* NO_ID below a cut */
+    uint32_t kind;
+    uint32_t large;
+    uint64_t count; /* times KPRF_ALLOC_COUNT_UNIT */
+    uint64_t bytes, peak_bytes, leaked_bytes;
+};
+
+struct statistic {
+    const char *name;
+    uint32_t process;
+    uint32_t id;
+    uint32_t type; /* enum kprf_stat_type */
+    int64_t value;
+};
+
+struct losses {
+    uint64_t calls, contexts, samples, allocations;
+};
+
+struct profile {
+    enum time_basis time_basis;
+    enum metric time; /* the one to show: METRIC_TIME, or METRIC_RAW_TIME under --raw */
+    bool has_ranges;
+    bool partial; /* an input could not be read, or only in part */
+    struct losses losses;
+    struct metric_values metrics[METRIC_COUNT];
+
+    struct context *contexts;
+    struct function *functions;
+    struct loose_value *loose_values;
+    struct hot_line *hot_lines;
+    struct module *modules;
+    struct segment *segments;
+    struct process *processes;
+    struct thread *threads;
+    struct event *events;
+    struct alloc_kind *alloc_kinds;
+    struct alloc_site *alloc_sites;
+    struct statistic *statistics;
+    const char **warnings; /* whole sentences, which every report shows */
+    uint32_t context_count, function_count, loose_value_count, hot_line_count, module_count,
+        segment_count, process_count, thread_count, event_count, alloc_kind_count, alloc_site_count,
+        statistic_count, warning_count;
+    uint32_t tree_count;
+
+    struct profile_indexes *indexes; /* private to model/ */
+};
+
+/* These four give 0 for a metric that was not recorded. */
+static inline uint64_t context_self(const struct profile *profile, enum metric metric, uint32_t id)
+{
+    return profile->metrics[metric].recorded ? profile->metrics[metric].context_self[id] : 0;
+}
+
+static inline uint64_t context_total(const struct profile *profile, enum metric metric, uint32_t id)
+{
+    return profile->metrics[metric].recorded ? profile->metrics[metric].context_total[id] : 0;
+}
+
+static inline uint64_t function_self(const struct profile *profile, enum metric metric, uint32_t id)
+{
+    return profile->metrics[metric].recorded ? profile->metrics[metric].function_self[id] : 0;
+}
+
+static inline uint64_t function_total(const struct profile *profile, enum metric metric,
+                                      uint32_t id)
+{
+    return profile->metrics[metric].recorded ? profile->metrics[metric].function_total[id] : 0;
+}
+
+/* A site's blocks, as a whole number. */
+static inline uint64_t alloc_site_blocks(const struct alloc_site *site)
+{
+    return (site->count + KPRF_ALLOC_COUNT_UNIT / 2) / KPRF_ALLOC_COUNT_UNIT;
+}
+
+/* False where the value must show as "not measured" rather than as 0. */
+bool function_has(const struct profile *profile, enum metric metric, uint32_t id);
+
+/* The mean total or self time of one call, or NOT_MEASURED. */
+uint64_t function_mean(const struct profile *profile, uint32_t id, bool self);
+
+/* The duration that `percent` of the calls did not exceed, or NOT_MEASURED. */
+uint64_t spread_percentile(const struct spread *spread, unsigned percent);
+
+enum unit { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_TICKS, UNIT_BYTES };
+
+/* "calls", "time", "cpu", "alloc_count", "alloc_bytes", "peak_bytes", "leaked_bytes", or an
+ * event's name. Both kinds of time are called "time". */
+const char *metric_name(const struct profile *profile, enum metric metric);
+enum unit metric_unit(const struct profile *profile, enum metric metric);
+
+/* True if the metric is recorded and worth offering: so for only one of the two times, and not
+ * for METRIC_CPU where the time is CPU time already. */
+bool metric_is_shown(const struct profile *profile, enum metric metric);
+
+/* Finds the metric for --metric; NULL means time. If the profile lacks it, says so on stderr,
+ * with those that it has, and returns false. */
+bool metric_find(const struct profile *profile, const char *name, enum metric *metric);
+
+/* True if the metric's values are estimates: sampled allocations, or multiplexed events. */
+bool metric_is_estimated(const struct profile *profile, enum metric metric);
+
+/* The file name without its folder; NULL for NO_ID. */
+const char *module_name(const struct profile *profile, uint32_t module);
+
+/* Such as "r-x". */
+const char *segment_permissions(const struct segment *segment);
+
+bool profile_is_complete(const struct profile *profile);
+uint64_t profile_thread_count(const struct profile *profile); /* folded ones included */
+uint64_t profile_overhead_ns(const struct profile *profile);
+
+/* "exact", "auto", "count", or "mixed" if the processes differ. */
+const char *profile_mode_name(const struct profile *profile);
+const char *mode_name(enum kprf_mode mode);
+const char *time_basis_name(enum time_basis basis);
+const char *process_state_name(enum process_state state);
+const char *statistic_type_name(enum kprf_stat_type type);
+const char *thread_state_name(enum kprf_thread_state state);
+const char *clock_name(enum kprf_clock clock);                /* NULL if unknown */
+const char *event_source_name(enum kprf_event_source source); /* NULL if unavailable */
+
+#endif

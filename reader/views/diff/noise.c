@@ -1,0 +1,169 @@
+/* Turns each side's runs into one typical value, and their scatter into a bound on noise. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "views/diff/comparison.h"
+
+/* A disturbance only ever makes a run slower, so the highest fifth is left out. */
+#define RUNS_PER_OUTLIER 5
+/* Samples arrive in bunches, on the kernel's ticks. */
+#define SAMPLES_OF_NOISE 4
+/* The hooks' cost is calibrated, and is off by up to a tenth or so in any run. */
+#define HOOK_COST_PER_NOISE 10
+
+/* One row's values in each run of each side. */
+struct series {
+    uint64_t *values[QUANTITIES][SIDES];
+    uint32_t runs[SIDES];
+    bool is_count;       /* as opposed to a measurement or an estimate */
+    uint64_t resolution; /* the least change that means anything */
+};
+
+static uint64_t mean_of(const uint64_t *values, uint32_t count)
+{
+    uint64_t sum = 0;
+
+    for (uint32_t i = 0; i < count; i++)
+        sum = plus(sum, values[i]);
+    return count ? plus(sum, count / 2) / count : 0;
+}
+
+static int compare_values(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* Student's t that chance exceeds once in a thousand times, within 4% from 5 degrees of freedom
+ * up. Below that the true value soars, and would let any slowdown through. */
+static double critical_t(uint32_t degrees_of_freedom)
+{
+    return 3.09 + 12.7 / degrees_of_freedom;
+}
+
+static struct change compare(const struct series *series, enum quantity quantity, uint64_t doubt)
+{
+    struct change change = {.noise = NOT_MEASURED, .exact = series->is_count};
+    double squares = 0, weight = 0;
+    uint32_t freedom = 0;
+
+    for (int side = 0; side < SIDES; side++) {
+        uint64_t *values = series->values[quantity][side];
+        uint32_t runs = series->runs[side];
+        uint32_t kept = series->is_count ? runs : runs - runs / RUNS_PER_OUTLIER;
+        qsort(values, runs, sizeof *values, compare_values);
+        change.exact &= values[0] == values[runs - 1];
+        change.values[side] = mean_of(values, kept);
+        for (uint32_t i = 0; i < kept; i++)
+            squares += pow((double)values[i] - (double)change.values[side], 2);
+        weight += 1.0 / kept;
+        freedom += kept - 1;
+    }
+    if (freedom) {
+        double scatter = critical_t(freedom) * sqrt(squares / freedom * weight);
+        change.noise = plus((uint64_t)fmin(ceil(scatter), (double)NUMBER_MAX), doubt);
+    }
+    return change;
+}
+
+static void fill_row(struct row *row, const struct series *series)
+{
+    uint64_t hook_cost = 0;
+
+    for (int side = 0; side < SIDES; side++) {
+        uint32_t runs = series->runs[side];
+        hook_cost = greatest(hook_cost, mean_of(series->values[QUANTITY_HOOK_COST][side], runs));
+        for (enum quantity quantity = QUANTITY_CALLS; quantity < QUANTITIES; quantity++)
+            row->counts[quantity][side] = mean_of(series->values[quantity][side], runs);
+    }
+    uint64_t doubt = plus(series->resolution, hook_cost / HOOK_COST_PER_NOISE);
+    row->self = compare(series, QUANTITY_SELF, doubt);
+    row->total = compare(series, QUANTITY_TOTAL, doubt);
+}
+
+static uint64_t resolution_of(const struct side *side)
+{
+    const struct profile *sum = side->sum;
+    bool sampled =
+        side->metric == METRIC_CPU || (side->metric == sum->time && sum->time_basis == TIME_CPU);
+    uint64_t period = 0;
+
+    for (uint32_t i = 0; sampled && i < sum->process_count; i++)
+        period = greatest(period, sum->processes[i].sample_period_ns);
+    return scale(period, SAMPLES_OF_NOISE, 1);
+}
+
+static bool compares_counts(const struct side *side)
+{
+    return side->metric == METRIC_CALLS ||
+           (side->metric >= METRIC_ALLOC_COUNT && side->metric < METRIC_FIRST_EVENT &&
+            !metric_is_estimated(side->sum, side->metric));
+}
+
+static void clear(struct series *series)
+{
+    for (enum quantity quantity = 0; quantity < QUANTITIES; quantity++)
+        for (int side = 0; side < SIDES; side++)
+            memset(series->values[quantity][side], 0, series->runs[side] * sizeof(uint64_t));
+}
+
+static void add_to_run(struct series *series, int side, uint32_t run, const uint64_t *values)
+{
+    for (enum quantity quantity = 0; quantity < QUANTITIES; quantity++) {
+        uint64_t *sum = &series->values[quantity][side][run];
+        *sum = plus(*sum, values[quantity]);
+    }
+}
+
+static int compare_rows(const void *left, const void *right, void *data)
+{
+    const uint32_t *rows = data;
+
+    return COMPARE(rows[((const struct reading *)left)->identity],
+                   rows[((const struct reading *)right)->identity]);
+}
+
+static void measure_rows(struct comparison *comparison, struct series *series)
+{
+    uint32_t next[SIDES] = {0};
+
+    for (uint32_t row = 0; row < comparison->row_count; row++) {
+        clear(series);
+        for (int i = 0; i < SIDES; i++) {
+            const struct side *side = &comparison->sides[i];
+            for (; next[i] < side->reading_count; next[i]++) {
+                const struct reading *reading = &side->readings[next[i]];
+                if (comparison->row_of_identity[reading->identity] != row)
+                    break;
+                add_to_run(series, i, side->files[reading->file].run, reading->values);
+            }
+        }
+        fill_row(&comparison->rows[row], series);
+    }
+}
+
+void comparison_measure(struct comparison *comparison)
+{
+    struct series series = {.is_count = true};
+
+    for (int i = 0; i < SIDES; i++) {
+        struct side *side = &comparison->sides[i];
+        series.runs[i] = side->run_count;
+        series.is_count &= compares_counts(side);
+        series.resolution = greatest(series.resolution, resolution_of(side));
+        for (enum quantity quantity = 0; quantity < QUANTITIES; quantity++)
+            series.values[quantity][i] = allocate(side->run_count, sizeof(uint64_t));
+        for (uint32_t file = 0; file < side->file_count; file++)
+            add_to_run(&series, i, side->files[file].run, side->files[file].whole);
+        if (side->readings)
+            qsort_r(side->readings, side->reading_count, sizeof *side->readings, compare_rows,
+                    comparison->row_of_identity);
+    }
+    fill_row(&comparison->whole, &series);
+    measure_rows(comparison, &series);
+    for (enum quantity quantity = 0; quantity < QUANTITIES; quantity++)
+        for (int i = 0; i < SIDES; i++)
+            free(series.values[quantity][i]);
+}

@@ -1,0 +1,85 @@
+/* Statistics in Prometheus's text format. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/lookup.h"
+#include "base/memory.h"
+#include "views/live/prometheus.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define NANOSECONDS 1000000000
+
+static void drop_suffix(char *name, const char *suffix)
+{
+    size_t length = strlen(name), cut = strlen(suffix);
+
+    if (length > cut && strcmp(name + length - cut, suffix) == 0)
+        name[length - cut] = '\0';
+}
+
+/* Names that differ only in characters which Prometheus forbids get the statistic's id, as
+ * a scrape with two families of one name is refused whole. */
+static char *family_name(const struct figure *figure, uint32_t place, struct lookup *taken)
+{
+    const char *unit = figure->type == KPRF_STAT_TYPE_BYTES         ? "_bytes"
+                       : figure->type == KPRF_STAT_TYPE_NANOSECONDS ? "_seconds"
+                                                                    : "";
+    const char *total = figure->only_rises ? "_total" : "";
+    char *stem = format_text("kprf_%s%s", figure->meaning ? "" : "stat_", figure->name);
+
+    for (char *at = stem; *(at += strspn(at, NAME_CHARACTERS));)
+        *at = '_';
+    drop_suffix(stem, total);
+    drop_suffix(stem, unit);
+    for (;;) {
+        char *name = format_text("%s%s%s", stem, unit, total), *shorter = stem;
+        if (lookup_add(taken, name, strlen(name), place) == place) {
+            free(stem);
+            return name;
+        }
+        stem = format_text("%s_%" PRIu32, shorter, figure->id);
+        free(shorter);
+        free(name);
+    }
+}
+
+static void write_help(const struct figure *figure, const char *name, FILE *out)
+{
+    char *safe = text_safe(figure->meaning ? figure->meaning : figure->name);
+
+    fprintf(out, "# HELP %s ", name);
+    for (const char *at = safe; *at; at++) {
+        if (*at == '\\')
+            fputc('\\', out);
+        fputc(*at, out);
+    }
+    fputs(figure->estimated ? ", estimated from samples\n" : "\n", out);
+    free(safe);
+}
+
+static void write_value(const struct figure *figure, FILE *out)
+{
+    int64_t value = figure->value;
+
+    if (figure->type == KPRF_STAT_TYPE_NANOSECONDS)
+        fprintf(out, "%s%jd.%09jd\n", value < 0 ? "-" : "", imaxabs(value / NANOSECONDS),
+                imaxabs(value % NANOSECONDS));
+    else
+        fprintf(out, "%" PRId64 "\n", value);
+}
+
+void figures_write_prometheus(const struct figures *figures, FILE *out)
+{
+    struct lookup taken = {0};
+
+    for (uint32_t i = 0; i < figures->count; i++) {
+        const struct figure *figure = &figures->items[i];
+        char *name = family_name(figure, i, &taken);
+        write_help(figure, name, out);
+        fprintf(out, "# TYPE %s %s\n%s ", name, figure->only_rises ? "counter" : "gauge", name);
+        write_value(figure, out);
+        free(name);
+    }
+    lookup_clear(&taken);
+}

@@ -1,0 +1,41 @@
+/* Reads a running process's profile again and again, and tells what it did in between. */
+#ifndef READER_VIEWS_LIVE_WATCH_H
+#define READER_VIEWS_LIVE_WATCH_H
+
+#include "print/statistics.h"
+
+/* One function over the last interval. */
+struct activity {
+    uint32_t function; /* in the watch's profile */
+    uint64_t calls, self, total;
+};
+
+struct watch {
+    const struct options *options;
+    int file; /* kept open, as the path may go when the process does */
+    struct profile *profile;
+    uint64_t read_at_ns;
+    /* Until there are two readings, and once the process has ended, the interval is its life. */
+    bool is_whole_run;
+    uint64_t interval_ns;
+    uint64_t time, calls; /* of all functions in the interval */
+    struct activity *activities;
+    uint32_t activity_count;
+    struct figures figures;
+    int64_t *figure_changes; /* by figure */
+};
+
+uint64_t watch_clock_ns(void);
+
+/* Takes the first reading, or complains. Call watch_close either way. */
+enum status watch_open(struct watch *watch, const struct options *options);
+/* Keeps the last reading if there can be no new one. Prints nothing. */
+void watch_update(struct watch *watch);
+void watch_close(struct watch *watch);
+
+static inline bool watch_is_live(const struct watch *watch)
+{
+    return watch->profile->processes[0].state == PROCESS_RUNNING;
+}
+
+#endif
