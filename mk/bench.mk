@@ -1,6 +1,7 @@
-# PARTS may name some of: hooks modes scale allocations. Run it on a quiet machine.
+# Run it on a quiet machine. PARTS may name modules of tests/bench, or parts of them, such as
+# 'light.documents released'; a wrong name lists them all. ROUNDS sets how many pairs make a figure.
 
 .PHONY: bench
 bench: get-runtime+reader+corpus+bench
 	@$(MAKE) --silent -j$(JOBS) all
-	@KPRFTEST_PREFIX='$(abspath $(BUILD))' python3 -B tests/bench/bench.py $(PARTS)
+	@KPRFTEST_PREFIX='$(abspath $(BUILD))' ROUNDS='$(ROUNDS)' python3 -B tests/bench/bench.py $(PARTS)

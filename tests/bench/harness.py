@@ -1,4 +1,5 @@
-"""Builds workloads, runs them in turn, and prints ratios beside their targets."""
+"""Builds workloads, runs them in adjacent pairs, and prints ratios beside their targets."""
+import hashlib
 import json
 import os
 import re
@@ -9,11 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from statistics import median
 from typing import Any, Optional
 
 PREFIX = Path(os.environ["KPRFTEST_PREFIX"])
 FOLDER = PREFIX / "bench"
-WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
+ROOT = Path(__file__).resolve().parent.parent.parent
+WORKLOADS = ROOT / "tests/workloads"
 DUKTAPE = Path("/usr/share/duktape")
 PROFILE = FOLDER / "out.kPrf2"
 ARCHIVE = f"-Wl,-u,__cyg_profile_func_enter {PREFIX}/lib/libkprf.a -pthread"
@@ -22,36 +25,57 @@ KPRF_CC = f"{PREFIX}/bin/kprf-cc"
 REPORT = f"{PREFIX}/bin/kprf-report"
 MEGABYTE = 1e6
 
+Measure = Callable[[], float]
+
 
 @dataclass(frozen=True)
 class Outcome:
     seconds: float
+    cpu_seconds: float
     output: str
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Figures that were each taken just after one of their base."""
+    values: list[float]
+    bases: list[float]
+
+    def ratios(self) -> list[float]:
+        return sorted(value / base for value, base in zip(self.values, self.bases))
+
+
+def environment_with(**variables: object) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("KPRF")}
+    return inherited | {"KPRF_FILE": str(PROFILE)} | {name: str(value) for name, value in variables.items()}
 
 
 def run(command: str, **variables: object) -> Outcome:
     """Times a command from start to exit. No earlier profile is in its way."""
     PROFILE.unlink(missing_ok=True)
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("KPRF")}
-    environment |= {"KPRF_FILE": str(PROFILE)} | {name: str(value) for name, value in variables.items()}
+    environment = environment_with(**variables)
     arguments = shlex.split(command)
     with open(FOLDER / "stdout", "w+") as output:
         redirect = [(os.POSIX_SPAWN_DUP2, output.fileno(), target) for target in (1, 2)]
         start = time.perf_counter()
-        _, status = os.waitpid(os.posix_spawnp(arguments[0], arguments, environment, file_actions=redirect), 0)
+        _, status, usage = os.wait4(os.posix_spawnp(arguments[0], arguments, environment, file_actions=redirect), 0)
         seconds = time.perf_counter() - start
         output.seek(0)
         text = output.read()
     if status != 0:
-        raise SystemExit(f"{command} failed:\n{text}")
-    return Outcome(seconds, text)
+        raise SystemExit(f"{command} failed with wait status {status} under {variables}:\n{text}")
+    return Outcome(seconds, usage.ru_utime + usage.ru_stime, text)
 
 
-def seconds(command: str, **variables: object) -> Callable[[], float]:
+def seconds(command: str, **variables: object) -> Measure:
     return lambda: run(command, **variables).seconds
 
 
-def ns_per_call(command: str, **variables: object) -> Callable[[], float]:
+def cpu_seconds(command: str, **variables: object) -> Measure:
+    return lambda: run(command, **variables).cpu_seconds
+
+
+def ns_per_call(command: str, **variables: object) -> Measure:
     return lambda: float(re.findall(r"([\d.]+) ns/call", run(command, **variables).output)[0])
 
 
@@ -60,10 +84,18 @@ def peak_memory(command: str) -> float:
     return 1024 * float(run(f"/usr/bin/time -f %M {command}").output.split()[-1])
 
 
-def best_of(rounds: int, **measures: Callable[[], float]) -> dict[str, float]:
-    """Takes the measures in turn, so that a busy spell hits all alike, and keeps the least."""
-    taken = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
-    return {name: min(round_[name] for round_ in taken) for name in measures}
+def rounds(usual: int) -> range:
+    return range(int(os.environ.get("ROUNDS") or usual))
+
+
+def in_pairs(usual_rounds: int, base: Measure, **measures: Measure) -> dict[str, Pairs]:
+    """Takes the base again before each measure, as a host's speed drifts within seconds."""
+    taken = {name: Pairs([], []) for name in measures}
+    for _ in rounds(usual_rounds):
+        for name, measure in measures.items():
+            taken[name].bases.append(base())
+            taken[name].values.append(measure())
+    return taken
 
 
 def report(*arguments: object) -> dict[str, Any]:
@@ -79,26 +111,52 @@ def build(name: str, command: str) -> str:
     return str(FOLDER / name)
 
 
+def compiled(compiler: str, source: Path) -> str:
+    """An object file at -O2. It is kept between runs until the source or kprf-cc changes."""
+    command = f"{compiler} -O2 -I{DUKTAPE} -c {source}"
+    inputs = [source, *(Path(word) for word in compiler.split() if word.endswith("/kprf-cc"))]
+    key = hashlib.sha256(command.encode() + b"".join(path.read_bytes() for path in inputs))
+    path = FOLDER / f"{source.stem}-{key.hexdigest()[:12]}.o"
+    return str(path) if path.exists() else build(path.name, command)
+
+
 @cache
 def floor_hooks(compiler: str) -> str:
     return build(f"floor-{compiler}.o", f"{compiler} -O2 -c {WORKLOADS}/floor_hooks.c")
 
 
-@cache
-def duktape_objects(name: str, compiler: str) -> str:
-    compile_ = f"{compiler} -O2 -I{DUKTAPE} -c"
-    return " ".join((build(f"{name}.o", f"{compile_} {DUKTAPE}/duktape.c"),
-                     build(f"{name}-main.o", f"{compile_} {WORKLOADS}/duktape_main.c")))
+def duktape_objects(compiler: str) -> str:
+    return f"{compiled(compiler, DUKTAPE / 'duktape.c')} {compiled(compiler, WORKLOADS / 'duktape_main.c')}"
+
+
+def build_duktape(name: str, compiler: str, libraries: str = "") -> str:
+    return build(f"duktape-{name}", f"{compiler} {duktape_objects(compiler)} {libraries} -lm")
 
 
 def heading(title: str) -> None:
     print(f"\n{title}", flush=True)
 
 
-def show(name: str, value: float, unit: str, most: Optional[float] = None, detail: str = "") -> None:
-    target = "" if most is None else f"{'met' if value <= most else 'MISSED':6} at most {most:g}"
+def show(name: str, value: float, unit: str, most: Optional[float] = None, detail: str = "",
+         least: Optional[float] = None) -> None:
+    target = ""
+    if most is not None:
+        target = f"{'met' if value <= most else 'MISSED':6} at most {most:g}"
+    if least is not None:
+        target = f"{'met' if value >= least else 'MISSED':6} at least {least:g}"
     print(f"  {name:52}{value:8.3f} {unit:7}{target:22}{detail}".rstrip(), flush=True)
 
 
-def show_ratio(name: str, value: float, base: float, unit: str, most: Optional[float] = None) -> None:
-    show(name, value / base, "x", most, f"{value:.3g} / {base:.3g} {unit}")
+def show_ratio(name: str, pairs: Pairs, unit: str, most: Optional[float] = None,
+               least: Optional[float] = None) -> None:
+    """The median pair, then both sides' medians and the middle half of the pairs."""
+    ratios = pairs.ratios()
+    quarter = len(ratios) // 4
+    detail = (f"{median(pairs.values):.3g} / {median(pairs.bases):.3g} {unit}; "
+              f"{ratios[quarter]:.2f} to {ratios[-1 - quarter]:.2f}")
+    show(name, median(ratios), "x", most, detail, least)
+
+
+def compare(name: str, usual_rounds: int, measure: Measure, base: Measure, unit: str,
+            most: Optional[float] = None) -> None:
+    show_ratio(name, in_pairs(usual_rounds, base, measure=measure)["measure"], unit, most)

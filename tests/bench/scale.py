@@ -3,8 +3,8 @@ import resource
 import shutil
 from pathlib import Path
 
-from harness import (ARCHIVE, FOLDER, PROFILE, REPORT, WORKLOADS, best_of, build, heading,
-                     peak_memory, report, run, seconds, show, show_ratio)
+from harness import (ARCHIVE, FOLDER, PROFILE, REPORT, WORKLOADS, Pairs, build, compare, heading,
+                     in_pairs, peak_memory, report, run, seconds, show, show_ratio)
 
 INSTRUMENT = "gcc -O2 -finstrument-functions"
 MEBIBYTE = 1 << 20
@@ -20,20 +20,19 @@ def keep(command: str, name: str) -> Path:
 
 
 def past_the_cap(branching: str) -> None:
-    best = best_of(3, before=seconds(f"{branching} 19"), past=seconds(f"{branching} 24"))
+    runs = in_pairs(3, seconds(f"{branching} 19"), past=seconds(f"{branching} 24"))["past"]
     size = PROFILE.stat().st_size
     cut_calls = report("--depth", 1, PROFILE)["losses"]["contexts"]
-    before = best["before"] / paths(19)
-    past = (best["past"] - before * (paths(24) - cut_calls)) / cut_calls
-    show_ratio("branching.c 24, a call past the cap / before it", past * 1e9, before * 1e9, "ns", 3)
+    before = [1e9 * time / paths(19) for time in runs.bases]
+    past = [(1e9 * time - call * (paths(24) - cut_calls)) / cut_calls for time, call in zip(runs.values, before)]
+    show_ratio("branching.c 24, a call past the cap / before it", Pairs(past, before), "ns", 3)
     show("branching.c 24, profile", size / MEBIBYTE, "MiB", 256)
 
 
 def reader_ratio(name: str, small: Path, large: Path, growth: float) -> None:
     for view, arguments in (("flat", ""), ("JSON", "--format json -o /dev/null")):
-        best = best_of(5, small=seconds(f"{REPORT} {arguments} {small}"),
-                       large=seconds(f"{REPORT} {arguments} {large}"))
-        show_ratio(f"reader, {view}, {growth:g} x the {name}", best["large"], best["small"], "s", 1.2 * growth)
+        compare(f"reader, {view}, {growth:g} x the {name}", 5, seconds(f"{REPORT} {arguments} {large}"),
+                seconds(f"{REPORT} {arguments} {small}"), "s", 1.2 * growth)
 
 
 def contexts(branching: str) -> None:
@@ -57,8 +56,7 @@ def files(branching: str) -> None:
 def depth() -> None:
     program = build("recursion", f"{INSTRUMENT} {WORKLOADS}/recursion.c {ARCHIVE}")
     resource.setrlimit(resource.RLIMIT_STACK, (64 * MEBIBYTE, resource.getrlimit(resource.RLIMIT_STACK)[1]))
-    best = best_of(7, small=seconds(f"{program} 10000"), large=seconds(f"{program} 100000"))
-    show_ratio("runtime, depth 100,000 / 10,000", best["large"], best["small"], "s", 12)
+    compare("runtime, depth 100,000 / 10,000", 7, seconds(f"{program} 100000"), seconds(f"{program} 10000"), "s", 12)
     reader_ratio("depth", keep(f"{program} 10000", "small.kPrf2"), keep(f"{program} 100000", "large.kPrf2"), 10)
 
 
