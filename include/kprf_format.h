@@ -53,6 +53,13 @@ enum kprf_section_kind {
     KPRF_SECTION_ALLOC_KINDS = 16,
     KPRF_SECTION_ALLOC_SITES = 17,
     KPRF_SECTION_STATS = 18,
+    KPRF_SECTION_COUNTED = 19,
+    KPRF_SECTION_COUNTS = 20,   /* `owner` is the thread */
+    KPRF_SECTIONS_SAMPLES = 24, /* each of these four starts a range: see kprf_format/ */
+    KPRF_SECTIONS_WAITS = 28,
+    KPRF_SECTIONS_TIMELINE = 36,
+    KPRF_SECTIONS_REMOTE = 44,
+    KPRF_SECTION_KINDS = 48,
     KPRF_SECTION_FIRST_MERGED = 256, /* from here on, the reader's own */
 };
 
@@ -74,7 +81,12 @@ enum kprf_state {
     KPRF_STATE_SNAPSHOT = 3, /* kprf_dump */
 };
 
-enum kprf_mode { KPRF_MODE_EXACT = 1, KPRF_MODE_AUTO = 2, KPRF_MODE_COUNT = 3 };
+enum kprf_mode {
+    KPRF_MODE_EXACT = 1,
+    KPRF_MODE_AUTO = 2,
+    KPRF_MODE_COUNT = 3,
+    KPRF_MODE_LIGHT = 4
+};
 
 enum kprf_clock {
     KPRF_CLOCK_TSC = 1,
@@ -102,6 +114,7 @@ enum kprf_process_flag {
     KPRF_PROCESS_SIGNAL_TAKEN = 1 << 2,   /* the program replaced the sampler's handler */
     KPRF_PROCESS_SIGNAL_BLOCKED = 1 << 3, /* a thread kept the sampler's signal blocked */
     KPRF_PROCESS_TIMER_FAILED = 1 << 4,   /* a thread could get no timer, so no samples */
+    KPRF_PROCESS_UNPATCHED = 1 << 5,      /* `light` could not write code, and timed every call */
 };
 
 enum kprf_hook_style {
@@ -178,12 +191,23 @@ struct kprf_segment {
     uint32_t permissions; /* ELF's PF_R, PF_W and PF_X */
 };
 
+enum kprf_function_flag {
+    KPRF_FUNCTION_PINNED = 1 << 0,   /* matches KPRF_TIME */
+    KPRF_FUNCTION_WAIT = 1 << 1,     /* a blocking call of libc's; it has a `name` */
+    KPRF_FUNCTION_IMPORTED = 1 << 2, /* matches KPRF_CALLS; it has a `name` */
+};
+
 /* A named region has a `name` and no address. One function may have two records,
  * if its module was loaded twice. */
 struct kprf_function {
     uint64_t address; /* at run time */
     kprf_ref module;  /* 0 if unknown */
     kprf_ref name;
+    /* Files of the first release end here. */
+    uint32_t flags; /* enum kprf_function_flag */
+    uint32_t reserved;
+    /* When `light` last stopped timing it, or 0. A call that was open then is timed up to there. */
+    uint64_t counted_tick;
 };
 
 /* Written at exit, at a dump and at dlclose, for every symbol that covers a function,
@@ -243,6 +267,12 @@ enum kprf_context_flag {
     KPRF_CONTEXT_DETACHED = 1 << 3,  /* outside the tree; see struct kprf_cut */
     KPRF_CONTEXT_TRUNCATED = 1 << 4, /* some of its callees are detached */
     KPRF_CONTEXT_FENTRY = 1 << 5,    /* its calls cost hook_cost[KPRF_HOOKS_FENTRY] */
+
+    /* A count-only frame on the path to something else. It has no calls or ticks, so the time of
+     * the contexts below it lies within that of the nearest one above that is timed. */
+    KPRF_CONTEXT_COUNTED = 1 << 6,
+    /* Count-only frames may be missing just above it, as they were inlined. */
+    KPRF_CONTEXT_UNSURE = 1 << 7,
 };
 
 /* One call path of one thread. Self time is `ticks` less the children's. A parent may
@@ -278,6 +308,10 @@ struct kprf_tally {
     kprf_ref pages[KPRF_BUCKET_PAGES]; /* struct kprf_buckets, or 0 if all are empty */
     kprf_ref function;                 /* 0 if the record is free */
     uint32_t lost_durations;           /* nonzero if the buckets lack some, for want of room */
+    /* Files of the first release end here. */
+    kprf_ref thread; /* 0 if it sums several */
+    uint32_t reserved;
+    uint64_t writer_state[2];
 };
 
 /* In `auto` mode, what is known of a context's calls that were not timed. Their number
@@ -288,6 +322,17 @@ struct kprf_estimate {
     uint64_t judged_ticks; /* ...and their time, had each been timed */
     uint64_t writer_state[3];
 };
+
+/* In `light` mode, a function that has been count-only. Its slot is its place among all records
+ * of this kind. One function may have several. */
+struct kprf_counted {
+    kprf_ref function;
+    uint32_t reserved;
+};
+
+/* One thread's count-only calls, by slot, on top of the calls in its contexts. A section holds a
+ * kprf_count for each slot from 0 on. A thread may have several such sections: add them. */
+typedef uint64_t kprf_count;
 
 /* When the tree is full, a call on a new path goes to its function's detached context,
  * and so do all calls below it. There `ticks` counts only calls made while the function
@@ -310,6 +355,9 @@ struct kprf_sample {
     kprf_ref thread; /* 0 for a thread that the runtime has not met */
     kprf_ref module; /* 0 if it was not known yet: find it by the address */
     uint32_t samples;
+    /* Files of the first release end here. */
+    kprf_ref stack; /* see kprf_format/samples.h */
+    uint32_t reserved;
 };
 
 enum kprf_event_source {

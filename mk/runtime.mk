@@ -3,9 +3,10 @@
 
 OBJCOPY ?= objcopy
 RUNTIME_OBJ := $(BUILD)/obj/runtime
-HOOK_SOURCES := runtime/calls/hooks.c runtime/calls/fentry.S
-CORE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,\
-	$(filter-out $(HOOK_SOURCES),$(sort $(wildcard runtime/*/*.c))))
+HOOK_SOURCES := runtime/entry/hooks.c runtime/entry/fentry.S
+CORE_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(filter-out \
+	$(HOOK_SOURCES) runtime/entry/malloc%,$(sort $(wildcard runtime/*/*.[cS])))))
+MALLOC_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard runtime/entry/malloc*.c))
 ARCHIVE_HOOKS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(HOOK_SOURCES)))
 SHARED_HOOKS := $(ARCHIVE_HOOKS:%.o=%-shared.o)
 
@@ -15,7 +16,7 @@ RUNTIME_FLAGS := -Iruntime -fPIC -fvisibility=hidden -fno-plt -fno-lto -fno-stri
 	-fno-stack-protector -fasynchronous-unwind-tables -U_FORTIFY_SOURCE
 IS_X86 := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
 $(ARCHIVE_HOOKS) $(SHARED_HOOKS): RUNTIME_FLAGS += -O2 -foptimize-sibling-calls -mgeneral-regs-only
-$(RUNTIME_OBJ)/calls/calibrate.o: RUNTIME_FLAGS += -O2 $(if $(IS_X86),-mno-red-zone)
+$(RUNTIME_OBJ)/entry/calibrate.o: RUNTIME_FLAGS += -O2 $(if $(IS_X86),-mno-red-zone)
 $(RUNTIME_OBJ)/base/system.o: RUNTIME_FLAGS += -fno-builtin
 
 RUNTIME_FILES := $(addprefix $(BUILD)/,lib/libkprf.a lib/libkprf.so lib/libkprf-alloc.so \
@@ -36,7 +37,7 @@ $(foreach type,c S,$(eval $(call compile_runtime,-shared,$(type))) $(eval $(call
 
 $(RUNTIME_OBJ)/libkprf-archive.o: $(ARCHIVE_HOOKS)
 $(RUNTIME_OBJ)/libkprf.o: $(SHARED_HOOKS)
-$(RUNTIME_OBJ)/libkprf-alloc.o: $(SHARED_HOOKS) $(RUNTIME_OBJ)/malloc.o
+$(RUNTIME_OBJ)/libkprf-alloc.o: $(SHARED_HOOKS) $(MALLOC_OBJECTS)
 $(addprefix $(RUNTIME_OBJ)/libkprf,-archive.o .o -alloc.o): $(CORE_OBJECTS) runtime/runtime.ld
 	$(CC) -r -nostdlib -Wl,--build-id=none -Wl,-T,runtime/runtime.ld $(filter %.o,$^) -o $@
 	$(OBJCOPY) --localize-hidden $@

@@ -222,10 +222,13 @@ INLINE uint64_t next_random(uint64_t *state)
     return *state ^= *state << 17;
 }
 
+/* 2^64 over the golden ratio. */
+#define SCATTER_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+
 /* The high bits of the result are the good ones. */
 INLINE uint64_t scatter(uint64_t value)
 {
-    return value * UINT64_C(0x9e3779b97f4a7c15);
+    return value * SCATTER_MULTIPLIER;
 }
 
 #endif

@@ -7,8 +7,6 @@
 #include "base/heap.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "code/exclude.h"
-#include "extras/events.h"
 
 #define KILO (UINT64_C(1) << 10)
 #define MEGA (UINT64_C(1) << 20)
@@ -31,6 +29,20 @@ static const struct number_variable {
     {"KPRF_MAX_SAMPLES", NULL, &config.limits[KPRF_LIMIT_SAMPLES], 64 * KILO, 1, 64 * MEGA},
     {"KPRF_SAMPLE_HZ", NULL, &config.sample_hz, UNSET, 0, CONFIG_MAX_SAMPLE_HZ},
     {"KPRF_ALLOC_INTERVAL", NULL, &config.alloc_interval, 512 * KILO, 1, GIGA},
+    {"KPRF_LIGHT_AFTER", NULL, &config.light_after, 0, 1, GIGA},
+    {"KPRF_WAITS", NULL, &config.waits, 0, 0, 1},
+    {"KPRF_TIMELINE", NULL, &config.timeline_bytes, 0, 0, GIGA},
+};
+
+/* Lists and the like, which the module that uses them takes apart. */
+static const struct {
+    const char *name;
+    const char **value;
+} texts[] = {
+    {"KPRF2_FILE", &config.file_prefix}, {"KPRF_COUNTERS", &config.counters},
+    {"KPRF_EXCLUDE", &config.exclude},   {"KPRF_EXCLUDE_FILE", &config.exclude_file},
+    {"KPRF_TIME", &config.time},         {"KPRF_CALLS", &config.calls},
+    {"KPRF_SLOW", &config.slow},
 };
 
 /* NULL if the variable is unset or blank. Not getenv, which programs replace. */
@@ -98,9 +110,10 @@ static unsigned read_word(const char *name, const char *words, size_t count)
 
 static void read_mode(const char *name)
 {
-    static const enum kprf_mode modes[] = {KPRF_MODE_EXACT, KPRF_MODE_AUTO, KPRF_MODE_COUNT, 0};
+    static const enum kprf_mode modes[] = {KPRF_MODE_EXACT, KPRF_MODE_AUTO, KPRF_MODE_COUNT,
+                                           KPRF_MODE_LIGHT, 0};
 
-    config.mode = modes[read_word(name, "exact, auto, count, off", COUNT_OF(modes))];
+    config.mode = modes[read_word(name, "exact, auto, count, light, off", COUNT_OF(modes))];
     config.off = !config.mode;
 }
 
@@ -130,54 +143,17 @@ static void read_file(const char *name)
     config.file = pattern ? heap_copy(pattern) : NULL;
 }
 
-static void read_file_prefix(const char *name)
+static void read_patch(const char *name)
 {
-    const char *prefix = value_of(name);
-
-    config.file_prefix = prefix ? heap_copy(prefix) : NULL;
-}
-
-static void read_exclude(const char *name)
-{
-    const char *globs = value_of(name);
-
-    if (globs)
-        exclude_add_list(globs);
-}
-
-static void read_exclude_file(const char *name)
-{
-    const char *path = value_of(name);
-    int error = path ? exclude_add_file(path) : 0;
-
-    if (error)
-        message_say("cannot read %s=%s: %s; excluding nothing from it", name, path,
-                    message_cause(error));
-}
-
-static void read_counters(const char *name)
-{
-    const char *list = value_of(name);
-    struct span rest = span_of(list ? list : ""), word;
-
-    while (span_next(&rest, ",", &word)) {
-        word = span_trim(word);
-        unsigned event = events_find(word);
-        config.counters |= event;
-        if (word.length && !event)
-            message_say("%s: leaving out \"%.*s\", which is none of %s", name, SPAN_ARGUMENTS(word),
-                        events_all_names());
-    }
+    config.may_patch = read_word(name, "auto, never", 2) == 0;
 }
 
 static const struct {
     const char *name;
     void (*read)(const char *name);
 } others[] = {
-    {"KPRF_MODE", read_mode},         {"KPRF_START", read_start},
-    {"KPRF_CLOCK", read_clock},       {"KPRF_FILE", read_file},
-    {"KPRF2_FILE", read_file_prefix}, {"KPRF_COUNTERS", read_counters},
-    {"KPRF_EXCLUDE", read_exclude},   {"KPRF_EXCLUDE_FILE", read_exclude_file},
+    {"KPRF_MODE", read_mode}, {"KPRF_START", read_start}, {"KPRF_CLOCK", read_clock},
+    {"KPRF_FILE", read_file}, {"KPRF_PATCH", read_patch},
 };
 
 static bool sets(const char *entry, const char *name)
@@ -194,6 +170,9 @@ static void check_known(const char *entry)
         return;
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (sets(entry, numbers[i].name) || sets(entry, numbers[i].old_name))
+            return;
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (sets(entry, texts[i].name))
             return;
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (sets(entry, others[i].name))
@@ -229,8 +208,12 @@ void config_read(void)
         read_number(&numbers[i]);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         others[i].read(others[i].name);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i].value = value_of(texts[i].name) ? heap_copy(value_of(texts[i].name)) : NULL;
+    bool needs_samples = config.mode == KPRF_MODE_COUNT || config.mode == KPRF_MODE_LIGHT;
     if (config.sample_hz == UNSET)
-        config.sample_hz = config.mode == KPRF_MODE_COUNT ? CONFIG_DEFAULT_SAMPLE_HZ : 0;
+        config.sample_hz = needs_samples ? CONFIG_DEFAULT_SAMPLE_HZ : 0;
+    config.starts_at_once = config.sample_hz || config.waits || config.calls;
     config.rank = find_rank();
     if (!getcwd(config.directory, sizeof config.directory))
         text_format(config.directory, sizeof config.directory, ".");

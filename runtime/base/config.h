@@ -10,20 +10,22 @@
 #define CONFIG_DEFAULT_SAMPLE_HZ 1000
 
 struct config {
-    bool off, paused;
+    bool off, paused, may_patch;
+    bool starts_at_once; /* something is recorded that needs no hook */
     enum kprf_mode mode;
     enum kprf_clock clock; /* 0 to choose */
     uint64_t limits[KPRF_LIMIT_SLOTS];
-    uint64_t sample_hz, alloc_interval;
-    unsigned counters; /* a mask of enum kprf_counter */
+    uint64_t sample_hz, alloc_interval, waits, timeline_bytes;
+    uint64_t light_after; /* 0 to go by cost */
     int32_t rank;
-    const char *file, *file_prefix; /* NULL if unset */
-    char directory[PATH_MAX];       /* where the process started */
+    /* These are NULL if unset. */
+    const char *file, *file_prefix, *counters, *exclude, *exclude_file, *time, *calls, *slow;
+    char directory[PATH_MAX]; /* where the process started */
 };
 
 extern HIDDEN struct config config;
 
-/* Reports each bad value, and hands the exclusions to their module. Needs the write lock. */
+/* Reports each bad value. Needs the write lock. */
 void config_read(void);
 
 #endif

@@ -1,162 +1,65 @@
 #include "code/exclude.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
+#include "base/config.h"
+#include "base/message.h"
+#include "code/patterns.h"
 
-#include "base/heap.h"
-#include "base/map.h"
-#include "base/text.h"
-#include "code/glob.h"
-#include "code/plain_name.h"
+static struct patterns excluded, pinned;
+static struct map choices;
 
-#define LONGEST_NAME 16384
-
-struct glob {
-    struct glob *next;
-    char text[];
-};
-
-static struct glob *globs;
-static struct map literals, excluded;
-
-static void add_glob(const char *text)
+void exclude_configure(void)
 {
-    size_t size = strlen(text) + 1;
-    struct glob *glob = strpbrk(text, GLOB_SPECIALS) ? heap_alloc(sizeof *glob + size) : NULL;
+    int error = config.exclude_file ? patterns_add_file(&excluded, config.exclude_file) : 0;
 
-    if (glob) {
-        memcpy(glob->text, text, size);
-        glob->next = globs;
-        globs = glob;
-    } else if (*text) {
-        map_put(&literals, map_text_key(text), 1);
-    }
-}
-
-/* People paste C++ names from reports; a region's name may be any text. */
-static void add_pattern(struct span pattern)
-{
-    static char text[LONGEST_NAME], plain[8 * LONGEST_NAME];
-
-    pattern = span_trim(pattern);
-    if (pattern.length >= 2 && strchr("\"'", *pattern.start) &&
-        pattern.start[pattern.length - 1] == *pattern.start)
-        pattern = span_trim((struct span){pattern.start + 1, pattern.length - 2});
-    text_format(text, sizeof text, "%.*s", SPAN_ARGUMENTS(pattern));
-    add_glob(text);
-    plain_glob(text, plain);
-    if (strcmp(text, plain) != 0)
-        add_glob(plain);
-}
-
-/* Commas within brackets belong to a C++ name, and so does the # of a lambda. */
-static void add_patterns(struct span list)
-{
-    static const char word[] = "operator";
-    const char *start = list.start, *at = start, *end = start + list.length;
-
-    for (int depth = 0; at < end && (*at != '#' || depth > 0); at++) {
-        if (*at == '\\' && at + 1 < end) {
-            at++;
-        } else if (at - start >= (long)strlen(word) && strchr("<>-", *at) &&
-                   strncmp(at - strlen(word), word, strlen(word)) == 0) {
-            while (at + 1 < end && strchr("<>=", at[1]))
-                at++;
-        } else if (strchr(",;\t\n", *at) && depth <= 0) {
-            add_pattern((struct span){start, (size_t)(at - start)});
-            start = at + 1;
-        } else if (strchr("(<{", *at)) {
-            depth++;
-        } else if (strchr(")>}", *at)) {
-            depth--;
-        }
-    }
-    add_pattern((struct span){start, (size_t)(at - start)});
-}
-
-void exclude_add_list(const char *list)
-{
-    add_patterns(span_of(list));
-}
-
-/* Windows tools write UTF-16. Symbols are ASCII, so dropping its mark and zeros is enough. */
-static bool is_encoding_byte(char byte)
-{
-    return byte == '\0' || byte == '\xfe' || byte == '\xff';
-}
-
-int exclude_add_file(const char *path)
-{
-    static char block[4096], line[LONGEST_NAME];
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    size_t length = 0;
-    ssize_t got;
-
-    if (file < 0)
-        return errno;
-    while ((got = read(file, block, sizeof block)) > 0) {
-        for (const char *byte = block; byte < block + got; byte++) {
-            if (*byte == '\n' || *byte == '\r') {
-                add_patterns((struct span){line, length});
-                length = 0;
-            } else if (!is_encoding_byte(*byte) && length < sizeof line - 1) {
-                line[length++] = *byte;
-            }
-        }
-    }
-    int error = got < 0 ? errno : 0;
-    add_patterns((struct span){line, length});
-    close(file);
-    return error;
-}
-
-bool exclude_matches(const char *name)
-{
-    for (const struct glob *glob = globs; glob; glob = glob->next)
-        if (glob_matches(glob->text, name))
-            return true;
-    return map_get(&literals, map_text_key(name));
-}
-
-static void check_symbol(const struct elf_symbol *symbol, void *data)
-{
-    static char name[LONGEST_NAME];
-    const struct module *module = data;
-
-    plain_name(symbol->name, name, sizeof name);
-    bool matches = exclude_matches(symbol->name) || exclude_matches(name);
-    /* The compiler's clones of a function go with it. */
-    if (!matches && strchr(symbol->name, '.')) {
-        text_format(name, sizeof name, "%.*s", (int)strcspn(symbol->name, "."), symbol->name);
-        matches = exclude_matches(name);
-    }
-    if (matches)
-        map_put(&excluded, modules_key(module, module->bias + symbol->value), 1);
+    if (error)
+        message_say("cannot read KPRF_EXCLUDE_FILE=%s: %s; excluding nothing from it",
+                    config.exclude_file, message_cause(error));
+    if (config.exclude)
+        patterns_add_list(&excluded, config.exclude);
+    if (config.time)
+        patterns_add_list(&pinned, config.time);
 }
 
 bool exclude_is_used(void)
 {
-    return globs || literals.count;
+    return patterns_exist(&excluded);
+}
+
+static void check_symbol(const struct elf_symbol *symbol, void *data)
+{
+    const struct module *module = data;
+    uint64_t key = modules_key(module, module->bias + symbol->value);
+
+    if (exclude_is_used() && patterns_match_symbol(&excluded, symbol->name))
+        map_put(&choices, key, CHOICE_EXCLUDED);
+    else if (patterns_exist(&pinned) && !map_get(&choices, key) &&
+             patterns_match_symbol(&pinned, symbol->name))
+        map_put(&choices, key, CHOICE_PINNED);
 }
 
 void exclude_scan(const struct module *module)
 {
     struct elf_file file;
 
-    if (exclude_is_used() && modules_open_file(module, &file)) {
+    if ((exclude_is_used() || patterns_exist(&pinned)) && modules_open_file(module, &file)) {
         elf_file_functions(&file, check_symbol, (void *)module);
         elf_file_close(&file);
     }
 }
 
-bool exclude_has(uint64_t key)
+enum choice exclude_choice_at(uint64_t key)
 {
-    return map_get(&excluded, key);
+    return (enum choice)map_get(&choices, key);
+}
+
+enum choice exclude_choice_of(const char *name)
+{
+    if (patterns_match(&excluded, name))
+        return CHOICE_EXCLUDED;
+    return patterns_match(&pinned, name) ? CHOICE_PINNED : CHOICE_NONE;
 }
 
 void exclude_forget_modules(void)
 {
-    excluded = (struct map){0};
+    choices = (struct map){0};
 }

@@ -1,21 +1,21 @@
-/* The functions that KPRF_EXCLUDE and KPRF_EXCLUDE_FILE leave out. All need the write lock. */
+/* The functions that the user has named: those to leave out, and those that KPRF_TIME pins as
+ * timed. The lookups need the read lock, and the rest the write lock. */
 #ifndef KPRF_EXCLUDE_H
 #define KPRF_EXCLUDE_H
 
 #include "code/modules.h"
 
-/* Globs, separated by commas. */
-void exclude_add_list(const char *globs);
-/* Returns 0 or an errno value. */
-int exclude_add_file(const char *path);
+enum choice { CHOICE_NONE, CHOICE_EXCLUDED, CHOICE_PINNED };
 
+void exclude_configure(void);
 bool exclude_is_used(void);
 
 /* Notes which of a new module's functions match. */
 void exclude_scan(const struct module *module);
+
 /* `key` is from modules_key(). */
-bool exclude_has(uint64_t key);
-bool exclude_matches(const char *name);
+enum choice exclude_choice_at(uint64_t key);
+enum choice exclude_choice_of(const char *name);
 
 /* In a forked child. */
 void exclude_forget_modules(void);

@@ -1,6 +1,7 @@
 #include "code/functions.h"
 
 #include "base/config.h"
+#include "base/heap.h"
 #include "base/lock.h"
 #include "base/map.h"
 #include "code/exclude.h"
@@ -8,7 +9,12 @@
 #include "code/symbols.h"
 #include "file/store.h"
 
-static struct map by_key;
+struct declared {
+    const char *name;
+    uint32_t flags;
+};
+
+static struct map by_key, declared;
 static uint64_t count;
 
 static kprf_ref add(uint64_t key, struct kprf_function function, const char *name)
@@ -30,33 +36,82 @@ static kprf_ref add(uint64_t key, struct kprf_function function, const char *nam
     return store_ref(record);
 }
 
+static kprf_ref find(uint64_t key, enum choice choice)
+{
+    return choice == CHOICE_EXCLUDED ? FUNCTION_EXCLUDED : (kprf_ref)map_get(&by_key, key);
+}
+
+static uint32_t flags_for(enum choice choice)
+{
+    return choice == CHOICE_PINNED ? KPRF_FUNCTION_PINNED : 0;
+}
+
+static kprf_ref function_named(const char *name, uint32_t flags)
+{
+    uint64_t key = map_text_key(name) ^ flags;
+
+    lock_read();
+    enum choice choice = exclude_choice_of(name);
+    kprf_ref ref = find(key, choice);
+    lock_release();
+    if (ref)
+        return ref;
+    lock_write();
+    if (!(ref = find(key, choice)))
+        ref = add(key, (struct kprf_function){.flags = flags | flags_for(choice)}, name);
+    lock_release();
+    return ref;
+}
+
+static kprf_ref add_at(uintptr_t address, const struct image *image)
+{
+    lock_write();
+    const struct module *module = image ? modules_register(image) : NULL;
+    uint64_t key = modules_key(module, address);
+    enum choice choice = exclude_choice_at(key);
+    kprf_ref ref = find(key, choice);
+    if (!ref)
+        ref = add(key,
+                  (struct kprf_function){.address = address,
+                                         .module = module ? module->ref : 0,
+                                         .flags = flags_for(choice)},
+                  NULL);
+    lock_release();
+    return ref;
+}
+
 kprf_ref functions_at(uintptr_t address)
 {
     struct image image;
 
     shield_raise();
     bool has_image = image_find(address, true, &image);
-    lock_write();
-    const struct module *module = has_image ? modules_register(&image) : NULL;
+    lock_read();
+    const struct declared *own = (const struct declared *)map_get(&declared, address);
+    const struct module *module = has_image ? modules_find(&image) : NULL;
     uint64_t key = modules_key(module, address);
-    kprf_ref ref = exclude_has(key) ? FUNCTION_EXCLUDED : (kprf_ref)map_get(&by_key, key);
-    if (!ref)
-        ref = add(key, (struct kprf_function){address, module ? module->ref : 0, 0}, NULL);
+    kprf_ref ref = module ? find(key, exclude_choice_at(key)) : 0;
     lock_release();
+    if (own)
+        ref = function_named(own->name, own->flags);
+    else if (!ref)
+        ref = add_at(address, has_image ? &image : NULL);
     shield_lower();
     return ref;
 }
 
 kprf_ref functions_region(const char *name)
 {
-    uint64_t key = map_text_key(name);
+    return function_named(name, 0);
+}
 
-    lock_write();
-    kprf_ref ref = exclude_matches(name) ? FUNCTION_EXCLUDED : (kprf_ref)map_get(&by_key, key);
-    if (!ref)
-        ref = add(key, (struct kprf_function){0}, name);
-    lock_release();
-    return ref;
+bool functions_declare(uintptr_t address, const char *name, uint32_t flags)
+{
+    struct declared *own = heap_alloc(sizeof *own);
+
+    if (own)
+        *own = (struct declared){name, flags};
+    return own && map_put(&declared, address, (uintptr_t)own);
 }
 
 void functions_forget(void)

@@ -157,6 +157,14 @@ static bool file_is_unchanged(const struct module *module)
            memcmp(&now.st_mtim, &module->file.st_mtim, sizeof now.st_mtim) == 0;
 }
 
+struct module *modules_find(const struct image *image)
+{
+    const Elf64_Phdr *first = image_header(image, PT_LOAD);
+    struct module *module = first ? modules_at(image->bias + first->p_vaddr) : NULL;
+
+    return module && module->signature == signature_of(image) ? module : NULL;
+}
+
 struct module *modules_register(const struct image *image)
 {
     uint64_t signature = signature_of(image);

@@ -26,6 +26,8 @@ struct module {
 struct module *modules_first(void);
 struct module *modules_at(uintptr_t address);
 
+/* An image's module, if it is on record as loaded. Needs the read lock. */
+struct module *modules_find(const struct image *image);
 /* Finds or adds an image's module. Needs the write lock. NULL for want of memory. */
 struct module *modules_register(const struct image *image);
 

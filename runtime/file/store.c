@@ -11,7 +11,7 @@
 
 struct kprf_process *store_process;
 
-static struct pool pools[KPRF_SECTION_STATS + 1];
+static struct pool pools[KPRF_SECTION_KINDS];
 /* A thread that has been refused must not take the lock on every call to ask again. */
 static bool refused[STORE_NAMES + 1];
 

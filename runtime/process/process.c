@@ -10,31 +10,23 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "base/message.h"
-#include "calls/calibrate.h"
-#include "calls/early.h"
-#include "calls/frames.h"
-#include "calls/lanes.h"
-#include "calls/loans.h"
-#include "calls/locate.h"
-#include "calls/regions.h"
-#include "calls/stacks.h"
-#include "calls/tally.h"
+#include "code/copies.h"
 #include "code/exclude.h"
 #include "code/functions.h"
 #include "code/modules.h"
+#include "code/real.h"
 #include "code/symbols.h"
-#include "extras/allocs.h"
-#include "extras/charger.h"
-#include "extras/sampler.h"
-#include "extras/stats.h"
 #include "file/dump.h"
 #include "file/output.h"
 #include "process/control.h"
 #include "process/facts.h"
-#include "process/primary.h"
-#include "process/threads.h"
 #include "process/unload.h"
-#include "process/wrappers.h"
+#include "record/locate.h"
+#include "record/spread.h"
+#include "record/stacks.h"
+#include "threads/acquire.h"
+#include "threads/loans.h"
+#include "threads/threads.h"
 
 int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
 
@@ -46,6 +38,7 @@ static uint64_t *parents_lost_calls;
 
 bool process_can_start(void)
 {
+    /* This points to itself only once the loader has relocated it. */
     static const void *volatile const relocated = (const void *)&relocated;
 
     return has_constructed || (relocated == &relocated && program_invocation_name[0]);
@@ -68,32 +61,30 @@ static void open_profile(void)
         clock_start(config.clock);
         unwind_start();
     }
-    if (!store_open() || !tally_start()) {
+    if (!store_open() || !spread_start()) {
         shut();
         return;
     }
     running_pid = getpid();
     control_begin();
     facts_record_start(is_fork);
-    charger_start();
+    FEATURES_TELL(start, ());
     /* So that a child of _Fork or a raw clone, which runs no handler, finds the gate at 0. */
     madvise(&gate, sizeof gate, MADV_WIPEONFORK);
     state = RUNNING;
-    control_move_gate();
+    gate_move();
 }
 
 static void forget_parent(void)
 {
-    stats_before_new_profile();
-    threads_forget(!lock_was_held_at_fork);
+    FEATURES_TELL(fork, (!lock_was_held_at_fork));
+    threads_forget();
     mapping_drop();
     heap_forget();
     stacks_after_fork(!lock_was_held_at_fork);
     functions_forget();
     symbols_forget();
     exclude_forget_modules();
-    regions_forget();
-    allocs_forget();
     unload_forget();
     lock_was_held_at_fork = false;
     parents_lost_calls = NULL;
@@ -101,21 +92,18 @@ static void forget_parent(void)
 
 static void restart_in_child(void)
 {
-    struct lane *old = lanes_outermost();
-    struct kprf_thread old_thread = old ? *old->thread : (struct kprf_thread){0};
+    const struct thread *old = threads_own();
+    struct kprf_thread old_thread = old ? *old->record : (struct kprf_thread){0};
 
     lock_write();
     const struct module *inherited = modules_first();
     forget_parent();
     modules_forget();
-    this_lane = &no_lane;
     open_profile();
-    if (state == RUNNING) {
+    if (state == RUNNING)
         modules_inherit(inherited);
-        stats_after_new_profile();
-    }
     lock_release();
-    sampler_after_fork(state == RUNNING);
+    FEATURES_TELL(forked, (state == RUNNING));
     if (state == RUNNING && old)
         threads_inherit(old, old_thread.name);
 }
@@ -163,7 +151,7 @@ static void on_fork(void)
 
 static void configure(void)
 {
-    bool is_primary = primary_runtime() == &this_runtime;
+    bool is_primary = !copies_earlier();
 
     lock_write();
     if (state == UNCONFIGURED && is_primary) {
@@ -174,23 +162,15 @@ static void configure(void)
         } else {
             output_join_run();
             threads_prepare();
+            exclude_configure();
+            FEATURES_TELL(configure, ());
         }
         pthread_atfork(NULL, NULL, on_fork);
     }
     lock_release();
 }
 
-static void replay_early_calls(void)
-{
-    struct lane *lane = early_has_calls() ? lanes_acquire(&CALL_HERE()) : NULL;
-
-    if (lane) {
-        early_replay(lane);
-        lanes_release(lane);
-    }
-}
-
-bool process_start_for(const struct call *call)
+static bool start_for(const struct call *call)
 {
     if (gate.value)
         return gate.value != GATE_SHUT;
@@ -213,16 +193,19 @@ bool process_start_for(const struct call *call)
     if (is_starter && state == RUNNING) {
         if (!is_fork)
             modules_list_all();
-        replay_early_calls();
-        if (config.sample_hz)
-            sampler_start(0);
+        FEATURES_TELL(started, ());
     }
     return state == RUNNING;
 }
 
 bool process_start(void)
 {
-    return process_start_for(&CALL_HERE());
+    return start_for(&CALL_HERE());
+}
+
+struct lane *process_acquire_lane(const struct call *call)
+{
+    return gate_is_open() || start_for(call) ? acquire_lane(call) : NULL;
 }
 
 int process_initialize(void)
@@ -236,6 +219,7 @@ int process_initialize(void)
 
 static void bring_up_to_date(void)
 {
+    FEATURES_TELL(refresh, ());
     modules_find_addresses();
     symbols_store();
     threads_refresh();
@@ -264,8 +248,7 @@ static void finish(bool is_final)
     if (state != RUNNING || !process_start() || running_pid != getpid())
         return;
     threads_close_own_frames();
-    sampler_stop();
-    calibrate_again(lanes_outermost());
+    FEATURES_TELL(finish, ());
     if (is_final)
         control_stop();
     lock_write();
@@ -292,12 +275,12 @@ static void finish_at_exit(void *unused)
     finish(false);
 }
 
-__attribute__((constructor(101))) static void construct(void)
+void process_construct(bool starts_now)
 {
     has_constructed = true;
-    wrappers_resolve();
+    real_resolve();
     configure();
-    if (state == CONFIGURED && (config.sample_hz || early_has_calls()))
+    if (state == CONFIGURED && (starts_now || config.starts_at_once))
         process_start();
 }
 

@@ -2,7 +2,7 @@
 #ifndef KPRF_PROCESS_H
 #define KPRF_PROCESS_H
 
-#include "calls/lane.h"
+#include "record/lane.h"
 
 /* Whether relocation is over and libc is initialised. Touches no TLS. */
 bool process_can_start(void);
@@ -10,7 +10,12 @@ bool process_can_start(void);
 /* Starts the profile, or a new child's, unless it is running. False if nothing will be
  * recorded. The caller must not hold the lock. */
 bool process_start(void);
-bool process_start_for(const struct call *call);
+/* The same, and then acquire_lane(). Signal handlers may call it. */
+struct lane *process_acquire_lane(const struct call *call);
+
+/* For the runtime's constructor. The profile starts at the first hook, unless `starts_now` or
+ * the variables say so. */
+void process_construct(bool starts_now);
 
 /* Whether the loader's lock may have been held by a thread that a fork left behind. */
 bool process_is_fork(void);

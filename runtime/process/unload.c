@@ -1,21 +1,20 @@
 #include "process/unload.h"
 
 #include "base/lock.h"
-#include "calls/edges.h"
 #include "code/cfi.h"
 #include "code/modules.h"
+#include "code/real.h"
 #include "code/symbols.h"
-#include "process/control.h"
-#include "process/wrappers.h"
+#include "threads/catch_up.h"
 
-static uint64_t unloads, under_way;
+static uint64_t under_way;
 
 static void announce(void)
 {
     lock_write();
-    store_release(&unloads, unloads + 1);
+    store_release(&changes.unloads, changes.unloads + 1);
     cfi_forget();
-    control_move_gate();
+    gate_move();
     lock_release();
 }
 
@@ -43,17 +42,6 @@ void unload_end(void)
     shield_lower();
 }
 
-void unload_catch_up(struct lane *lane)
-{
-    if (lane->unloads_seen == load_acquire(&unloads))
-        return;
-    shield_raise();
-    lane->unloads_seen = load_acquire(&unloads);
-    edges_clear(lane);
-    map_free(&lane->function_at);
-    shield_lower();
-}
-
 static bool is_in_library(uintptr_t address)
 {
     const struct module *module = modules_at(address);
@@ -65,7 +53,7 @@ static bool is_in_library(uintptr_t address)
  * outside checks each time that the library is still the same. */
 bool unload_check(struct lane *lane, uintptr_t function)
 {
-    if ((!load_relaxed(&under_way) && wrappers_see_dlclose()) || !is_in_library(function))
+    if ((!load_relaxed(&under_way) && real.sees_dlclose) || !is_in_library(function))
         return true;
     const struct frame *caller = lane->top;
     if (!(caller->function & (TAG_FLOOR | TAG_REGION)) &&
@@ -74,7 +62,7 @@ bool unload_check(struct lane *lane, uintptr_t function)
     shield_raise();
     if (!modules_verify(function)) {
         announce();
-        unload_catch_up(lane);
+        catch_up_unloads(lane);
     }
     shield_lower();
     return false;

@@ -206,7 +206,7 @@ Test(reader_times, a_pending_duration_joins_the_histogram)
     kprf_ref function = function_of(file, handmade_call(file, 0, "once", 1, 9));
     kprf_ref page = ADD_RECORD(file, BUCKETS, kprf_buckets, .calls = {0});
 
-    ADD_RECORD(file, TALLIES, kprf_tally, 9, 9, 9, 9, {page}, function, 0);
+    ADD_RECORD(file, TALLIES, kprf_tally, 9, 9, 9, 9, {page}, .function = function);
     RECORD(file, kprf_thread, file->thread)->pending_bucket = page + 9;
     expect_number(function_int(report_on(file, ""), "once", "p50_ns"), 9);
 }
@@ -219,8 +219,10 @@ Test(reader_times, percentiles_combine_threads_and_clock_rates)
         /* Buckets 64 and 88 start at 1024 and 8192 ticks. */
         kprf_ref fast = ADD_RECORD(file, BUCKETS, kprf_buckets, .calls = {[0] = 95});
         kprf_ref slow = ADD_RECORD(file, BUCKETS, kprf_buckets, .calls = {[24] = 5});
-        ADD_RECORD(file, TALLIES, kprf_tally, 1024, 1100, 500, 600, {[2] = fast}, function, 0);
-        ADD_RECORD(file, TALLIES, kprf_tally, 8200, 9000, 700, 800, {[2] = slow}, function, 0);
+        ADD_RECORD(file, TALLIES, kprf_tally, 1024, 1100, 500, 600, {[2] = fast},
+                   .function = function);
+        ADD_RECORD(file, TALLIES, kprf_tally, 8200, 9000, 700, 800, {[2] = slow},
+                   .function = function);
         file->process->ticks_per_second *= gigahertz;
         handmade_write(file, gigahertz == 1 ? "a.kPrf2" : "b.kPrf2");
     }

@@ -80,7 +80,7 @@ Test(runtime_interface, terminate_is_final)
 Test(runtime_interface, dumps_are_snapshots_while_threads_run)
 {
     cr_expect_str_eq(play(0, "dump"), "1 1 No such file or directory\n1 1 1\n");
-    must_run("rm prog; test -c /dev/null; ! ls *.part");
+    must_run("rm prog && test -c /dev/null && ! ls *.part");
     int64_t earlier = 0;
 
     for (int i = 1; i <= 20; i++) {

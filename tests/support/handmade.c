@@ -101,7 +101,7 @@ kprf_ref handmade_function(struct handmade *file, const char *symbol)
 {
     uint64_t address = handmade_symbol(file, symbol);
 
-    return ADD_RECORD(file, FUNCTIONS, kprf_function, address, file->module, 0);
+    return ADD_RECORD(file, FUNCTIONS, kprf_function, .address = address, .module = file->module);
 }
 
 kprf_ref handmade_context(struct handmade *file, kprf_ref parent, kprf_ref function, uint64_t calls,
@@ -130,7 +130,7 @@ void handmade_samples(struct handmade *file, kprf_ref context, uint64_t address,
         RECORD(file, kprf_thread, file->thread)->bare_samples += samples;
     file->process->sample_period_ns = MS;
     file->process->samples_saved += samples;
-    ADD_RECORD(file, SAMPLES, kprf_sample, address, context, file->thread, 0, samples);
+    ADD_RECORD(file, SAMPLES, kprf_sample, address, context, file->thread, .samples = samples);
 }
 
 void handmade_hook_cost(struct handmade *file, uint64_t inner, uint64_t outer, uint64_t untimed)
@@ -194,7 +194,8 @@ struct handmade *handmade_everything(void)
                .lent_calls = 4);
     ADD_RECORD(file, CONTEXTS, kprf_context, .calls = 3, .parent = outer,
                .flags = KPRF_CONTEXT_DROPPED);
-    ADD_RECORD(file, TALLIES, kprf_tally, 9, 11, 9, 11, {buckets}, function_of(file, tiny), 0);
+    ADD_RECORD(file, TALLIES, kprf_tally, 9, 11, 9, 11, {buckets},
+               .function = function_of(file, tiny));
     handmade_samples(file, outer, handmade_symbol(file, "memset"), 3);
     handmade_samples(file, 0, 1, 2);
     add_extras(file, tiny);

@@ -1,0 +1,13 @@
+/* A process may hold several copies of the runtime: the archive in the program, libkprf.so
+ * under a plugin, libkprf-alloc.so. Each has an ELF note that points to its entry points. */
+#ifndef KPRF_COPIES_H
+#define KPRF_COPIES_H
+
+/* Change this with struct runtime, so that copies of different releases stay apart. */
+#define COPIES_NOTE_TYPE 2
+
+/* The entry points of the copy that was loaded first, or NULL if that is this one. The first
+ * call takes the loader's lock. */
+const void *copies_earlier(void);
+
+#endif

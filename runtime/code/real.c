@@ -1,0 +1,74 @@
+#include "code/real.h"
+
+#include <dlfcn.h>
+#include <threads.h>
+
+#include "base/lock.h"
+#include "code/image.h"
+
+#define ONLY_IN_LIBC_A HIDDEN __attribute__((weak))
+
+struct real real;
+
+/* A static program has no RTLD_NEXT, so there we use libc.a's inner names. A weak reference
+ * pulls no member out of an archive; the public functions in `pull_from_libc_a` do. */
+extern ONLY_IN_LIBC_A jump_function __libc_siglongjmp;
+extern ONLY_IN_LIBC_A mask_function __pthread_sigmask;
+extern ONLY_IN_LIBC_A create_function __pthread_create;
+extern ONLY_IN_LIBC_A set_context_function __setcontext;
+extern ONLY_IN_LIBC_A int __dlclose(void *handle);
+action_function __sigaction;
+
+__attribute__((used)) static void (*const pull_from_libc_a[])(void) = {
+    (void (*)(void))thrd_create, (void (*)(void))pthread_exit};
+
+static int swap_by_halves(ucontext_t *from, const ucontext_t *to)
+{
+    volatile bool is_back = false;
+
+    if (getcontext(from) != 0)
+        return -1;
+    if (is_back)
+        return 0;
+    is_back = true;
+    return __setcontext(to);
+}
+
+/* Nothing follows us if libc came first. Our wrappers are then reached by plugins at most, and a
+ * search that fails would allocate. */
+void *real_next(const char *name)
+{
+    void *found = real.precedes_libc ? dlsym(RTLD_NEXT, name) : NULL;
+
+    return found ? found : dlsym(RTLD_DEFAULT, name);
+}
+
+void real_resolve(void)
+{
+    if (load_acquire(&real.is_resolved))
+        return;
+    shield_raise();
+    const struct image program = image_of_program();
+    bool is_static = real.is_static = !image_header(&program, PT_INTERP);
+    real.precedes_libc = is_static || image_runtime_precedes_libc();
+    real.jump = is_static ? __libc_siglongjmp : (jump_function *)real_next("siglongjmp");
+    real.checked_jump = is_static ? __libc_siglongjmp : (jump_function *)real_next("__longjmp_chk");
+    real.set_mask = is_static ? __pthread_sigmask : (mask_function *)real_next("pthread_sigmask");
+    real.set_action = is_static ? __sigaction : (action_function *)real_next("sigaction");
+    real.signal = is_static ? ssignal : (signal_function *)real_next("signal");
+    real.sysv_signal = is_static ? sysv_signal : (signal_function *)real_next("sysv_signal");
+    real.create_thread =
+        is_static ? __pthread_create : (create_function *)real_next("pthread_create");
+    real.swap = is_static ? swap_by_halves : (swap_function *)real_next("swapcontext");
+    real.set_context = is_static ? __setcontext : (set_context_function *)real_next("setcontext");
+    real.dlclose = is_static ? __dlclose : (int (*)(void *))real_next("dlclose");
+    real.sees_dlclose = is_static || in_runtime((uintptr_t)dlsym(RTLD_DEFAULT, "dlclose"));
+    store_release(&real.is_resolved, true);
+    shield_lower();
+}
+
+int real_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
+{
+    return real.is_resolved ? real.set_action(signal, action, old)
+                            : __sigaction(signal, action, old);
+}

@@ -1,0 +1,101 @@
+#include "entry/early.h"
+
+#include "base/clock.h"
+#include "entry/calibrate.h"
+#include "process/process.h"
+#include "record/feature.h"
+#include "record/lanes.h"
+#include "record/tree.h"
+
+#define MAX_PATHS 512
+
+/* paths[0] is the root. */
+static struct path {
+    uintptr_t function;
+    uint64_t calls, ticks;
+    uint32_t parent;
+    kprf_ref context;
+    enum kprf_hook_style style;
+} paths[MAX_PATHS];
+
+static uint32_t path_count, current, unrecorded_depth;
+static uint64_t lost_calls;
+
+static void enter(const struct call *call)
+{
+    uint32_t found = 1;
+
+    while (found <= path_count &&
+           (paths[found].parent != current || paths[found].function != call->function))
+        found++;
+    if (unrecorded_depth || found == MAX_PATHS) {
+        unrecorded_depth++;
+        lost_calls++;
+        return;
+    }
+    path_count = MAX(path_count, found);
+    struct path *path = &paths[found];
+    path->function = call->function;
+    path->style = call->style;
+    path->parent = current;
+    path->calls++;
+    path->ticks -= arch_ticks();
+    current = found;
+}
+
+static void leave(void)
+{
+    if (unrecorded_depth) {
+        unrecorded_depth--;
+    } else if (current) {
+        paths[current].ticks += arch_ticks();
+        current = paths[current].parent;
+    }
+}
+
+void early_hook(const struct call *call, bool is_entry)
+{
+    if (is_entry)
+        enter(call);
+    else
+        leave();
+}
+
+static void replay_into(struct lane *lane)
+{
+    while (current)
+        leave();
+    for (struct path *path = paths + 1; lane->is_recording && path <= paths + path_count; path++) {
+        calibrate_once(lane, path->style);
+        struct tagged_target found =
+            tree_target(lane, paths[path->parent].context, path->function, path->style);
+        struct kprf_context *context = store_at(path->context = found.target.context);
+        lost_calls += found.tags & TAG_LOST ? path->calls : 0;
+        if (found.tags & TAG_SILENT)
+            continue;
+        context->calls += path->calls;
+        if (!found.tags && context->next_timed != NEVER_TIMED && clock_in_use == ARCH_CLOCK)
+            context->ticks += path->ticks;
+    }
+    atomic_add(&store_process->lost_calls, lost_calls);
+    path_count = 0;
+    lost_calls = 0;
+}
+
+static void replay(void)
+{
+    struct lane *lane = path_count ? process_acquire_lane(&CALL_HERE()) : NULL;
+
+    if (lane) {
+        replay_into(lane);
+        lanes_release(lane);
+    }
+}
+
+struct feature early_feature = {.started = replay};
+
+/* The early time ends here. */
+__attribute__((constructor(101))) static void construct(void)
+{
+    process_construct(path_count > 0);
+}

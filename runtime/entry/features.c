@@ -1,0 +1,25 @@
+/* The list of features. Each is defined in the file of its name. */
+#include "record/feature.h"
+
+/* clang-format off */
+#define FEATURES(ROW)  \
+    ROW(early)         \
+    ROW(regions)       \
+    ROW(allocs)        \
+    ROW(sampler)       \
+    ROW(path_counts)   \
+    ROW(stats)         \
+    ROW(life)          \
+    ROW(waits)         \
+    ROW(imports)       \
+    ROW(timeline)      \
+    ROW(remote)        \
+    ROW(calibrate)
+/* clang-format on */
+
+#define DECLARE(name) extern HIDDEN struct feature name##_feature;
+#define ADDRESS(name) &name##_feature,
+
+FEATURES(DECLARE)
+
+struct feature *const features[] = {FEATURES(ADDRESS) NULL};

@@ -1,0 +1,170 @@
+/* The hooks of -finstrument-functions, and the part of __return__ that is in C. Every call
+ * from here is a tail call, so that the common paths save no registers, and so that each
+ * function sees the hook's own return address and stack pointer. */
+#include "entry/hooks.h"
+
+#include "entry/layout.h"
+#include "entry/slow.h"
+#include "record/fast.h"
+
+#define HOT __attribute__((aligned(64)))
+#define CALL_OF(function, call_site)                                                   \
+    {                                                                                  \
+        (uintptr_t)(function), arch_code_address((uintptr_t)(call_site)), CALLER_PC(), \
+            CALLER_SP(), KPRF_HOOKS_CYG                                                \
+    }
+
+static NOINLINE void enter_slowly(void *function, void *call_site)
+{
+    const struct call call = CALL_OF(function, call_site);
+
+    slow_enter(&call);
+}
+
+static NOINLINE void exit_slowly(void *function, void *call_site)
+{
+    const struct call call = CALL_OF(function, call_site);
+
+    slow_exit(&call);
+}
+
+INLINE void enter(void *function, void *call_site, struct lane *lane, bool times_all)
+{
+    const struct call call = CALL_OF(function, call_site);
+
+    fast_claim(lane, call.sp);
+    bool done = fast_push(lane, call, times_all);
+    fast_release(lane);
+    if (unlikely(!done))
+        enter_slowly(function, call_site);
+}
+
+static HOT NOINLINE void enter_timed(void *function, void *call_site, struct lane *lane)
+{
+    enter(function, call_site, lane, true);
+}
+
+HOT void __cyg_profile_func_enter(void *function, void *call_site)
+{
+    uintptr_t ticket = load_relaxed(&gate.value);
+
+    if (unlikely(!fast_is_open(ticket))) {
+        if (ticket != GATE_SHUT)
+            enter_slowly(function, call_site);
+    } else if (unlikely(this_lane->times_all)) {
+        enter_timed(function, call_site, this_lane);
+    } else {
+        enter(function, call_site, this_lane, false);
+    }
+}
+
+INLINE void exit_timed(void *function, void *call_site, struct lane *lane, bool is_watched)
+{
+    const struct call call = CALL_OF(function, call_site);
+
+    fast_claim(lane, call.sp);
+    struct frame *frame = lane->top;
+    if (unlikely(!frame_is_exiting(frame, call))) {
+        fast_release(lane);
+        exit_slowly(function, call_site);
+        return;
+    }
+    uint64_t now = arch_ticks();
+    if (likely(fast_pop_timed(lane, frame, now, is_watched)))
+        fast_release(lane);
+    else
+        slow_finish_exit(lane, now);
+}
+
+static NOINLINE void exit_watched(void *function, void *call_site, struct lane *lane)
+{
+    exit_timed(function, call_site, lane, true);
+}
+
+HOT void __cyg_profile_func_exit(void *function, void *call_site)
+{
+    uintptr_t ticket = load_relaxed(&gate.value);
+
+    if (unlikely(!fast_is_open(ticket))) {
+        if (ticket != GATE_SHUT)
+            exit_slowly(function, call_site);
+        return;
+    }
+    struct lane *lane = this_lane;
+    const struct frame *frame = lane->top;
+    if (likely(!frame->start)) {
+        if (likely(frame_is_exiting(frame, (struct call)CALL_OF(function, call_site))))
+            fast_pop_untimed(lane, frame);
+        else
+            exit_slowly(function, call_site);
+    } else if (!lane->is_watched) {
+        exit_timed(function, call_site, lane, false);
+    } else {
+        exit_watched(function, call_site, lane);
+    }
+}
+
+uint64_t hooks_return_timed(struct lane *lane)
+{
+    uint64_t now = arch_ticks();
+
+    if (unlikely(!fast_pop_timed(lane, lane->top, now, lane->is_watched)))
+        return now;
+    fast_release(lane);
+    return 0;
+}
+
+/* Just below `sp` is the hook's return address, and at it the function's, unless a nested function
+ * has pushed its static chain in between. */
+void hooks_fentry_slowly(const uintptr_t *sp)
+{
+    enum { POP_R10 = 0x5a41 };
+    uintptr_t hook_pc = sp[-1];
+
+    sp += *(const uint16_t *)hook_pc == POP_R10;
+    slow_enter(&(struct call){hook_pc, *sp, hook_pc, (uintptr_t)sp, KPRF_HOOKS_FENTRY});
+}
+
+void hooks_return_slowly(const uintptr_t *sp)
+{
+    slow_exit(&(struct call){0, *sp, sp[-1], (uintptr_t)sp, KPRF_HOOKS_FENTRY});
+}
+
+void hooks_enter(void *function, void *call_site)
+    __attribute__((alias("__cyg_profile_func_enter")));
+void hooks_exit(void *function, void *call_site) __attribute__((alias("__cyg_profile_func_exit")));
+
+ALSO_AS_GLIBC(__cyg_profile_func_enter, ARCH_GLIBC_VERSION);
+ALSO_AS_GLIBC(__cyg_profile_func_exit, ARCH_GLIBC_VERSION);
+
+#define CHECK_OFFSET(type, field, offset) \
+    _Static_assert(offsetof(struct type, field) == (offset), #field)
+CHECK_OFFSET(edge, target, EDGE_TARGET);
+CHECK_OFFSET(lane, ticket, LANE_TICKET);
+CHECK_OFFSET(lane, top, LANE_TOP);
+CHECK_OFFSET(lane, deepest, LANE_DEEPEST);
+CHECK_OFFSET(lane, low_water, LANE_LOW_WATER);
+CHECK_OFFSET(lane, edges, LANE_EDGES);
+CHECK_OFFSET(lane, edge_mask, LANE_EDGE_MASK);
+CHECK_OFFSET(lane, base, LANE_BASE);
+CHECK_OFFSET(lane, record, LANE_RECORD);
+CHECK_OFFSET(lane, closed_ticks, LANE_CLOSED_TICKS);
+CHECK_OFFSET(lane, gate, LANE_GATE);
+CHECK_OFFSET(frame, sp, FRAME_SP);
+CHECK_OFFSET(frame, function, FRAME_FUNCTION);
+CHECK_OFFSET(frame, call_site, FRAME_CALL_SITE);
+CHECK_OFFSET(frame, hook_pc, FRAME_HOOK_PC);
+CHECK_OFFSET(frame, target, FRAME_TARGET);
+CHECK_OFFSET(frame, start, FRAME_START);
+CHECK_OFFSET(frame, mark, FRAME_MARK);
+CHECK_OFFSET(kprf_context, calls, CONTEXT_CALLS);
+CHECK_OFFSET(kprf_context, next_timed, CONTEXT_NEXT_TIMED);
+CHECK_OFFSET(kprf_context, opened_at, CONTEXT_OPENED_AT);
+CHECK_OFFSET(kprf_thread, current, THREAD_CURRENT);
+_Static_assert(sizeof(struct edge) == EDGE_SIZE && sizeof(struct frame) == FRAME_SIZE, "sizes");
+_Static_assert(offsetof(struct frame, target.context) == FRAME_CONTEXT, "context");
+_Static_assert(TAG(0) == UINT64_C(1) << 8 * (FRAME_TAGS - FRAME_FUNCTION), "tags");
+_Static_assert(HASH_MULTIPLIER == EDGE_MULTIPLIER && HASH_STRIDE == EDGE_STRIDE &&
+                   HASH_SCATTER == SCATTER_MULTIPLIER && HASH_WAYS == EDGE_WAYS,
+               "the edges' hash");
+_Static_assert(GATE_WHEN_SHUT == GATE_SHUT && REF_UNIT == KPRF_REF_UNIT, "constants");

@@ -1,0 +1,31 @@
+/* The functions of kprf.h, each of which calls the process's primary runtime. */
+#include "base/message.h"
+#include "entry/primary.h"
+#include "entry/regions.h"
+#include "entry/slow.h"
+#include "features/allocs.h"
+#include "features/counters.h"
+#include "features/sampler.h"
+#include "features/samples.h"
+#include "features/stats.h"
+#include "features/traps.h"
+#include "process/control.h"
+#include "process/process.h"
+
+#define ENTRY(result, name, implementation, parameters, arguments) .name = (implementation),
+
+const struct runtime this_runtime = {.enter = slow_enter,
+                                     .exit = slow_exit,
+                                     .heap_interval = allocs_heap_interval,
+                                     .heap_record = allocs_heap_record,
+                                     .heap_release = allocs_heap_release,
+                                     .heap_restore = allocs_heap_restore,
+                                     INTERFACE(ENTRY)};
+
+#define DEFINE(result, name, implementation, parameters, arguments) \
+    result kprf_##name parameters                                   \
+    {                                                               \
+        return primary_runtime()->name arguments;                   \
+    }
+
+INTERFACE(DEFINE)

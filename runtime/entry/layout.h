@@ -1,0 +1,44 @@
+/* What fentry.S has to know of the C structures. hooks.c checks each number. */
+#ifndef KPRF_LAYOUT_H
+#define KPRF_LAYOUT_H
+
+#define GATE_WHEN_SHUT 2
+#define REF_UNIT 8
+
+#define HASH_MULTIPLIER 0x61c88647
+#define HASH_SCATTER 0x9e3779b97f4a7c15
+#define HASH_STRIDE 4
+#define HASH_WAYS 2
+
+#define EDGE_TARGET 8
+#define EDGE_SIZE 16
+
+#define LANE_TICKET 0
+#define LANE_TOP 8
+#define LANE_DEEPEST 16
+#define LANE_LOW_WATER 24
+#define LANE_EDGES 32
+#define LANE_EDGE_MASK 40
+#define LANE_BASE 48
+#define LANE_RECORD 56
+#define LANE_CLOSED_TICKS 64
+#define LANE_GATE 88
+
+#define FRAME_SP 0
+#define FRAME_FUNCTION 8
+#define FRAME_TAGS 14
+#define FRAME_CALL_SITE 16
+#define FRAME_HOOK_PC 24
+#define FRAME_TARGET 32
+#define FRAME_CONTEXT 36
+#define FRAME_START 40
+#define FRAME_MARK 48
+#define FRAME_SIZE 80
+
+#define CONTEXT_CALLS 0
+#define CONTEXT_NEXT_TIMED 8
+#define CONTEXT_OPENED_AT 24
+
+#define THREAD_CURRENT 0
+
+#endif

@@ -1,0 +1,97 @@
+#include "entry/regions.h"
+
+#include "base/heap.h"
+#include "base/lock.h"
+#include "entry/calibrate.h"
+#include "process/detour.h"
+#include "record/feature.h"
+#include "record/frames.h"
+#include "record/locate.h"
+#include "record/stacks.h"
+#include "record/tree.h"
+
+static struct map names;
+
+/* One lasting copy of each name, whose address serves as the region's function. */
+static uintptr_t intern(struct lane *lane, const char *name)
+{
+    uint64_t key = map_text_key(name);
+    uintptr_t copy = map_get(&lane->regions, key);
+
+    if (copy)
+        return copy;
+    lock_write();
+    copy = map_get(&names, key);
+    if (!copy && (copy = (uintptr_t)heap_copy(name)))
+        map_put(&names, key, copy);
+    if (copy)
+        map_put(&lane->regions, key, copy);
+    lock_release();
+    return copy;
+}
+
+/* False if the caller is past the depth cap. */
+static bool find_caller(struct lane *lane, const struct call *call, uint64_t now)
+{
+    if (lane->stack->overflow.open)
+        return false;
+    struct cursor cursor = locate_hook(call);
+    locate_top(lane, &cursor, NULL, now);
+    return true;
+}
+
+/* It shares the machine frame of its caller, as an inlined function does, and dies with it. */
+static void push_region(struct detour *detour, uintptr_t function)
+{
+    struct lane *lane = detour->lane;
+    const struct frame *top = lane->top;
+    const struct call as_inlined = {function, top->call_site, 0, top->sp, KPRF_HOOKS_CYG};
+
+    calibrate_once(lane, KPRF_HOOKS_CYG);
+    struct tagged_target found = tree_target(lane, top->target.context, function, KPRF_HOOKS_CYG);
+    target_set_size(&found.target, top->target.size);
+    /* The time so far lies in the caller, and not in the region. */
+    frames_book_overhead(lane, detour->began);
+    frames_push(lane, &as_inlined, found);
+    detour->began = UINT64_MAX;
+}
+
+void regions_begin(const char *name)
+{
+    const struct call call = CALL_HERE();
+    struct detour detour = detour_begin_as_hook(&call);
+    struct lane *lane = detour.lane;
+
+    if (!lane)
+        return;
+    uintptr_t copy = intern(lane, name && *name ? name : "(unnamed region)");
+    if (find_caller(lane, &call, detour.began) && copy && stacks_make_room(lane))
+        push_region(&detour, copy | TAG_REGION);
+    else if (lane->is_recording)
+        lane->record->overflows++;
+    detour_end(detour);
+}
+
+void regions_end(void)
+{
+    const struct call call = CALL_HERE();
+    struct detour detour = detour_begin_as_hook(&call);
+
+    if (detour.lane && find_caller(detour.lane, &call, detour.began)) {
+        const struct frame *frame = detour.lane->top;
+        while (!(frame->function & (TAG_FLOOR | TAG_REGION)) && frame_is_inlined(frame))
+            frame--;
+        if (frame->function & TAG_REGION)
+            frames_unwind_to(detour.lane, frame - 1, detour.began);
+    }
+    detour_end(detour);
+}
+
+/* The names that open frames point to stay valid. */
+static void forget(bool is_intact)
+{
+    (void)is_intact;
+    names = (struct map){0};
+}
+
+struct feature regions_feature = {.fork = forget};

@@ -1,0 +1,106 @@
+/* The libc functions that jump or switch stacks. No wrapper is needed for right counts: they
+ * close frames at the right moment. */
+#undef _FORTIFY_SOURCE
+#include "code/real.h"
+#include "process/detour.h"
+#include "record/locate.h"
+#include "record/stacks.h"
+#include "threads/loans.h"
+
+jump_function __longjmp_chk;
+
+static uintptr_t saved_word(const struct __jmp_buf_tag *buffer, size_t index, uintptr_t guard)
+{
+    uintptr_t word = (uintptr_t)buffer->__jmpbuf[index];
+
+    return (word >> JMP_BUF_ROTATION | word << (-JMP_BUF_ROTATION & 63)) ^ guard;
+}
+
+/* glibc scrambles the addresses in a jmp_buf. One of our own gives away the key. */
+static NOINLINE uintptr_t pointer_guard(void)
+{
+    struct registers here;
+    jmp_buf probe;
+
+    _setjmp(probe);
+    arch_capture(&here);
+    return saved_word(probe, JMP_BUF_SP, here.sp);
+}
+
+static NOINLINE void before_jump(const struct __jmp_buf_tag *buffer)
+{
+    const struct call call = CALL_HERE();
+    uintptr_t guard = pointer_guard();
+    struct registers target = {arch_code_address(saved_word(buffer, JMP_BUF_PC, guard)),
+                               saved_word(buffer, JMP_BUF_SP, guard), 0, 0};
+
+    loans_leave(&call, target);
+    if (loans_arrive(&call, target.sp))
+        return;
+    struct detour detour = detour_begin(&call);
+    if (detour.lane)
+        locate_jump(detour.lane, call.sp, target, detour.began);
+    detour_end(detour);
+}
+
+WRAPPER void siglongjmp(sigjmp_buf buffer, int value)
+{
+    before_jump(buffer);
+    REAL(jump)(buffer, value);
+    __builtin_unreachable();
+}
+
+WRAPPER void longjmp(jmp_buf buffer, int value) __attribute__((alias("siglongjmp")));
+WRAPPER void _longjmp(jmp_buf buffer, int value) __attribute__((alias("siglongjmp")));
+
+WRAPPER void __longjmp_chk(struct __jmp_buf_tag *buffer, int value)
+{
+    before_jump(buffer);
+    REAL(checked_jump)(buffer, value);
+}
+
+struct parked {
+    struct stack *stack;
+    uintptr_t root;
+};
+
+static NOINLINE struct parked park_or_resume(const struct parked *earlier)
+{
+    struct detour detour = detour_begin(&CALL_HERE());
+    struct parked parked = {0};
+
+    if (!detour.lane)
+        return parked;
+    parked.root = detour.lane->stack->frames[0].sp;
+    if (earlier)
+        stacks_resume(detour.lane, earlier->stack, earlier->root, detour.began);
+    else
+        parked.stack = stacks_park(detour.lane, detour.began);
+    /* The clocks of the open calls stood still meanwhile, so there is nothing to take off. */
+    detour.began = UINT64_MAX;
+    detour_end(detour);
+    return parked;
+}
+
+WRAPPER int swapcontext(ucontext_t *from, const ucontext_t *to)
+{
+    swap_function *swap = REAL(swap);
+    const struct call call = CALL_HERE();
+
+    loans_leave(&call, arch_registers(to));
+    struct parked parked = park_or_resume(NULL);
+    loans_arrive(&call, arch_registers(to).sp);
+    int result = swap(from, to);
+    loans_arrive(&call, call.sp);
+    park_or_resume(&parked);
+    return result;
+}
+
+WRAPPER int setcontext(const ucontext_t *to)
+{
+    const struct call call = CALL_HERE();
+
+    loans_leave(&call, arch_registers(to));
+    loans_arrive(&call, arch_registers(to).sp);
+    return REAL(set_context)(to);
+}

@@ -1,0 +1,52 @@
+/* Meets new threads before they run. */
+#include "base/heap.h"
+#include "base/lock.h"
+#include "code/real.h"
+#include "features/masks.h"
+#include "features/sampler.h"
+#include "threads/threads.h"
+
+struct thread_start {
+    void *(*function)(void *);
+    void *argument;
+    uint64_t spared_signals;
+};
+
+static void free_start(struct thread_start *start)
+{
+    lock_write();
+    heap_free(start, sizeof *start);
+    lock_release();
+}
+
+static void *register_and_run(void *data)
+{
+    struct thread_start start = *(struct thread_start *)data;
+
+    free_start(data);
+    masks_inherit(start.spared_signals);
+    if (gate.value > GATE_SHUT)
+        threads_register();
+    return start.function(start.argument);
+}
+
+/* The sampler has to meet threads that make no instrumented call, and a thread inherits the mask
+ * that its creator believes in. */
+WRAPPER int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                           void *(*function)(void *), void *argument)
+{
+    struct thread_start *start = NULL;
+
+    if (sampler_is_on() || masks_spared()) {
+        lock_write();
+        start = heap_alloc(sizeof *start);
+        lock_release();
+    }
+    if (!start)
+        return REAL(create_thread)(thread, attributes, function, argument);
+    *start = (struct thread_start){function, argument, masks_spared()};
+    int error = REAL(create_thread)(thread, attributes, register_and_run, start);
+    if (error)
+        free_start(start);
+    return error;
+}

@@ -1,0 +1,4 @@
+/* Blocking calls and contended locks. */
+#include "record/feature.h"
+
+struct feature waits_feature;

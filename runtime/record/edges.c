@@ -1,0 +1,98 @@
+#include "record/edges.h"
+
+#include <string.h>
+
+#include "base/heap.h"
+#include "base/lock.h"
+#include "record/fast.h"
+
+#define SET_SIZE (EDGE_WAYS * sizeof(struct edge))
+#define FIRST_SIZE ((size_t)2048)
+#define LARGEST_SIZE ((size_t)4 << 20)
+#define GROWTH 4
+/* alloca makes edges without end, so the cache grows only as the tree does. */
+#define FREE_SIZE ((size_t)32 * 1024)
+#define SIZE_PER_CONTEXT 512
+
+/* An edge with tags has its place in this list added to its signature. Stack distances are
+ * multiples of 8, so that never gives the signature of another edge. */
+static const uint64_t variants[] = {0, TAG_CUT, TAG_SILENT, TAG_SILENT | TAG_LOST};
+
+static size_t size_of(const struct lane *lane)
+{
+    return lane->edge_mask + SET_SIZE;
+}
+
+bool edges_create(struct lane *lane)
+{
+    lane->edges = heap_alloc(FIRST_SIZE);
+    lane->edge_mask = FIRST_SIZE - SET_SIZE;
+    return lane->edges != NULL;
+}
+
+void edges_free(struct lane *lane)
+{
+    heap_free(lane->edges, size_of(lane));
+}
+
+bool edges_find(const struct lane *lane, const struct call *call, struct tagged_target *found)
+{
+    uint64_t signature = edge_signature(lane->top, *call);
+    const struct edge *set = edge_set(lane, lane->top, *call);
+
+    for (const struct edge *edge = set; edge < set + EDGE_WAYS; edge++) {
+        uint64_t variant = edge->signature - signature;
+        if (variant < COUNT_OF(variants)) {
+            *found = (struct tagged_target){edge->target, variants[variant]};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The signature goes in last, so that a half-written edge matches nothing. */
+static void write_edge(volatile struct edge *place, struct edge edge)
+{
+    place->signature = 0;
+    place->target.word = edge.target.word;
+    place->signature = edge.signature;
+}
+
+/* The larger cache starts empty, and the edges that are still in use come back. */
+static void grow(struct lane *lane)
+{
+    size_t size = MIN(size_of(lane) * GROWTH, LARGEST_SIZE);
+
+    lane->edges_added = 0;
+    if (size == size_of(lane) || size > FREE_SIZE + lane->child_count * SIZE_PER_CONTEXT)
+        return;
+    lock_write();
+    struct edge *larger = heap_alloc(size);
+    if (larger) {
+        edges_free(lane);
+        lane->edges = larger;
+        lane->edge_mask = size - SET_SIZE;
+        /* One fault a page, where a read and then a write would take two. */
+        edges_clear(lane);
+    }
+    lock_release();
+}
+
+void edges_add(struct lane *lane, const struct call *call, struct tagged_target found)
+{
+    uint64_t variant = COUNT_OF(variants) - 1;
+
+    while (variant > 0 && variants[variant] != found.tags)
+        variant--;
+    if (++lane->edges_added > size_of(lane) / SET_SIZE / 2)
+        grow(lane);
+    struct edge *set = edge_set(lane, lane->top, *call);
+    write_edge(&set[1], set[0]);
+    write_edge(&set[0], (struct edge){edge_signature(lane->top, *call) + variant, found.target});
+}
+
+void edges_clear(struct lane *lane)
+{
+    memset(lane->edges, 0, size_of(lane));
+    lane->edges_added = 0;
+}

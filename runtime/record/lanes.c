@@ -1,0 +1,91 @@
+#include "record/lanes.h"
+
+#include "base/config.h"
+#include "base/heap.h"
+#include "record/edges.h"
+#include "record/estimate.h"
+#include "record/frames.h"
+#include "record/ring.h"
+#include "record/spread.h"
+#include "record/stacks.h"
+#include "record/tree.h"
+
+struct lane no_lane;
+THREAD_LOCAL struct lane *this_lane = &no_lane;
+
+/* A new lane has no past to catch up with, but has yet to learn whether it records. */
+static void join(struct lane *lane)
+{
+    uint64_t now = clock_now();
+
+    lane->switches_seen = changes.switches - 1;
+    lane->resets_seen = changes.resets;
+    lane->paused_seen = gate_paused_by(now);
+    lane->active_seen = now - lane->paused_seen;
+}
+
+struct lane *lanes_create(struct thread *thread, struct kprf_thread *record)
+{
+    struct lane *lane = heap_alloc(sizeof *lane);
+
+    if (!lane)
+        return NULL;
+    lane->base = mapping.base;
+    lane->thread = thread;
+    lane->record = record;
+    spread_flush(record, true);
+    lane->random = scatter((uintptr_t)lane + clock_now()) | 1;
+    lane->reads_clock = config.mode != KPRF_MODE_COUNT;
+    lane->is_fast = clock_in_use == ARCH_CLOCK || !lane->reads_clock;
+    if (config.mode == KPRF_MODE_AUTO)
+        lane->tiny_ticks =
+            MAX(scale(store_process->ticks_per_second, ESTIMATE_TINY_NS, NS_PER_SECOND), 1);
+    if (!edges_create(lane) || !tree_create(lane)) {
+        edges_free(lane);
+        heap_free(lane, sizeof *lane);
+        return NULL;
+    }
+    stacks_go_bare(lane);
+    join(lane);
+    ring_attach(lane);
+    return lane;
+}
+
+void lanes_close_frames(struct lane *lane, uint64_t now)
+{
+    if (lane->inner)
+        lanes_close_frames(lane->inner, now);
+    frames_unwind_to(lane, lane->stack->frames, now);
+    lane->stack->overflow.open = 0;
+}
+
+void lanes_free(struct lane *lane)
+{
+    if (lane->inner)
+        lanes_free(lane->inner);
+    stacks_release(lane);
+    spread_flush(lane->record, true);
+    tree_free(lane);
+    edges_free(lane);
+    heap_free(lane, sizeof *lane);
+}
+
+struct lane *lanes_outermost(void)
+{
+    struct lane *lane = this_lane;
+
+    while (lane->outer)
+        lane = lane->outer;
+    return lane == &no_lane ? NULL : lane;
+}
+
+void lanes_release(struct lane *lane)
+{
+    bool is_over = lane->outer && lane_depth(lane) == 0 && !lane->stack->overflow.open;
+
+    signal_fence();
+    this_lane = is_over ? lane->outer : lane;
+    signal_fence();
+    bool is_fast = lane->is_fast && !lane->is_charged && !lane->stack->overflow.open;
+    lane->ticket = is_fast && !is_over ? lane->gate : 0;
+}

@@ -1,0 +1,240 @@
+#include "record/stacks.h"
+
+#include <string.h>
+
+#include "base/config.h"
+#include "base/heap.h"
+#include "base/lock.h"
+#include "record/frames.h"
+
+#define FIRST_CAPACITY 12
+/* The owner of a free stack. A stale pointer may reach one, so none goes back to the heap. */
+#define NOBODY ((struct lane *)1)
+
+static struct {
+    struct map by_root;
+    struct stack *free;
+    uint64_t live, parked;
+} stacks;
+
+static uintptr_t root_of(const struct stack *stack)
+{
+    return stack->frames[0].sp;
+}
+
+static void install(struct lane *lane, struct stack *stack, uint32_t depth)
+{
+    shield_raise();
+    lane->stack = stack;
+    lane->top = stack->frames + depth;
+    frames_refresh_limits(lane);
+    shield_lower();
+}
+
+void stacks_go_bare(struct lane *lane)
+{
+    lane->bare_floor = (struct frame){.function = TAG_FLOOR,
+                                      .target.context = lane->is_recording ? 0 : lane->idle};
+    lane->bare_stack =
+        (struct stack){.frames = &lane->bare_floor, .capacity = 1, .low_water = UINTPTR_MAX};
+    install(lane, &lane->bare_stack, 0);
+}
+
+static void unlist(struct stack *stack)
+{
+    if (!stack->is_listed)
+        return;
+    lock_write();
+    if (map_get(&stacks.by_root, root_of(stack)) == (uintptr_t)stack)
+        map_remove(&stacks.by_root, root_of(stack));
+    stack->is_listed = false;
+    lock_release();
+}
+
+static void free_stack(struct stack *stack)
+{
+    lock_write();
+    unlist(stack);
+    heap_free(stack->frames, stack->capacity * sizeof *stack->frames);
+    *stack = (struct stack){.owner = NOBODY, .next_free = stacks.free};
+    stacks.free = stack;
+    stacks.live -= stacks.live > 0;
+    lock_release();
+}
+
+static bool claim(struct lane *lane, struct stack *stack)
+{
+    struct lane *none = NULL;
+
+    if (!stack || !__atomic_compare_exchange_n(&stack->owner, &none, lane, false, __ATOMIC_ACQUIRE,
+                                               __ATOMIC_RELAXED))
+        return false;
+    atomic_add(&stacks.parked, UINT64_MAX);
+    return true;
+}
+
+static void list(struct lane *lane, struct stack *stack)
+{
+    lock_write();
+    struct stack *earlier = (struct stack *)map_get(&stacks.by_root, root_of(stack));
+    if (earlier)
+        earlier->is_listed = false;
+    /* Its memory is in use again, so that coroutine will never resume. */
+    if (claim(lane, earlier))
+        free_stack(earlier);
+    stack->is_listed = map_put(&stacks.by_root, root_of(stack), (uintptr_t)stack);
+    lock_release();
+}
+
+static struct stack *create_stack(struct lane *lane)
+{
+    struct stack *stack = stacks.free;
+
+    if (stack)
+        stacks.free = stack->next_free;
+    else if (!(stack = heap_alloc(sizeof *stack)))
+        return NULL;
+    *stack = (struct stack){.low_water = UINTPTR_MAX, .resets = lane->resets_seen, .owner = lane};
+    stacks.live++;
+    return stack;
+}
+
+static bool grow(struct lane *lane)
+{
+    struct stack *old = lane->stack;
+    bool is_bare = old == &lane->bare_stack;
+    uint32_t capacity = MAX(old->capacity * 2, FIRST_CAPACITY), depth = lane_depth(lane);
+    struct frame *frames = heap_alloc(capacity * sizeof *frames);
+    struct stack *stack = frames && is_bare ? create_stack(lane) : old;
+
+    if (!frames || !stack) {
+        heap_free(frames, capacity * sizeof *frames);
+        store_note_limit(KPRF_LIMIT_MEMORY);
+        return false;
+    }
+    memcpy(frames, old->frames, old->capacity * sizeof *frames);
+    heap_retire(stack->frames, stack->capacity * sizeof *frames);
+    stack->frames = frames;
+    stack->capacity = capacity;
+    install(lane, stack, depth);
+    return true;
+}
+
+bool stacks_make_room(struct lane *lane)
+{
+    if (lane_depth(lane) >= config.limits[KPRF_LIMIT_FRAMES]) {
+        store_note_limit(KPRF_LIMIT_FRAMES);
+        return false;
+    }
+    if (lane_depth(lane) + 1 < lane->stack->capacity)
+        return true;
+    if (lane->stack == &lane->bare_stack && !lane->outer &&
+        load_relaxed(&stacks.live) >= config.limits[KPRF_LIMIT_STACKS]) {
+        store_note_limit(KPRF_LIMIT_STACKS);
+        return false;
+    }
+    lock_write();
+    bool grown = grow(lane);
+    lock_release();
+    return grown;
+}
+
+struct stack *stacks_park(struct lane *lane, uint64_t now)
+{
+    struct stack *stack = lane->stack;
+
+    if (lane_depth(lane) == 0)
+        return NULL;
+    shield_raise();
+    lane->record->stack_switches += lane->is_recording;
+    frames_settle(lane, now);
+    stack->parked_depth = lane_depth(lane);
+    stacks_go_bare(lane);
+    if (!stack->is_listed)
+        list(lane, stack);
+    atomic_add(&stacks.parked, 1);
+    store_release(&stack->owner, NULL);
+    shield_lower();
+    return stack;
+}
+
+void stacks_release(struct lane *lane)
+{
+    struct stack *stack = lane->stack;
+
+    if (stack == &lane->bare_stack)
+        return;
+    shield_raise();
+    stacks_go_bare(lane);
+    free_stack(stack);
+    shield_lower();
+}
+
+static void take_up(struct lane *lane, struct stack *stack, uint64_t now)
+{
+    stacks_park(lane, now);
+    stacks_release(lane);
+    install(lane, stack, stack->parked_depth);
+    frames_bind(lane, frames_now(lane));
+}
+
+void stacks_resume(struct lane *lane, struct stack *stack, uintptr_t root, uint64_t now)
+{
+    shield_raise();
+    if (claim(lane, stack)) {
+        if (root_of(stack) == root) {
+            take_up(lane, stack, now);
+        } else {
+            atomic_add(&stacks.parked, 1);
+            store_release(&stack->owner, NULL);
+        }
+    }
+    shield_lower();
+}
+
+bool stacks_switch(struct lane *lane, uintptr_t root, uint64_t now)
+{
+    struct stack *found = NULL;
+
+    shield_raise();
+    if (load_relaxed(&stacks.parked)) {
+        lock_read();
+        found = (struct stack *)map_get(&stacks.by_root, root);
+        found = claim(lane, found) ? found : NULL;
+        lock_release();
+    }
+    if (found) {
+        take_up(lane, found, now);
+    } else {
+        stacks_park(lane, now);
+        unlist(lane->stack);
+        lane->stack->frames[0].sp = root;
+        lane->stack->low_water = UINTPTR_MAX;
+        frames_refresh_limits(lane);
+    }
+    shield_lower();
+    return found != NULL;
+}
+
+void stacks_after_fork(bool is_intact)
+{
+    if (!is_intact)
+        memset(&stacks, 0, sizeof stacks);
+    stacks.live = stacks.parked;
+}
+
+void stacks_inherit(struct lane *lane, const struct lane *old)
+{
+    if (old->stack == &old->bare_stack)
+        return;
+    old->stack->owner = lane;
+    old->stack->is_listed = false;
+    stacks.live++;
+    install(lane, old->stack, lane_depth(old));
+    for (struct frame *frame = lane->stack->frames; frame <= lane->top; frame++) {
+        frame->function &= ADDRESS_BITS | TAG_FLOOR | TAG_REGION | TAG_SIGNAL;
+        frame->target.context = lane->idle;
+        frame->start = 0;
+    }
+    lane->stack->counted_depth = lane->stack->cut_depth = 0;
+}

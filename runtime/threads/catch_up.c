@@ -1,0 +1,71 @@
+#include "threads/catch_up.h"
+
+#include "base/config.h"
+#include "base/lock.h"
+#include "code/exclude.h"
+#include "record/clear.h"
+#include "record/edges.h"
+#include "record/frames.h"
+#include "record/ring.h"
+#include "threads/thread.h"
+
+void catch_up_recording(struct lane *lane)
+{
+    lock_write();
+    uint64_t now = clock_now(), paused = gate_paused_by(now), active = now - paused;
+    /* The active time for which its frames were open and their clocks were not running. */
+    uint64_t missed = lane->is_recording ? 0 : active - MIN(active, lane->active_seen);
+
+    frames_settle(lane, now - (paused - lane->paused_seen));
+    if (lane->resets_seen != changes.resets) {
+        lane->resets_seen = changes.resets;
+        clear_lane(lane);
+        missed = active - changes.active_at_reset;
+    }
+    lane->is_awake = thread_is_awake(lane->thread);
+    lane->is_recording = lane->is_awake && (missed || !store_process->stopped_tick);
+    lock_release();
+    /* New contexts may need the loader's lock, which comes before ours. */
+    shield_raise();
+    if (lane->is_recording)
+        frames_bind(lane, now - missed);
+    if (lane->is_recording && store_process->stopped_tick) {
+        frames_settle(lane, now);
+        lane->is_recording = false;
+    }
+    lane->times_all = lane->is_recording && config.mode == KPRF_MODE_EXACT && !exclude_is_used();
+    ring_attach(lane);
+    lane->is_watched = lane->tiny_ticks || lane->ring.is_on;
+    lane->paused_seen = paused;
+    lane->active_seen = active;
+    if (!lane->outer)
+        lane->record->paused_ticks = store_process->paused_ticks;
+    frames_book_overhead(lane, now);
+    shield_lower();
+}
+
+void catch_up_unloads(struct lane *lane)
+{
+    if (lane->unloads_seen == load_acquire(&changes.unloads))
+        return;
+    shield_raise();
+    lane->unloads_seen = load_acquire(&changes.unloads);
+    edges_clear(lane);
+    map_free(&lane->function_at);
+    shield_lower();
+}
+
+void catch_up(struct lane *lane)
+{
+    shield_raise();
+    uintptr_t latest = load_acquire(&gate.value);
+    uint64_t switches = load_acquire(&changes.switches);
+
+    catch_up_unloads(lane);
+    if (lane->switches_seen != switches || lane->is_awake != thread_is_awake(lane->thread)) {
+        lane->switches_seen = switches;
+        catch_up_recording(lane);
+    }
+    lane->gate = latest > GATE_SHUT ? latest : 0;
+    shield_lower();
+}
