@@ -1,7 +1,9 @@
 # The runtime's objects are joined into one, whose inner names are then made local: a program
 # that links the archive gets all of it, and no name of ours can clash with its own.
+# Only then does each wrapper_NAME become NAME, which base/system.c may have a private form of.
 
 OBJCOPY ?= objcopy
+NM ?= nm
 RUNTIME_OBJ := $(BUILD)/obj/runtime
 HOOK_SOURCES := runtime/entry/hooks.c runtime/entry/fentry.S
 CORE_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(filter-out \
@@ -41,6 +43,8 @@ $(RUNTIME_OBJ)/libkprf-alloc.o: $(SHARED_HOOKS) $(MALLOC_OBJECTS)
 $(addprefix $(RUNTIME_OBJ)/libkprf,-archive.o .o -alloc.o): $(CORE_OBJECTS) runtime/runtime.ld
 	$(CC) -r -nostdlib -Wl,--build-id=none -Wl,-T,runtime/runtime.ld $(filter %.o,$^) -o $@
 	$(OBJCOPY) --localize-hidden $@
+	$(NM) -gP $@ | sed -n 's/^wrapper_\([^ ]*\) .*/wrapper_\1 \1/p' >$@.names
+	$(OBJCOPY) --redefine-syms=$@.names $@
 
 $(BUILD)/lib/libkprf.a: $(RUNTIME_OBJ)/libkprf-archive.o
 	@mkdir -p $(@D)
