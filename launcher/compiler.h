@@ -1,0 +1,14 @@
+/* Tells compilers apart. */
+#ifndef KPRF_LAUNCHER_COMPILER_H
+#define KPRF_LAUNCHER_COMPILER_H
+
+#include "request.h"
+
+struct compiler {
+    const char *path;
+    bool is_clang, is_x86_64;
+};
+
+struct compiler compiler_identify(const char *path, const struct request *request);
+
+#endif

@@ -1,0 +1,19 @@
+/* What a compiler's arguments ask of it. */
+#ifndef KPRF_LAUNCHER_REQUEST_H
+#define KPRF_LAUNCHER_REQUEST_H
+
+#include "words.h"
+
+struct request {
+    bool all_functions, traces_allocations; /* our own options */
+    bool has_input, has_code;               /* a header is input, but gives nothing to link */
+    bool stops_before_link, is_shared, is_static;
+    bool omits_libraries, names_libc;
+    const char *narrow_flag; /* -m32 or the like, if it is in force */
+    const char *target_flag; /* clang's --target=, if there is one */
+};
+
+/* Reads the arguments that follow the compiler's name, and the response files among them. */
+void request_read(struct request *request, const char *const *arguments);
+
+#endif
