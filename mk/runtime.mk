@@ -22,7 +22,7 @@ $(RUNTIME_OBJ)/entry/calibrate.o: RUNTIME_FLAGS += -O2 $(if $(IS_X86),-mno-red-z
 $(RUNTIME_OBJ)/base/system.o: RUNTIME_FLAGS += -fno-builtin
 
 RUNTIME_FILES := $(addprefix $(BUILD)/,lib/libkprf.a lib/libkprf.so lib/libkprf-alloc.so \
-	lib/pkgconfig/kprf.pc include/kprf.h bin/kprf-cc)
+	lib/pkgconfig/kprf.pc include/kprf.h)
 
 .PHONY: runtime
 all: runtime
@@ -60,9 +60,6 @@ $(BUILD)/lib/%.so: $(RUNTIME_OBJ)/%.o runtime/versions.map
 $(BUILD)/include/kprf.h: include/kprf.h
 	install -D -m 644 $< $@
 
-$(BUILD)/lib/pkgconfig/kprf.pc: runtime/kprf.pc.in
-$(BUILD)/bin/kprf-cc: runtime/kprf-cc
-$(BUILD)/lib/pkgconfig/kprf.pc $(BUILD)/bin/kprf-cc: Makefile
+$(BUILD)/lib/pkgconfig/kprf.pc: runtime/kprf.pc.in Makefile
 	@mkdir -p $(@D)
-	sed 's/@VERSION@/$(VERSION)/' $(filter runtime/%,$^) >$@
-	chmod --reference=$(filter runtime/%,$^) $@
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
