@@ -75,3 +75,9 @@ void *make_room(void *array, size_t count, size_t size)
         return array;
     return reallocate(array, count * 2, size);
 }
+
+void copy_padded(void *to, size_t size, const void *from, size_t from_size)
+{
+    memset(to, 0, size);
+    memcpy(to, from, from_size < size ? from_size : size);
+}

@@ -18,6 +18,9 @@ __attribute__((returns_nonnull)) char *copy_text(const char *text);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *format_text(const char *format, ...);
 __attribute__((returns_nonnull)) char *format_list(const char *format, va_list arguments);
 
+/* Copies as much as both hold, and fills the rest of `to` with zeros. */
+void copy_padded(void *to, size_t size, const void *from, size_t from_size);
+
 /* Adds an item to a text from malloc, which starts as NULL. */
 void list_append(char **list, const char *separator, const char *item);
 

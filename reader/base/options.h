@@ -18,6 +18,7 @@ enum format {
     FORMAT_FOLDED,
     FORMAT_PPROF,
     FORMAT_CALLGRIND,
+    FORMAT_TRACE,
     FORMAT_PROMETHEUS,
     FORMAT_MERGED, /* the only format of `merge` */
     FORMAT_COUNT,
@@ -35,6 +36,7 @@ struct view_traits {
 struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is only one */
     struct view_traits view;
     const char *subject; /* the NAME of `callers` */
+    uint32_t number;     /* the N of `slow`, from 1; 0 unless given */
     char **inputs;       /* for `diff`, exactly two */
     size_t input_count;
     int32_t pid; /* 0 unless given */

@@ -7,8 +7,9 @@
 
 #define ONLY(format) (1U << (format))
 #define TABLES (ONLY(FORMAT_TEXT) | ONLY(FORMAT_CSV) | ONLY(FORMAT_JSON))
-#define EXPORTS \
-    (ONLY(FORMAT_HTML) | ONLY(FORMAT_FOLDED) | ONLY(FORMAT_PPROF) | ONLY(FORMAT_CALLGRIND))
+#define EXPORTS                                                                              \
+    (ONLY(FORMAT_HTML) | ONLY(FORMAT_FOLDED) | ONLY(FORMAT_PPROF) | ONLY(FORMAT_CALLGRIND) | \
+     ONLY(FORMAT_TRACE))
 
 const struct view views[] = {
     {"flat", "", "functions by their own time (the default)", TABLES | EXPORTS,
@@ -16,6 +17,9 @@ const struct view views[] = {
     {"tree", "", "the call tree", TABLES | EXPORTS, .traits.statistics = true, .show = view_tree},
     {"callers", "NAME", "who calls a function, and what it calls", TABLES, .operands = TAKES_NAME,
      .show = view_callers},
+    {"waits", "", "what threads waited for: locks, sleeps and I/O", TABLES, .show = view_waits},
+    {"slow", "[N]", "the slowest calls; with N, what ran inside that one",
+     TABLES | ONLY(FORMAT_HTML) | ONLY(FORMAT_TRACE), .operands = TAKES_NUMBER, .show = view_slow},
     {"threads", "", "threads, and their open stacks", TABLES, .traits.all_stacks = true,
      .show = view_threads},
     {"processes", "", "each function's least, mean and most over processes", TABLES,
@@ -47,6 +51,7 @@ const struct format_entry formats[FORMAT_COUNT] = {
     [FORMAT_PPROF] = {"pprof", "*.pprof,*.pprof.gz,*.pb.gz,*.pb", true, format_pprof},
     [FORMAT_CALLGRIND] = {"callgrind", "*.callgrind,callgrind.*,*.callgrind.out", false,
                           format_callgrind},
+    [FORMAT_TRACE] = {"trace", "*.trace.json,trace.json,*.trace", false, format_trace},
     [FORMAT_PROMETHEUS] = {"prometheus", "*.prom", false, NULL},
     [FORMAT_MERGED] = {"kprf", "*.kprf2", true, NULL},
 };

@@ -8,6 +8,7 @@
 enum operands {
     TAKES_INPUTS,
     TAKES_NAME,       /* a function's name, then the inputs */
+    TAKES_NUMBER,     /* perhaps a number, then the inputs */
     TAKES_TWO_INPUTS, /* exactly two */
     TAKES_OUTPUT,     /* the inputs, and -o must be given */
 };

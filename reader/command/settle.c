@@ -44,6 +44,11 @@ static bool check_operands(const struct view *view, const struct options *option
     return false;
 }
 
+static bool is_number(const char *word)
+{
+    return *word && !word[strspn(word, "0123456789")];
+}
+
 static bool settle_view(struct command *command, char **operands, size_t count)
 {
     struct options *options = &command->options;
@@ -59,6 +64,13 @@ static bool settle_view(struct command *command, char **operands, size_t count)
     const struct view *view = command->view;
     if (view->operands == TAKES_NAME && used < count)
         options->subject = operands[used++];
+    if (view->operands == TAKES_NUMBER && used < count && is_number(operands[used])) {
+        options->number = (uint32_t)least(strtoull(operands[used++], NULL, 10), UINT32_MAX);
+        if (!options->number) {
+            complain("%s numbers its rows from 1", view->name);
+            return false;
+        }
+    }
     if (!options->metric)
         options->metric = view->metric;
     options->view = view->traits;
@@ -67,15 +79,17 @@ static bool settle_view(struct command *command, char **operands, size_t count)
     return check_operands(view, options);
 }
 
+/* The last that matches wins, as ".trace.json" says more than ".json". */
 static enum format format_of_file(const char *path)
 {
     char *name = copy_text(basename(path));
-    enum format format = 0;
+    enum format format = FORMAT_COUNT;
 
     for (char *letter = name; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    while (format < FORMAT_COUNT && !pattern_matches(formats[format].extensions, name))
-        format++;
+    for (enum format each = 0; each < FORMAT_COUNT; each++)
+        if (pattern_matches(formats[each].extensions, name))
+            format = each;
     free(name);
     return format;
 }

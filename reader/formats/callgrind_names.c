@@ -12,13 +12,13 @@
 
 enum part { PART_OBJECT, PART_FILE, PART_FUNCTION, PART_COUNT };
 
-struct place {
+struct spelling {
     char *parts[PART_COUNT];
 };
 
 struct callgrind_names {
     FILE *out;
-    struct place *places; /* by function */
+    struct spelling *places; /* by function */
     uint32_t place_count;
     uint32_t current;
     struct lookup numbers[PART_COUNT];
@@ -37,19 +37,19 @@ static char *spell_file(const char *file)
     return spelled;
 }
 
-static struct place place_of(const struct profile *profile, uint32_t id)
+static struct spelling place_of(const struct profile *profile, uint32_t id)
 {
     static const char *const made_up_names[] = {[MADE_UP_TOP] = "[top]",
                                                 [MADE_UP_OUTSIDE] = "[outside the tree]",
                                                 [MADE_UP_UNKNOWN_CALLERS] = UNKNOWN_CALLERS_NAME};
 
     if (id >= profile->function_count)
-        return (struct place){{copy_text(UNKNOWN), copy_text(UNKNOWN),
-                               copy_text(made_up_names[id - profile->function_count])}};
+        return (struct spelling){{copy_text(UNKNOWN), copy_text(UNKNOWN),
+                                  copy_text(made_up_names[id - profile->function_count])}};
     const struct function *function = &profile->functions[id];
     const char *object = function->module == NO_ID ? "" : profile->modules[function->module].path;
-    return (struct place){{text_safe(*object ? object : UNKNOWN), spell_file(function->file),
-                           text_safe(*function->name ? function->name : UNKNOWN)}};
+    return (struct spelling){{text_safe(*object ? object : UNKNOWN), spell_file(function->file),
+                              text_safe(*function->name ? function->name : UNKNOWN)}};
 }
 
 static void replace_text(char **text, char *replacement)

@@ -11,7 +11,7 @@
 struct metric_list {
     enum metric items[METRIC_COUNT];
     uint32_t count;
-    uint32_t chosen; /* the place of --metric's */
+    uint32_t chosen; /* the index of --metric's */
 };
 
 /* Lists all that are worth offering, time first. Complains and returns false if --metric names

@@ -4,6 +4,6 @@
 
 #include "print/show.h"
 
-show_function format_folded, format_pprof, format_callgrind;
+show_function format_folded, format_pprof, format_callgrind, format_trace;
 
 #endif

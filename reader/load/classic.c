@@ -61,7 +61,7 @@ _Static_assert(sizeof(struct classic_header) == 96 && sizeof(struct classic_func
                "kProfiler2's sizes");
 
 /* One load of a module. */
-struct placement {
+struct mapping {
     uint32_t module;
     uint64_t base;
     struct binary *binary;
@@ -72,10 +72,10 @@ struct dump {
     const struct image *image;
     const struct options *options;
     struct classic_header header;
-    struct placement *placements;
-    uint32_t placement_count;
-    struct lookup placement_by_offset;
-    uint32_t *first_segments; /* by module: the placement of its latest segment 0, or NO_ID */
+    struct mapping *mappings;
+    uint32_t mapping_count;
+    struct lookup mapping_by_offset;
+    uint32_t *first_segments; /* by module: the mapping of its latest segment 0, or NO_ID */
     uint32_t module_count;
 };
 
@@ -149,8 +149,8 @@ static struct binary *find_binary(const struct dump *dump, const char *path)
 }
 
 /* Offsets count from a module's first segment. Without that one, nothing can be named. */
-static struct placement place(struct dump *dump, const struct classic_segment *segment,
-                              const char *path)
+static struct mapping place(struct dump *dump, const struct classic_segment *segment,
+                            const char *path)
 {
     struct binary *binary = find_binary(dump, path);
     struct module module = {.path = path,
@@ -161,15 +161,15 @@ static struct placement place(struct dump *dump, const struct classic_segment *s
     while (id >= dump->module_count)
         APPEND(dump->first_segments, dump->module_count, NO_ID);
     if (segment->number == 0)
-        dump->first_segments[id] = dump->placement_count;
-    else if (dump->first_segments[id] < dump->placement_count)
-        return dump->placements[dump->first_segments[id]];
-    return (struct placement){id, segment->base, segment->number == 0 ? binary : NULL};
+        dump->first_segments[id] = dump->mapping_count;
+    else if (dump->first_segments[id] < dump->mapping_count)
+        return dump->mappings[dump->first_segments[id]];
+    return (struct mapping){id, segment->base, segment->number == 0 ? binary : NULL};
 }
 
-static uint64_t address_in(const struct placement *placement, uint64_t address)
+static uint64_t address_in(const struct mapping *mapping, uint64_t address)
 {
-    return address - placement->base + binary_base(placement->binary);
+    return address - mapping->base + binary_base(mapping->binary);
 }
 
 static bool add_segments(struct dump *dump, struct problem *problem)
@@ -183,39 +183,39 @@ static bool add_segments(struct dump *dump, struct problem *problem)
             return FAIL(problem, "a damaged kProfiler2 dump: a module's path does not fit in it");
         char *path = format_text("%.*s", segment.path_length,
                                  (const char *)dump->image->bytes + at + sizeof segment);
-        struct placement placement = place(dump, &segment, path);
+        struct mapping mapping = place(dump, &segment, path);
         free(path);
         profile_add_segment(dump->profile,
-                            &(struct segment){.module = placement.module,
-                                              .address = address_in(&placement, segment.base),
+                            &(struct segment){.module = mapping.module,
+                                              .address = address_in(&mapping, segment.base),
                                               .size = plus(segment.size_less_one, 1)});
-        lookup_add(&dump->placement_by_offset, &(uint32_t){(uint32_t)at}, sizeof(uint32_t),
-                   dump->placement_count);
-        APPEND(dump->placements, dump->placement_count, placement);
+        lookup_add(&dump->mapping_by_offset, &(uint32_t){(uint32_t)at}, sizeof(uint32_t),
+                   dump->mapping_count);
+        APPEND(dump->mappings, dump->mapping_count, mapping);
         at += (sizeof segment + segment.path_length) / 8 * 8 + 8;
     }
     return true;
 }
 
 /* Only a symbol that starts at the address names it, as the file may be another build. */
-static void name_function(struct dump *dump, const struct placement *placement,
+static void name_function(struct dump *dump, const struct mapping *mapping,
                           struct function *function)
 {
     struct symbol symbol;
 
-    function->module = placement->module;
-    function->address = address_in(placement, function->address);
-    if (binary_symbol(placement->binary, function->address, &symbol) &&
+    function->module = mapping->module;
+    function->address = address_in(mapping, function->address);
+    if (binary_symbol(mapping->binary, function->address, &symbol) &&
         symbol.address == function->address) {
-        struct source_line source = binary_definition(placement->binary, function->address);
+        struct source_line source = binary_definition(mapping->binary, function->address);
         function->symbol = symbol.name;
         function->file = source.file;
         function->line = source.line;
-    } else if (placement->binary) {
+    } else if (mapping->binary) {
         profile_warn(dump->profile,
                      "The %s at hand has no symbol for some functions: it is stripped, or another "
                      "build, whose names would be wrong.",
-                     module_name(dump->profile, placement->module));
+                     module_name(dump->profile, mapping->module));
     }
 }
 
@@ -236,26 +236,28 @@ static bool add_function(struct dump *dump, uint32_t index, struct problem *prob
 
     memcpy(&from, item(dump, &dump->header.functions, index), sizeof from);
     struct function function = {.module = NO_ID, .address = from.address};
-    uint32_t placement =
-        lookup_find(&dump->placement_by_offset, &from.segment_offset, sizeof from.segment_offset);
-    if (placement < dump->placement_count)
-        name_function(dump, &dump->placements[placement], &function);
+    uint32_t mapping =
+        lookup_find(&dump->mapping_by_offset, &from.segment_offset, sizeof from.segment_offset);
+    if (mapping < dump->mapping_count)
+        name_function(dump, &dump->mappings[mapping], &function);
     else if (from.segment_offset)
         return FAIL(problem, "a damaged kProfiler2 dump: function %u names no segment", index);
     else
         function.address += dump->header.base;
+    struct timing timing = {.function = profile_add_function(dump->profile, &function),
+                            .calls = from.calls};
     if (from.total.min != UINT64_MAX)
-        function.spread = (struct spread){.measured = true,
-                                          .incomplete = true,
-                                          .min = from.total.min,
-                                          .max = from.total.max,
-                                          .self_min = from.self.min,
-                                          .self_max = from.self.max};
-    uint32_t id = profile_add_function(dump->profile, &function);
-    add_value(dump, id, METRIC_CALLS, from.calls, plus(from.calls, from.calls_made),
+        timing.spread = (struct spread){.measured = true,
+                                        .incomplete = true,
+                                        .min = from.total.min,
+                                        .max = from.total.max,
+                                        .self_min = from.self.min,
+                                        .self_max = from.self.max};
+    profile_add_timing(dump->profile, &timing);
+    add_value(dump, timing.function, METRIC_CALLS, from.calls, plus(from.calls, from.calls_made),
               from.calls_made);
-    add_value(dump, id, METRIC_TIME, from.self.sum, from.total.sum, 0);
-    add_value(dump, id, METRIC_RAW_TIME, from.self.sum, from.total.sum, 0);
+    add_value(dump, timing.function, METRIC_TIME, from.self.sum, from.total.sum, 0);
+    add_value(dump, timing.function, METRIC_RAW_TIME, from.self.sum, from.total.sum, 0);
     return true;
 }
 
@@ -277,6 +279,9 @@ static void add_thread(struct dump *dump, const struct classic_thread *from)
                          .raw_total_ns = from->profiled_ticks,
                          .overhead_ns = from->overhead_ticks,
                          .sleep_ns = from->sleep_ticks,
+                         .running_ns = NOT_MEASURED,
+                         .blocked_ns = NOT_MEASURED,
+                         .preempted_ns = NOT_MEASURED,
                          .max_depth = NOT_MEASURED,
                          .max_stack_bytes = from->max_stack_bytes,
                          .overflows = from->overflows,
@@ -322,8 +327,8 @@ bool load_classic(struct profile *profile, const struct image *image, const stru
         add_process(&dump);
     for (uint32_t i = 0; sound && i < dump.header.functions.count; i++)
         sound = add_function(&dump, i, problem);
-    free(dump.placements);
+    free(dump.mappings);
     free(dump.first_segments);
-    lookup_clear(&dump.placement_by_offset);
+    lookup_clear(&dump.mapping_by_offset);
     return sound;
 }

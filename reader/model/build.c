@@ -23,7 +23,7 @@ void profile_drop_indexes(struct profile *profile)
     struct lookup *tables[] = {
         &indexes->modules,    &indexes->segments,    &indexes->functions,   &indexes->loose_values,
         &indexes->hot_lines,  &indexes->alloc_kinds, &indexes->alloc_sites, &indexes->warnings,
-        &indexes->tree_names, &indexes->roots,
+        &indexes->tree_names, &indexes->roots,       &indexes->timings,
     };
 
     for (size_t i = 0; i < LENGTH(tables); i++)
@@ -48,6 +48,10 @@ void profile_free(struct profile *profile)
     }
     for (uint32_t i = 0; i < profile->function_count; i++)
         free(profile->functions[i].spread.bins);
+    for (uint32_t i = 0; i < profile->timing_count; i++)
+        free(profile->timings[i].spread.bins);
+    waits_free(profile);
+    timeline_free(profile);
     for (uint32_t i = 0; i < profile->thread_count; i++)
         free(profile->threads[i].stack);
     profile_drop_indexes(profile);
@@ -56,7 +60,7 @@ void profile_free(struct profile *profile)
         profile->contexts, profile->functions,   profile->loose_values, profile->hot_lines,
         profile->modules,  profile->segments,    profile->processes,    profile->threads,
         profile->events,   profile->alloc_kinds, profile->alloc_sites,  profile->statistics,
-        profile->warnings, profile->indexes,
+        profile->warnings, profile->timings,     profile->indexes,
     };
     for (size_t i = 0; i < LENGTH(parts); i++)
         free(parts[i]);
@@ -121,7 +125,8 @@ uint32_t profile_add_function(struct profile *profile, const struct function *fu
     bool address_suffices = function->address && function->module != NO_ID &&
                             *profile->modules[function->module].build_id;
     uint32_t id = FIND(functions, profile->function_count, function->module, function->address,
-                       address_suffices ? 0 : (uintptr_t)symbol);
+                       address_suffices ? 0 : (uintptr_t)symbol,
+                       function->flags & (FUNCTION_REGION | FUNCTION_WAIT));
 
     if (id == profile->function_count)
         APPEND(profile->functions, profile->function_count,
@@ -131,17 +136,37 @@ uint32_t profile_add_function(struct profile *profile, const struct function *fu
     struct function *sum = &profile->functions[id];
     if (!sum->symbol)
         sum->symbol = symbol;
+    if (!sum->twins)
+        sum->twins = profile_text(profile, function->twins);
     if (!sum->file) {
         sum->file = profile_text(profile, function->file);
         sum->line = function->line;
     }
     if (!(function->flags & FUNCTION_UNINSTRUMENTED))
         sum->flags &= ~(uint32_t)FUNCTION_UNINSTRUMENTED;
-    spread_add(&sum->spread, &function->spread);
+    sum->flags |=
+        function->flags & (FUNCTION_COUNTED | FUNCTION_PINNED | FUNCTION_IMPORTED | FUNCTION_SPREAD_UNKNOWN);
     sum->hook_ns = plus(sum->hook_ns, function->hook_ns);
     sum->saving_ns = plus(sum->saving_ns, function->saving_ns);
     add_ranges(sum, function);
     return id;
+}
+
+void profile_add_timing(struct profile *profile, const struct timing *timing)
+{
+    struct function *function = &profile->functions[timing->function];
+
+    if (!timing->calls && !timing->spread.measured)
+        return;
+    uint32_t id = FIND(timings, profile->timing_count, timing->tree, timing->function);
+    if (id == profile->timing_count)
+        APPEND(profile->timings, profile->timing_count,
+               (struct timing){.tree = timing->tree, .function = timing->function});
+    struct timing *sum = &profile->timings[id];
+    sum->calls = plus(sum->calls, timing->calls);
+    spread_add(&sum->spread, &timing->spread);
+    function->timed_calls = plus(function->timed_calls, timing->calls);
+    spread_add(&function->spread, &timing->spread);
 }
 
 uint32_t profile_add_alloc_kind(struct profile *profile, const struct alloc_kind *kind)

@@ -23,7 +23,9 @@ uint32_t profile_add_alloc_kind(struct profile *profile, const struct alloc_kind
 /* NO_ID past MAX_EVENTS. Marks the event's metric as recorded, unless it is unavailable. */
 uint32_t profile_add_event(struct profile *profile, const struct event *event);
 
-/* These sum records for the same place. */
+/* These sum records about the same thing. A timing also goes into its function's `timed_calls` and
+ * `spread`, which profile_add_function ignores. */
+void profile_add_timing(struct profile *profile, const struct timing *timing);
 void profile_add_segment(struct profile *profile, const struct segment *segment);
 void profile_add_loose_value(struct profile *profile, const struct loose_value *value);
 void profile_add_hot_line(struct profile *profile, const struct hot_line *line);
@@ -64,8 +66,8 @@ struct sum_options {
 };
 
 /* Adds `part`, finished or not, to `sum`. Fails, with `sum` unchanged, if the time bases differ
- * or the chosen threads share a tree with others. Choosing threads drops spreads, and the
- * ranges of a part that has several processes. */
+ * or the chosen threads share a tree with others. Choosing threads drops the ranges of a part that
+ * has several processes. */
 bool profile_add(struct profile *sum, const struct profile *part, const struct sum_options *options,
                  struct problem *problem);
 

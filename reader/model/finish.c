@@ -109,6 +109,24 @@ static void total_metric(struct profile *profile, enum metric metric)
         total[id] = least(greatest(total[id], self[id]), values->sum);
 }
 
+static void settle_functions(struct profile *profile)
+{
+    for (uint32_t id = 0; id < profile->function_count; id++) {
+        struct function *function = &profile->functions[id];
+        if (function->flags & FUNCTION_COUNTED)
+            function->flags |= FUNCTION_ESTIMATED;
+        if (function->flags & FUNCTION_WAIT)
+            profile->waiting_ns =
+                plus(profile->waiting_ns, function_self(profile, profile->time, id));
+        /* A minimum is missing where only a part of a split function has returned yet. */
+        if (function->flags & FUNCTION_SPREAD_UNKNOWN ||
+            function->spread.min > function->spread.max) {
+            free(function->spread.bins);
+            function->spread = (struct spread){0};
+        }
+    }
+}
+
 void profile_total_functions(struct profile *profile)
 {
     profile_record(profile, METRIC_CALLS);
@@ -126,5 +144,8 @@ void profile_total_functions(struct profile *profile)
 void profile_finish(struct profile *profile)
 {
     profile_total_functions(profile);
+    settle_functions(profile);
     profile_name_functions(profile);
+    waits_finish(profile);
+    timeline_finish(profile);
 }

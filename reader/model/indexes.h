@@ -13,7 +13,8 @@ struct context_links {
 struct profile_indexes {
     struct lookup texts;
     /* The rest goes when the profile is finished. */
-    struct lookup modules, segments, functions, loose_values, hot_lines, alloc_kinds, alloc_sites;
+    struct lookup modules, segments, functions, timings, loose_values, hot_lines, alloc_kinds,
+        alloc_sites;
     struct lookup warnings, tree_names;
     struct lookup roots;
     struct lookup *overflows;

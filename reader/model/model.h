@@ -11,6 +11,8 @@
 #include <stdint.h>
 
 #include "kprf_format.h"
+#include "model/timeline.h"
+#include "model/waits.h"
 
 #define NO_ID UINT32_MAX
 #define NOT_MEASURED UINT64_MAX
@@ -44,6 +46,7 @@ enum time_basis { TIME_WALL, TIME_CPU, TIME_TICKS };
 enum context_flag {
     CONTEXT_ESTIMATED = 1 << 0, /* some of its time is estimated */
     CONTEXT_CUT = 1 << 1,       /* the tree was cut here; its self time holds what lay below */
+    CONTEXT_CALLS_ESTIMATED = 1 << 2, /* its share of its function's exact count is an estimate */
 };
 
 /* One call path. A parent always comes before its children. In a finished profile the order is
@@ -74,6 +77,14 @@ struct spread {
     uint32_t bin_count;
 };
 
+/* The timed calls of one function in one tree. */
+struct timing {
+    uint32_t tree; /* NO_ID if the file does not say which threads made them */
+    uint32_t function;
+    uint64_t calls;
+    struct spread spread;
+};
+
 enum range_kind {
     RANGE_CALLS,
     RANGE_SELF,
@@ -93,20 +104,30 @@ enum function_flag {
     /* Known only from samples or allocations: it has no calls, and no wall time. */
     FUNCTION_UNINSTRUMENTED = 1 << 0,
     FUNCTION_REGION = 1 << 1,    /* a named region of kprf.h */
-    FUNCTION_ESTIMATED = 1 << 2, /* derived */
+    FUNCTION_ESTIMATED = 1 << 2, /* derived: some of its time is estimated */
+    /* `light` only counted some or all of its calls, and samples gave their time. */
+    FUNCTION_COUNTED = 1 << 3,
+    FUNCTION_WAIT = 1 << 4,     /* a leaf that stands for a blocking call; its time is not work */
+    FUNCTION_IMPORTED = 1 << 5, /* a library function that KPRF_CALLS counted and timed */
+    FUNCTION_PINNED = 1 << 6, /* it matches KPRF_TIME */
+    /* Threads were chosen, and the file does not say whose some of its durations are. */
+    FUNCTION_SPREAD_UNKNOWN = 1 << 7,
 };
 
 struct function {
     const char *symbol; /* as in the symbol table; a region's name; NULL if unknown */
-    const char *file;   /* NULL if unknown */
-    uint32_t line;      /* 0 if unknown */
-    uint32_t module;    /* NO_ID if unknown */
-    uint64_t address;   /* in the module's ELF file; 0 for a region or "somewhere in it" */
-    uint32_t flags;     /* enum function_flag */
-    struct spread spread;
-    uint64_t hook_ns;                 /* what the hooks of its calls cost... */
-    uint64_t saving_ns;               /* ...and how much of that excluding it would save */
-    uint32_t process_count;           /* with `ranges`; 0 unless profile.has_ranges */
+    const char
+        *twins; /* the symbols of functions folded into the same code, parted by spaces; or NULL */
+    const char *file;       /* NULL if unknown */
+    uint32_t line;          /* 0 if unknown */
+    uint32_t module;        /* NO_ID if unknown */
+    uint64_t address;       /* in the module's ELF file; 0 for a region or "somewhere in it" */
+    uint32_t flags;         /* enum function_flag */
+    uint64_t timed_calls;   /* the sum of its timings... */
+    struct spread spread;   /* ...and of their spreads */
+    uint64_t hook_ns;       /* what the hooks of its calls cost... */
+    uint64_t saving_ns;     /* ...and how much of that excluding it would save */
+    uint32_t process_count; /* with `ranges`; 0 unless profile.has_ranges */
     struct range ranges[RANGE_KINDS]; /* a process that lacks the function is not among them */
     const char *name;                 /* derived: demangled, never shortened, never NULL */
     const char *bare_name;            /* derived: without parameters and template arguments */
@@ -119,7 +140,7 @@ struct function {
 struct loose_value {
     uint32_t tree, function;
     uint32_t metric;
-    int64_t self; /* negative takes back what a truncated context holds for others */
+    int64_t self; /* negative takes back what a cut context holds for others */
     uint64_t total;
     uint64_t calls_made; /* with METRIC_CALLS */
 };
@@ -153,16 +174,23 @@ enum process_state {
     PROCESS_SNAPSHOT,
 };
 
+enum process_trait {
+    PROCESS_STOPPED = 1 << 0,      /* recording was stopped at its end, or is now */
+    PROCESS_BY_KPRF_CC = 1 << 1,   /* most calls went through hooks that only kprf-cc puts in */
+    PROCESS_ONLY_SAMPLED = 1 << 2, /* none of its own code is instrumented */
+};
+
 struct process {
     const char *input;   /* the file that it was first read from */
     const char *command; /* quoted as for a shell */
     const char *host;
     int32_t pid, parent_pid;
-    int32_t rank;   /* -1 if none */
-    uint32_t state; /* enum process_state */
-    uint32_t mode;  /* enum kprf_mode */
-    uint32_t clock; /* enum kprf_clock; 0 if unknown */
-    uint32_t flags; /* enum kprf_process_flag */
+    int32_t rank;    /* -1 if none */
+    uint32_t state;  /* enum process_state */
+    uint32_t mode;   /* enum kprf_mode */
+    uint32_t clock;  /* enum kprf_clock; 0 if unknown */
+    uint32_t flags;  /* enum kprf_process_flag */
+    uint32_t traits; /* enum process_trait */
     uint64_t run_id, birth;
     uint64_t start_unix_ns;
     uint64_t elapsed_ns; /* from its start to its end, or to now if it is running */
@@ -182,6 +210,7 @@ struct thread {
     uint32_t thread_count; /* above 1 for the threads past KPRF_MAX_THREADS, folded into one */
     uint64_t calls;
     uint64_t total_ns, raw_total_ns, overhead_ns, sleep_ns, cpu_ns;
+    uint64_t running_ns, blocked_ns, preempted_ns; /* of its life; NOT_MEASURED if unknown */
     uint64_t max_depth, max_stack_bytes, overflows, unwinds, stack_switches;
     uint32_t *stack; /* the open functions, outermost first; NO_ID stands for unknown frames */
     uint32_t stack_depth;
@@ -232,6 +261,7 @@ struct profile {
 
     struct context *contexts;
     struct function *functions;
+    struct timing *timings;
     struct loose_value *loose_values;
     struct hot_line *hot_lines;
     struct module *modules;
@@ -243,10 +273,13 @@ struct profile {
     struct alloc_site *alloc_sites;
     struct statistic *statistics;
     const char **warnings; /* whole sentences, which every report shows */
-    uint32_t context_count, function_count, loose_value_count, hot_line_count, module_count,
-        segment_count, process_count, thread_count, event_count, alloc_kind_count, alloc_site_count,
-        statistic_count, warning_count;
+    uint32_t context_count, function_count, timing_count, loose_value_count, hot_line_count,
+        module_count, segment_count, process_count, thread_count, event_count, alloc_kind_count,
+        alloc_site_count, statistic_count, warning_count;
     uint32_t tree_count;
+    struct waits waits;
+    struct timeline timeline;
+    uint64_t waiting_ns; /* derived: the shown time of all FUNCTION_WAIT leaves */
 
     struct profile_indexes *indexes; /* private to model/ */
 };
@@ -286,7 +319,7 @@ bool function_has(const struct profile *profile, enum metric metric, uint32_t id
 uint64_t function_mean(const struct profile *profile, uint32_t id, bool self);
 
 /* The duration that `percent` of the calls did not exceed, or NOT_MEASURED. */
-uint64_t spread_percentile(const struct spread *spread, unsigned percent);
+uint64_t spread_percentile(const struct spread *spread, double percent);
 
 enum unit { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_TICKS, UNIT_BYTES };
 
@@ -316,7 +349,7 @@ bool profile_is_complete(const struct profile *profile);
 uint64_t profile_thread_count(const struct profile *profile); /* folded ones included */
 uint64_t profile_overhead_ns(const struct profile *profile);
 
-/* "exact", "auto", "count", or "mixed" if the processes differ. */
+/* "light", "exact", "auto", "count", or "mixed" if the processes differ. */
 const char *profile_mode_name(const struct profile *profile);
 const char *mode_name(enum kprf_mode mode);
 const char *time_basis_name(enum time_basis basis);

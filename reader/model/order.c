@@ -130,6 +130,8 @@ void profile_order_contexts(struct profile *profile)
     measure_subtrees(profile);
     uint32_t *ids = new_ids(profile);
     move_contexts(profile, ids);
+    waits_renumber_contexts(profile, ids);
+    timeline_renumber_contexts(profile, ids);
     for (size_t metric = 0; metric < METRIC_COUNT; metric++)
         if (profile->metrics[metric].recorded)
             move_values(profile, &profile->metrics[metric], ids);

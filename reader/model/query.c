@@ -145,7 +145,12 @@ uint64_t profile_overhead_ns(const struct profile *profile)
 
 const char *mode_name(enum kprf_mode mode)
 {
-    return mode == KPRF_MODE_AUTO ? "auto" : mode == KPRF_MODE_COUNT ? "count" : "exact";
+    static const char *const names[] = {[KPRF_MODE_EXACT] = "exact",
+                                        [KPRF_MODE_AUTO] = "auto",
+                                        [KPRF_MODE_COUNT] = "count",
+                                        [KPRF_MODE_LIGHT] = "light"};
+
+    return names[mode && mode < LENGTH(names) ? mode : KPRF_MODE_EXACT];
 }
 
 const char *profile_mode_name(const struct profile *profile)

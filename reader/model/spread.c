@@ -1,4 +1,5 @@
 /* Minima, maxima and histograms. */
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -54,7 +55,7 @@ void spread_add(struct spread *sum, const struct spread *part)
         spread_add_bin(sum, part->bins[i].ns, part->bins[i].calls);
 }
 
-uint64_t spread_percentile(const struct spread *spread, unsigned percent)
+uint64_t spread_percentile(const struct spread *spread, double percent)
 {
     uint64_t calls = 0, seen = 0;
 
@@ -62,7 +63,7 @@ uint64_t spread_percentile(const struct spread *spread, unsigned percent)
         return NOT_MEASURED;
     for (uint32_t i = 0; i < spread->bin_count; i++)
         calls = plus(calls, spread->bins[i].calls);
-    uint64_t rank = calls - scale(calls, 100 - percent, 100);
+    uint64_t rank = calls - scale(calls, (uint64_t)lround((100 - percent) * 1000), 100000);
     for (uint32_t i = 0; i < spread->bin_count; i++) {
         seen = plus(seen, spread->bins[i].calls);
         if (seen >= rank)

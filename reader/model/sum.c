@@ -15,20 +15,15 @@ struct addition {
     struct profile *sum;
     const struct profile *part;
     const struct sum_options *options;
-    uint32_t first_process;
-    /* From ids in the part to ids in the sum; NO_ID for what is left out. */
-    uint32_t *trees, *modules, *functions, *contexts, *kinds;
+    struct id_maps maps;
+    uint32_t *modules, *kinds; /* as in `maps` */
+    bool leaves_out_threads;
     uint32_t metrics[METRIC_COUNT];
 };
 
 static uint32_t *new_map(uint32_t count)
 {
     return memset(reallocate(NULL, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
-}
-
-static uint32_t mapped(const uint32_t *map, uint32_t id)
-{
-    return id == NO_ID ? NO_ID : map[id];
 }
 
 static bool thread_is_chosen(const struct thread *thread, const char *pattern)
@@ -46,10 +41,11 @@ static bool choose_trees(struct addition *addition, struct problem *problem)
 
     for (uint32_t i = 0; i < part->thread_count; i++)
         if (thread_is_chosen(&part->threads[i], pattern))
-            addition->trees[part->threads[i].tree] = WANTED;
+            addition->maps.trees[part->threads[i].tree] = WANTED;
     for (uint32_t i = 0; i < part->thread_count; i++) {
         const struct thread *thread = &part->threads[i];
-        if (addition->trees[thread->tree] == WANTED && !thread_is_chosen(thread, pattern))
+        addition->leaves_out_threads |= addition->maps.trees[thread->tree] == NO_ID;
+        if (addition->maps.trees[thread->tree] == WANTED && !thread_is_chosen(thread, pattern))
             return FAIL(problem, "its threads called '%s' were merged, so choose them by name",
                         thread->name);
     }
@@ -66,7 +62,7 @@ static uint32_t tree_for(struct profile *sum, const struct thread *thread, enum 
 
 static bool site_is_chosen(const struct addition *addition, const struct alloc_site *site)
 {
-    return addition->trees[site->tree] != NO_ID && addition->kinds[site->kind] != NO_ID;
+    return addition->maps.trees[site->tree] != NO_ID && addition->kinds[site->kind] != NO_ID;
 }
 
 static void want_contexts(struct addition *addition)
@@ -76,25 +72,31 @@ static void want_contexts(struct addition *addition)
     for (size_t metric = 0; metric < METRIC_COUNT; metric++)
         for (uint32_t id = 0; addition->metrics[metric] != NO_ID && id < part->context_count; id++)
             if (part->metrics[metric].context_self[id])
-                addition->contexts[id] = WANTED;
+                addition->maps.contexts[id] = WANTED;
     for (uint32_t i = 0; i < part->alloc_site_count; i++) {
         const struct alloc_site *site = &part->alloc_sites[i];
         if (site->context != NO_ID && site_is_chosen(addition, site))
-            addition->contexts[site->context] = WANTED;
+            addition->maps.contexts[site->context] = WANTED;
     }
     for (uint32_t id = part->context_count; id--;) {
         const struct context *context = &part->contexts[id];
-        if (addition->trees[context->tree] == NO_ID)
-            addition->contexts[id] = NO_ID;
-        if (addition->contexts[id] == WANTED && context->parent != NO_ID)
-            addition->contexts[context->parent] = WANTED;
+        if (addition->maps.trees[context->tree] == NO_ID)
+            addition->maps.contexts[id] = NO_ID;
+        if (addition->maps.contexts[id] == WANTED && context->parent != NO_ID)
+            addition->maps.contexts[context->parent] = WANTED;
     }
 }
 
-static void want_function(struct addition *addition, uint32_t tree, uint32_t function)
+void want_function(struct id_maps *maps, uint32_t tree, uint32_t function)
 {
-    if (addition->trees[tree] != NO_ID && function != NO_ID)
-        addition->functions[function] = WANTED;
+    if (maps->trees[tree] != NO_ID && function != NO_ID)
+        maps->functions[function] = WANTED;
+}
+
+void want_context(struct id_maps *maps, uint32_t tree, uint32_t context)
+{
+    if (maps->trees[tree] != NO_ID && context != NO_ID)
+        maps->contexts[context] = WANTED;
 }
 
 static void want_functions(struct addition *addition)
@@ -102,18 +104,19 @@ static void want_functions(struct addition *addition)
     const struct profile *part = addition->part;
 
     for (uint32_t id = 0; id < part->context_count; id++)
-        if (addition->contexts[id] == WANTED)
-            addition->functions[part->contexts[id].function] = WANTED;
+        if (addition->maps.contexts[id] == WANTED)
+            addition->maps.functions[part->contexts[id].function] = WANTED;
     for (uint32_t i = 0; i < part->loose_value_count; i++)
-        want_function(addition, part->loose_values[i].tree, part->loose_values[i].function);
+        want_function(&addition->maps, part->loose_values[i].tree, part->loose_values[i].function);
     for (uint32_t i = 0; i < part->hot_line_count; i++)
-        want_function(addition, part->hot_lines[i].tree, part->hot_lines[i].function);
+        want_function(&addition->maps, part->hot_lines[i].tree, part->hot_lines[i].function);
     for (uint32_t i = 0; i < part->alloc_site_count; i++)
         if (site_is_chosen(addition, &part->alloc_sites[i]))
-            want_function(addition, part->alloc_sites[i].tree, part->alloc_sites[i].function);
+            want_function(&addition->maps, part->alloc_sites[i].tree,
+                          part->alloc_sites[i].function);
     for (uint32_t i = 0; i < part->thread_count; i++)
         for (uint32_t depth = 0; depth < part->threads[i].stack_depth; depth++)
-            want_function(addition, part->threads[i].tree, part->threads[i].stack[depth]);
+            want_function(&addition->maps, part->threads[i].tree, part->threads[i].stack[depth]);
 }
 
 static void add_metrics(struct addition *addition)
@@ -146,7 +149,7 @@ static void add_processes(struct addition *addition)
         profile_add_process(sum, &part->processes[i]);
     for (uint32_t i = 0; i < part->statistic_count; i++) {
         struct statistic statistic = part->statistics[i];
-        statistic.process += addition->first_process;
+        statistic.process += addition->maps.first_process;
         profile_add_statistic(sum, &statistic);
     }
     for (uint32_t i = 0; i < part->warning_count; i++)
@@ -175,19 +178,17 @@ static void add_modules(struct addition *addition)
 static void add_functions(struct addition *addition)
 {
     for (uint32_t id = 0; id < addition->part->function_count; id++) {
-        if (addition->functions[id] == NO_ID)
+        if (addition->maps.functions[id] == NO_ID)
             continue;
         struct function function = addition->part->functions[id];
         function.module = mapped(addition->modules, function.module);
-        if (addition->options->thread)
-            function.spread = (struct spread){0};
         if (!addition->sum->has_ranges)
             function.process_count = 0;
         for (size_t kind = 0; kind < RANGE_KINDS; kind++) {
-            function.ranges[kind].min_process += addition->first_process;
-            function.ranges[kind].max_process += addition->first_process;
+            function.ranges[kind].min_process += addition->maps.first_process;
+            function.ranges[kind].max_process += addition->maps.first_process;
         }
-        addition->functions[id] = profile_add_function(addition->sum, &function);
+        addition->maps.functions[id] = profile_add_function(addition->sum, &function);
     }
 }
 
@@ -197,16 +198,16 @@ static void add_threads(struct addition *addition)
 
     for (uint32_t i = 0; i < addition->part->thread_count; i++) {
         struct thread thread = addition->part->threads[i];
-        uint32_t *tree = &addition->trees[thread.tree];
+        uint32_t *tree = &addition->maps.trees[thread.tree];
         if (*tree == NO_ID)
             continue;
         if (*tree == WANTED)
             *tree = tree_for(sum, &thread, addition->options->split, sum->tree_count);
         thread.tree = *tree;
-        thread.process += addition->first_process;
-        uint32_t id = profile_add_thread(sum, &thread);
+        thread.process += addition->maps.first_process;
+        uint32_t id = addition->maps.threads[i] = profile_add_thread(sum, &thread);
         for (uint32_t depth = 0; depth < thread.stack_depth; depth++)
-            sum->threads[id].stack[depth] = mapped(addition->functions, thread.stack[depth]);
+            sum->threads[id].stack[depth] = mapped(addition->maps.functions, thread.stack[depth]);
     }
 }
 
@@ -214,15 +215,15 @@ static void add_contexts(struct addition *addition)
 {
     struct profile *sum = addition->sum;
     const struct profile *part = addition->part;
-    uint32_t *contexts = addition->contexts;
+    uint32_t *contexts = addition->maps.contexts;
 
     for (uint32_t id = 0; id < part->context_count; id++) {
         const struct context *context = &part->contexts[id];
         if (contexts[id] == NO_ID)
             continue;
-        contexts[id] =
-            profile_context(sum, addition->trees[context->tree], mapped(contexts, context->parent),
-                            addition->functions[context->function]);
+        contexts[id] = profile_context(sum, addition->maps.trees[context->tree],
+                                       mapped(contexts, context->parent),
+                                       addition->maps.functions[context->function]);
         sum->contexts[contexts[id]].flags |= context->flags;
     }
     for (size_t metric = 0; metric < METRIC_COUNT; metric++)
@@ -232,22 +233,38 @@ static void add_contexts(struct addition *addition)
                                part->metrics[metric].context_self[id]);
 }
 
+static void add_timings(struct addition *addition)
+{
+    for (uint32_t i = 0; i < addition->part->timing_count; i++) {
+        struct timing timing = addition->part->timings[i];
+        bool has_tree = timing.tree != NO_ID;
+        timing.tree = mapped(addition->maps.trees, timing.tree);
+        timing.function = addition->maps.functions[timing.function];
+        if (timing.function == NO_ID || (has_tree && timing.tree == NO_ID))
+            continue;
+        if (!has_tree && addition->leaves_out_threads)
+            addition->sum->functions[timing.function].flags |= FUNCTION_SPREAD_UNKNOWN;
+        else
+            profile_add_timing(addition->sum, &timing);
+    }
+}
+
 static void add_sparse_values(struct addition *addition)
 {
     const struct profile *part = addition->part;
 
     for (uint32_t i = 0; i < part->loose_value_count; i++) {
         struct loose_value value = part->loose_values[i];
-        value.tree = addition->trees[value.tree];
-        value.function = addition->functions[value.function];
+        value.tree = addition->maps.trees[value.tree];
+        value.function = addition->maps.functions[value.function];
         value.metric = addition->metrics[value.metric];
         if (value.tree != NO_ID && value.metric != NO_ID)
             profile_add_loose_value(addition->sum, &value);
     }
     for (uint32_t i = 0; i < part->hot_line_count; i++) {
         struct hot_line line = part->hot_lines[i];
-        line.tree = addition->trees[line.tree];
-        line.function = addition->functions[line.function];
+        line.tree = addition->maps.trees[line.tree];
+        line.function = addition->maps.functions[line.function];
         if (line.tree != NO_ID)
             profile_add_hot_line(addition->sum, &line);
     }
@@ -255,9 +272,9 @@ static void add_sparse_values(struct addition *addition)
         struct alloc_site site = part->alloc_sites[i];
         if (!site_is_chosen(addition, &site))
             continue;
-        site.tree = addition->trees[site.tree];
-        site.function = addition->functions[site.function];
-        site.context = mapped(addition->contexts, site.context);
+        site.tree = addition->maps.trees[site.tree];
+        site.function = addition->maps.functions[site.function];
+        site.context = mapped(addition->maps.contexts, site.context);
         site.kind = addition->kinds[site.kind];
         profile_add_alloc_site(addition->sum, &site);
     }
@@ -270,11 +287,12 @@ static bool add(struct profile *sum, const struct profile *part, const struct su
         .sum = sum,
         .part = part,
         .options = options,
-        .first_process = sum->process_count,
-        .trees = new_map(part->tree_count),
+        .maps = {.trees = new_map(part->tree_count),
+                 .threads = new_map(part->thread_count),
+                 .functions = new_map(part->function_count),
+                 .contexts = new_map(part->context_count),
+                 .first_process = sum->process_count},
         .modules = new_map(part->module_count),
-        .functions = new_map(part->function_count),
-        .contexts = new_map(part->context_count),
         .kinds = new_map(part->alloc_kind_count),
     };
     bool chosen = choose_trees(&addition, problem);
@@ -283,6 +301,8 @@ static bool add(struct profile *sum, const struct profile *part, const struct su
         sum->has_ranges = (sum->has_ranges || !sum->process_count) && options->ranges &&
                           part->has_ranges && !options->thread;
         add_metrics(&addition);
+        waits_want(part, &addition.maps);
+        timeline_want(part, &addition.maps);
         want_contexts(&addition);
         want_functions(&addition);
         add_processes(&addition);
@@ -290,12 +310,16 @@ static bool add(struct profile *sum, const struct profile *part, const struct su
         add_functions(&addition);
         add_threads(&addition);
         add_contexts(&addition);
+        add_timings(&addition);
         add_sparse_values(&addition);
+        waits_add(sum, part, &addition.maps);
+        timeline_add(sum, part, &addition.maps);
     }
-    free(addition.trees);
+    free(addition.maps.trees);
+    free(addition.maps.threads);
     free(addition.modules);
-    free(addition.functions);
-    free(addition.contexts);
+    free(addition.maps.functions);
+    free(addition.maps.contexts);
     free(addition.kinds);
     return chosen;
 }

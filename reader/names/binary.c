@@ -60,39 +60,56 @@ static uint32_t rank_of(const GElf_Sym *symbol, const char *name)
            (uint32_t)least(strlen(name), UINT16_MAX);
 }
 
-static void add_symbols(struct spans *symbols, Elf *elf, const char *table)
+static void add_symbols(struct binary *binary, Elf *elf, const char *table)
 {
     GElf_Shdr header;
     GElf_Sym symbol;
     Elf_Scn *section = elf_section(elf, table, &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    uint32_t file = 0;
 
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
         int type = GELF_ST_TYPE(symbol.st_info);
+        int binding = GELF_ST_BIND(symbol.st_info);
+        /* GNU ld lists the global symbols that it made local after a file without a name. */
+        if (type == STT_FILE)
+            file = name && *name ? (uint32_t)i : 0;
         if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF || !name ||
             !*name)
             continue;
         if (strchr(name, '@'))
             name = format_text("%.*s", (int)strcspn(name, "@"), name);
-        spans_add(symbols,
+        bool is_static = binding == STB_LOCAL && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
+        APPEND(binary->functions, binary->function_count,
+               (struct function_symbol){{name, symbol.st_value, symbol.st_size},
+                                        is_static ? file : 0,
+                                        binding == STB_WEAK,
+                                        LOOKUP_MISSING,
+                                        LOOKUP_MISSING});
+        spans_add(&binary->symbols,
                   (struct span){symbol.st_value, symbol.st_size, name, rank_of(&symbol, name)});
     }
+}
+
+void binary_read_symbols(struct binary *binary)
+{
+    if (binary->has_symbols)
+        return;
+    add_symbols(binary, binary->program, ".symtab");
+    if (!binary->symbols.count)
+        add_symbols(binary, binary->debug, ".symtab");
+    if (!binary->symbols.count)
+        add_symbols(binary, binary->program, ".dynsym");
+    add_plt_stubs(&binary->symbols, binary->program);
+    binary->has_symbols = true;
 }
 
 bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
     if (!binary)
         return false;
-    if (!binary->has_symbols) {
-        add_symbols(&binary->symbols, binary->program, ".symtab");
-        if (!binary->symbols.count)
-            add_symbols(&binary->symbols, binary->debug, ".symtab");
-        if (!binary->symbols.count)
-            add_symbols(&binary->symbols, binary->program, ".dynsym");
-        add_plt_stubs(&binary->symbols, binary->program);
-        binary->has_symbols = true;
-    }
+    binary_read_symbols(binary);
     const struct span *span = spans_find(&binary->symbols, address);
     if (span)
         *symbol = (struct symbol){span->item, span->start, span->size};

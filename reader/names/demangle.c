@@ -18,18 +18,6 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-size_t symbol_stem_length(const char *symbol)
-{
-    static const char *const suffixes[] = {"isra", "constprop", "lto_priv",   "llvm",
-                                           "part", "cold",      "localalias", "__uniq"};
-
-    for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.'))
-        for (size_t i = 0; dot > symbol && i < LENGTH(suffixes); i++)
-            if (strcspn(dot + 1, ".") == strlen(suffixes[i]) && starts_with(dot + 1, suffixes[i]))
-                return (size_t)(dot - symbol);
-    return strlen(symbol);
-}
-
 struct name_buffer {
     char *text;
     size_t length;

@@ -2,7 +2,7 @@
 #ifndef READER_NAMES_DEMANGLE_H
 #define READER_NAMES_DEMANGLE_H
 
-#include <stddef.h>
+#include "names/suffixes.h"
 
 enum name_detail {
     NAME_BARE,            /* std::vector::push_back */
@@ -14,8 +14,5 @@ enum name_detail {
 /* Returns a name from malloc. A compiler's copy of a whole function (foo.isra.0) is named like
  * the function; a part of one (foo.part.0) keeps its suffix. */
 char *demangle(const char *symbol, enum name_detail detail);
-
-/* The length without the suffixes that compilers give to copies and parts of a function. */
-size_t symbol_stem_length(const char *symbol);
 
 #endif

@@ -111,7 +111,7 @@ static struct source_line declaration_of(Dwarf_Die function)
     return located(&unit, dwarf_filesrc(files, index, NULL, NULL), line);
 }
 
-struct source_line binary_definition(struct binary *binary, uint64_t address)
+struct source_line binary_declaration(struct binary *binary, uint64_t address)
 {
     struct compile_unit *unit = unit_at(binary, address);
     struct source_line found = {0};
@@ -124,5 +124,12 @@ struct source_line binary_definition(struct binary *binary, uint64_t address)
     const struct span *span = spans_find(&unit->definitions, address);
     if (span)
         found = declaration_of(*(const Dwarf_Die *)span->item);
+    return found;
+}
+
+struct source_line binary_definition(struct binary *binary, uint64_t address)
+{
+    struct source_line found = binary_declaration(binary, address);
+
     return found.file ? found : binary_line(binary, address);
 }

@@ -5,8 +5,17 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
+#include "base/lookup.h"
 #include "base/spans.h"
 #include "names/binary.h"
+
+/* A function in the symbol table. */
+struct function_symbol {
+    struct symbol symbol;
+    uint32_t file; /* numbers the source files that local symbols follow; 0 if any may use it */
+    bool is_weak;
+    uint32_t next_of_family, next_at_address; /* LOOKUP_MISSING ends these lists */
+};
 
 struct binary {
     Elf *program; /* NULL if it is gone or has changed */
@@ -14,6 +23,9 @@ struct binary {
     bool has_symbols, has_units;
     struct spans symbols; /* each item is a name */
     struct spans units;   /* each item is a unit of lines.c */
+    struct function_symbol *functions;
+    uint32_t function_count;
+    struct lookup families, addresses; /* the first of each list; see relatives.c */
 };
 
 /* NULL unless it is an ELF file with that build-id; a NULL build-id takes any. */
@@ -25,6 +37,12 @@ Elf *elf_find_debug_file(Elf *program, const char *path, const char *build_id,
 
 /* NULL if it is missing or has no content. */
 Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* Fills `symbols` and `functions`, the first time. */
+void binary_read_symbols(struct binary *binary);
+
+/* As binary_definition, but only if the debug information declares the function. */
+struct source_line binary_declaration(struct binary *binary, uint64_t address);
 
 void add_plt_stubs(struct spans *symbols, Elf *elf);
 

@@ -237,6 +237,8 @@ enum status table_print(const struct table *table, const struct options *options
         if (table->profile)
             summary_heading(table->profile, options, out);
         write_text(&selection, options, out);
+        if (table->print_more)
+            table->print_more(table->profile, options, out);
     }
     if (table->profile)
         summary_notes(table->profile, options, out);

@@ -4,6 +4,7 @@
 
 #include "print/cells.h"
 #include "views/views.h"
+#include "views/waits.h"
 #include "views/whole.h"
 
 enum field {
@@ -227,6 +228,9 @@ enum status view_flat(const struct profile *profile, const struct options *optio
         .data = &flat,
         .text_limit = ROWS_ON_A_SCREEN,
         .footer = flat.count ? NULL : no_match_hint(options),
+        .print_more = flat.metric == profile->time && !options->name && !options->module
+                          ? waits_print_beside_work
+                          : NULL,
         .profile = profile,
     };
     enum status status = options->format == FORMAT_JSON && !options->columns

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/lookup.h"
-#include "formats/merged.h"
+#include "formats/merged/write.h"
 #include "load/load.h"
 #include "views/views.h"
 

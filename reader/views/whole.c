@@ -4,6 +4,8 @@
 
 #include "print/cells.h"
 #include "print/summary.h"
+#include "views/slow.h"
+#include "views/waits.h"
 
 static void write_segments(const struct profile *profile, uint32_t module, struct json *json)
 {
@@ -152,6 +154,7 @@ static void write_spread(const struct spread *spread, struct json *json)
     json_number(json, "p50_ns", spread_percentile(spread, 50));
     json_number(json, "p90_ns", spread_percentile(spread, 90));
     json_number(json, "p99_ns", spread_percentile(spread, 99));
+    json_number(json, "p999_ns", spread_percentile(spread, 99.9));
 }
 
 static void write_function(const struct profile *profile, uint32_t id,
@@ -168,9 +171,14 @@ static void write_function(const struct profile *profile, uint32_t id,
     json_string(json, "file", function->file);
     json_number(json, "line", function->line ? function->line : NOT_MEASURED);
     write_measures((struct subject){profile, id, NO_ID}, columns, json);
+    json_number(json, "timed_calls",
+                function_has(profile, METRIC_CALLS, id) ? function->timed_calls : NOT_MEASURED);
     json_number(json, "calls_made",
                 function_has(profile, METRIC_CALLS, id) ? function->calls_made : NOT_MEASURED);
     json_boolean(json, "estimated", function->flags & FUNCTION_ESTIMATED);
+    json_boolean(json, "count_only", function->flags & FUNCTION_COUNTED);
+    json_boolean(json, "wait", function->flags & FUNCTION_WAIT);
+    json_boolean(json, "imported", function->flags & FUNCTION_IMPORTED);
     json_number(json, "mean_ns", function_mean(profile, id, false));
     json_number(json, "self_mean_ns", function_mean(profile, id, true));
     write_spread(&function->spread, json);
@@ -188,6 +196,7 @@ static void write_context(const struct profile *profile, uint32_t id, const stru
     json_number(json, "function", context->function);
     write_measures((struct subject){profile, context->function, id}, columns, json);
     json_boolean(json, "estimated", context->flags & CONTEXT_ESTIMATED);
+    json_boolean(json, "calls_estimated", context->flags & CONTEXT_CALLS_ESTIMATED);
     json_boolean(json, "truncated", context->flags & CONTEXT_CUT);
     json_object_end(json);
 }
@@ -219,6 +228,8 @@ void whole_print(const struct profile *profile, struct id_list functions, struct
             write_context(profile, id, &columns, json);
     }
     json_array_end(json);
+    waits_write_json(profile, json);
+    slow_write_json(profile, json);
     json_end(json);
     columns_free(&columns);
     free(has_function);

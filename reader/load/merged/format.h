@@ -3,11 +3,12 @@
 #ifndef READER_LOAD_MERGED_FORMAT_H
 #define READER_LOAD_MERGED_FORMAT_H
 
+#include <stddef.h>
 #include <zlib.h>
 
 #include "kprf_format.h"
 
-/* A file has exactly one section of each. Records name each other by their index in it, with
+/* A file has at most one section of each. Records name each other by their index in it, with
  * UINT32_MAX for none. */
 enum merged_kind {
     MERGED_SUMMARY = KPRF_SECTION_FIRST_MERGED,
@@ -28,7 +29,13 @@ enum merged_kind {
     MERGED_HOT_LINES,
     MERGED_ALLOC_SITES,
     MERGED_TEXTS, /* 8-byte records; a text starts at one and ends with NUL */
-    MERGED_KINDS_END,
+    /* Files of the first release lack the rest, and a writer leaves out those that are empty. */
+    MERGED_FIRST_OPTIONAL,
+    MERGED_TIMINGS = MERGED_FIRST_OPTIONAL,
+    MERGED_TIMING_BINS,
+    MERGED_FIRST_OF_WAITS = 280,    /* eight kinds; see waits.h */
+    MERGED_FIRST_OF_TIMELINE = 288, /* eight kinds; see timeline.h */
+    MERGED_KINDS_END = 296,
 };
 #define MERGED_KINDS (MERGED_KINDS_END - MERGED_SUMMARY)
 
@@ -50,6 +57,7 @@ enum merged_metric {
 enum merged_summary_flag {
     MERGED_HAS_RANGES = 1 << 0,
     MERGED_PARTIAL = 1 << 1,
+    MERGED_HAS_TIMINGS = 1 << 2, /* they replace the spreads in the functions */
 };
 
 struct merged_summary {
@@ -85,8 +93,11 @@ struct merged_process {
     uint64_t sample_period_ns, samples_saved, samples_unique, samples_dropped, sample_collisions;
     struct kprf_hook_cost hook_cost_ps;
     struct kprf_usage usage;
+    uint32_t traits;
+    uint32_t reserved;
 };
-_Static_assert(sizeof(struct merged_process) == 200, "the parts of a process must not grow");
+_Static_assert(offsetof(struct merged_process, traits) == 200,
+               "the parts of a process must not grow");
 
 struct merged_statistic {
     merged_text name;
@@ -121,6 +132,16 @@ struct merged_function {
     uint64_t address, hook_ns, saving_ns;
     uint64_t min, max, self_min, self_max;
     struct merged_range ranges[MERGED_RANGES];
+    merged_text twins;
+    uint32_t has_twins;
+};
+
+/* It owns the next `bin_count` bins of MERGED_TIMING_BINS. */
+struct merged_timing {
+    uint32_t tree, function, bin_count;
+    uint16_t measured, incomplete;
+    uint64_t calls;
+    uint64_t min, max, self_min, self_max;
 };
 
 struct merged_bin {
@@ -133,9 +154,10 @@ struct merged_thread {
     uint32_t process, tree;
     int32_t tid;
     uint32_t state, thread_count, stack_depth;
-    uint32_t reserved;
+    uint32_t has_life; /* the last three fields count only if this is set */
     uint64_t calls, total_ns, raw_total_ns, overhead_ns, sleep_ns, cpu_ns;
     uint64_t max_depth, max_stack_bytes, overflows, unwinds, stack_switches;
+    uint64_t running_ns, blocked_ns, preempted_ns;
 };
 
 struct merged_frame {
@@ -183,19 +205,21 @@ struct merged_alloc_site {
     SAME(pid), SAME(parent_pid), SAME(rank), SAME(state), SAME(mode), SAME(clock), SAME(flags),  \
     SAME(run_id), SAME(birth), SAME(start_unix_ns), SAME(elapsed_ns), SAME(ticks_per_second),    \
     SAME(sample_period_ns), SAME(samples_saved), SAME(samples_unique), SAME(samples_dropped),    \
-    SAME(sample_collisions), SAME(hook_cost_ps), SAME(usage)
+    SAME(sample_collisions), SAME(hook_cost_ps), SAME(usage), SAME(traits)
 #define STATISTIC_FIELDS SAME(process), SAME(id), SAME(type), SAME(value)
 #define EVENT_FIELDS SAME(source), SAME(gaps), SAME(scaled)
 #define ALLOC_KIND_FIELDS SAME(source), SAME(interval), SAME(live_bytes), SAME(peak_bytes)
 #define FUNCTION_FIELDS                                                                          \
     SAME(line), SAME(module), SAME(flags), SAME(process_count), SAME(address), SAME(hook_ns),    \
     SAME(saving_ns)
+#define SPREAD_FIELDS                                                                            \
+    SAME(measured), SAME(incomplete), SAME(min), SAME(max), SAME(self_min), SAME(self_max)
 #define RANGE_FIELDS SAME(min), SAME(max), SAME(min_process), SAME(max_process)
 #define THREAD_FIELDS                                                                            \
     SAME(process), SAME(tree), SAME(tid), SAME(state), SAME(thread_count), SAME(stack_depth),    \
     SAME(calls), SAME(total_ns), SAME(raw_total_ns), SAME(overhead_ns), SAME(sleep_ns),          \
     SAME(cpu_ns), SAME(max_depth), SAME(max_stack_bytes), SAME(overflows), SAME(unwinds),        \
-    SAME(stack_switches)
+    SAME(stack_switches), SAME(running_ns), SAME(blocked_ns), SAME(preempted_ns)
 #define LOOSE_VALUE_FIELDS SAME(tree), SAME(function), SAME(self), SAME(total), SAME(calls_made)
 #define HOT_LINE_FIELDS SAME(tree), SAME(function), SAME(line), SAME(cpu_ns)
 #define ALLOC_SITE_FIELDS                                                                        \

@@ -6,14 +6,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "load/merged/sections.h"
-
-struct replay {
-    struct profile *profile;
-    struct merged_file file;
-    uint32_t index; /* of the record in hand */
-    uint64_t next_bin, next_frame;
-};
+#include "load/merged/replay.h"
 
 static bool text(struct replay *replay, merged_text id, const char **result)
 {
@@ -26,12 +19,7 @@ static bool brief_text(struct replay *replay, merged_text id, const char **resul
     return text(replay, id, result) && *result && strnlen(*result, PATH_MAX + 1) <= PATH_MAX;
 }
 
-static bool is_id_or_none(uint32_t id, uint32_t count)
-{
-    return id < count || id == NO_ID;
-}
-
-static bool is_place(const struct profile *profile, uint32_t tree, uint32_t function)
+static bool has_tree_and_function(const struct profile *profile, uint32_t tree, uint32_t function)
 {
     return tree < profile->tree_count && function < profile->function_count;
 }
@@ -45,6 +33,7 @@ static bool add_summary(struct replay *replay, const void *record)
         return false;
     profile->time_basis = from->time_basis;
     profile->has_ranges = from->flags & MERGED_HAS_RANGES;
+    replay->has_timings = from->flags & MERGED_HAS_TIMINGS;
     profile->partial = from->flags & MERGED_PARTIAL;
     profile->losses = (struct losses){from->lost_calls, from->lost_contexts, from->lost_samples,
                                       from->lost_allocations};
@@ -87,11 +76,12 @@ static bool add_segment(struct replay *replay, const void *record)
 
 static bool add_process(struct replay *replay, const void *record)
 {
-    const struct merged_process *from = record;
+    struct merged_process copy, *from = &copy;
+
+    merged_copy(&replay->file, MERGED_PROCESSES, record, from, sizeof *from);
     struct process process = {PROCESS_FIELDS};
 
     return from->state <= PROCESS_SNAPSHOT && from->state != PROCESS_RUNNING &&
-
            text(replay, from->input, &process.input) &&
            text(replay, from->command, &process.command) &&
            text(replay, from->host, &process.host) &&
@@ -137,36 +127,27 @@ static bool read_range(const struct replay *replay, const struct merged_range *f
            greatest(from->min_process, from->max_process) < replay->profile->process_count;
 }
 
-static bool read_spread(struct replay *replay, const struct merged_function *from,
-                        struct spread *spread)
-{
-    *spread = (struct spread){SAME(measured), SAME(incomplete), SAME(min),
-                              SAME(max),      SAME(self_min),   SAME(self_max)};
-    for (uint32_t i = 0; i < from->bin_count; i++) {
-        const struct merged_bin *bin =
-            merged_record(&replay->file, MERGED_BINS, replay->next_bin++);
-        if (!bin)
-            return false;
-        spread_add_bin(spread, bin->ns, bin->calls);
-    }
-    return true;
-}
-
 static bool add_function(struct replay *replay, const void *record)
 {
-    const struct merged_function *from = record;
     struct profile *profile = replay->profile;
+    struct merged_function copy, *from = &copy;
+    struct timing timing = {.tree = NO_ID, .function = replay->index};
+
+    merged_copy(&replay->file, MERGED_FUNCTIONS, record, from, sizeof *from);
     struct function function = {FUNCTION_FIELDS};
     bool sound = is_id_or_none(from->module, profile->module_count) &&
                  from->process_count <= profile->process_count &&
                  text(replay, from->symbol, &function.symbol) &&
                  text(replay, from->file, &function.file) &&
-                 read_spread(replay, from, &function.spread);
+                 (!from->has_twins || text(replay, from->twins, &function.twins)) &&
+                 replay_function_spread(replay, from, &timing.spread);
 
     for (size_t kind = 0; sound && kind < MERGED_RANGES; kind++)
         sound = read_range(replay, &from->ranges[kind], &function.ranges[kind]);
     sound = sound && profile_add_function(profile, &function) == replay->index;
-    free(function.spread.bins);
+    if (sound && !replay->has_timings)
+        profile_add_timing(profile, &timing);
+    free(timing.spread.bins);
     return sound;
 }
 
@@ -184,8 +165,12 @@ static bool read_stack(struct replay *replay, struct thread *thread)
 
 static bool add_thread(struct replay *replay, const void *record)
 {
-    const struct merged_thread *from = record;
     struct profile *profile = replay->profile;
+    struct merged_thread copy, *from = &copy;
+
+    merged_copy(&replay->file, MERGED_THREADS, record, from, sizeof *from);
+    if (!from->has_life)
+        from->running_ns = from->blocked_ns = from->preempted_ns = NOT_MEASURED;
     struct thread thread = {THREAD_FIELDS};
     bool sound = from->process < profile->process_count && from->tree <= profile->tree_count &&
                  text(replay, from->name, &thread.name) && read_stack(replay, &thread);
@@ -203,11 +188,13 @@ static bool add_context(struct replay *replay, const void *record)
     struct profile *profile = replay->profile;
     uint32_t id = replay->index;
 
-    if (!is_place(profile, from->tree, from->function) || !is_id_or_none(from->parent, id) ||
+    if (!has_tree_and_function(profile, from->tree, from->function) ||
+        !is_id_or_none(from->parent, id) ||
         (from->parent != NO_ID && profile->contexts[from->parent].tree != from->tree) ||
         profile_context(profile, from->tree, from->parent, from->function) != id)
         return false;
-    profile->contexts[id].flags = from->flags & (CONTEXT_ESTIMATED | CONTEXT_CUT);
+    profile->contexts[id].flags =
+        from->flags & (CONTEXT_ESTIMATED | CONTEXT_CUT | CONTEXT_CALLS_ESTIMATED);
     for (unsigned metric = 0; metric < MERGED_PLAIN_METRICS; metric++)
         if (from->self[metric])
             profile_charge(profile, metric, id, from->self[metric]);
@@ -242,7 +229,7 @@ static bool add_loose_value(struct replay *replay, const void *record)
     } else if (from->metric >= MERGED_PLAIN_METRICS) {
         return true; /* a later version's */
     }
-    if (!is_place(replay->profile, from->tree, from->function))
+    if (!has_tree_and_function(replay->profile, from->tree, from->function))
         return false;
     profile_add_loose_value(replay->profile, &value);
     return true;
@@ -253,7 +240,7 @@ static bool add_hot_line(struct replay *replay, const void *record)
     const struct merged_hot_line *from = record;
     struct hot_line line = {HOT_LINE_FIELDS};
 
-    if (!is_place(replay->profile, from->tree, from->function) ||
+    if (!has_tree_and_function(replay->profile, from->tree, from->function) ||
         !text(replay, from->file, &line.file))
         return false;
     profile_add_hot_line(replay->profile, &line);
@@ -265,7 +252,7 @@ static bool add_alloc_site(struct replay *replay, const void *record)
     const struct merged_alloc_site *from = record;
     struct profile *profile = replay->profile;
 
-    if (!is_place(profile, from->tree, from->function) || from->large > 1 ||
+    if (!has_tree_and_function(profile, from->tree, from->function) || from->large > 1 ||
         from->kind >= profile->alloc_kind_count ||
         !is_id_or_none(from->context, profile->context_count) ||
         (from->context != NO_ID && profile->contexts[from->context].tree != from->tree))
@@ -277,7 +264,7 @@ static bool add_alloc_site(struct replay *replay, const void *record)
 /* Each kind names only those before it. */
 static const struct step {
     enum merged_kind kind;
-    bool (*add)(struct replay *replay, const void *record);
+    replay_step *add;
 } steps[] = {
     {MERGED_SUMMARY, add_summary},
     {MERGED_WARNINGS, add_warning},
@@ -296,30 +283,41 @@ static const struct step {
     {MERGED_ALLOC_SITES, add_alloc_site},
 };
 
-static bool replay_all(struct replay *replay, struct problem *problem)
+bool replay_section(struct replay *replay, uint32_t kind, const char *name, size_t least_size,
+                    replay_step *add)
+{
+    const struct merged_section *section = merged_section(&replay->file, kind);
+
+    if (section->count && section->record_size < least_size)
+        return FAIL(replay->problem, "damaged: the records of its %s are too short", name);
+    for (replay->index = 0; replay->index < section->count; replay->index++)
+        if (!add(replay, merged_record(&replay->file, kind, replay->index)))
+            return FAIL(replay->problem, "damaged: record %u of its %s is not valid", replay->index,
+                        name);
+    return true;
+}
+
+static bool replay_all(struct replay *replay)
 {
     if (!merged_section(&replay->file, MERGED_SUMMARY)->count ||
         !merged_section(&replay->file, MERGED_PROCESSES)->count)
-        return FAIL(problem, "damaged: it has no summary or no process");
-    for (const struct step *step = steps; step < steps + LENGTH(steps); step++) {
-        const struct merged_section *section = merged_section(&replay->file, step->kind);
-        for (replay->index = 0; replay->index < section->count; replay->index++)
-            if (!step->add(replay, merged_record(&replay->file, step->kind, replay->index)))
-                return FAIL(problem, "damaged: record %u of its %s is not valid", replay->index,
-                            section->name);
-    }
-    return true;
+        return FAIL(replay->problem, "damaged: it has no summary or no process");
+    for (const struct step *step = steps; step < steps + LENGTH(steps); step++)
+        if (!replay_section(replay, step->kind, merged_section(&replay->file, step->kind)->name, 0,
+                            step->add))
+            return false;
+    return replay_timings(replay) && replay_waits(replay) && replay_timeline(replay);
 }
 
 bool load_merged(struct profile *profile, const struct image *image, const struct options *options,
                  struct problem *problem)
 {
-    struct replay replay = {.profile = profile};
-    bool loaded = merged_open(&replay.file, image, problem) && replay_all(&replay, problem);
+    struct replay replay = {.profile = profile, .problem = problem};
+    bool loaded = merged_open(&replay.file, image, problem) && replay_all(&replay);
 
     (void)options;
     for (size_t i = 0; loaded && i < MERGED_KINDS; i++)
-        if (!replay.file.sections[i].intact) {
+        if (replay.file.sections[i].name && !replay.file.sections[i].intact) {
             profile->partial = true;
             profile_warn(profile, "%s is damaged: its %s fail their checksum, and may be wrong.",
                          image->path, replay.file.sections[i].name);

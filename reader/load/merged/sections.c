@@ -7,23 +7,26 @@
 #include "base/memory.h"
 
 #define WORD sizeof(uint64_t)
+#define REQUIRED_KINDS (MERGED_FIRST_OPTIONAL - MERGED_SUMMARY)
 #define SHAPE(kind, name, type) [(kind)-MERGED_SUMMARY] = {name, sizeof(type)}
+/* For a record that has grown since the first release, from `field` on. */
+#define GROWN(kind, name, type, field) [(kind)-MERGED_SUMMARY] = {name, offsetof(type, field)}
 
 static const struct {
     const char *name;
     size_t record_size;
-} shapes[MERGED_KINDS] = {
+} shapes[REQUIRED_KINDS] = {
     SHAPE(MERGED_SUMMARY, "summary", struct merged_summary),
     SHAPE(MERGED_WARNINGS, "warnings", struct merged_warning),
     SHAPE(MERGED_MODULES, "modules", struct merged_module),
     SHAPE(MERGED_SEGMENTS, "segments", struct merged_segment),
-    SHAPE(MERGED_PROCESSES, "processes", struct merged_process),
+    GROWN(MERGED_PROCESSES, "processes", struct merged_process, traits),
     SHAPE(MERGED_STATISTICS, "statistics", struct merged_statistic),
     SHAPE(MERGED_EVENTS, "events", struct merged_event),
     SHAPE(MERGED_ALLOC_KINDS, "allocation kinds", struct merged_alloc_kind),
-    SHAPE(MERGED_FUNCTIONS, "functions", struct merged_function),
+    GROWN(MERGED_FUNCTIONS, "functions", struct merged_function, twins),
     SHAPE(MERGED_BINS, "bins", struct merged_bin),
-    SHAPE(MERGED_THREADS, "threads", struct merged_thread),
+    GROWN(MERGED_THREADS, "threads", struct merged_thread, running_ns),
     SHAPE(MERGED_FRAMES, "frames", struct merged_frame),
     SHAPE(MERGED_CONTEXTS, "contexts", struct merged_context),
     SHAPE(MERGED_EVENT_VALUES, "event values", struct merged_event_value),
@@ -52,12 +55,13 @@ static bool add_section(struct merged_file *file, const struct image *image,
         return true;
     uint32_t slot = row->kind - MERGED_SUMMARY;
     const unsigned char *records = image->bytes + row->offset;
+    const char *name = slot < REQUIRED_KINDS ? shapes[slot].name : "further records";
     if (file->sections[slot].name)
-        return FAIL(problem, "damaged: it has two sections of %s", shapes[slot].name);
-    if (row->count && row->record_size < shapes[slot].record_size)
-        return FAIL(problem, "damaged: the records of its %s are too short", shapes[slot].name);
+        return FAIL(problem, "damaged: it has two sections of %s", name);
+    if (row->count && row->record_size < (slot < REQUIRED_KINDS ? shapes[slot].record_size : WORD))
+        return FAIL(problem, "damaged: the records of its %s are too short", name);
     file->sections[slot] = (struct merged_section){
-        shapes[slot].name, records, row->record_size, row->count,
+        name, records, row->record_size, row->count,
         row->owner == merged_checksum(records, (uint64_t)row->count * row->record_size)};
     return true;
 }
@@ -77,7 +81,7 @@ static bool find_sections(struct merged_file *file, const struct image *image,
             return false;
         start = row->end;
     }
-    for (size_t slot = 0; slot < MERGED_KINDS; slot++)
+    for (size_t slot = 0; slot < REQUIRED_KINDS; slot++)
         if (!file->sections[slot].name)
             return FAIL(problem, "damaged or cut short: it has no section of %s",
                         shapes[slot].name);
@@ -112,11 +116,17 @@ void merged_close(struct merged_file *file)
     free(file->texts);
 }
 
-const void *merged_record(const struct merged_file *file, enum merged_kind kind, uint64_t index)
+const void *merged_record(const struct merged_file *file, uint32_t kind, uint64_t index)
 {
     const struct merged_section *section = merged_section(file, kind);
 
     return index < section->count ? section->records + index * section->record_size : NULL;
+}
+
+void merged_copy(const struct merged_file *file, uint32_t kind, const void *record, void *copy,
+                 size_t size)
+{
+    copy_padded(copy, size, record, merged_section(file, kind)->record_size);
 }
 
 bool merged_take_text(struct merged_file *file, merged_text id, const char **text)

@@ -6,7 +6,7 @@
 #include "load/merged/format.h"
 
 struct merged_section {
-    const char *name;
+    const char *name; /* NULL if the file lacks it */
     const unsigned char *records;
     uint32_t record_size, count;
     bool intact; /* its checksum is right */
@@ -23,13 +23,17 @@ bool merged_open(struct merged_file *file, const struct image *image, struct pro
 void merged_close(struct merged_file *file);
 
 static inline const struct merged_section *merged_section(const struct merged_file *file,
-                                                          enum merged_kind kind)
+                                                          uint32_t kind)
 {
     return &file->sections[kind - MERGED_SUMMARY];
 }
 
 /* NULL past the section's end. */
-const void *merged_record(const struct merged_file *file, enum merged_kind kind, uint64_t index);
+const void *merged_record(const struct merged_file *file, uint32_t kind, uint64_t index);
+
+/* Copies a record of that kind, with zeros for the fields that its writer did not know. */
+void merged_copy(const struct merged_file *file, uint32_t kind, const void *record, void *copy,
+                 size_t size);
 
 /* NO_ID gives NULL. False if there is no such text, or it is a long one that was taken before. */
 bool merged_take_text(struct merged_file *file, merged_text id, const char **text);

@@ -88,18 +88,6 @@ bool symbol_at(struct recording *recording, struct mapping *mapping, uint64_t ad
     return true;
 }
 
-/* The id of `by_stem` for a symbol without its suffixes, after adding `id` unless that is NO_ID. */
-static uint32_t stem_entry(struct recording *recording, uint32_t module, const char *symbol,
-                           uint32_t id)
-{
-    char *key = format_text("%u %.*s", module, (int)symbol_stem_length(symbol), symbol);
-
-    id = id == NO_ID ? lookup_find(&recording->by_stem, key, strlen(key))
-                     : lookup_add(&recording->by_stem, key, strlen(key), id);
-    free(key);
-    return id;
-}
-
 static uint32_t add_function(struct recording *recording, struct mapping *mapping,
                              struct function function)
 {
@@ -108,28 +96,37 @@ static uint32_t add_function(struct recording *recording, struct mapping *mappin
     function.module = mapping ? mapping->module : NO_ID;
     if (function.address)
         definition = binary_definition(binary_of(recording, mapping), function.address);
+    char *twins = function.symbol ? binary_twins(binary_of(recording, mapping), function.address,
+                                                 function.symbol)
+                                  : NULL;
+    function.twins = twins;
     function.file = definition.file;
     function.line = definition.line;
     uint32_t id = profile_add_function(recording->profile, &function);
     const uint64_t key[] = {function.module, function.address};
     if (function.address)
         lookup_add(&recording->by_address, key, sizeof key, id);
-    if (function.symbol)
-        stem_entry(recording, function.module, function.symbol, id);
+    free(twins);
     return id;
 }
 
 /* A function's address is a stub's when a program at a fixed address takes that of an inline
  * function whose one real copy lies in a library. */
-static uint32_t add_instrumented(struct recording *recording, const struct kprf_function *record)
+static uint32_t add_instrumented(struct recording *recording, const struct cursor *at)
 {
+    const struct kprf_function *record = at->record;
     struct mapping *mapping = mapping_at(recording, record->module, record->address);
     struct function function = {.address = record->address - (mapping ? mapping->record->bias : 0)};
     struct symbol symbol;
     char *name = NULL;
 
-    if (symbol_at(recording, mapping, function.address, &symbol))
-        function.symbol = name = format_text("%.*s", (int)strcspn(symbol.name, "@"), symbol.name);
+    if (symbol_at(recording, mapping, function.address, &symbol)) {
+        struct symbol origin = origin_of(recording, mapping, symbol);
+        recording->pieces[at->index].is_part = symbol_clone_kind(symbol.name) == CLONE_PART;
+        if (origin.address != symbol.address)
+            function.address = origin.address;
+        function.symbol = name = format_text("%.*s", (int)strcspn(origin.name, "@"), origin.name);
+    }
     if (mapping) {
         mapping->has_instrumented = true;
         mapping->has_unnamed |= !name;
@@ -137,6 +134,21 @@ static uint32_t add_instrumented(struct recording *recording, const struct kprf_
     uint32_t id = add_function(recording, mapping, function);
     free(name);
     return id;
+}
+
+/* A wait, an imported function or a region. */
+static uint32_t add_named(struct recording *recording, const struct kprf_function *record, const char *name)
+{
+    const struct mapping *mapping = mapping_of(recording, record->module);
+    struct function function = {.symbol = name, .module = mapping ? mapping->module : NO_ID};
+
+    if (record->flags & KPRF_FUNCTION_WAIT)
+        function.flags |= FUNCTION_WAIT;
+    if (record->flags & KPRF_FUNCTION_IMPORTED)
+        function.flags |= FUNCTION_IMPORTED;
+    if (!function.flags)
+        function.flags = FUNCTION_REGION;
+    return profile_add_function(recording->profile, &function);
 }
 
 static void warn_of_unnamed(struct recording *recording, const struct mapping *mapping)
@@ -154,29 +166,26 @@ void read_functions(struct recording *recording)
     struct records *records = &recording->records;
 
     recording->functions = allocate(records->sets[KPRF_SECTION_FUNCTIONS].count, sizeof(uint32_t));
+    recording->pieces = allocate(records->sets[KPRF_SECTION_FUNCTIONS].count, sizeof(struct piece));
     for (struct cursor at = records_of(records, KPRF_SECTION_FUNCTIONS); cursor_next(&at);) {
-        const struct kprf_function *record = at.record;
-        struct function region = {.symbol = records_string(records, record->name),
-                                  .module = NO_ID,
-                                  .flags = FUNCTION_REGION};
-        recording->functions[at.index] = region.symbol
-                                             ? profile_add_function(recording->profile, &region)
-                                             : add_instrumented(recording, record);
+        struct kprf_function record = RECORD_AT(&at, struct kprf_function);
+        const char *name = records_string(records, record.name);
+        uint32_t id = name ? add_named(recording, &record, name) : add_instrumented(recording, &at);
+        if (record.flags & KPRF_FUNCTION_PINNED)
+            recording->profile->functions[id].flags |= FUNCTION_PINNED;
+        recording->functions[at.index] = id;
     }
     for (uint32_t i = 0; i < records->sets[KPRF_SECTION_MODULES].count; i++)
         if (recording->mappings[i].has_unnamed)
             warn_of_unnamed(recording, &recording->mappings[i]);
 }
 
-uint32_t function_of_symbol(struct recording *recording, const struct mapping *mapping,
+uint32_t function_of_symbol(struct recording *recording, struct mapping *mapping,
                             const struct symbol *symbol)
 {
-    const uint64_t key[] = {mapping->module, symbol->address};
-    uint32_t id = lookup_find(&recording->by_address, key, sizeof key);
+    const uint64_t key[] = {mapping->module, origin_of(recording, mapping, *symbol).address};
 
-    if (id != LOOKUP_MISSING || !symbol->name[symbol_stem_length(symbol->name)])
-        return id;
-    return stem_entry(recording, mapping->module, symbol->name, NO_ID);
+    return lookup_find(&recording->by_address, key, sizeof key);
 }
 
 uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,
@@ -186,10 +195,11 @@ uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping
     char *name = NULL;
 
     if (symbol) {
-        const char *cold = strstr(symbol->name + symbol_stem_length(symbol->name), ".cold");
-        size_t length = cold ? (size_t)(cold - symbol->name) : strlen(symbol->name);
-        function.symbol = name = format_text("%.*s", (int)length, symbol->name);
-        function.address = symbol->address;
+        struct symbol origin = origin_of(recording, mapping, *symbol);
+        const char *cold = strstr(origin.name + symbol_stem_length(origin.name), ".cold");
+        size_t length = cold ? (size_t)(cold - origin.name) : strlen(origin.name);
+        function.symbol = name = format_text("%.*s", (int)length, origin.name);
+        function.address = origin.address;
     }
     uint32_t id = add_function(recording, mapping, function);
     free(name);

@@ -41,18 +41,18 @@ static uint64_t cost_ns(const struct recording *recording, uint64_t calls, uint6
     return ns_of(recording, scale(calls, cost, MILLITICKS));
 }
 
-/* The hooks below a cut are in the truncated context's `overhead_ticks`, so its net time has
+/* The hooks below a cut are in the cut context's `overhead_ticks`, so its net time has
  * lent only the rest. */
-static void read_cut(struct cuts *cuts, const struct kprf_cut *cut, const struct cursor *detached)
+static void read_cut(struct cuts *cuts, const struct kprf_cut *cut, const struct cursor *below)
 {
     struct recording *recording = cuts->recording;
-    const struct kprf_context *record = detached->record;
+    const struct kprf_context *record = below->record;
     const struct kprf_hook_cost *cost = hook_cost_of(recording, record);
-    struct place place = recording->places[detached->index];
+    struct place place = recording->places[below->index];
     uint64_t both = plus(cost->inner, cost->outer);
     uint64_t own = next_ns(recording, &cuts->own, cut->self_ticks);
     uint64_t lent = next_ns(recording, &cuts->lent, cut->lent_ticks);
-    uint64_t total = ns_of(recording, plus(record->ticks, open_ticks(recording, detached)));
+    uint64_t total = ns_of(recording, plus(record->ticks, open_ticks(recording, below)));
     uint64_t own_hooks = plus(cost_ns(recording, record->calls, cost->inner),
                               cost_ns(recording, cut->calls_made, cost->outer));
     /* An outermost call's outer cost lies outside `ticks`. In a recursion, few calls are such. */
@@ -64,22 +64,22 @@ static void read_cut(struct cuts *cuts, const struct kprf_cut *cut, const struct
     add_time(cuts, place, METRIC_TIME, own,
              plus(minus(lent, cost_ns(recording, cut->lent_calls, both)), own_hooks),
              minus(total, total_hooks));
-    charge_hooks(recording, place.function, cost, record->calls, 0);
+    charge_hooks(recording, place, cost, record->calls, 0);
 }
 
 void read_cut_times(struct recording *recording)
 {
     struct cuts cuts = {.recording = recording};
-    struct cursor detached;
+    struct cursor below;
 
     if (!recording->records.sets[KPRF_SECTION_CUTS].count)
         return;
     cuts.is_recursive = find_recursion(recording->profile);
     for (struct cursor at = records_of(&recording->records, KPRF_SECTION_CUTS); cursor_next(&at);) {
         const struct kprf_cut *cut = at.record;
-        if (records_find(&recording->records, KPRF_SECTION_CONTEXTS, cut->context, &detached) &&
-            recording->places[detached.index].function != NO_ID)
-            read_cut(&cuts, cut, &detached);
+        if (records_find(&recording->records, KPRF_SECTION_CONTEXTS, cut->context, &below) &&
+            recording->places[below.index].function != NO_ID)
+            read_cut(&cuts, cut, &below);
     }
     free(cuts.is_recursive);
 }

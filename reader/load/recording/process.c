@@ -101,7 +101,7 @@ static enum process_state state_of(const struct recording *recording)
     return recording->process->state == KPRF_STATE_FINISHED ? PROCESS_FINISHED : PROCESS_SNAPSHOT;
 }
 
-static struct kprf_hook_cost main_hook_cost_ps(const struct recording *recording)
+static bool mostly_uses_fentry(const struct recording *recording)
 {
     uint64_t calls[KPRF_HOOK_STYLES] = {0};
 
@@ -110,17 +110,28 @@ static struct kprf_hook_cost main_hook_cost_ps(const struct recording *recording
         const struct kprf_context *context = at.record;
         calls[hook_cost_of(recording, context) - recording->process->hook_cost] += context->calls;
     }
-    bool fentry = calls[KPRF_HOOKS_FENTRY] > calls[KPRF_HOOKS_CYG];
+    return calls[KPRF_HOOKS_FENTRY] > calls[KPRF_HOOKS_CYG];
+}
+
+static struct kprf_hook_cost hook_cost_ps(const struct recording *recording, bool fentry)
+{
     const struct kprf_hook_cost *cost =
         &recording->process->hook_cost[fentry ? KPRF_HOOKS_FENTRY : KPRF_HOOKS_CYG];
     return (struct kprf_hook_cost){ns_of(recording, cost->inner), ns_of(recording, cost->outer),
                                    ns_of(recording, cost->untimed)};
 }
 
+static bool is_only_sampled(const struct recording *recording)
+{
+    return recording->process->sample_period_ns &&
+           !recording->records.sets[KPRF_SECTION_FUNCTIONS].count;
+}
+
 static void add_process(struct recording *recording)
 {
     const struct kprf_process *record = recording->process;
     char *command = command_line(recording);
+    bool fentry = mostly_uses_fentry(recording);
     struct process process = {
         .input = recording->records.image->path,
         .command = command,
@@ -132,12 +143,15 @@ static void add_process(struct recording *recording)
         .mode = record->mode,
         .clock = record->clock,
         .flags = record->flags,
+        .traits = (record->stopped_tick ? PROCESS_STOPPED : 0U) |
+                  (fentry ? PROCESS_BY_KPRF_CC : 0U) |
+                  (is_only_sampled(recording) ? PROCESS_ONLY_SAMPLED : 0U),
         .run_id = record->run_id,
         .birth = record->birth,
         .start_unix_ns = record->start_unix_ns,
         .elapsed_ns = ns_of(recording, minus(recording->end_tick, record->start_tick)),
         .ticks_per_second = recording->ticks_per_second,
-        .hook_cost_ps = main_hook_cost_ps(recording),
+        .hook_cost_ps = hook_cost_ps(recording, fentry),
         .sample_period_ns = record->sample_period_ns,
         .samples_saved = record->samples_saved,
         .samples_dropped = record->samples_dropped,
@@ -152,7 +166,7 @@ static void add_process(struct recording *recording)
 static bool is_possible(const struct kprf_process *process)
 {
     return process->state >= KPRF_STATE_RUNNING && process->state <= KPRF_STATE_SNAPSHOT &&
-           process->mode >= KPRF_MODE_EXACT && process->mode <= KPRF_MODE_COUNT &&
+           process->mode >= KPRF_MODE_EXACT && process->mode <= KPRF_MODE_LIGHT &&
            process->ticks_per_second >= SLOWEST_CLOCK && process->ticks_per_second <= FASTEST_CLOCK;
 }
 
@@ -163,7 +177,8 @@ bool read_process(struct recording *recording)
 
     if (!cursor_next(&at))
         return FAIL(recording->problem, "corrupt: it has no process record");
-    const struct kprf_process *process = recording->process = at.record;
+    recording->process_copy = RECORD_AT(&at, struct kprf_process);
+    const struct kprf_process *process = recording->process = &recording->process_copy;
     if (!is_possible(process))
         return FAIL(recording->problem, "corrupt: its state, mode or clock rate is impossible");
     recording->ticks_per_second = process->ticks_per_second;
@@ -174,9 +189,8 @@ bool read_process(struct recording *recording)
     if (process->stopped_tick)
         recording->end_tick = process->stopped_tick;
 
-    bool only_sampled =
-        process->sample_period_ns && !recording->records.sets[KPRF_SECTION_FUNCTIONS].count;
-    profile->time_basis = process->mode == KPRF_MODE_COUNT || only_sampled ? TIME_CPU : TIME_WALL;
+    profile->time_basis =
+        process->mode == KPRF_MODE_COUNT || is_only_sampled(recording) ? TIME_CPU : TIME_WALL;
     profile->losses.calls = least(process->lost_calls, NUMBER_MAX);
     profile->losses.samples = least(process->samples_dropped, NUMBER_MAX);
     profile->losses.allocations = least(process->lost_allocations, NUMBER_MAX);
@@ -224,5 +238,7 @@ void warn_of_limits(struct recording *recording)
     if (process->limits_hit >> KPRF_LIMIT_MEMORY & 1)
         profile_warn(recording->profile,
                      "The profiler ran out of memory or of address space (ulimit -v).");
+    if (process->flags & KPRF_PROCESS_UNPATCHED)
+        profile_warn(recording->profile, "The program's code could not be written, or KPRF_PATCH forbade it, so hot functions kept their hooks. The counts are exact, but the run was slower.");
     warn_of_sampler(recording->profile, process->flags);
 }

@@ -34,6 +34,8 @@ static bool read_all(struct recording *recording, const struct image *image)
         read_spreads(recording);
     }
     read_samples(recording);
+    read_waits(recording);
+    read_timeline(recording);
     read_events(recording);
     read_allocations(recording);
     read_statistics(recording);
@@ -51,16 +53,19 @@ bool load_recording(struct profile *profile, const struct image *image,
     bool done = read_all(&recording, image);
     uint32_t mapping_count = recording.records.sets[KPRF_SECTION_MODULES].count;
 
-    for (uint32_t i = 0; recording.mappings && i < mapping_count; i++)
+    for (uint32_t i = 0; recording.mappings && i < mapping_count; i++) {
         spans_free(&recording.mappings[i].symbols);
+        lookup_clear(&recording.mappings[i].families);
+    }
     free(recording.mappings);
     free(recording.functions);
     free(recording.trees);
+    free(recording.splits);
     free(recording.places);
+    free(recording.continues);
     spans_free(&recording.loaded);
     spans_free(&recording.unloaded);
     lookup_clear(&recording.by_address);
-    lookup_clear(&recording.by_stem);
     records_free(&recording.records);
     return done;
 }

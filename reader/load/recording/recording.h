@@ -12,7 +12,7 @@
 /* The file gives the cost of hooks in thousandths of a tick. */
 #define MILLITICKS 1000
 
-/* Where a context record's measures go. A detached one has a function and no context; one with
+/* Where a context record's measures go. One below a cut has a function and no context; one with
  * no function of its own has its parent's place, and at the top only a tree. */
 struct place {
     uint32_t tree; /* NO_ID if the record cannot be used */
@@ -26,7 +26,15 @@ struct mapping {
     bool has_instrumented, has_unnamed; /* functions */
     bool was_opened;
     struct binary *binary;
-    struct spans symbols; /* stored ones, at ELF addresses; each item is a name */
+    struct spans symbols;   /* stored ones, at ELF addresses; each item is a name */
+    struct lookup families; /* of the stored symbols; see clones.c */
+};
+
+/* A compiler may split f into a head, which keeps the name, and f.part.0, which has hooks of its
+ * own. Both are one function here, and the head calling the part is no new call. */
+struct piece {
+    bool is_part;
+    bool continues_calls, begins_calls; /* as a part: called by its head, or by anything else */
 };
 
 struct recording {
@@ -35,19 +43,23 @@ struct recording {
     struct problem *problem;
     struct records records;
 
-    const struct kprf_process *process;
+    const struct kprf_process *process; /* points at the copy, which has every field */
+    struct kprf_process process_copy;
     uint64_t ticks_per_second;
     uint64_t end_tick;
 
     /* By the index of a record. */
     struct mapping *mappings;
     uint32_t *functions;
-    uint32_t *trees; /* a thread's id in the profile is its tree's too */
+    struct piece *pieces; /* by function record, too */
+    uint32_t *trees;      /* a thread's id in the profile is its tree's too */
     struct place *places;
+    bool *continues; /* a context record of a part, which goes on with the call that its parent
+                        began */
 
-    struct spans loaded, unloaded;     /* each item is a mapping */
-    struct lookup by_address, by_stem; /* functions; see code.c */
-    uint32_t stranger_tree;            /* for threads that the runtime never met; or NO_ID */
+    struct spans loaded, unloaded; /* each item is a mapping */
+    struct lookup by_address;      /* functions, by module and ELF address */
+    uint32_t stranger_tree;        /* for threads that the runtime never met; or NO_ID */
 };
 
 static inline uint64_t ns_of(const struct recording *recording, uint64_t ticks)
@@ -91,11 +103,15 @@ struct binary *binary_of(struct recording *recording, struct mapping *mapping);
 bool symbol_at(struct recording *recording, struct mapping *mapping, uint64_t address,
                struct symbol *symbol);
 /* The function known so far that a symbol is, or is a part or copy of; or NO_ID. */
-uint32_t function_of_symbol(struct recording *recording, const struct mapping *mapping,
+uint32_t function_of_symbol(struct recording *recording, struct mapping *mapping,
                             const struct symbol *symbol);
 /* Adds an uninstrumented function: with no symbol, one that stands for the whole module. */
 uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,
                             const struct symbol *symbol);
+
+/* clones.c: returns the symbol of the function that this one is a compiler's copy or part of, or
+ * else the same one. */
+struct symbol origin_of(struct recording *recording, struct mapping *mapping, struct symbol symbol);
 
 /* spreads.c */
 void read_spreads(struct recording *recording);
@@ -117,9 +133,9 @@ void charge_place(struct recording *recording, struct place place, enum metric m
 void read_times(struct recording *recording);
 /* How long a context's open call has lasted. */
 uint64_t open_ticks(struct recording *recording, const struct cursor *context);
-/* Notes what the hooks of some calls cost a function. */
-void charge_hooks(struct recording *recording, uint32_t function, const struct kprf_hook_cost *cost,
-                  uint64_t timed, uint64_t untimed);
+/* Notes how many calls of a function were timed, and what their hooks cost it. */
+void charge_hooks(struct recording *recording, struct place place,
+                  const struct kprf_hook_cost *cost, uint64_t timed, uint64_t untimed);
 
 /* cuts.c */
 void read_cut_times(struct recording *recording);
@@ -130,9 +146,11 @@ void read_samples(struct recording *recording);
 struct place place_of_code(struct recording *recording, struct place place, struct mapping *mapping,
                            uint64_t address);
 
-/* extras.c */
+/* Each is in the file of its name. */
 void read_events(struct recording *recording);
 void read_allocations(struct recording *recording);
 void read_statistics(struct recording *recording);
+void read_waits(struct recording *recording);
+void read_timeline(struct recording *recording);
 
 #endif

@@ -9,25 +9,20 @@
 
 #define LONGEST_STRING (1 << 18)
 
-static const uint32_t least_record_size[KNOWN_KINDS] = {
-    [KPRF_SECTION_PROCESS] = sizeof(struct kprf_process),
+#define RELEASED_KINDS (KPRF_SECTION_STATS + 1)
+
+/* The sizes in the first release. These never change, though the structs may grow. */
+static const uint32_t least_record_size[RELEASED_KINDS] = {
+    [KPRF_SECTION_PROCESS] = 376,
     [KPRF_SECTION_STRINGS] = KPRF_REF_UNIT,
-    [KPRF_SECTION_MODULES] = sizeof(struct kprf_module),
-    [KPRF_SECTION_SEGMENTS] = sizeof(struct kprf_segment),
-    [KPRF_SECTION_FUNCTIONS] = offsetof(struct kprf_function, flags),
-    [KPRF_SECTION_SYMBOLS] = sizeof(struct kprf_symbol),
-    [KPRF_SECTION_THREADS] = sizeof(struct kprf_thread),
-    [KPRF_SECTION_CONTEXTS] = sizeof(struct kprf_context),
-    [KPRF_SECTION_TALLIES] = offsetof(struct kprf_tally, thread),
-    [KPRF_SECTION_BUCKETS] = sizeof(struct kprf_buckets),
-    [KPRF_SECTION_ESTIMATES] = sizeof(struct kprf_estimate),
-    [KPRF_SECTION_CUTS] = sizeof(struct kprf_cut),
-    [KPRF_SECTION_SAMPLES] = offsetof(struct kprf_sample, stack),
-    [KPRF_SECTION_EVENTS] = sizeof(struct kprf_event),
-    [KPRF_SECTION_EVENT_COUNTS] = sizeof(struct kprf_event_counts),
-    [KPRF_SECTION_ALLOC_KINDS] = sizeof(struct kprf_alloc_kind),
-    [KPRF_SECTION_ALLOC_SITES] = sizeof(struct kprf_alloc_site),
-    [KPRF_SECTION_STATS] = sizeof(struct kprf_stat_record),
+    [KPRF_SECTION_MODULES] = 64,     [KPRF_SECTION_SEGMENTS] = 32,
+    [KPRF_SECTION_FUNCTIONS] = 16,   [KPRF_SECTION_SYMBOLS] = 24,
+    [KPRF_SECTION_THREADS] = 192,    [KPRF_SECTION_CONTEXTS] = 64,
+    [KPRF_SECTION_TALLIES] = 104,    [KPRF_SECTION_BUCKETS] = 256,
+    [KPRF_SECTION_ESTIMATES] = 48,   [KPRF_SECTION_CUTS] = 56,
+    [KPRF_SECTION_SAMPLES] = 24,     [KPRF_SECTION_EVENTS] = 24,
+    [KPRF_SECTION_EVENT_COUNTS] = 8, [KPRF_SECTION_ALLOC_KINDS] = 40,
+    [KPRF_SECTION_ALLOC_SITES] = 64, [KPRF_SECTION_STATS] = 64,
 };
 
 static bool is_sound(const struct kprf_section *section, uint64_t start, uint64_t file_size)
@@ -37,9 +32,17 @@ static bool is_sound(const struct kprf_section *section, uint64_t start, uint64_
         return false;
     if (!section->kind || section->record_size % 8)
         return false;
-    if (section->kind < KNOWN_KINDS && section->record_size < least_record_size[section->kind])
+    if (section->kind < RELEASED_KINDS && section->record_size < least_record_size[section->kind])
         return false;
     return (uint64_t)section->count * section->record_size <= section->end - section->offset;
+}
+
+static void add_section(struct records *records, const struct kprf_section *section)
+{
+    struct record_set *set = &records->sets[section->kind];
+
+    APPEND(set->sections, set->section_count, (struct section){section, set->count});
+    set->count += section->count;
 }
 
 bool records_index(struct records *records, const struct image *image, struct problem *problem)
@@ -51,14 +54,30 @@ bool records_index(struct records *records, const struct image *image, struct pr
         const struct kprf_section *section = (const struct kprf_section *)(image->bytes + start);
         if (image->size - start < sizeof *section || !is_sound(section, start, image->size))
             return FAIL(problem, "corrupt: the section at byte %zu is impossible", start);
-        if (section->kind < KNOWN_KINDS && section->count) {
-            struct record_set *set = &records->sets[section->kind];
-            APPEND(set->sections, set->section_count, (struct section){section, set->count});
-            set->count += section->count;
-        }
+        if (section->kind < RELEASED_KINDS && section->count)
+            add_section(records, section);
         start = section->end;
     }
     return true;
+}
+
+void records_expect(struct records *records, uint32_t kind, size_t least_size)
+{
+    const struct image *image = records->image;
+
+    if (records->sets[kind].count)
+        return;
+    for (size_t start = ((const struct kprf_header *)image->bytes)->header_size;
+         start < image->size;) {
+        const struct kprf_section *section = (const struct kprf_section *)(image->bytes + start);
+        start = section->end;
+        if (section->kind != kind || !section->count)
+            continue;
+        if (section->record_size < greatest(least_size, KPRF_REF_UNIT))
+            records->dangling++;
+        else
+            add_section(records, section);
+    }
 }
 
 void records_free(struct records *records)
@@ -67,7 +86,7 @@ void records_free(struct records *records)
         free(records->sets[kind].sections);
 }
 
-struct cursor records_of(const struct records *records, enum kprf_section_kind kind)
+struct cursor records_of(const struct records *records, uint32_t kind)
 {
     return (struct cursor){.records = records, .set = &records->sets[kind]};
 }
@@ -94,6 +113,12 @@ bool cursor_next(struct cursor *cursor)
     return true;
 }
 
+void *cursor_copy(const struct cursor *cursor, void *copy, size_t size)
+{
+    copy_padded(copy, size, cursor->record, cursor->section->record_size);
+    return copy;
+}
+
 static bool holds(const struct kprf_section *section, uint64_t offset)
 {
     return offset - section->offset < (uint64_t)section->count * section->record_size;
@@ -118,8 +143,7 @@ static const struct section *section_at(struct record_set *set, uint64_t offset)
     return &set->sections[low - 1];
 }
 
-bool records_find(struct records *records, enum kprf_section_kind kind, kprf_ref ref,
-                  struct cursor *found)
+bool records_find(struct records *records, uint32_t kind, kprf_ref ref, struct cursor *found)
 {
     uint64_t offset = (uint64_t)ref * KPRF_REF_UNIT;
 
@@ -135,7 +159,7 @@ bool records_find(struct records *records, enum kprf_section_kind kind, kprf_ref
     return true;
 }
 
-uint32_t records_index_of(struct records *records, enum kprf_section_kind kind, kprf_ref ref)
+uint32_t records_index_of(struct records *records, uint32_t kind, kprf_ref ref)
 {
     struct cursor found;
 

@@ -4,7 +4,8 @@
 
 #include "load/load.h"
 
-#define KNOWN_KINDS (KPRF_SECTION_STATS + 1)
+/* Sections of higher kinds are skipped. */
+#define KNOWN_KINDS 64
 
 struct section {
     const struct kprf_section *header;
@@ -25,6 +26,12 @@ struct records {
 };
 
 bool records_index(struct records *records, const struct image *image, struct problem *problem);
+
+/* The kinds of the first release are there from the start. A later kind seems to have no records
+ * until this is called for it. Sections with shorter records are left out, and count as dangling.
+ */
+void records_expect(struct records *records, uint32_t kind, size_t least_size);
+
 void records_free(struct records *records);
 
 /* for (struct cursor at = records_of(records, KIND); cursor_next(&at);) */
@@ -37,16 +44,21 @@ struct cursor {
     uint32_t section_index, position;
 };
 
-struct cursor records_of(const struct records *records, enum kprf_section_kind kind);
+struct cursor records_of(const struct records *records, uint32_t kind);
 bool cursor_next(struct cursor *cursor);
+
+/* A record may be shorter than its struct, which has grown since the file was written. Fields that
+ * were added after the first release must be read from this copy, where they are then zero:
+ *     struct kprf_thread thread = RECORD_AT(&at, struct kprf_thread); */
+#define RECORD_AT(cursor, type) (*(type *)cursor_copy(cursor, &(type){0}, sizeof(type)))
+void *cursor_copy(const struct cursor *cursor, void *copy, size_t size);
 
 /* Sets the cursor's `record`, `index` and `section`. False for a reference of 0, and for one
  * that dangles, which is counted. */
-bool records_find(struct records *records, enum kprf_section_kind kind, kprf_ref ref,
-                  struct cursor *found);
+bool records_find(struct records *records, uint32_t kind, kprf_ref ref, struct cursor *found);
 
 /* Likewise, but gives only the index, or NO_ID. */
-uint32_t records_index_of(struct records *records, enum kprf_section_kind kind, kprf_ref ref);
+uint32_t records_index_of(struct records *records, uint32_t kind, kprf_ref ref);
 
 /* Returns the bytes at a reference and how many follow in their section, or NULL. */
 const char *records_bytes(struct records *records, kprf_ref ref, size_t *size);

@@ -1,4 +1,6 @@
 /* Each function's shortest and longest call, and its histogram. */
+#include <stdlib.h>
+
 #include "load/recording/recording.h"
 
 #define EXACT_BUCKETS 16
@@ -44,26 +46,53 @@ static struct spans pending_buckets(const struct records *records)
     return pending;
 }
 
+/* The first release does not say whose a record is, and the runtime merges those of ended threads
+ * once there are many. */
+static uint32_t tree_of_record(struct recording *recording, const struct cursor *at)
+{
+    kprf_ref thread = RECORD_AT(at, struct kprf_tally).thread;
+    uint32_t index = records_index_of(&recording->records, KPRF_SECTION_THREADS, thread);
+
+    if (index != NO_ID)
+        return recording->trees[index];
+    return recording->profile->tree_count == 1 ? 0 : NO_ID;
+}
+
+static void read_spread(struct recording *recording, const struct cursor *at, struct spans *pending)
+{
+    const struct kprf_tally *record = at->record;
+    uint32_t index =
+        records_index_of(&recording->records, KPRF_SECTION_FUNCTIONS, record->function);
+
+    /* A running thread may be halfway through its first update. */
+    if (index == NO_ID || record->min > record->max || record->self_min > record->self_max)
+        return;
+    struct timing timing = {tree_of_record(recording, at), recording->functions[index],
+                            .spread = {.measured = true,
+                                       .incomplete = record->lost_durations != 0,
+                                       .min = ns_of(recording, record->min),
+                                       .max = ns_of(recording, record->max),
+                                       .self_min = ns_of(recording, record->self_min),
+                                       .self_max = ns_of(recording, record->self_max)}};
+    /* The head's durations cover the calls that went on in a part. If the part was also called
+     * directly, its durations are of both kinds, and no histogram can be right. */
+    const struct piece *piece = &recording->pieces[index];
+    timing.spread.incomplete |= piece->continues_calls && piece->begins_calls;
+    if (piece->continues_calls && !piece->begins_calls)
+        timing.spread.min = timing.spread.self_min = NUMBER_MAX;
+    for (unsigned page = 0; !piece->continues_calls && page < KPRF_BUCKET_PAGES; page++)
+        add_page(recording, &timing.spread, pending, record->pages[page],
+                 page * KPRF_BUCKETS_PER_PAGE);
+    profile_add_timing(recording->profile, &timing);
+    free(timing.spread.bins);
+}
+
 void read_spreads(struct recording *recording)
 {
-    struct records *records = &recording->records;
-    struct spans pending = pending_buckets(records);
+    struct spans pending = pending_buckets(&recording->records);
 
-    for (struct cursor at = records_of(records, KPRF_SECTION_TALLIES); cursor_next(&at);) {
-        const struct kprf_tally *tally = at.record;
-        uint32_t index = records_index_of(records, KPRF_SECTION_FUNCTIONS, tally->function);
-        /* A running thread may be halfway through its first update. */
-        if (index == NO_ID || tally->min > tally->max || tally->self_min > tally->self_max)
-            continue;
-        struct spread *spread = &recording->profile->functions[recording->functions[index]].spread;
-        spread_add(spread, &(struct spread){.measured = true,
-                                            .incomplete = tally->lost_durations != 0,
-                                            .min = ns_of(recording, tally->min),
-                                            .max = ns_of(recording, tally->max),
-                                            .self_min = ns_of(recording, tally->self_min),
-                                            .self_max = ns_of(recording, tally->self_max)});
-        for (unsigned page = 0; page < KPRF_BUCKET_PAGES; page++)
-            add_page(recording, spread, &pending, tally->pages[page], page * KPRF_BUCKETS_PER_PAGE);
-    }
+    for (struct cursor at = records_of(&recording->records, KPRF_SECTION_TALLIES);
+         cursor_next(&at);)
+        read_spread(recording, &at, &pending);
     spans_free(&pending);
 }

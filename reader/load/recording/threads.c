@@ -11,7 +11,10 @@ static uint32_t add_thread(struct profile *profile, const char *name, int32_t ti
     return profile_add_thread(profile, &(struct thread){.name = name,
                                                         .tree = profile->thread_count,
                                                         .tid = tid,
-                                                        .state = KPRF_THREAD_ENDED});
+                                                        .state = KPRF_THREAD_ENDED,
+                                                        .running_ns = NOT_MEASURED,
+                                                        .blocked_ns = NOT_MEASURED,
+                                                        .preempted_ns = NOT_MEASURED});
 }
 
 static void add_figures(struct recording *recording, struct thread *thread,

@@ -28,10 +28,10 @@ uint64_t open_ticks(struct recording *recording, const struct cursor *context)
                  minus(process->paused_ticks, thread->paused_ticks));
 }
 
-void charge_hooks(struct recording *recording, uint32_t function, const struct kprf_hook_cost *cost,
-                  uint64_t timed, uint64_t untimed)
+void charge_hooks(struct recording *recording, struct place place,
+                  const struct kprf_hook_cost *cost, uint64_t timed, uint64_t untimed)
 {
-    struct function *sum = &recording->profile->functions[function];
+    struct function *sum = &recording->profile->functions[place.function];
     uint64_t timed_cost = plus(cost->inner, cost->outer);
     uint64_t ticks =
         plus(scale(timed, timed_cost, MILLITICKS), scale(untimed, cost->untimed, MILLITICKS));
@@ -39,6 +39,8 @@ void charge_hooks(struct recording *recording, uint32_t function, const struct k
 
     sum->hook_ns = plus(sum->hook_ns, ns_of(recording, ticks));
     sum->saving_ns = plus(sum->saving_ns, ns_of(recording, saving));
+    profile_add_timing(recording->profile,
+                       &(struct timing){place.tree, place.function, .calls = timed});
 }
 
 static void add_to(uint64_t *sums, uint32_t id, uint64_t amount)
@@ -85,6 +87,12 @@ static void collect_record(struct recording *recording, struct times *times,
     uint64_t estimated, measured = plus(record->ticks, open_ticks(recording, at));
     uint64_t skipped = estimate_skipped(recording, record, &estimated);
     uint64_t timed = record->calls - skipped;
+    if (recording->continues[at->index]) { /* its time lies within the head's already */
+        add_to(times->costs, id,
+               plus(scale(timed, plus(cost->inner, cost->outer), 1),
+                    scale(skipped, cost->untimed, 1)));
+        return;
+    }
     if (skipped)
         context->flags |= CONTEXT_ESTIMATED;
     add_to(times->certain, id, measured);
@@ -92,7 +100,7 @@ static void collect_record(struct recording *recording, struct times *times,
     add_to(times->costs, id, scale(timed, cost->inner, 1));
     add_to(times->costs, context->parent,
            plus(scale(timed, cost->outer, 1), scale(skipped, cost->untimed, 1)));
-    charge_hooks(recording, context->function, cost, timed, skipped);
+    charge_hooks(recording, recording->places[at->index], cost, timed, skipped);
 }
 
 /* Raises each parent to what was measured below it, and then shrinks the estimates that do not

@@ -29,9 +29,24 @@ bool has_own_function(const struct kprf_context *context)
     return context->function && !(context->flags & WITHOUT_FUNCTION);
 }
 
-static struct place place_under(struct recording *recording, struct place parent,
-                                const struct kprf_context *record)
+static bool is_called_by_head(struct recording *recording, struct place parent,
+                              const struct kprf_context *record, uint32_t function)
 {
+    struct cursor caller;
+
+    if (parent.function != function ||
+        !records_find(&recording->records, KPRF_SECTION_CONTEXTS, record->parent, &caller))
+        return false;
+    uint32_t index = records_index_of(&recording->records, KPRF_SECTION_FUNCTIONS,
+                                      ((const struct kprf_context *)caller.record)->function);
+    return index != NO_ID && !recording->pieces[index].is_part;
+}
+
+static struct place place_under(struct recording *recording, struct place parent,
+                                const struct waiting *waiting)
+{
+    const struct kprf_context *record = waiting->record;
+
     if (parent.tree == NO_ID || !has_own_function(record))
         return parent;
     uint32_t index =
@@ -39,6 +54,12 @@ static struct place place_under(struct recording *recording, struct place parent
     if (index == NO_ID)
         return nowhere;
     struct place place = {parent.tree, NO_ID, recording->functions[index]};
+    struct piece *piece = &recording->pieces[index];
+    if (piece->is_part && is_called_by_head(recording, parent, record, place.function)) {
+        piece->continues_calls = recording->continues[waiting->index] = true;
+        return parent;
+    }
+    piece->begins_calls = true;
     if (!(record->flags & KPRF_CONTEXT_DETACHED))
         place.context =
             profile_context(recording->profile, place.tree, parent.context, place.function);
@@ -76,7 +97,7 @@ static bool place_with_ancestors(struct placer *placer, struct cursor at)
     }
     while (length--) {
         const struct waiting *waiting = &placer->chain[length];
-        place = recording->places[waiting->index] = place_under(recording, place, waiting->record);
+        place = recording->places[waiting->index] = place_under(recording, place, waiting);
         placer->progress[waiting->index] = PLACED;
     }
     return true;
@@ -101,22 +122,23 @@ void charge_place(struct recording *recording, struct place place, enum metric m
             &(struct loose_value){place.tree, place.function, metric, (int64_t)amount, amount, 0});
 }
 
-static void count_calls(struct recording *recording, const struct kprf_context *record,
-                        struct place place)
+static void count_calls(struct recording *recording, const struct cursor *at)
 {
+    const struct kprf_context *record = at->record;
+    struct place place = recording->places[at->index];
     struct profile *profile = recording->profile;
 
     if (record->flags & KPRF_CONTEXT_DROPPED)
         profile->losses.calls = plus(profile->losses.calls, record->calls);
     if (record->flags & KPRF_CONTEXT_TRUNCATED && place.context != NO_ID)
         profile->contexts[place.context].flags |= CONTEXT_CUT;
-    if (!has_own_function(record) || place.function == NO_ID)
+    if (!has_own_function(record) || place.function == NO_ID || recording->continues[at->index])
         return;
     charge_place(recording, place, METRIC_CALLS, record->calls);
     if (place.context == NO_ID)
         profile->losses.contexts = plus(profile->losses.contexts, record->calls);
     if (profile->time_basis == TIME_CPU)
-        charge_hooks(recording, place.function, hook_cost_of(recording, record), 0, record->calls);
+        charge_hooks(recording, place, hook_cost_of(recording, record), 0, record->calls);
 }
 
 static void count_calls_below_cuts(struct recording *recording)
@@ -144,7 +166,7 @@ static bool place_all(struct placer *placer)
             continue;
         if (record->calls >= IMPOSSIBLY_MANY || record->ticks >= IMPOSSIBLY_MANY)
             return FAIL(recording->problem, "corrupt: a count or time in it is impossibly large");
-        count_calls(recording, record, recording->places[at.index]);
+        count_calls(recording, &at);
     }
     return true;
 }
@@ -155,6 +177,7 @@ bool read_tree(struct recording *recording)
     struct placer placer = {recording, allocate(count, 1), allocate(count, sizeof(struct waiting))};
 
     recording->places = allocate(count, sizeof *recording->places);
+    recording->continues = allocate(count, sizeof *recording->continues);
     bool done = place_all(&placer);
     free(placer.progress);
     free(placer.chain);

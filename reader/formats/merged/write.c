@@ -1,11 +1,10 @@
-#include "formats/merged.h"
+#include "formats/merged/write.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/lookup.h"
 #include "base/memory.h"
-#include "load/merged/format.h"
+#include "formats/merged/writer.h"
 
 /* Stored as the model numbers them, so a change there needs a translation here. */
 _Static_assert(METRIC_CALLS == 0 && METRIC_TIME == 1 && METRIC_RAW_TIME == 2 && METRIC_CPU == 3,
@@ -16,22 +15,11 @@ _Static_assert(RANGE_KINDS == MERGED_RANGES && RANGE_SELF == 1 && RANGE_TOTAL ==
                    RANGE_RAW_SELF == 3,
                "ranges");
 _Static_assert(CONTEXT_ESTIMATED == 1 && CONTEXT_CUT == 2 && FUNCTION_UNINSTRUMENTED == 1 &&
-                   FUNCTION_REGION == 2,
+                   FUNCTION_REGION == 2 && CONTEXT_CALLS_ESTIMATED == 4 && FUNCTION_COUNTED == 8 &&
+                   FUNCTION_WAIT == 16 && FUNCTION_IMPORTED == 32 && FUNCTION_PINNED == 64 && FUNCTION_SPREAD_UNKNOWN == 128,
                "flags");
 
-struct section {
-    unsigned char *records;
-    uint32_t record_size, count;
-};
-
-struct writer {
-    const struct profile *profile;
-    struct section sections[MERGED_KINDS];
-    struct lookup texts;
-    uint32_t text_count;
-};
-
-static void put(struct writer *writer, enum merged_kind kind, const void *record, uint32_t size)
+void put_record(struct writer *writer, uint32_t kind, const void *record, uint32_t size)
 {
     struct section *section = &writer->sections[kind - MERGED_SUMMARY];
 
@@ -40,9 +28,7 @@ static void put(struct writer *writer, enum merged_kind kind, const void *record
     memcpy(section->records + (size_t)section->count++ * size, record, size);
 }
 
-#define PUT(kind, type, ...) put(writer, kind, &(struct type){__VA_ARGS__}, sizeof(struct type))
-
-static merged_text put_text(struct writer *writer, const char *text)
+merged_text put_text(struct writer *writer, const char *text)
 {
     if (!text)
         return NO_ID;
@@ -55,7 +41,7 @@ static merged_text put_text(struct writer *writer, const char *text)
     for (size_t at = 0; at <= length; at += sizeof(uint64_t)) {
         char word[sizeof(uint64_t)] = {0};
         memcpy(word, text + at, strnlen(text + at, sizeof word));
-        put(writer, MERGED_TEXTS, word, sizeof word);
+        put_record(writer, MERGED_TEXTS, word, sizeof word);
     }
     return writer->text_count++;
 }
@@ -68,7 +54,7 @@ static void put_summary(struct writer *writer)
     for (unsigned metric = 0; metric < MERGED_PLAIN_METRICS; metric++)
         recorded |= (uint32_t)profile->metrics[metric].recorded << metric;
     PUT(MERGED_SUMMARY, merged_summary, .time_basis = profile->time_basis, .recorded = recorded,
-        .flags = (profile->has_ranges ? MERGED_HAS_RANGES : 0U) |
+        .flags = MERGED_HAS_TIMINGS | (profile->has_ranges ? MERGED_HAS_RANGES : 0U) |
                  (profile->partial ? MERGED_PARTIAL : 0U),
         .lost_calls = profile->losses.calls, .lost_contexts = profile->losses.contexts,
         .lost_samples = profile->losses.samples, .lost_allocations = profile->losses.allocations);
@@ -102,7 +88,7 @@ static void put_processes(struct writer *writer)
                                          .host = put_text(writer, from->host)};
         if (process.state == PROCESS_RUNNING)
             process.state = PROCESS_SNAPSHOT;
-        put(writer, MERGED_PROCESSES, &process, sizeof process);
+        put_record(writer, MERGED_PROCESSES, &process, sizeof process);
     }
     for (uint32_t i = 0; i < profile->statistic_count; i++) {
         const struct statistic *from = &profile->statistics[i];
@@ -123,6 +109,8 @@ static void put_function(struct writer *writer, const struct function *from)
         FUNCTION_FIELDS,
         .symbol = put_text(writer, from->symbol),
         .file = put_text(writer, from->file),
+        .twins = put_text(writer, from->twins),
+        .has_twins = from->twins != NULL,
         .bin_count = spread->bin_count,
         .measured = spread->measured,
         .incomplete = spread->incomplete,
@@ -134,14 +122,25 @@ static void put_function(struct writer *writer, const struct function *from)
 
     for (size_t kind = 0; kind < MERGED_RANGES; kind++)
         function.ranges[kind] = range_record(&from->ranges[kind]);
-    put(writer, MERGED_FUNCTIONS, &function, sizeof function);
+    put_record(writer, MERGED_FUNCTIONS, &function, sizeof function);
     for (uint32_t i = 0; i < spread->bin_count; i++)
         PUT(MERGED_BINS, merged_bin, spread->bins[i].ns, spread->bins[i].calls);
 }
 
+static void put_timing(struct writer *writer, const struct timing *timing)
+{
+    const struct spread *from = &timing->spread;
+
+    PUT(MERGED_TIMINGS, merged_timing, SPREAD_FIELDS, SAME(bin_count), .tree = timing->tree,
+        .function = timing->function, .calls = timing->calls);
+    for (uint32_t i = 0; i < from->bin_count; i++)
+        PUT(MERGED_TIMING_BINS, merged_bin, from->bins[i].ns, from->bins[i].calls);
+}
+
 static void put_thread(struct writer *writer, const struct thread *from)
 {
-    PUT(MERGED_THREADS, merged_thread, THREAD_FIELDS, .name = put_text(writer, from->name));
+    PUT(MERGED_THREADS, merged_thread, THREAD_FIELDS, .has_life = true,
+        .name = put_text(writer, from->name));
     for (uint32_t depth = 0; depth < from->stack_depth; depth++)
         PUT(MERGED_FRAMES, merged_frame, .function = from->stack[depth]);
 }
@@ -153,7 +152,7 @@ static void put_context(struct writer *writer, uint32_t id)
 
     for (unsigned metric = 0; metric < MERGED_PLAIN_METRICS; metric++)
         context.self[metric] = context_self(writer->profile, metric, id);
-    put(writer, MERGED_CONTEXTS, &context, sizeof context);
+    put_record(writer, MERGED_CONTEXTS, &context, sizeof context);
 }
 
 static void put_event(struct writer *writer, uint32_t event)
@@ -208,6 +207,11 @@ static uint64_t size_of(const struct section *section)
     return (uint64_t)section->count * section->record_size;
 }
 
+static bool is_written(const struct section *sections, uint32_t slot)
+{
+    return sections[slot].count || MERGED_SUMMARY + slot < MERGED_FIRST_OPTIONAL;
+}
+
 static void write_sections(const struct section *sections, FILE *out)
 {
     struct kprf_header header = {.version = KPRF_FORMAT_VERSION,
@@ -218,10 +222,13 @@ static void write_sections(const struct section *sections, FILE *out)
 
     memcpy(header.magic, KPRF_MAGIC, KPRF_MAGIC_SIZE);
     for (uint32_t i = 0; i < MERGED_KINDS; i++)
-        header.used += sizeof row + size_of(&sections[i]);
+        if (is_written(sections, i))
+            header.used += sizeof row + size_of(&sections[i]);
     fwrite(&header, sizeof header, 1, out);
     for (uint32_t i = 0; i < MERGED_KINDS; i++) {
         const struct section *section = &sections[i];
+        if (!is_written(sections, i))
+            continue;
         uint64_t offset = row.end + sizeof row, size = size_of(section);
         row = (struct kprf_section){.kind = MERGED_SUMMARY + i,
                                     .record_size = size ? section->record_size : sizeof(uint64_t),
@@ -252,6 +259,10 @@ void merged_write(const struct profile *profile, FILE *out)
         put_event(&writer, id);
     put_sparse_values(&writer);
     put_allocations(&writer);
+    for (uint32_t i = 0; i < profile->timing_count; i++)
+        put_timing(&writer, &profile->timings[i]);
+    put_waits(&writer);
+    put_timeline(&writer);
     write_sections(writer.sections, out);
     for (size_t i = 0; i < MERGED_KINDS; i++)
         free(writer.sections[i].records);

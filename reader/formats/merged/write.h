@@ -1,6 +1,6 @@
 /* Writes a profile as a merged file. */
-#ifndef READER_FORMATS_MERGED_H
-#define READER_FORMATS_MERGED_H
+#ifndef READER_FORMATS_MERGED_WRITE_H
+#define READER_FORMATS_MERGED_WRITE_H
 
 #include <stdio.h>
 
