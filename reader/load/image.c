@@ -115,7 +115,7 @@ static bool has_writer(int descriptor)
     return fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-static void read_clocks(struct image *image)
+void image_read_clocks(struct image *image)
 {
     struct timespec now;
 
@@ -136,7 +136,7 @@ static bool copy_live(struct image *image, int descriptor, size_t file_size)
 
     if (shared == MAP_FAILED)
         return false;
-    read_clocks(image);
+    image_read_clocks(image);
     uint64_t used = __atomic_load_n(&((const struct kprf_header *)shared)->used, __ATOMIC_ACQUIRE);
     bool fits = used >= sizeof(struct kprf_header) && used <= file_size;
     if (fits) {
@@ -173,7 +173,7 @@ static bool read_open_file(struct image *image, int descriptor, struct problem *
     image->live = ours && regular && has_writer(descriptor);
     if (image->live && copy_live(image, descriptor, size))
         return true;
-    read_clocks(image);
+    image_read_clocks(image);
     if (!read_rest(image, descriptor, wanted, problem))
         return false;
     return !ours || image->size >= wanted || fail_truncated(problem, image->size, wanted);

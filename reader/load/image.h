@@ -8,6 +8,9 @@
 bool image_read(struct image *image, const char *path, struct problem *problem);
 void image_free(struct image *image);
 
+/* Sets `tick` and `monotonic_ns`. */
+void image_read_clocks(struct image *image);
+
 /* True if the bytes start as a file of ours or of kProfiler2's does. */
 bool has_our_magic(const void *bytes, size_t size);
 

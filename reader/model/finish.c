@@ -5,22 +5,6 @@
 #include "base/numbers.h"
 #include "model/indexes.h"
 
-static uint64_t site_value(const struct alloc_site *site, enum metric metric)
-{
-    switch (metric) {
-    case METRIC_ALLOC_COUNT:
-        return alloc_site_blocks(site);
-    case METRIC_ALLOC_BYTES:
-        return site->bytes;
-    case METRIC_PEAK_BYTES:
-        return site->peak_bytes;
-    case METRIC_LEAKED_BYTES:
-        return site->leaked_bytes;
-    default:
-        return 0;
-    }
-}
-
 static void charge_allocations(struct profile *profile)
 {
     for (uint32_t i = 0; i < profile->alloc_kind_count; i++) {
@@ -33,7 +17,7 @@ static void charge_allocations(struct profile *profile)
         const struct alloc_site *site = &profile->alloc_sites[i];
         for (enum metric metric = METRIC_ALLOC_COUNT; metric <= METRIC_LEAKED_BYTES; metric++)
             if (site->context != NO_ID && profile->metrics[metric].recorded)
-                profile_charge(profile, metric, site->context, site_value(site, metric));
+                profile_charge(profile, metric, site->context, alloc_site_value(site, metric));
     }
 }
 
@@ -81,8 +65,9 @@ static void add_outside_tree(const struct profile *profile, enum metric metric,
         uint32_t id = site->function;
         if (site->context != NO_ID)
             continue;
-        values->function_self[id] = plus(values->function_self[id], site_value(site, metric));
-        values->function_total[id] = plus(values->function_total[id], site_value(site, metric));
+        values->function_self[id] = plus(values->function_self[id], alloc_site_value(site, metric));
+        values->function_total[id] =
+            plus(values->function_total[id], alloc_site_value(site, metric));
     }
 }
 

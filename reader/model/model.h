@@ -109,7 +109,7 @@ enum function_flag {
     FUNCTION_COUNTED = 1 << 3,
     FUNCTION_WAIT = 1 << 4,     /* a leaf that stands for a blocking call; its time is not work */
     FUNCTION_IMPORTED = 1 << 5, /* a library function that KPRF_CALLS counted and timed */
-    FUNCTION_PINNED = 1 << 6, /* it matches KPRF_TIME */
+    FUNCTION_PINNED = 1 << 6,   /* it matches KPRF_TIME */
     /* Threads were chosen, and the file does not say whose some of its durations are. */
     FUNCTION_SPREAD_UNKNOWN = 1 << 7,
 };
@@ -311,6 +311,9 @@ static inline uint64_t alloc_site_blocks(const struct alloc_site *site)
 {
     return (site->count + KPRF_ALLOC_COUNT_UNIT / 2) / KPRF_ALLOC_COUNT_UNIT;
 }
+
+/* 0 for a metric that is not about allocations. */
+uint64_t alloc_site_value(const struct alloc_site *site, enum metric metric);
 
 /* False where the value must show as "not measured" rather than as 0. */
 bool function_has(const struct profile *profile, enum metric metric, uint32_t id);

@@ -19,6 +19,22 @@ bool function_has(const struct profile *profile, enum metric metric, uint32_t id
     return metric != METRIC_CALLS && metric < METRIC_FIRST_EVENT;
 }
 
+uint64_t alloc_site_value(const struct alloc_site *site, enum metric metric)
+{
+    switch (metric) {
+    case METRIC_ALLOC_COUNT:
+        return alloc_site_blocks(site);
+    case METRIC_ALLOC_BYTES:
+        return site->bytes;
+    case METRIC_PEAK_BYTES:
+        return site->peak_bytes;
+    case METRIC_LEAKED_BYTES:
+        return site->leaked_bytes;
+    default:
+        return 0;
+    }
+}
+
 uint64_t function_mean(const struct profile *profile, uint32_t id, bool self)
 {
     uint64_t calls = function_self(profile, METRIC_CALLS, id);

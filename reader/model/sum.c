@@ -17,7 +17,6 @@ struct addition {
     const struct sum_options *options;
     struct id_maps maps;
     uint32_t *modules, *kinds; /* as in `maps` */
-    bool leaves_out_threads;
     uint32_t metrics[METRIC_COUNT];
 };
 
@@ -44,7 +43,6 @@ static bool choose_trees(struct addition *addition, struct problem *problem)
             addition->maps.trees[part->threads[i].tree] = WANTED;
     for (uint32_t i = 0; i < part->thread_count; i++) {
         const struct thread *thread = &part->threads[i];
-        addition->leaves_out_threads |= addition->maps.trees[thread->tree] == NO_ID;
         if (addition->maps.trees[thread->tree] == WANTED && !thread_is_chosen(thread, pattern))
             return FAIL(problem, "its threads called '%s' were merged, so choose them by name",
                         thread->name);
@@ -242,7 +240,7 @@ static void add_timings(struct addition *addition)
         timing.function = addition->maps.functions[timing.function];
         if (timing.function == NO_ID || (has_tree && timing.tree == NO_ID))
             continue;
-        if (!has_tree && addition->leaves_out_threads)
+        if (!has_tree && addition->options->thread)
             addition->sum->functions[timing.function].flags |= FUNCTION_SPREAD_UNKNOWN;
         else
             profile_add_timing(addition->sum, &timing);

@@ -109,6 +109,24 @@ static void mutate(uint32_t *words, size_t count, uint64_t *seed)
     }
 }
 
+/* All mutants keep one time basis, as the first that differs would end the sum. */
+static void keep_wall_time(unsigned char *bytes, size_t size, size_t process_offset)
+{
+    struct kprf_process *process = (struct kprf_process *)(bytes + process_offset);
+    uint64_t start = sizeof(struct kprf_header);
+    struct kprf_section row;
+
+    process->mode = KPRF_MODE_AUTO;
+    for (; start <= size - sizeof row; start = row.end) {
+        memcpy(&row, bytes + start, sizeof row);
+        if (row.kind == KPRF_SECTION_FUNCTIONS && row.count)
+            return;
+        if (row.end <= start)
+            break;
+    }
+    process->sample_period_ns = 0;
+}
+
 Test(reader_bad_files, seeded_mutants_never_crash_any_view)
 {
     struct handmade *file = handmade_everything();
@@ -120,9 +138,8 @@ Test(reader_bad_files, seeded_mutants_never_crash_any_view)
     for (int i = 0; words && i < MUTANTS; i++) {
         memcpy(words, file->bytes, size);
         mutate(words, size / sizeof *words, &seed);
-        /* All keep one time basis, as the first that differs would end the sum. */
-        ((struct kprf_process *)((char *)words + ((unsigned char *)file->process - file->bytes)))
-            ->mode = KPRF_MODE_AUTO;
+        keep_wall_time((unsigned char *)words, size,
+                       (size_t)((unsigned char *)file->process - file->bytes));
         FILE *out = fopen(text_of("mutants/%d", i), "w");
         if (!out || fwrite(words, size, 1, out) != 1 || fclose(out) != 0)
             cr_assert_fail("cannot write a mutant");

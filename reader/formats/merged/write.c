@@ -16,7 +16,8 @@ _Static_assert(RANGE_KINDS == MERGED_RANGES && RANGE_SELF == 1 && RANGE_TOTAL ==
                "ranges");
 _Static_assert(CONTEXT_ESTIMATED == 1 && CONTEXT_CUT == 2 && FUNCTION_UNINSTRUMENTED == 1 &&
                    FUNCTION_REGION == 2 && CONTEXT_CALLS_ESTIMATED == 4 && FUNCTION_COUNTED == 8 &&
-                   FUNCTION_WAIT == 16 && FUNCTION_IMPORTED == 32 && FUNCTION_PINNED == 64 && FUNCTION_SPREAD_UNKNOWN == 128,
+                   FUNCTION_WAIT == 16 && FUNCTION_IMPORTED == 32 && FUNCTION_PINNED == 64 &&
+                   FUNCTION_SPREAD_UNKNOWN == 128,
                "flags");
 
 void put_record(struct writer *writer, uint32_t kind, const void *record, uint32_t size)
@@ -54,7 +55,7 @@ static void put_summary(struct writer *writer)
     for (unsigned metric = 0; metric < MERGED_PLAIN_METRICS; metric++)
         recorded |= (uint32_t)profile->metrics[metric].recorded << metric;
     PUT(MERGED_SUMMARY, merged_summary, .time_basis = profile->time_basis, .recorded = recorded,
-        .flags = MERGED_HAS_TIMINGS | (profile->has_ranges ? MERGED_HAS_RANGES : 0U) |
+        .flags = MERGED_EXTENDED | (profile->has_ranges ? MERGED_HAS_RANGES : 0U) |
                  (profile->partial ? MERGED_PARTIAL : 0U),
         .lost_calls = profile->losses.calls, .lost_contexts = profile->losses.contexts,
         .lost_samples = profile->losses.samples, .lost_allocations = profile->losses.allocations);
@@ -110,7 +111,6 @@ static void put_function(struct writer *writer, const struct function *from)
         .symbol = put_text(writer, from->symbol),
         .file = put_text(writer, from->file),
         .twins = put_text(writer, from->twins),
-        .has_twins = from->twins != NULL,
         .bin_count = spread->bin_count,
         .measured = spread->measured,
         .incomplete = spread->incomplete,
@@ -139,8 +139,7 @@ static void put_timing(struct writer *writer, const struct timing *timing)
 
 static void put_thread(struct writer *writer, const struct thread *from)
 {
-    PUT(MERGED_THREADS, merged_thread, THREAD_FIELDS, .has_life = true,
-        .name = put_text(writer, from->name));
+    PUT(MERGED_THREADS, merged_thread, THREAD_FIELDS, .name = put_text(writer, from->name));
     for (uint32_t depth = 0; depth < from->stack_depth; depth++)
         PUT(MERGED_FRAMES, merged_frame, .function = from->stack[depth]);
 }

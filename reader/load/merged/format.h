@@ -57,7 +57,9 @@ enum merged_metric {
 enum merged_summary_flag {
     MERGED_HAS_RANGES = 1 << 0,
     MERGED_PARTIAL = 1 << 1,
-    MERGED_HAS_TIMINGS = 1 << 2, /* they replace the spreads in the functions */
+    /* The fields that the first release lacks are filled, and timings replace the functions'
+       spreads. */
+    MERGED_EXTENDED = 1 << 2,
 };
 
 struct merged_summary {
@@ -93,6 +95,7 @@ struct merged_process {
     uint64_t sample_period_ns, samples_saved, samples_unique, samples_dropped, sample_collisions;
     struct kprf_hook_cost hook_cost_ps;
     struct kprf_usage usage;
+    /* Files of the first release end here. */
     uint32_t traits;
     uint32_t reserved;
 };
@@ -132,8 +135,9 @@ struct merged_function {
     uint64_t address, hook_ns, saving_ns;
     uint64_t min, max, self_min, self_max;
     struct merged_range ranges[MERGED_RANGES];
+    /* Files of the first release end here. */
     merged_text twins;
-    uint32_t has_twins;
+    uint32_t reserved;
 };
 
 /* It owns the next `bin_count` bins of MERGED_TIMING_BINS. */
@@ -154,9 +158,10 @@ struct merged_thread {
     uint32_t process, tree;
     int32_t tid;
     uint32_t state, thread_count, stack_depth;
-    uint32_t has_life; /* the last three fields count only if this is set */
+    uint32_t reserved;
     uint64_t calls, total_ns, raw_total_ns, overhead_ns, sleep_ns, cpu_ns;
     uint64_t max_depth, max_stack_bytes, overflows, unwinds, stack_switches;
+    /* Files of the first release end here. */
     uint64_t running_ns, blocked_ns, preempted_ns;
 };
 

@@ -33,7 +33,7 @@ static bool add_summary(struct replay *replay, const void *record)
         return false;
     profile->time_basis = from->time_basis;
     profile->has_ranges = from->flags & MERGED_HAS_RANGES;
-    replay->has_timings = from->flags & MERGED_HAS_TIMINGS;
+    replay->is_extended = from->flags & MERGED_EXTENDED;
     profile->partial = from->flags & MERGED_PARTIAL;
     profile->losses = (struct losses){from->lost_calls, from->lost_contexts, from->lost_samples,
                                       from->lost_allocations};
@@ -79,6 +79,8 @@ static bool add_process(struct replay *replay, const void *record)
     struct merged_process copy, *from = &copy;
 
     merged_copy(&replay->file, MERGED_PROCESSES, record, from, sizeof *from);
+    if (!replay->is_extended)
+        from->traits = 0;
     struct process process = {PROCESS_FIELDS};
 
     return from->state <= PROCESS_SNAPSHOT && from->state != PROCESS_RUNNING &&
@@ -139,13 +141,13 @@ static bool add_function(struct replay *replay, const void *record)
                  from->process_count <= profile->process_count &&
                  text(replay, from->symbol, &function.symbol) &&
                  text(replay, from->file, &function.file) &&
-                 (!from->has_twins || text(replay, from->twins, &function.twins)) &&
+                 (!replay->is_extended || text(replay, from->twins, &function.twins)) &&
                  replay_function_spread(replay, from, &timing.spread);
 
     for (size_t kind = 0; sound && kind < MERGED_RANGES; kind++)
         sound = read_range(replay, &from->ranges[kind], &function.ranges[kind]);
     sound = sound && profile_add_function(profile, &function) == replay->index;
-    if (sound && !replay->has_timings)
+    if (sound && !replay->is_extended)
         profile_add_timing(profile, &timing);
     free(timing.spread.bins);
     return sound;
@@ -169,7 +171,7 @@ static bool add_thread(struct replay *replay, const void *record)
     struct merged_thread copy, *from = &copy;
 
     merged_copy(&replay->file, MERGED_THREADS, record, from, sizeof *from);
-    if (!from->has_life)
+    if (!replay->is_extended)
         from->running_ns = from->blocked_ns = from->preempted_ns = NOT_MEASURED;
     struct thread thread = {THREAD_FIELDS};
     bool sound = from->process < profile->process_count && from->tree <= profile->tree_count &&

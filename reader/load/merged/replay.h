@@ -10,7 +10,7 @@ struct replay {
     struct merged_file file;
     uint32_t index; /* of the record in hand */
     uint64_t next_bin, next_frame;
-    bool has_timings;
+    bool is_extended;
 };
 
 /* Adds one record to the profile, or returns false if it is not valid. */

@@ -70,7 +70,7 @@ static void infer_timed_calls(struct profile *profile)
 bool replay_timings(struct replay *replay)
 {
     replay->next_bin = 0;
-    if (replay->has_timings)
+    if (replay->is_extended)
         return replay_section(replay, MERGED_TIMINGS, "timings", sizeof(struct merged_timing),
                               add_timing);
     infer_timed_calls(replay->profile);

@@ -60,7 +60,7 @@ bool load_recording(struct profile *profile, const struct image *image,
     free(recording.mappings);
     free(recording.functions);
     free(recording.trees);
-    free(recording.splits);
+    free(recording.pieces);
     free(recording.places);
     free(recording.continues);
     spans_free(&recording.loaded);

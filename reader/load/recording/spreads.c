@@ -53,9 +53,7 @@ static uint32_t tree_of_record(struct recording *recording, const struct cursor 
     kprf_ref thread = RECORD_AT(at, struct kprf_tally).thread;
     uint32_t index = records_index_of(&recording->records, KPRF_SECTION_THREADS, thread);
 
-    if (index != NO_ID)
-        return recording->trees[index];
-    return recording->profile->tree_count == 1 ? 0 : NO_ID;
+    return index == NO_ID ? NO_ID : recording->trees[index];
 }
 
 static void read_spread(struct recording *recording, const struct cursor *at, struct spans *pending)
