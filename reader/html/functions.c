@@ -1,16 +1,28 @@
 /* The page's functions, and the calls between them. */
 #include <string.h>
 
+#include "base/lookup.h"
 #include "formats/edges.h"
 #include "formats/hot_lines.h"
 #include "html/page.h"
 #include "model/filter.h"
+#include "print/cells.h"
 
 static uint32_t flags_of(const struct page *page, uint32_t id)
 {
     const struct function *function = &page->profile->functions[id];
-    uint32_t flags = page->function_flags[id];
+    uint32_t flags = 0;
 
+    if (page->function_changes)
+        flags = page_noise_flags(&page->function_changes[id]);
+    else if (cell_subject((struct subject){page->profile, id, NO_ID}, page->options).suffix)
+        flags = PAGE_OVERHEAD; /* the same functions as `flat` marks */
+    if (function->flags & FUNCTION_COUNTED)
+        flags |= PAGE_COUNTED;
+    if (function->flags & FUNCTION_WAIT)
+        flags |= PAGE_WAIT;
+    if (function->flags & FUNCTION_IMPORTED)
+        flags |= PAGE_IMPORTED;
     if (function->flags & FUNCTION_ESTIMATED)
         flags |= PAGE_ESTIMATED;
     if (function->flags & FUNCTION_UNINSTRUMENTED)
@@ -24,24 +36,28 @@ static void write_values(const struct page *page, const char *key, uint32_t id,
     json_array(page->json, key);
     for (uint32_t i = 0; i < page->metrics.count; i++) {
         enum metric metric = page->metrics.items[i];
-        bool measured = page->comparison || function_has(page->profile, metric, id);
-        page_value(page, NULL, measured ? value_of(page->profile, metric, id) : NOT_MEASURED,
-                   &page->series[i]);
+        bool measured = page->function_changes || function_has(page->profile, metric, id);
+        json_number(page->json, NULL,
+                    measured ? value_of(page->profile, metric, id) : NOT_MEASURED);
     }
     json_array_end(page->json);
 }
 
-static void write_latency(const struct page *page, const struct spread *spread)
+void page_write_timing(const struct page *page, uint64_t timed_calls, const struct spread *spread)
 {
     struct json *json = page->json;
 
+    if (!spread->measured)
+        return;
     json_object(json, "latency");
+    json_number(json, "calls", timed_calls);
     json_string(json, "unit", page->profile->time_basis == TIME_TICKS ? "ticks" : "ns");
     json_array(json, "spread");
     json_number(json, NULL, spread->min);
     json_number(json, NULL, spread_percentile(spread, 50));
     json_number(json, NULL, spread_percentile(spread, 90));
     json_number(json, NULL, spread_percentile(spread, 99));
+    json_number(json, NULL, spread_percentile(spread, 99.9));
     json_number(json, NULL, spread->max);
     json_array_end(json);
     json_array(json, "bins");
@@ -78,6 +94,8 @@ static void write_function(const struct page *page, const struct hot_lines *line
     page_text(page, "name", title);
     if (strcmp(title, function->name) != 0)
         page_text(page, "fullName", function->name);
+    if (strcmp(title, function->bare_name) != 0)
+        page_text(page, "bareName", function->bare_name);
     if (function->module != NO_ID)
         page_text(page, "module", module_name(page->profile, function->module));
     if (function->file) {
@@ -87,37 +105,53 @@ static void write_function(const struct page *page, const struct hot_lines *line
     json_number(page->json, "flags", flags_of(page, id));
     write_values(page, "self", id, function_self);
     write_values(page, "total", id, function_total);
-    if (function->spread.measured)
-        write_latency(page, &function->spread);
+    if (page->function_changes) {
+        json_array(page->json, "noise");
+        json_number(page->json, NULL, page_noise(&page->function_changes[id].self));
+        json_number(page->json, NULL, page_noise(&page->function_changes[id].total));
+        json_array_end(page->json);
+    }
+    page_write_timing(page, function->timed_calls, &function->spread);
     if (lines->starts[id] < lines->starts[id + 1])
         write_lines(page, lines, id);
     json_object_end(page->json);
 }
 
-static void write_edge_values(const struct page *page, const char *key, const uint64_t *values)
+/* The pairs of caller and callee whose count is an estimate on some path. */
+static struct lookup find_estimated_edges(const struct profile *profile)
 {
-    json_array(page->json, key);
-    for (uint32_t i = 0; i < page->metrics.count; i++)
-        page_value(page, NULL, values[i], &page->series[i]);
-    json_array_end(page->json);
+    struct lookup pairs = {0};
+
+    for (uint32_t id = 0; id < profile->context_count; id++) {
+        const struct context *context = &profile->contexts[id];
+        if (context->parent == NO_ID || !(context->flags & CONTEXT_CALLS_ESTIMATED))
+            continue;
+        const uint32_t pair[] = {profile->contexts[context->parent].function, context->function};
+        lookup_add(&pairs, pair, sizeof pair, PAGE_CALLS_ESTIMATED);
+    }
+    return pairs;
 }
 
 static void write_edges(const struct page *page)
 {
+    struct lookup estimated = find_estimated_edges(page->profile);
     struct edges edges = edges_collect(page->profile, &page->metrics, EDGE_OUTERMOST_EDGE);
 
     json_array(page->json, "edges");
     for (uint32_t at = 0; at < edges.count && edges.items[at].caller != NO_ID; at++) {
         const struct edge *edge = &edges.items[at];
+        const uint32_t pair[] = {edge->caller, edge->callee};
         json_object(page->json, NULL);
+        json_number(page->json, "flags", lookup_add(&estimated, pair, sizeof pair, 0));
         json_number(page->json, "caller", edge->caller);
         json_number(page->json, "callee", edge->callee);
-        write_edge_values(page, "self", edge->self);
-        write_edge_values(page, "total", edge->total);
+        page_numbers(page, "self", edge->self, page->metrics.count);
+        page_numbers(page, "total", edge->total, page->metrics.count);
         json_object_end(page->json);
     }
     json_array_end(page->json);
     edges_free(&edges);
+    lookup_clear(&estimated);
 }
 
 void page_write_functions(const struct page *page)

@@ -1,10 +1,11 @@
-/* The page's plain tables: threads, modules and processes. */
+/* The page's plain tables: threads, open stacks, waits, modules and processes. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "html/page.h"
+#include "print/stack.h"
 
 /* Besides the page's units, "time" stands for the profile's time and "cpu" for sampled time. The
  * page hides a column that has no values. */
@@ -47,12 +48,29 @@ static void end_listing(const struct page *page)
     json_object_end(page->json);
 }
 
-static void write_thread(const struct page *page, const struct thread *thread)
+/* Takes over `group`, the key of what the row narrows the page to; it may be NULL. */
+static void begin_row(const struct page *page, char *group)
+{
+    json_object(page->json, NULL);
+    if (group)
+        json_string(page->json, "group", group);
+    json_array(page->json, "cells");
+    free(group);
+}
+
+static void end_row(const struct page *page)
+{
+    json_array_end(page->json);
+    json_object_end(page->json);
+}
+
+static void write_thread(const struct page *page, uint32_t id)
 {
     const struct profile *profile = page->profile;
+    const struct thread *thread = &profile->threads[id];
     struct json *json = page->json;
 
-    json_array(json, NULL);
+    begin_row(page, page_thread_key(id));
     page_text(page, NULL, thread->name);
     json_signed(json, NULL, profile->processes[thread->process].pid);
     if (thread->thread_count > 1)
@@ -62,28 +80,61 @@ static void write_thread(const struct page *page, const struct thread *thread)
     json_number(json, NULL, profile->time == METRIC_TIME ? thread->total_ns : thread->raw_total_ns);
     json_number(json, NULL, thread->calls);
     json_number(json, NULL, metric_is_shown(profile, METRIC_CPU) ? thread->cpu_ns : NOT_MEASURED);
+    json_number(json, NULL, thread->running_ns);
+    json_number(json, NULL, thread->blocked_ns);
+    json_number(json, NULL, thread->preempted_ns);
     json_number(json, NULL, thread->overhead_ns);
     json_number(json, NULL, thread->sleep_ns);
     json_number(json, NULL, thread->max_depth);
     json_number(json, NULL, thread->max_stack_bytes);
     json_number(json, NULL, thread->unwinds);
     json_number(json, NULL, thread->overflows);
-    json_array_end(json);
+    end_row(page);
 }
 
 static void write_threads(const struct page *page)
 {
     const char *clock = page_unit_name(page->series[0].unit);
-    const struct heading headings[] = {{"Thread", "text"},   {"Pid", "id"},
-                                       {"Tid", "id"},        {page->series[0].label, "time"},
-                                       {"Calls", "count"},   {"CPU", "cpu"},
-                                       {"Overhead", clock},  {"Sleep", clock},
-                                       {"Depth", "count"},   {"Stack", "bytes"},
-                                       {"Unwinds", "count"}, {"Overflows", "count"}};
+    const struct heading headings[] = {{"Thread", "text"},    {"Pid", "id"},
+                                       {"Tid", "id"},         {page->series[0].label, "time"},
+                                       {"Calls", "count"},    {"CPU", "cpu"},
+                                       {"Running", "ns"},     {"Blocked", "ns"},
+                                       {"Pre-empted", "ns"},  {"Overhead", clock},
+                                       {"Sleep", clock},      {"Depth", "count"},
+                                       {"Stack", "bytes"},    {"Unwinds", "count"},
+                                       {"Overflows", "count"}};
 
     begin_listing(page, "Threads", headings, LENGTH(headings));
     for (uint32_t id = 0; id < page->profile->thread_count; id++)
-        write_thread(page, &page->profile->threads[id]);
+        write_thread(page, id);
+    end_listing(page);
+}
+
+static void write_open_stack(const struct page *page, uint32_t id)
+{
+    const struct thread *thread = &page->profile->threads[id];
+    const struct process *process = &page->profile->processes[thread->process];
+    char *stack = stack_text(page->profile, page->options, thread->stack, thread->stack_depth);
+
+    begin_row(page, page_thread_key(id));
+    page_text(page, NULL, thread->name);
+    json_signed(page->json, NULL, thread->tid);
+    json_signed(page->json, NULL, process->pid);
+    json_string(page->json, NULL, process_state_name(process->state));
+    page_text(page, NULL, stack);
+    end_row(page);
+    free(stack);
+}
+
+static void write_open_stacks(const struct page *page)
+{
+    static const struct heading headings[] = {
+        {"Thread", "text"}, {"Tid", "id"}, {"Pid", "id"}, {"Process", "text"}, {"Stack", "path"}};
+
+    begin_listing(page, "Open stacks", headings, LENGTH(headings));
+    for (uint32_t id = 0; id < page->profile->thread_count; id++)
+        if (page->profile->threads[id].stack_depth)
+            write_open_stack(page, id);
     end_listing(page);
 }
 
@@ -121,7 +172,7 @@ static void write_module(const struct page *page, uint32_t id, const struct modu
     const struct profile *profile = page->profile;
     struct json *json = page->json;
 
-    json_array(json, NULL);
+    begin_row(page, NULL);
     page_text(page, NULL, module_name(profile, id));
     json_number(json, NULL, sums->time);
     if (sums->time == NOT_MEASURED)
@@ -133,7 +184,7 @@ static void write_module(const struct page *page, uint32_t id, const struct modu
     json_number(json, NULL, sums->functions);
     page_text(page, NULL, profile->modules[id].path);
     page_text(page, NULL, profile->modules[id].build_id);
-    json_array_end(json);
+    end_row(page);
 }
 
 static void write_modules(const struct page *page)
@@ -150,12 +201,13 @@ static void write_modules(const struct page *page)
     free(sums);
 }
 
-static void write_process(const struct page *page, const struct process *process)
+static void write_process(const struct page *page, uint32_t id)
 {
+    const struct process *process = &page->profile->processes[id];
     struct json *json = page->json;
     bool has_usage = process->flags & KPRF_PROCESS_HAS_USAGE;
 
-    json_array(json, NULL);
+    begin_row(page, page_process_key(id));
     page_text(page, NULL, process->command);
     json_signed(json, NULL, process->pid);
     page_text(page, NULL, process->host);
@@ -165,7 +217,7 @@ static void write_process(const struct page *page, const struct process *process
     json_number(json, NULL, has_usage ? process->usage.user_ns : NOT_MEASURED);
     json_number(json, NULL, has_usage ? process->usage.system_ns : NOT_MEASURED);
     json_number(json, NULL, has_usage ? process->usage.max_resident_bytes : NOT_MEASURED);
-    json_array_end(json);
+    end_row(page);
 }
 
 static void write_processes(const struct page *page)
@@ -177,7 +229,7 @@ static void write_processes(const struct page *page)
 
     begin_listing(page, "Processes", headings, LENGTH(headings));
     for (uint32_t id = 0; id < page->profile->process_count; id++)
-        write_process(page, &page->profile->processes[id]);
+        write_process(page, id);
     end_listing(page);
 }
 
@@ -185,6 +237,7 @@ void page_write_listings(const struct page *page)
 {
     json_array(page->json, "listings");
     write_threads(page);
+    write_open_stacks(page);
     write_modules(page);
     write_processes(page);
     json_array_end(page->json);

@@ -43,7 +43,7 @@ struct series series_of(const struct profile *profile, enum metric metric)
                             .unit = metric_unit(profile, metric),
                             .estimated = metric_is_sampled(profile, metric),
                             .timed = metric == profile->time,
-                            .runs = 1};
+                            .counts = metric == METRIC_CALLS};
 
     if (series.timed && profile->time_basis == TIME_CPU)
         series.label = "CPU time";
@@ -60,15 +60,23 @@ void page_text(const struct page *page, const char *key, const char *text)
     free(safe);
 }
 
-void page_value(const struct page *page, const char *key, uint64_t value,
-                const struct series *series)
+void page_numbers(const struct page *page, const char *key, const uint64_t *values, uint32_t count)
 {
-    if (value == NOT_MEASURED)
-        json_null(page->json, key);
-    else if (value % series->runs == 0)
-        json_number(page->json, key, value / series->runs);
-    else
-        json_real(page->json, key, (double)value / series->runs);
+    json_array(page->json, key);
+    for (uint32_t i = 0; i < count; i++)
+        json_number(page->json, NULL, values[i]);
+    json_array_end(page->json);
+}
+
+uint64_t page_noise(const struct change *change)
+{
+    return change->exact ? NOT_MEASURED : change->noise;
+}
+
+uint32_t page_noise_flags(const struct page_change *change)
+{
+    return (change_is_noise(&change->self) ? PAGE_SELF_IS_NOISE : 0) |
+           (change_is_noise(&change->total) ? PAGE_TOTAL_IS_NOISE : 0);
 }
 
 void page_fact(const struct page *page, bool warning, const char *text)
@@ -84,7 +92,7 @@ void page_figure(const struct page *page, const char *label, uint64_t value,
 {
     json_object(page->json, NULL);
     page_text(page, "label", label);
-    page_value(page, "value", value, series);
+    json_number(page->json, "value", value);
     json_string(page->json, "unit", page_unit_name(series->unit));
     json_boolean(page->json, "estimated", series->estimated);
     json_object_end(page->json);
@@ -96,7 +104,7 @@ void page_begin(struct page *page, const char *title, FILE *out)
     page->out = out;
     page->json = json_begin(out);
     page_text(page, "title", title);
-    json_boolean(page->json, "comparison", page->comparison);
+    json_boolean(page->json, "comparison", page->function_changes != NULL);
 }
 
 static void write_metrics(const struct page *page)
@@ -111,7 +119,8 @@ static void write_metrics(const struct page *page)
         json_string(page->json, "unit", page_unit_name(series->unit));
         json_boolean(page->json, "estimated", series->estimated);
         json_boolean(page->json, "timed", series->timed);
-        page_value(page, "sum", page->profile->metrics[page->metrics.items[i]].sum, series);
+        json_boolean(page->json, "counts", series->counts);
+        json_number(page->json, "sum", page->profile->metrics[page->metrics.items[i]].sum);
         json_object_end(page->json);
     }
     json_array_end(page->json);

@@ -3,7 +3,10 @@
 #define READER_HTML_PAGE_H
 
 #include "formats/export.h"
+#include "html/comparison.h"
 #include "print/json.h"
+
+#define PAGE_MOST_PATHS 50000
 
 /* As `Flag` in profile.js. */
 enum page_flag {
@@ -13,6 +16,10 @@ enum page_flag {
     PAGE_OVERHEAD = 1 << 3,
     PAGE_SELF_IS_NOISE = 1 << 4,
     PAGE_TOTAL_IS_NOISE = 1 << 5,
+    PAGE_COUNTED = 1 << 6,
+    PAGE_CALLS_ESTIMATED = 1 << 7,
+    PAGE_WAIT = 1 << 8,
+    PAGE_IMPORTED = 1 << 9,
 };
 
 /* How the page shows one of the profile's metrics. */
@@ -20,23 +27,30 @@ struct series {
     const char *key, *label;
     enum unit unit;
     bool estimated;
-    bool timed;    /* PAGE_ESTIMATED applies to it */
-    uint32_t runs; /* its values are divided by this */
+    bool timed;  /* PAGE_ESTIMATED applies to it */
+    bool counts; /* PAGE_CALLS_ESTIMATED does */
+};
+
+/* What one tree of a profile holds. */
+struct part {
+    uint32_t *tops; /* its contexts that have no parent */
+    uint32_t top_count, context_count;
+    uint64_t sums[METRIC_COUNT]; /* by place among the page's metrics */
 };
 
 struct page {
-    const struct profile *profile;
+    const struct profile *profile; /* with one tree for all threads */
+    const struct profile *split;   /* the same, with a tree for each; NULL in a comparison */
     const struct options *options;
-    bool comparison;
+    const struct page_change *function_changes, *context_changes; /* only in a comparison */
     struct metric_list metrics;
     struct series series[METRIC_COUNT]; /* one for each of `metrics` */
-    const uint32_t *function_flags;     /* enum page_flag, by function */
     struct notes notes;
     struct json *json;
     FILE *out;
 };
 
-/* Between these two, the caller writes `facts`, `figures` and `listings` to page->json, and may
+/* Between these two, the caller writes `facts`, `figures` and any more to page->json, and may
  * add notes. The second writes all else, and frees the notes. */
 void page_begin(struct page *page, const char *title, FILE *out);
 void page_end(struct page *page);
@@ -47,9 +61,19 @@ void page_figure(const struct page *page, const char *label, uint64_t value,
 
 /* As json_string, with control characters spelled out. */
 void page_text(const struct page *page, const char *key, const char *text);
-void page_value(const struct page *page, const char *key, uint64_t value,
-                const struct series *series);
+void page_numbers(const struct page *page, const char *key, const uint64_t *values, uint32_t count);
+
+/* NOT_MEASURED also where the figure is exact. */
+uint64_t page_noise(const struct change *change);
+uint32_t page_noise_flags(const struct page_change *change);
 const char *page_unit_name(enum unit unit);
+
+/* From malloc: "thread 4242 worker", and with several processes which one it is in. */
+char *page_thread_label(const struct profile *profile, uint32_t thread);
+
+/* From malloc: the key by which a row narrows the page to a thread or a process. */
+char *page_thread_key(uint32_t thread);
+char *page_process_key(uint32_t process);
 
 /* The series of a metric as a single profile's page shows it. */
 struct series series_of(const struct profile *profile, enum metric metric);
@@ -58,5 +82,12 @@ struct series series_of(const struct profile *profile, enum metric metric);
 void page_write_tree(struct page *page);
 void page_write_functions(const struct page *page);
 void page_write_listings(const struct page *page);
+void page_write_groups(const struct page *page);
+
+/* Writes a function's `latency`, if it has one. */
+void page_write_timing(const struct page *page, uint64_t timed_calls, const struct spread *spread);
+
+/* Writes `tree` for one tree of page->split: its `most` largest paths. */
+void page_write_part_tree(const struct page *page, const struct part *part, uint32_t most);
 
 #endif

@@ -6,10 +6,12 @@
 #include "base/numbers.h"
 #include "html/page.h"
 #include "html/report.h"
-#include "print/cells.h"
+#include "model/build.h"
+#include "print/stack.h"
 #include "print/text.h"
 
-#define NS_PER_SECOND 1000000000
+#define MOST_NOTED_STACKS 4
+#define MOST_NOTED_FRAMES 6
 #define HEAVY_OVERHEAD 0.25
 
 static void write_owned_fact(const struct page *page, char *text)
@@ -40,6 +42,29 @@ static void write_overhead_fact(const struct page *page)
     free(text);
 }
 
+/* The title names the first process, which may well have finished. */
+static void write_unfinished(const struct page *page)
+{
+    const struct profile *profile = page->profile;
+    const struct process *last = NULL;
+    uint32_t count = 0;
+
+    for (uint32_t id = 0; id < profile->process_count; id++) {
+        if (profile->processes[id].state != PROCESS_FINISHED) {
+            last = &profile->processes[id];
+            count++;
+        }
+    }
+    if (!last)
+        return;
+    char *text = profile->process_count == 1 ? copy_text("unfinished")
+                 : count == 1
+                     ? format_text("unfinished: process %d, %.40s", last->pid, last->command)
+                     : format_text("unfinished: %u of %u processes", count, profile->process_count);
+    page_fact(page, true, text);
+    free(text);
+}
+
 static void write_facts(const struct page *page)
 {
     const struct profile *profile = page->profile;
@@ -47,8 +72,9 @@ static void write_facts(const struct page *page)
     uint64_t threads = profile_thread_count(profile);
 
     json_array(page->json, "facts");
-    if (!profile_is_complete(profile))
-        page_fact(page, true, profile->partial ? "partial" : "unfinished");
+    if (profile->partial)
+        page_fact(page, true, "partial");
+    write_unfinished(page);
     if (losses->calls || losses->contexts || losses->samples || losses->allocations)
         page_fact(page, true, "has losses");
     write_overhead_fact(page);
@@ -57,8 +83,6 @@ static void write_facts(const struct page *page)
     if (page->options->alloc_kind)
         write_owned_fact(page, format_text("only %s allocations", page->options->alloc_kind));
     write_owned_fact(page, format_text("%s mode", profile_mode_name(profile)));
-    if (profile->process_count > 1)
-        write_owned_fact(page, format_text("%u processes", profile->process_count));
     write_owned_fact(page, format_text("%ju thread%s", (uintmax_t)threads, plural(threads)));
     if (profile->process_count)
         write_start(page, profile->processes[0].start_unix_ns);
@@ -77,14 +101,16 @@ static void write_metric_figure(const struct page *page, enum metric metric)
 
 static void write_figures(const struct page *page)
 {
-    static const struct series count = {.unit = UNIT_COUNT, .runs = 1};
+    static const struct series count = {.unit = UNIT_COUNT};
     const struct profile *profile = page->profile;
-    struct series overhead = {
-        .unit = metric_unit(profile, profile->time), .estimated = true, .runs = 1};
+    struct series overhead = {.unit = metric_unit(profile, profile->time), .estimated = true};
     bool is_included = profile->time == METRIC_RAW_TIME && profile->time_basis != TIME_CPU;
 
     json_array(page->json, "figures");
     write_metric_figure(page, profile->time);
+    if (profile->waiting_ns)
+        page_figure(page, "Of it, waiting", profile->waiting_ns,
+                    &(struct series){.unit = UNIT_NANOSECONDS});
     write_metric_figure(page, METRIC_CPU);
     if (profile->metrics[METRIC_CALLS].sum) /* a program that was only sampled has none counted */
         write_metric_figure(page, METRIC_CALLS);
@@ -97,33 +123,71 @@ static void write_figures(const struct page *page)
     json_array_end(page->json);
 }
 
-/* The same functions as `flat` marks. */
-static uint32_t *overhead_flags(const struct profile *profile, const struct options *options)
+/* Where a process was cut short, its threads' stacks say where. The table has them in full. */
+static void note_open_stacks(struct page *page)
 {
-    uint32_t *flags = allocate(profile->function_count, sizeof *flags);
+    const struct profile *profile = page->profile;
+    uint32_t count = 0;
 
-    for (uint32_t id = 0; id < profile->function_count; id++)
-        if (cell_subject((struct subject){profile, id, NO_ID}, options).suffix)
-            flags[id] = PAGE_OVERHEAD;
-    return flags;
+    for (uint32_t id = 0; id < profile->thread_count; id++) {
+        const struct thread *thread = &profile->threads[id];
+        const struct process *process = &profile->processes[thread->process];
+        if (!thread->stack_depth || process->state != PROCESS_KILLED || ++count > MOST_NOTED_STACKS)
+            continue;
+        uint32_t outer = (uint32_t)minus(thread->stack_depth, MOST_NOTED_FRAMES);
+        char *stack =
+            stack_text(profile, page->options, thread->stack + outer, thread->stack_depth - outer);
+        notes_add(&page->notes, format_text("Process %d (%.80s) stopped with thread %d %s in: %s%s",
+                                            process->pid, process->command, thread->tid,
+                                            thread->name, outer ? "... > " : "", stack));
+        free(stack);
+    }
+    if (count > MOST_NOTED_STACKS)
+        notes_add(&page->notes, format_text("Open stacks, below the graph, has %u more.",
+                                            count - MOST_NOTED_STACKS));
+}
+
+static char *title_of(const struct profile *profile)
+{
+    if (profile->process_count == 1)
+        return copy_text(profile->processes[0].command);
+    return format_text("%u processes, the first: %s", profile->process_count,
+                       profile->processes[0].command);
+}
+
+/* Ids of functions, threads and processes stay as they are. */
+static struct profile *join_threads(const struct profile *split)
+{
+    struct profile *whole = profile_new();
+    struct problem problem;
+
+    profile_add(whole, split, &(struct sum_options){.split = SPLIT_NONE}, &problem);
+    whole->time = split->time;
+    profile_finish(whole);
+    return whole;
 }
 
 enum status format_html(const struct profile *profile, const struct options *options, FILE *out)
 {
-    struct page page = {.profile = profile, .options = options};
+    struct page page = {.split = profile, .options = options};
 
     if (!export_metrics(profile, options, &page.metrics))
         return STATUS_USAGE;
-    uint32_t *flags = overhead_flags(profile, options);
+    struct profile *whole = profile->tree_count > 1 ? join_threads(profile) : NULL;
+    char *title = title_of(profile);
+    page.profile = whole ? whole : profile;
     for (uint32_t i = 0; i < page.metrics.count; i++)
         page.series[i] = series_of(profile, page.metrics.items[i]);
-    page.function_flags = flags;
     notes_add_warnings(&page.notes, "", profile);
-    page_begin(&page, profile->process_count ? profile->processes[0].command : "", out);
+    note_open_stacks(&page);
+    page_begin(&page, title, out);
     write_facts(&page);
     write_figures(&page);
     page_write_listings(&page);
+    page_write_groups(&page);
     page_end(&page);
-    free(flags);
+    free(title);
+    if (whole)
+        profile_free(whole);
     return STATUS_DONE;
 }

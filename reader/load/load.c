@@ -4,6 +4,9 @@
 
 #include "load/image.h"
 
+/* Beyond this, a tree for each thread would take too much memory. */
+#define MOST_SPLIT_PATHS 2000000
+
 static bool fill(struct profile *profile, const struct image *image, const struct options *options,
                  struct problem *problem)
 {
@@ -96,8 +99,11 @@ struct profile *load_paths(const struct paths *paths, const struct options *opti
     struct sum_options choice = sum_options_for(options);
     bool summed = true;
 
-    for (size_t i = 0; summed && i < paths->count; i++)
+    for (size_t i = 0; summed && i < paths->count; i++) {
+        if (options->format == FORMAT_HTML) /* the page can show each thread alone */
+            choice.split = sum->context_count < MOST_SPLIT_PATHS ? SPLIT_BY_THREAD : SPLIT_BY_NAME;
         summed = load_into(sum, paths->items[i], options, &choice);
+    }
     enum status outcome =
         summed && sum->process_count ? load_check_choices(sum, options) : STATUS_FAILED;
     if (outcome != STATUS_DONE) {

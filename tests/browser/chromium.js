@@ -71,9 +71,25 @@ class Browser {
       { name: 'prefers-color-scheme', value: scheme },
       { name: 'prefers-reduced-motion', value: still ? 'reduce' : 'no-preference' },
     ] });
-    const loaded = new Promise((resolve) => { this.loaded = resolve; });
-    await this.send('Page.navigate', { url: pathToFileURL(file).href });
-    await loaded;
+    await this.visit(pathToFileURL(file).href);
+  }
+
+  // Loads the address afresh, as a new tab would.
+  async visit(url) {
+    for (const each of ['about:blank', url]) {
+      const loaded = new Promise((resolve) => { this.loaded = resolve; });
+      await this.send('Page.navigate', { url: each });
+      await loaded;
+    }
+    await this.settle();
+  }
+
+  // Waits for a condition in the page, such as an address that is written a moment later.
+  async until(condition, ...values) {
+    for (let tries = 0; !(await this.inPage(condition, ...values)); tries++) {
+      if (tries > 1000) throw new Error(`never true: ${condition} of ${values}`);
+      await this.settle();
+    }
     await this.settle();
   }
 
@@ -103,22 +119,48 @@ class Browser {
     await this.send('Input.dispatchMouseEvent', { type: 'mouseMoved', x, y });
   }
 
-  async clickAt({ x, y }) {
+  async clickAt({ x, y }, clicks = 1) {
     await this.moveTo({ x, y });
-    for (const type of ['mousePressed', 'mouseReleased']) {
-      await this.send('Input.dispatchMouseEvent', { type, x, y, button: 'left', clickCount: 1 });
+    for (let clickCount = 1; clickCount <= clicks; clickCount++) {
+      for (const type of ['mousePressed', 'mouseReleased']) {
+        await this.send('Input.dispatchMouseEvent', { type, x, y, button: 'left', clickCount });
+      }
+      await this.settle();
+    }
+  }
+
+  async drag(from, to) {
+    await this.moveTo(from);
+    for (const [type, at] of [['mousePressed', from], ['mouseMoved', to], ['mouseReleased', to]]) {
+      await this.send('Input.dispatchMouseEvent',
+        { type, ...at, button: 'left', buttons: 1, clickCount: 1 });
     }
     await this.settle();
   }
 
+  async wheel(at, deltaY) {
+    await this.moveTo(at);
+    await this.send('Input.dispatchMouseEvent', { type: 'mouseWheel', ...at, deltaX: 0, deltaY });
+    await this.settle();
+  }
+
+  // The table's rows, each as an object by the columns' labels.
+  async rows() {
+    return this.inPage(() => {
+      const labels = [...document.querySelectorAll('th')].map((cell) => cell.textContent);
+      return [...document.querySelectorAll('tbody tr')].map((row) => Object.fromEntries(
+        [...row.cells].map((cell, at) => [labels[at], cell.innerText.replace(/\s+/g, ' ')])));
+    });
+  }
+
   // Clicks the first element that matches and whose text starts so.
-  async click(selector, start = '') {
+  async click(selector, start = '', clicks = 1) {
     await this.clickAt(await this.inPage((s, t) => {
       const target = [...document.querySelectorAll(s)].find((e) => e.innerText.startsWith(t));
       target.scrollIntoView({ block: 'nearest' });
       const box = target.getBoundingClientRect();
       return { x: box.x + box.width / 2, y: box.y + box.height / 2 };
-    }, selector, start));
+    }, selector, start), clicks);
   }
 
   async press(...keys) {
@@ -182,4 +224,10 @@ async function withBrowser(steps) {
   process.exitCode = browser.problems.length ? 1 : 0;
 }
 
-module.exports = { withBrowser };
+// The first duration in a text such as "+1.25 ms", in nanoseconds.
+function nanoseconds(text) {
+  const [, sign, number, unit] = /(−?)([\d.]+) ([nµm]?)s/.exec(text);
+  return (sign ? -1 : 1) * number * { n: 1, µ: 1e3, m: 1e6, '': 1e9 }[unit];
+}
+
+module.exports = { nanoseconds, withBrowser };

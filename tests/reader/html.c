@@ -48,3 +48,33 @@ Test(reader_html, diff_is_red_and_blue)
     must_run("kprf-report diff old new -o calls.html --metric calls");
     browse("diff.js");
 }
+
+Test(reader_html, diff_shows_the_numbers_of_the_text)
+{
+    build_program("page_shifted.c", "");
+    must_run("mkdir old new; for i in 1 2 3 4 5; do "
+             "KPRF_FILE=old/$i.kPrf2 ./prog $((i == 5 ? 2000 : 100)) 20 320 & "
+             "KPRF_FILE=new/$i.kPrf2 ./prog 300 320 20; wait; done");
+    must_run("kprf-report diff old new -o diff.html && kprf-report diff old new -o diff.json");
+    browse("diff_numbers.js");
+}
+
+Test(reader_html, narrows_to_a_thread_or_process_and_shows_open_stacks)
+{
+    build_program("page_crew.c", "");
+    must_run("mkdir runs && KPRF_FILE=runs/%%p.kPrf2 ./prog");
+    must_run("kprf-report -o report.html runs && kprf-report -o report.json runs");
+    must_run("kprf-report --thread packer -o packer.json runs");
+    must_run("kprf-report merge -o all.kPrf2 $(yes runs | head -9) && kprf-report -o merged.html "
+             "all.kPrf2");
+    browse("threads.js");
+}
+
+Test(reader_html, searches_filters_and_keeps_its_view)
+{
+    must_run("g++ -g -finstrument-functions $ROOT/tests/programs/page_maze.cpp $SHARED "
+             "-lkprf-alloc -o prog");
+    must_run("KPRF_FILE=p.kPrf2 KPRF_ALLOC_INTERVAL=1 ./prog");
+    must_run("kprf-report --metric calls -o report.html p.kPrf2");
+    browse("finding.js");
+}

@@ -46,6 +46,19 @@ function titled(node, title) {
   return node;
 }
 
+/** Where room is short, the qualifier gives way first. @param {string} name @returns {HTMLElement} */
+function nameElement(name) {
+  const [qualifier, own] = splitName(name);
+  const start = element('span', 'qualifier clipped', qualifier);
+  start.style.maxWidth = `max(7ch, 100% - ${own.length + 2}ch)`;
+  return element('span', 'code clipped', qualifier ? start : null, own);
+}
+
+/** @param {number} value @param {number} least @param {number} most @returns {number} */
+function clamp(value, least, most) {
+  return Math.max(least, Math.min(most, value));
+}
+
 /** @param {number} part @param {number} whole @returns {string} a CSS length, 100% at most */
 function cssShare(part, whole) {
   return `${whole > 0 ? Math.min(100, (100 * part) / whole) : 0}%`;
@@ -58,7 +71,24 @@ function bar(part, whole) {
   return element('span', 'track', filled);
 }
 
-/** @param {KeyboardEvent} event @returns {boolean} whether the key is meant for the browser */
-function hasModifier(event) {
-  return event.ctrlKey || event.metaKey || event.altKey;
+/** Runs the key's action, unless a modifier says that the key is meant for the browser.
+ * @param {KeyboardEvent} event @param {Record<string, (() => void) | undefined>} actions */
+function dispatchKey(event, actions) {
+  const action = actions[event.key];
+  if (!action || event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
+  event.preventDefault();
+  action();
+}
+
+/** @param {() => void} paint @returns {() => void} which asks for one call before the next frame */
+function oncePerFrame(paint) {
+  let isDue = false;
+  return () => {
+    if (isDue) return;
+    isDue = true;
+    requestAnimationFrame(() => {
+      isDue = false;
+      paint();
+    });
+  };
 }

@@ -2,23 +2,25 @@
 
 const ZOOM_MS = 200;
 const ROWS_ABOVE_ZOOM = 3;
+const MOST_LIT = 200;
 
 class FlameGraph {
   constructor() {
     this.viewport = byId('flame');
     this.painter = new Painter(/** @type {HTMLCanvasElement} */ (byId('canvas')));
     this.root = this.zoomed = this.cursor = rootFrame();
-    this.inverted = state.inverted;
+    /** @type {Frame[]} */
+    this.lit = [];
     /** @type {Frame | null} */
     this.hovered = null;
     /** @type {boolean[] | null} */
     this.matched = null;
     this.glide = { left: 0, right: 0, began: -Infinity };
-    this.paintIsDue = false;
+    this.requestPaint = oncePerFrame(() => this.paint());
 
     this.fitCanvas();
-    watch(['metric', 'dark'], () => this.recolour());
-    watch(['metric', 'inverted'], () => this.rebuild());
+    watch(['metric', 'only', 'dark'], () => this.recolour());
+    watch(['metric', 'inverted', 'only', 'zoom', 'selected', 'view'], (keys) => this.follow(keys));
     this.listen();
   }
 
@@ -37,7 +39,8 @@ class FlameGraph {
     canvas.addEventListener('mouseleave', () => this.hover(null));
     canvas.addEventListener('wheel', () => this.hover(null), { passive: true });
     canvas.addEventListener('click', (event) => {
-      const frame = this.frameUnder(event);
+      // By the second click of a double-click, another frame has moved under the pointer.
+      const frame = event.detail > 1 ? null : this.frameUnder(event);
       if (frame) this.open(frame);
     });
   }
@@ -47,7 +50,9 @@ class FlameGraph {
   }
 
   fitExtent() {
-    byId('flame-extent').style.height = `${this.painter.heightFor(this.zoomed)}px`;
+    const forLit = ((this.lit[0]?.depth ?? 0) + 1) * ROW_HEIGHT;
+    const height = this.painter.width && Math.max(forLit, this.painter.heightFor(this.zoomed));
+    byId('flame-extent').style.height = `${height}px`;
   }
 
   recolour() {
@@ -55,25 +60,55 @@ class FlameGraph {
     this.requestPaint();
   }
 
-  /** A new metric keeps the zoom, as far as its path still has a width. */
-  rebuild() {
-    this.root = rootFrame();
-    const turned = this.inverted !== state.inverted;
-    this.inverted = state.inverted;
-    this.zoomTo(turned ? this.root : counterpartOf(this.zoomed, this.root));
-    this.glide.began = -Infinity;
+  /** @param {(keyof State)[]} changed */
+  follow(changed) {
+    const isNewTree = changed.some((key) => ['metric', 'inverted', 'only'].includes(key));
+    if (isNewTree) this.root = rootFrame();
+    if (changed.includes('view')) this.fitCanvas();
+    const zoomed = frameOnRoute(this.root, state.zoom), moves = zoomed !== this.zoomed;
+    this.lit = this.selectedFrames(zoomed).slice(0, MOST_LIT);
+    if (moves || changed.includes('view')) this.glideTo(zoomed, !isNewTree);
+    else if (this.cursor.func !== state.selected) this.revealSelected();
+    this.requestPaint();
+  }
+
+  /** @param {Frame} top @returns {Frame[]} the selected function's, widest first */
+  selectedFrames(top) {
+    return findFrames(top, profile.functions.map((_, func) => func === state.selected)).frames;
+  }
+
+  /** Scrolls to a function that was chosen elsewhere, or says why it cannot be seen. */
+  revealSelected() {
+    this.fitExtent();
+    if (this.lit.length > 0) this.placeCursor(this.lit[0]);
+    else if (state.selected >= 0) {
+      this.explain(state.selected, this.selectedFrames(this.root).length > 0
+        ? 'It is outside this zoom. Double-click its row to go there.'
+        : 'It has no frame in this graph.');
+    }
+  }
+
+  /** @param {number} func @param {string} remark */
+  explain(func, remark) {
+    if (state.view === 'graph') showStatus({ func, details: [], remarks: [remark] });
+  }
+
+  openSelected() {
+    const frame = this.lit[0] ?? this.selectedFrames(this.root)[0];
+    if (frame) this.open(frame);
   }
 
   /** @param {Frame} frame */
   open(frame) {
-    this.zoomTo(frame);
-    if (frame.func >= 0) choose('selected', frame.func);
+    const selected = frame.func >= 0 ? frame.func : NO_FUNCTION;
+    this.placeCursor(frame);
+    choose({ zoom: routeTo(frame), within: null, selected });
   }
 
-  /** @param {Frame} frame */
-  zoomTo(frame) {
+  /** @param {Frame} frame @param {boolean} animated */
+  glideTo(frame, animated) {
     const { left, right } = this.scene();
-    const still = matchMedia('(prefers-reduced-motion: reduce)').matches;
+    const still = !animated || matchMedia('(prefers-reduced-motion: reduce)').matches;
     this.glide = { left, right, began: still ? -Infinity : performance.now() };
     this.zoomed = frame;
     this.hover(null);
@@ -83,16 +118,17 @@ class FlameGraph {
       this.viewport.scrollTop = (frame.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT;
     }
     this.placeCursor(frame);
-    byId('reset').toggleAttribute('disabled', frame === this.root);
+    if (frame.depth < state.zoom.length) {
+      this.explain(state.zoom[state.zoom.length - 1],
+        `It has no width here, so the zoom stops at ${nameOf(frame.func)}.`);
+    }
   }
 
   /** @param {Frame} frame */
   placeCursor(frame) {
-    const { viewport } = this, top = frame.depth * ROW_HEIGHT;
-    const leastScroll = top + ROW_HEIGHT - viewport.clientHeight;
     this.cursor = frame;
-    viewport.scrollTop = Math.min(top, Math.max(viewport.scrollTop, leastScroll));
-    showStatus(frame);
+    scrollToRow(this.viewport, frame.depth * ROW_HEIGHT);
+    if (state.view === 'graph') showStatus(describeFrame(frame));
     this.requestPaint();
   }
 
@@ -100,31 +136,28 @@ class FlameGraph {
    * @param {Frame | null | undefined} frame */
   moveTo(frame) {
     if (!frame) return;
-    const { start } = this.zoomed, shown = widthOf(this.zoomed);
+    const { start, depth } = this.zoomed, shown = widthOf(this.zoomed);
     const outside = frame.start >= start + shown || frame.start + widthOf(frame) <= start;
-    if (outside || frame.depth < this.zoomed.depth) this.zoomTo(frame);
-    else if ((widthOf(frame) / shown) * this.painter.width < 2) this.zoomTo(frame);
-    else this.placeCursor(frame);
-    if (frame.func >= 0) choose('selected', frame.func);
+    if (outside || frame.depth < depth || (widthOf(frame) / shown) * this.painter.width < 2) {
+      this.open(frame);
+      return;
+    }
+    this.placeCursor(frame);
+    choose({ selected: frame.func >= 0 ? frame.func : NO_FUNCTION });
   }
 
   /** @param {KeyboardEvent} event */
   handleKey(event) {
     const { cursor } = this;
     const siblings = cursor.parent ? childrenOf(cursor.parent) : [cursor];
-    /** @type {Record<string, (() => void) | undefined>} */
-    const actions = {
+    dispatchKey(event, {
       ArrowUp: () => this.moveTo(cursor.parent),
       ArrowDown: () => this.moveTo(childrenOf(cursor)[0]),
       ArrowLeft: () => this.moveTo(siblings[siblings.indexOf(cursor) - 1]),
       ArrowRight: () => this.moveTo(siblings[siblings.indexOf(cursor) + 1]),
       Enter: () => this.open(cursor),
       Backspace: () => this.open(this.zoomed.parent ?? this.root),
-    };
-    const action = actions[event.key];
-    if (!action || hasModifier(event)) return;
-    event.preventDefault();
-    action();
+    });
   }
 
   /** @param {MouseEvent} event @returns {Frame | null} */
@@ -136,7 +169,7 @@ class FlameGraph {
   /** @param {MouseEvent | null} event */
   hover(event) {
     const frame = event && this.frameUnder(event);
-    if (frame) showTooltip(frame, event);
+    if (frame) showTooltip(describeFrame(frame), event);
     else hideTooltip();
     if (frame === this.hovered) return;
     this.hovered = frame;
@@ -163,6 +196,7 @@ class FlameGraph {
       root,
       zoomed,
       matched,
+      lit: this.lit,
       left: left + (glide.left - left) * motion,
       right: right + (glide.right - right) * motion,
       scroll: this.viewport.scrollTop,
@@ -173,14 +207,5 @@ class FlameGraph {
   paint() {
     if (this.motionLeft() > 0) this.requestPaint();
     this.painter.paint(this.scene());
-  }
-
-  requestPaint() {
-    if (this.paintIsDue) return;
-    this.paintIsDue = true;
-    requestAnimationFrame(() => {
-      this.paintIsDue = false;
-      this.paint();
-    });
   }
 }

@@ -57,6 +57,16 @@ function formatRelativeChange(values) {
   return (after > before ? '+' : '−') + formatShare(Math.abs(after - before), before);
 }
 
+/** @param {number | null | undefined} noise @returns {string} */
+function formatNoise(noise) {
+  return typeof noise === 'number' ? `±${formatValue(noise, profile.metrics[NEW].unit)}` : '–';
+}
+
+/** @param {number} count @param {number} flags @returns {string} every digit */
+function formatCalls(count, flags) {
+  return (flags & Flag.CALLS_ESTIMATED ? '~' : '') + formatExact(count);
+}
+
 /** @param {number} change @param {boolean} isNoise @returns {string} a CSS class */
 function changeClass(change, isNoise) {
   if (isNoise || change === 0) return 'muted';
@@ -68,15 +78,30 @@ function plural(count, noun) {
   return `${formatExact(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** @param {string} name @returns {[qualifier: string, own: string]} split after the last :: that
+ * is outside all brackets */
+function splitName(name) {
+  let depth = 0, end = 0;
+  for (const { 0: token, index } of name.matchAll(/::|\boperator\b|[<({>)}]/g)) {
+    if (token === 'operator' && depth === 0) break; // its own brackets need not be in pairs
+    if (token === '::' && depth === 0) end = index + 2;
+    depth += Number('<({'.includes(token)) - Number('>)}'.includes(token));
+  }
+  return [name.slice(0, end), name.slice(end)];
+}
+
 /**
  * Names share their starts (duk_, std::), so the end tells more, unless it is a list in brackets.
  * @param {string} name @param {number} letters @returns {string}
  */
 function shorten(name, letters) {
   if (name.length <= letters) return name;
-  const kept = letters - 1;
-  if (/[()<>]/.test(name)) return `${name.slice(0, kept)}…`;
-  const wholeWords = /[_:]+(.{3,})$/.exec(name.slice(-kept - 1))?.[1];
+  const kept = letters - 1, [qualifier, own] = splitName(name);
+  if (/[(<]/.test(own) && own.length > kept) {
+    return qualifier ? `…${own.slice(0, kept - 1)}…` : `${own.slice(0, kept)}…`;
+  }
+  const tail = name.slice(-kept - 1);
+  const wholeWords = (own.length < kept ? /:+(.+)$/ : /[_:]+(.{3,})$/).exec(tail)?.[1];
   return `…${wholeWords ?? name.slice(-kept)}`;
 }
 
@@ -100,4 +125,15 @@ function matcherOf(query) {
   }
   const wanted = query.toLowerCase();
   return (text) => text.toLowerCase().includes(wanted);
+}
+
+/**
+ * Matches the name as it is shown. Parameters and template arguments that are not shown count only
+ * if the query has a bracket, or "string" would find half of a C++ program.
+ * @param {string} query @returns {(func: Func) => boolean}
+ */
+function functionMatcherOf(query) {
+  const matches = matcherOf(query), spellsOut = /[(<]/.test(query);
+  return ({ name, bareName, fullName }) =>
+    [name, bareName, spellsOut && fullName].some((text) => text && matches(text));
 }

@@ -9,41 +9,26 @@
  * @property {number} flags
  * @property {number[]} total by metric
  * @property {number[] | null} self by metric; an inverted frame has none
+ * @property {number | null} noise in a comparison, of `total`; TOTAL_IS_NOISE is the verdict
  * @property {number} start its left edge, in the metric that the widths show
  * @property {() => Frame[]} expand
  * @property {Frame[] | null} children once expanded; use childrenOf
  */
 
-const paths = indexPaths(profile.tree);
+/** An inverted tree is far larger than the profile, so a search of it has a limit. */
+const MOST_FRAMES_SEARCHED = 50000;
+const NARROWEST_SEARCHED = 0.001; // of the zoom, once the limit is passed
 
-/**
- * Sums the paths, and marks those above an estimate as estimates too.
- * @param {Tree} tree
- * @returns {{total: Float64Array[], firstChild: Int32Array, nextSibling: Int32Array}} where
- * `firstChild` is indexed by a path plus one, to make room for the top
- */
-function indexPaths(tree) {
-  const count = tree.parent.length;
-  const total = tree.self.map((column) => Float64Array.from(column));
-  const firstChild = new Int32Array(count + 1).fill(-1);
-  const nextSibling = new Int32Array(count);
-  for (let path = count - 1; path >= 0; path--) {
-    const parent = tree.parent[path];
-    nextSibling[path] = firstChild[parent + 1];
-    firstChild[parent + 1] = path;
-    if (parent < 0) continue;
-    for (const column of total) column[parent] += column[path];
-    tree.flags[parent] |= tree.flags[path] & Flag.ESTIMATED;
-  }
-  return { total, firstChild, nextSibling };
-}
+const NOISE_FLAGS = Flag.SELF_IS_NOISE | Flag.TOTAL_IS_NOISE;
 
 /**
  * @param {number} func @param {number} flags @param {number[]} total
  * @param {number[] | null} self @param {() => Frame[]} expand @returns {Frame}
  */
 function newFrame(func, flags, total, self, expand) {
-  return { parent: null, depth: 0, func, flags, total, self, start: 0, expand, children: null };
+  return {
+    parent: null, depth: 0, func, flags, total, self, noise: null, start: 0, expand, children: null,
+  };
 }
 
 /** @param {Frame} frame @returns {Frame[]} those with any width, widest first */
@@ -66,16 +51,22 @@ function widthOf(frame) {
   return frame.total[state.metric];
 }
 
+/** @returns {number[][]} by metric, then by path */
+function selfColumns() {
+  return scope.tree.self.map((column, metric) => scope.tree.typicalSelf?.[metric] ?? column);
+}
+
 /** @param {number} parent a path, or -1 @returns {Frame[]} */
 function calleeFrames(parent) {
-  const { tree } = profile;
+  const { tree } = scope;
   const frames = [];
-  for (let next = paths.firstChild[parent + 1]; next >= 0; next = paths.nextSibling[next]) {
+  for (let next = scope.firstChild[parent + 1]; next >= 0; next = scope.nextSibling[next]) {
     const path = next;
-    const total = paths.total.map((column) => column[path]);
-    const self = tree.self.map((column) => column[path]);
-    frames.push(newFrame(tree.function[path], tree.flags[path], total, self,
-      () => calleeFrames(path)));
+    const total = scope.total.map((column) => column[path]);
+    const self = selfColumns().map((column) => column[path]);
+    const frame = newFrame(tree.function[path], tree.flags[path], total, self,
+      () => calleeFrames(path));
+    frames.push({ ...frame, noise: tree.noise?.[1][path] ?? null });
   }
   return frames;
 }
@@ -87,7 +78,7 @@ function calleeFrames(parent) {
 function groupTraces(traces) {
   const groups = new Map();
   for (const trace of traces) {
-    const func = profile.tree.function[trace.at];
+    const func = scope.tree.function[trace.at];
     if (groups.has(func)) groups.get(func).push(trace);
     else groups.set(func, [trace]);
   }
@@ -96,19 +87,22 @@ function groupTraces(traces) {
 
 /** @param {Trace[]} traces @returns {number[]} by metric */
 function sumTraces(traces) {
-  return profile.tree.self.map((column) =>
+  return selfColumns().map((column) =>
     traces.reduce((sum, { origin }) => sum + column[origin], 0));
 }
 
 /** @param {Trace[]} traces @returns {Frame[]} */
 function callerFrames(traces) {
-  const { tree } = profile;
+  const { tree } = scope;
   const raised = traces
     .map(({ origin, at }) => ({ origin, at: tree.parent[at] }))
     .filter(({ at }) => at >= 0);
   return Array.from(groupTraces(raised), ([func, group]) => {
-    const flags = group.reduce((all, { origin }) => all | tree.flags[origin], 0) & Flag.ESTIMATED;
-    return newFrame(func, flags, sumTraces(group), null, () => callerFrames(group));
+    const own = group.map(({ origin }) => tree.flags[origin]);
+    const marks = own.reduce((a, b) => a | b) & (Flag.ESTIMATED | Flag.CALLS_ESTIMATED);
+    const verdict = own.every((flags) => flags & Flag.SELF_IS_NOISE) ? Flag.TOTAL_IS_NOISE : 0;
+    const frame = newFrame(func, marks | verdict, sumTraces(group), null, () => callerFrames(group));
+    return { ...frame, noise: group.length === 1 ? tree.noise?.[0][group[0].origin] ?? null : null };
   });
 }
 
@@ -118,40 +112,45 @@ function callerFrames(traces) {
  * @returns {Frame[]}
  */
 function selfFrames() {
-  const { tree } = profile;
+  const { tree } = scope;
   const known = groupTraces(tree.parent
     .map((_, path) => ({ origin: path, at: path }))
     .filter(({ origin }) => !(tree.flags[origin] & Flag.TRUNCATED)));
-  return profile.functions.map((func, index) => {
+  return scope.functions.map((func, index) => {
     const own = func.self.map((value) => value ?? 0);
-    return newFrame(index, func.flags, own, null, () => {
+    const verdict = func.flags & Flag.SELF_IS_NOISE ? Flag.TOTAL_IS_NOISE : 0;
+    const frame = newFrame(index, (func.flags & ~NOISE_FLAGS) | verdict, own, null, () => {
       const traces = known.get(index) ?? [];
       const rest = sumTraces(traces).map((sum, metric) => Math.max(0, own[metric] - sum));
-      const unknown = lacksPaths ? [newFrame(PRUNED, 0, rest, null, () => [])] : [];
+      const unknown = scope.lacksPaths ? [newFrame(PRUNED, 0, rest, null, () => [])] : [];
       return [...callerFrames(traces), ...unknown];
     });
+    return { ...frame, noise: func.noise?.[0] ?? null };
   });
 }
 
-const lacksPaths = profile.tree.function.includes(PRUNED) ||
-  profile.tree.flags.some((flags) => flags & Flag.TRUNCATED);
-
-/** @returns {Frame} the root for the current metric and direction */
+/** @returns {Frame} the root for the current scope, metric and direction */
 function rootFrame() {
   const top = state.inverted ? selfFrames() : calleeFrames(-1);
-  const total = profile.metrics.map((_, metric) =>
-    top.reduce((sum, frame) => sum + frame.total[metric], 0));
-  const flags = top.reduce((all, frame) => all | frame.flags, 0) & Flag.ESTIMATED;
-  return newFrame(ROOT, flags, total, null, () => top);
+  const total = scope.sums.map((whole, metric) =>
+    (profile.comparison ? whole : top.reduce((sum, frame) => sum + frame.total[metric], 0)));
+  const marks = top.reduce((all, frame) => all | frame.flags, 0) & Flag.ESTIMATED;
+  const verdict = profile.sumIsNoise ? Flag.TOTAL_IS_NOISE : 0;
+  const frame = newFrame(ROOT, marks | verdict, total, null, () => top);
+  return { ...frame, noise: profile.sumNoise ?? null };
 }
 
-/** @param {Frame} frame @param {Frame} root of another tree
- * @returns {Frame} the frame on the same path there, or the nearest above it */
-function counterpartOf(frame, root) {
+/** @param {Frame} frame @returns {Route} */
+function routeTo(frame) {
   const route = [];
   for (let at = frame; at.parent; at = at.parent) route.push(at.func);
+  return route.reverse();
+}
+
+/** @param {Frame} root @param {Route} route @returns {Frame} the last on it that has a width */
+function frameOnRoute(root, route) {
   let found = root;
-  for (const func of route.reverse()) {
+  for (const func of route) {
     const next = childrenOf(found).find((child) => child.func === func);
     if (!next) break;
     found = next;
@@ -168,4 +167,25 @@ function walkFrames(root, visit) {
     const children = childrenOf(frame);
     for (let i = children.length - 1; i >= 0; i--) pending.push(children[i]);
   }
+}
+
+/**
+ * @param {Frame} top @param {boolean[]} wanted by function
+ * @returns {{frames: Frame[], complete: boolean}} the outermost of their frames, widest first
+ */
+function findFrames(top, wanted) {
+  /** @param {number} narrowest @param {number} budget @returns {Frame[] | null} */
+  const collect = (narrowest, budget) => {
+    /** @type {Frame[]} */
+    const frames = [];
+    walkFrames(top, (frame) => {
+      if (wanted[frame.func]) frames.push(frame);
+      return !wanted[frame.func] && widthOf(frame) >= narrowest && --budget > 0;
+    });
+    return budget > 0 ? frames.sort((a, b) => widthOf(b) - widthOf(a)) : null;
+  };
+  if (!wanted.includes(true)) return { frames: [], complete: true };
+  const all = collect(0, state.inverted ? MOST_FRAMES_SEARCHED : Infinity);
+  const frames = all ?? collect(widthOf(top) * NARROWEST_SEARCHED, Infinity) ?? [];
+  return { frames, complete: all !== null };
 }

@@ -2,9 +2,6 @@
 
 const THEME_KEY = 'kprf-theme';
 
-/** The metrics that can give the graph its widths. */
-const widthMetrics = profile.comparison ? [OLD, NEW] : profile.metrics.map((_, index) => index);
-
 /** @template T @param {(storage: Storage) => T} use @returns {T | null} */
 function withStorage(use) {
   try {
@@ -15,7 +12,7 @@ function withStorage(use) {
 }
 
 function switchTheme() {
-  choose('dark', !state.dark);
+  choose({ dark: !state.dark });
   withStorage((storage) => storage.setItem(THEME_KEY, state.dark ? 'dark' : 'light'));
 }
 
@@ -23,7 +20,7 @@ function bindTheme() {
   const system = matchMedia('(prefers-color-scheme: dark)');
   const follow = () => {
     const chosen = withStorage((storage) => storage.getItem(THEME_KEY));
-    choose('dark', chosen ? chosen === 'dark' : system.matches);
+    choose({ dark: chosen ? chosen === 'dark' : system.matches });
   };
   follow();
   system.addEventListener('change', follow);
@@ -36,77 +33,124 @@ function bindTheme() {
 function showLegend() {
   const ramp = element('span', 'swatch ramp');
   ramp.style.background = rampGradient(profile.comparison ? palette().change : palette().heat);
-  const estimates = profile.functions.some(({ flags }) => isEstimate(state.metric, flags));
+  const estimates = state.view === 'graph' &&
+    [...profile.functions.map(({ flags }) => flags), ...profile.tree.flags]
+      .some((flags) => isEstimate(state.metric, flags));
+  const waits = profile.functions.some(({ flags }) => flags & Flag.WAIT) && !profile.comparison;
   fill(byId('legend'), [
     estimates ? element('span', 'badge', '~ marks an estimate') : null,
+    ...(waits ? [element('span', 'swatch wait'), element('span', '', 'wait')] : []),
     ...(profile.comparison ? ['less', ramp, 'more than before'] : ['self cost: low', ramp, 'high']),
   ]);
 }
 
-/** @param {string} id @param {'inverted' | 'enlarged'} key */
-function bindToggle(id, key) {
-  byId(id).addEventListener('click', () => choose(key, !state[key]));
-  watch([key], () => byId(id).setAttribute('aria-pressed', String(state[key])));
+/** @template {'metric' | 'view'} Key
+ * @param {string} id @param {Key} key @param {[State[Key], string][]} choices with their labels */
+function bindSegments(id, key, choices) {
+  const switches = choices.map(([value, label]) => button('', () => choose({ [key]: value }), label));
+  fill(byId(id), switches);
+  watch([key], () => switches.forEach((each, index) => {
+    each.ariaPressed = String(choices[index][0] === state[key]);
+  }));
 }
 
-/** @param {FlameGraph} graph */
-function bindToolbar(graph) {
-  const switches = widthMetrics.map((metric) =>
-    button('', () => choose('metric', metric), profile.metrics[metric].label));
-  fill(byId('metrics'), switches);
-  watch(['metric'], () => switches.forEach((each, index) =>
-    each.setAttribute('aria-pressed', String(widthMetrics[index] === state.metric))));
-  bindToggle('invert', 'inverted');
-  bindToggle('expand', 'enlarged');
-  watch(['enlarged'], () => document.body.classList.toggle('enlarged', state.enlarged));
-  byId('reset').addEventListener('click', () => graph.zoomTo(graph.root));
+function invert() {
+  choose({ inverted: !state.inverted, zoom: [], within: null, view: 'graph' });
 }
 
-/** @param {FlameGraph} graph @param {Search} search */
-function bindKeys(graph, search) {
+function enlarge() {
+  choose({ enlarged: !state.enlarged });
+}
+
+function resetZoom() {
+  choose(state.view === 'graph' ? { zoom: [], within: null } : { span: null, slow: -1 });
+}
+
+function bindToolbar() {
+  bindSegments('metrics', 'metric', widthMetrics.map((each) => [each, profile.metrics[each].label]));
+  bindSegments('views', 'view', [['graph', 'Flame graph'], ['timeline', 'Timeline']]);
+  byId('views').hidden = profile.comparison;
+  byId('invert').addEventListener('click', invert);
+  byId('expand').addEventListener('click', enlarge);
+  byId('reset').addEventListener('click', resetZoom);
+  watch(['view', 'inverted', 'enlarged', 'zoom', 'span'], () => {
+    const isGraph = state.view === 'graph';
+    byId('flame').hidden = !isGraph;
+    byId('timeline').hidden = isGraph;
+    byId('invert').ariaPressed = String(state.inverted);
+    byId('invert').toggleAttribute('disabled', !isGraph);
+    byId('expand').ariaPressed = String(state.enlarged);
+    byId('reset').toggleAttribute('disabled', isGraph ? state.zoom.length === 0 : !state.span);
+    document.body.classList.toggle('enlarged', state.enlarged);
+  });
+}
+
+/** Dragging the gap between the graph and the table shares out the height. */
+function bindDivider() {
+  const divider = byId('divider'), main = /** @type {HTMLElement} */ (divider.parentElement);
+  divider.addEventListener('pointerdown', (event) => divider.setPointerCapture(event.pointerId));
+  divider.addEventListener('pointermove', (event) => {
+    if (!divider.hasPointerCapture(event.pointerId)) return;
+    const { top, height } = main.getBoundingClientRect();
+    main.style.setProperty('--upper', `${clamp((100 * (event.clientY - top)) / height, 20, 85)}%`);
+  });
+}
+
+/** @param {(direction: 1 | -1) => void} step */
+function bindKeys(step) {
   const help = /** @type {HTMLDialogElement} */ (byId('help'));
-  /** @type {Record<string, (() => void) | undefined>} */
+  const focusView = () => byId(state.view === 'graph' ? 'flame' : 'timeline').focus();
+  /** @param {State['view']} view */
+  const goTo = (view) => {
+    if (!profile.comparison) choose({ view });
+    focusView();
+  };
   const actions = {
     '/': () => inputById('search').select(),
     '?': () => help.showModal(),
-    0: () => graph.zoomTo(graph.root),
-    Escape: () => graph.zoomTo(graph.root),
-    e: () => choose('enlarged', !state.enlarged),
+    0: resetZoom,
+    Escape: resetZoom,
+    a: () => choose({ only: '' }),
+    e: enlarge,
     f: () => {
-      choose('enlarged', false);
+      choose({ enlarged: false });
       inputById('filter').select();
     },
-    g: () => graph.viewport.focus(),
-    i: () => choose('inverted', !state.inverted),
-    m: () => choose('metric', widthMetrics[(state.metric + 1) % widthMetrics.length]),
-    n: () => search.step(1),
-    N: () => search.step(-1),
+    g: () => goTo('graph'),
+    i: invert,
+    l: () => goTo('timeline'),
+    m: () => choose({ metric: (state.metric + 1) % widthMetrics.length }),
+    n: () => step(1),
+    N: () => step(-1),
     t: switchTheme,
   };
   byId('show-help').addEventListener('click', () => help.showModal());
   document.addEventListener('keydown', (event) => {
-    if (hasModifier(event) || help.open) return;
-    if (event.target instanceof HTMLInputElement) {
-      if (event.key === 'Escape' && !event.target.value) graph.viewport.focus();
-      return;
-    }
-    const action = actions[event.key];
-    if (!action) return;
-    event.preventDefault();
-    action();
+    if (help.open) return;
+    if (!(event.target instanceof HTMLInputElement)) dispatchKey(event, actions);
+    else if (event.key === 'Escape' && !event.target.value) focusView();
+    else if (event.key === 'Escape') choose({ filter: '' });
   });
 }
 
 function start() {
-  choose('selected', leadingFunction());
+  new Address();
   bindTheme();
   showSummary();
-  watch(['dark', 'metric'], showLegend);
-  watch(['selected', 'metric'], showPanel);
-  new Table(allSheets());
-  const graph = new FlameGraph();
-  bindToolbar(graph);
-  bindKeys(graph, new Search(graph));
+  bindToolbar();
+  bindDivider();
+  watch(['dark', 'metric', 'view'], showLegend);
+  watch(['selected', 'metric', 'only'], showPanel);
+  const graph = new FlameGraph(), search = new GraphSearch(graph), timeline = new Timeline();
+  /** @param {1 | -1} direction */
+  const step = (direction) => (state.view === 'graph' ? search : timeline).step(direction);
+  new Table([
+    functionSheet(() => (state.view === 'graph' ? graph : timeline).openSelected()),
+    ...(profile.slowCalls.length > 0 ? [slowCallSheet()] : []),
+    ...profile.listings.filter(({ rows }) => rows.length > 0).map(listingSheet),
+  ]);
+  bindSearchBox(step);
+  bindKeys(step);
 }
 
 start();

@@ -1,59 +1,21 @@
 // Draws frames on the canvas, and knows which frame lies under a point.
 
-const ROW_HEIGHT = 19;
 const NARROWEST_FRAME = 0.4; // pixels; narrower neighbours are drawn as one sliver
-const NARROWEST_ROUNDED = 8;
-const NARROWEST_LABEL = 38;
-const LABEL_PADDING = 5;
+const NARROWEST_LIT = 3;
 
 /**
  * @typedef {object} Scene
  * @property {Frame} root
  * @property {Frame} zoomed
  * @property {(Frame | null)[]} outlined
+ * @property {Frame[]} lit the widest frames of the selected function
  * @property {number} left the edges of the view, in the current metric
  * @property {number} right
  * @property {number} scroll pixels
  * @property {boolean[] | null} matched by function, during a search
  */
 
-class Painter {
-  /** @param {HTMLCanvasElement} canvas */
-  constructor(canvas) {
-    this.canvas = canvas;
-    this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
-    this.font = `11px ${getComputedStyle(canvas).getPropertyValue('--mono')}`;
-    this.width = this.height = this.letterWidth = 0;
-    /** @type {string[]} */
-    this.heat = [];
-    /** @type {CanvasPattern | string} */
-    this.hatch = '';
-  }
-
-  /** @param {number} width @param {number} height in CSS pixels */
-  resize(width, height) {
-    this.width = width;
-    this.height = height;
-    this.canvas.width = Math.round(width * devicePixelRatio);
-    this.canvas.height = Math.round(height * devicePixelRatio);
-    this.canvas.style.width = `${width}px`;
-    this.canvas.style.height = `${height}px`;
-    this.pen.scale(devicePixelRatio, devicePixelRatio);
-    this.pen.font = this.font;
-    this.pen.textBaseline = 'middle';
-    this.letterWidth = this.pen.measureText('m').width;
-  }
-
-  recolour() {
-    const tile = Object.assign(element('canvas', ''), { width: 6, height: 6 });
-    const pen = /** @type {CanvasRenderingContext2D} */ (tile.getContext('2d'));
-    pen.fillStyle = palette().faint;
-    pen.globalAlpha = 0.6;
-    for (let i = 0; i < 6; i++) pen.fillRect(i, 5 - i, 1, 1);
-    this.hatch = this.pen.createPattern(tile, 'repeat') ?? palette().faint;
-    this.heat = heatColours();
-  }
-
+class Painter extends Surface {
   /** @param {Scene} scene @param {Frame} frame @returns {{x: number, y: number, width: number}} */
   boxOf(scene, frame) {
     const scale = this.width / (scene.right - scene.left);
@@ -100,15 +62,14 @@ class Painter {
       if (y > -2 * ROW_HEIGHT) this.paintSlivers(scene, frame);
       return true;
     });
-    for (const frame of scene.outlined) if (frame) this.paintOutline(scene, frame);
+    for (const frame of scene.lit) this.paintLit(scene, frame);
+    for (const frame of scene.outlined) if (frame) this.paintOutline(this.boxOf(scene, frame));
   }
 
   /** @param {Scene} scene @param {Frame} frame @returns {[fill: string, label: string]} */
   coloursOf(scene, frame) {
-    const { neutral, match, ink, text, faint } = palette();
-    if (scene.matched) return scene.matched[frame.func] ? [match, ink] : [neutral, faint];
-    if (profile.comparison) return [changeColour(frame), text];
-    return frame.func < 0 ? [neutral, text] : [this.heat[frame.func], ink];
+    if (profile.comparison && !scene.matched) return [changeColour(frame), palette().text];
+    return this.coloursOfFunction(frame.func, scene.matched);
   }
 
   /** @param {Scene} scene @param {Frame} frame
@@ -124,39 +85,18 @@ class Painter {
     if (frame.func === PRUNED || frame.flags & Flag.TRUNCATED) {
       this.paintBox(this.hatch, x, y, drawn);
     }
+    // A comparison's colours are its figures, so there the selection gets a line instead.
+    if (profile.comparison && frame.func === state.selected) this.paintOutline({ x, y, width });
     if (width < NARROWEST_LABEL) return;
     pen.fillStyle = isAboveZoom ? palette().text : labelColour;
-    this.paintLabel(frame, x, y + ROW_HEIGHT / 2, drawn);
+    this.paintLabel(nameOf(frame.func), this.figureOf(frame), x, y, drawn);
   }
 
-  /** @param {CanvasPattern | string} style
-   * @param {number} x @param {number} y @param {number} width */
-  paintBox(style, x, y, width) {
-    const { pen } = this;
-    pen.fillStyle = style;
-    if (width < NARROWEST_ROUNDED) {
-      pen.fillRect(x, y, width, ROW_HEIGHT - 1);
-      return;
-    }
-    pen.beginPath();
-    pen.roundRect(x, y, width, ROW_HEIGHT - 1, 3);
-    pen.fill();
-  }
-
-  /** @param {Frame} frame @param {number} x @param {number} middle @param {number} width */
-  paintLabel(frame, x, middle, width) {
-    const room = width - 2 * LABEL_PADDING;
-    const letters = Math.floor(room / this.letterWidth);
-    const name = nameOf(frame.func);
-    this.pen.fillText(shorten(name, letters), x + LABEL_PADDING, middle, room);
-    if (letters - name.length < 6) return;
-    const figure = profile.comparison
+  /** @param {Frame} frame @returns {string} */
+  figureOf(frame) {
+    return profile.comparison
       ? (frameIsNoise(frame) ? 'noise ' : '') + formatRelativeChange(frame.total)
       : formatMetric(widthOf(frame), state.metric, frame.flags);
-    if (name.length + figure.length + 2 > letters) return;
-    this.pen.globalAlpha = 0.65;
-    this.pen.fillText(figure, x + LABEL_PADDING + room - figure.length * this.letterWidth, middle);
-    this.pen.globalAlpha = 1;
   }
 
   /** Children too narrow to draw come last, so one box covers them all.
@@ -171,14 +111,12 @@ class Painter {
     if (width >= NARROWEST_FRAME) this.paintBox(palette().neutral, from.x, from.y, width);
   }
 
-  /** @param {Scene} scene @param {Frame} frame */
-  paintOutline(scene, frame) {
+  /** A selected frame shows even if it is too narrow to have been drawn.
+   * @param {Scene} scene @param {Frame} frame */
+  paintLit(scene, frame) {
     const { x, y, width } = this.boxOf(scene, frame);
-    if (width <= 0) return;
-    this.pen.strokeStyle = palette().text;
-    this.pen.lineWidth = 1.5;
-    this.pen.beginPath();
-    this.pen.roundRect(x + 0.75, y + 0.75, Math.max(1, width - 2.5), ROW_HEIGHT - 2.5, 2.5);
-    this.pen.stroke();
+    if (width <= 0 || width >= NARROWEST_LIT) return;
+    const colour = profile.comparison ? palette().text : palette().selected;
+    this.paintBox(colour, Math.min(x, this.width - NARROWEST_LIT), y, NARROWEST_LIT);
   }
 }

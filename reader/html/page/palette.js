@@ -8,7 +8,9 @@
  * @property {Rgb[]} change from halved, through unchanged, to doubled
  * @property {string} neutral
  * @property {string} sampled
+ * @property {string} wait
  * @property {string} match
+ * @property {string} selected
  * @property {string} ink for labels on colour
  * @property {string} text for labels on the neutral colour, and outlines
  * @property {string} faint for labels that a search has dimmed, and hatching
@@ -22,7 +24,9 @@ const LIGHT = {
   change: [[84, 152, 245], [166, 202, 250], [231, 229, 225], [250, 178, 168], [244, 100, 92]],
   neutral: '#ebe8e2',
   sampled: '#8fd0c9',
+  wait: '#c5cfdd',
   match: '#c9a2fb',
+  selected: '#79b8ff',
   ink: '#2a1706',
   text: '#1f1d1a',
   faint: '#8a847a',
@@ -34,7 +38,9 @@ const DARK = {
   change: [[38, 110, 226], [46, 80, 138], [52, 57, 70], [134, 60, 64], [214, 54, 54]],
   neutral: '#292e3a',
   sampled: '#5fb8b0',
+  wait: '#8e9bb0',
   match: '#bb92f7',
+  selected: '#6cb0ff',
   ink: '#211204',
   text: '#f1f2f5',
   faint: '#7f8798',
@@ -60,20 +66,22 @@ function rampGradient(stops) {
 
 /** @returns {string[]} each function's colour, by its self value of the current metric */
 function heatColours() {
-  const own = profile.functions.map((func) => func.self[state.metric] ?? 0);
+  const { heat, sampled, wait } = palette();
+  const own = scope.functions.map(({ self, flags }) =>
+    (flags & Flag.WAIT ? 0 : self[state.metric] ?? 0));
   const most = own.reduce((a, b) => Math.max(a, b), 1);
-  return own.map((value, index) => profile.functions[index].flags & Flag.SAMPLED
-    ? palette().sampled
-    : rampColour(palette().heat, Math.sqrt(value / most)));
+  // In a program that was not rebuilt, one colour for all sampled code would hide the heat.
+  const isMixed = scope.functions.some(({ flags }) => !(flags & (Flag.SAMPLED | Flag.WAIT)));
+  return scope.functions.map(({ flags }, index) => {
+    if (flags & Flag.WAIT) return wait;
+    if (flags & Flag.SAMPLED && isMixed) return sampled;
+    return rampColour(heat, Math.sqrt(own[index] / most));
+  });
 }
 
 /** @param {Frame} frame of a comparison @returns {boolean} */
 function frameIsNoise(frame) {
-  let judged = frame;
-  while (state.inverted && judged.parent?.parent) judged = judged.parent;
-  const flag = state.inverted ? Flag.SELF_IS_NOISE : Flag.TOTAL_IS_NOISE;
-  if (judged.func === ROOT) return profile.sumIsNoise ?? false;
-  return judged.func >= 0 && (profile.functions[judged.func].flags & flag) !== 0;
+  return (frame.flags & Flag.TOTAL_IS_NOISE) !== 0;
 }
 
 /** @param {Frame} frame of a comparison @returns {string} */

@@ -13,68 +13,93 @@ function figureList(className, figures) {
     element('div', '', element('dt', '', label), element('dd', '', value))));
 }
 
+/** @param {string} text @returns {HTMLElement} one line of it, and all after a click */
+function foldedText(text) {
+  const folded = button('folded code muted clipped', () => {
+    folded.replaceWith(element('p', 'code muted', text));
+  }, text);
+  return titled(folded, text);
+}
+
 /** @param {Func} func @returns {HTMLElement} */
 function panelHeader(func) {
   /** @type {[number, string][]} */
   const badges = [
-    [Flag.ESTIMATED, 'time is estimated'],
+    [Flag.COUNTED, 'only counted: its time comes from samples'],
+    [func.flags & Flag.COUNTED ? 0 : Flag.ESTIMATED, 'time is estimated'],
+    [Flag.WAIT, 'a wait'],
+    [Flag.IMPORTED, 'a library call'],
     [Flag.OVERHEAD, 'mostly overhead, so its time is rough'],
     [Flag.SAMPLED, 'uninstrumented'],
     [Flag.SELF_IS_NOISE, 'self change is within the noise'],
   ];
+  const [qualifier, own] = splitName(func.name);
   const place = [func.file && placeOf(func), func.module].filter(Boolean).join('  ·  ');
   return element('header', '',
-    element('h2', '', func.name),
-    func.fullName ? element('p', 'code muted', func.fullName) : null,
+    element('h2', '', element('span', 'muted', qualifier), own),
+    func.fullName ? foldedText(func.fullName) : null,
     titled(element('p', 'muted', place), func.file ?? ''),
     ...badges.map(([flag, text]) => (func.flags & flag ? element('span', 'badge', text) : null)));
 }
 
 /** @param {Func} func @returns {HTMLElement} */
 function profileFigures(func) {
-  const { metric } = state;
-  /** @type {[string, Content][]} */
-  const figures = metric === callsMetric ? [] : [
-    ['Self', formatMetric(func.self[metric], metric, func.flags)],
-    ['Total', formatMetric(func.total[metric], metric, func.flags)],
-  ];
-  profile.metrics.forEach(({ label }, other) => {
-    if (other === metric && other !== callsMetric) return;
-    const value = func.self[other];
-    if (!value && other !== callsMetric) return;
-    const text = element('span', '', formatMetric(value, other, func.flags));
-    figures.push([label, titled(text, value === null ? '' : `${formatExact(value)}, its own`)]);
-  });
-  return figureList('flowing', figures);
+  const metric = state.metric === callsMetric ? 0 : state.metric; // the first is the time
+  const calls = func.self[callsMetric] ?? null;
+  return panelSection(profile.metrics[metric].label, scope === wholeScope ? '' : scope.label, [
+    figureList('', [
+      ['Self', formatMetric(func.self[metric], metric, func.flags)],
+      ['Total', formatMetric(func.total[metric], metric, func.flags)],
+      ['Calls', calls === null ? '–' : formatExact(calls)],
+    ]),
+  ]);
+}
+
+/** @param {Func} func @returns {HTMLElement | null} those that profileFigures leaves out */
+function otherMetrics(func) {
+  const shown = [callsMetric, state.metric === callsMetric ? 0 : state.metric];
+  const others = widthMetrics.filter((metric) => !shown.includes(metric) && func.total[metric]);
+  if (others.length === 0) return null;
+  const cells = others.flatMap((metric) => [
+    element('span', 'muted clipped', profile.metrics[metric].label),
+    ...[func.self, func.total].map((values) =>
+      element('span', '', formatMetric(values[metric], metric, func.flags))),
+  ]);
+  return element('section', 'other-metrics', element('h3', '', 'Other metrics'),
+    element('span', 'muted', 'Self'), element('span', 'muted', 'Total'), ...cells);
 }
 
 /** @param {Func} func @returns {HTMLElement} */
 function comparisonFigures(func) {
   /**
    * @param {string} label @param {(number | null)[]} values @param {number} old
-   * @param {number} noiseFlag @returns {[string, Content][]}
+   * @param {number} noiseFlag @param {number | null} [noise] @returns {[string, Content][]}
    */
-  const row = (label, values, old, noiseFlag) => {
+  const row = (label, values, old, noiseFlag, noise) => {
     const change = (values[old + 1] ?? 0) - (values[old] ?? 0);
     const className = changeClass(change, (func.flags & noiseFlag) !== 0);
     return [
       [`Old ${label}`, formatMetric(values[old], old, func.flags)],
       [`New ${label}`, formatMetric(values[old + 1], old + 1, func.flags)],
       ['Change', element('span', className, formatChange(change, old, func.flags))],
+      ['Noise', element('span', 'muted', formatNoise(noise))],
     ];
   };
-  return figureList('', [
-    ...row('self', func.self, OLD, Flag.SELF_IS_NOISE),
-    ...row('total', func.total, OLD, Flag.TOTAL_IS_NOISE),
-    ...row('calls', func.self, OLD_CALLS, 0),
+  return figureList('changes', [
+    ...row('self', func.self, OLD, Flag.SELF_IS_NOISE, func.noise?.[0]),
+    ...row('total', func.total, OLD, Flag.TOTAL_IS_NOISE, func.noise?.[1]),
+    ...row('calls', func.self, OLD_CALLS, 0).slice(0, -1),
   ]);
 }
 
-/** @param {Latency} latency @returns {HTMLElement} */
-function latencySection(latency) {
+/** @param {Func} func @param {Latency} latency @returns {HTMLElement} */
+function latencySection(func, latency) {
+  const aside = latency.calls < (func.self[callsMetric] ?? 0)
+    ? `Raw, of ${plural(latency.calls, 'timed call')} only`
+    : 'Raw, with callees';
   const spread = figureList('small', SPREAD_LABELS.map((label, index) =>
     [label, formatValue(latency.spread[index], latency.unit)]));
-  return panelSection('Time per call', 'Raw, with callees', [...histogramOf(latency), spread]);
+  return panelSection('Time per call', aside, [...histogramOf(latency), spread]);
 }
 
 /**
@@ -96,7 +121,8 @@ function shortList(items, show) {
 
 /** @param {Edge} edge @returns {string} */
 function edgeValue(edge) {
-  const { metric } = state, { flags, total } = profile.functions[edge.callee];
+  const { metric } = state, { total } = profile.functions[edge.callee];
+  const flags = edge.flags | profile.functions[edge.callee].flags;
   if (profile.comparison) return formatChange(changeOf(edge.total), NEW, flags);
   if (total[metric] !== null) return formatMetric(edge.total[metric], metric, flags);
   return edge.total[cpuMetric] ? `${formatMetric(edge.total[cpuMetric], cpuMetric, 0)} CPU` : '–';
@@ -107,30 +133,31 @@ function edgeValue(edge) {
 function edgeEntry(edge, other, whole) {
   const { metric } = state, { flags } = profile.functions[edge.callee];
   const calls = edge.self[profile.comparison ? OLD_CALLS + metric : callsMetric] ?? 0;
+  const mark = edge.flags & Flag.CALLS_ESTIMATED ? '~' : '';
   const follow = () => {
-    choose('selected', other);
+    choose({ selected: other });
     byId('panel').focus();
   };
   const entry = button('entry', follow,
-    element('span', 'code clipped', nameOf(other)),
-    element('span', 'muted', flags & Flag.SAMPLED ? '' : `${formatValue(calls, 'count')}×`),
+    nameElement(nameOf(other)),
+    element('span', 'muted', flags & Flag.SAMPLED ? '' : `${mark}${formatValue(calls, 'count')}×`),
     element('span', '', edge.caller === edge.callee ? 'recursion' : edgeValue(edge)));
   entry.style.setProperty('--share', cssShare(edge.total[metric], whole));
-  return titled(entry, `${nameOf(other)}: ${plural(calls, 'call')}`);
+  return titled(entry, `${nameOf(other)}: ${mark}${plural(calls, 'call')}`);
 }
 
-/** @param {string} title @param {'caller' | 'callee'} near @param {'caller' | 'callee'} far
- * @returns {HTMLElement | null} */
-function edgeSection(title, near, far) {
-  const { metric, selected } = state;
-  const edges = profile.edges.filter((edge) => edge[near] === selected);
+/** @param {number} selected @param {string} title
+ * @param {'caller' | 'callee'} near @param {'caller' | 'callee'} far @returns {HTMLElement | null} */
+function edgeSection(selected, title, near, far) {
+  const { metric } = state;
+  const edges = scope.edges.filter((edge) => edge[near] === selected);
   if (edges.length === 0) return null;
   edges.sort((a, b) =>
     b.total[metric] - a.total[metric] || b.total[cpuMetric] - a.total[cpuMetric]);
-  const whole = profile.functions[selected].total[metric] ?? 0;
+  const whole = scope.functions[selected].total[metric] ?? 0;
   const aside = profile.comparison ? 'Change' : profile.metrics[metric].label;
   const list = shortList(edges, (edge) => edgeEntry(edge, edge[far], whole));
-  return panelSection(title, aside, [list]);
+  return panelSection(title, scope.lacksEdges ? `${aside}, without pruned paths` : aside, [list]);
 }
 
 /** @param {NonNullable<Func['lines']>} lines @returns {HTMLElement} */
@@ -147,7 +174,8 @@ function linesSection(lines) {
 }
 
 function showPanel() {
-  const panel = byId('panel'), func = profile.functions[state.selected];
+  const shown = state.selected >= 0 ? state.selected : leadingFunction();
+  const panel = byId('panel'), func = scope.functions[shown];
   panel.tabIndex = -1;
   panel.scrollTop = 0;
   if (!func) {
@@ -157,9 +185,10 @@ function showPanel() {
   fill(panel, [
     panelHeader(func),
     profile.comparison ? comparisonFigures(func) : profileFigures(func),
-    func.latency ? latencySection(func.latency) : null,
-    edgeSection('Callers', 'callee', 'caller'),
-    edgeSection('Callees', 'caller', 'callee'),
+    func.latency ? latencySection(func, func.latency) : null,
+    edgeSection(shown, 'Callers', 'callee', 'caller'),
+    edgeSection(shown, 'Callees', 'caller', 'callee'),
     func.lines ? linesSection(func.lines) : null,
+    profile.comparison ? null : otherMetrics(func),
   ]);
 }

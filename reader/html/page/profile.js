@@ -1,6 +1,6 @@
 // The data that the C files of reader/html embed in the page.
 
-/** @typedef {'ns' | 'ticks' | 'bytes' | 'count' | 'percent' | 'id' | 'text'} Unit */
+/** @typedef {'ns' | 'ticks' | 'bytes' | 'count' | 'percent' | 'id' | 'text' | 'path'} Unit */
 
 /**
  * @typedef {object} Metric
@@ -9,13 +9,15 @@
  * @property {Unit} unit
  * @property {boolean} estimated whether all of its values are estimates
  * @property {boolean} timed whether a function's or a path's own ESTIMATED flag applies to it
+ * @property {boolean} counts whether a path's CALLS_ESTIMATED flag does
  * @property {number} sum of the whole profile
  */
 
 /**
  * @typedef {object} Latency raw durations of single calls
+ * @property {number} calls how many were timed
  * @property {Unit} unit
- * @property {(number | null)[]} spread minimum, p50, p90, p99 and maximum
+ * @property {(number | null)[]} spread as SPREAD_LABELS lists them
  * @property {[duration: number, calls: number][]} bins by rising duration
  */
 
@@ -23,12 +25,14 @@
  * @typedef {object} Func
  * @property {string} name shortened
  * @property {string} [fullName] if that differs
+ * @property {string} [bareName] without parameters and template arguments, if that differs
  * @property {string} [module]
  * @property {string} [file]
  * @property {number} [line]
  * @property {number} flags
  * @property {(number | null)[]} self by metric; null if not measured
  * @property {(number | null)[]} total by metric, with recursion counted once
+ * @property {(number | null)[]} [noise] in a comparison: of its self value, and of its total
  * @property {Latency} [latency]
  * @property {[file: string, line: number, ns: number][]} [lines] hottest first
  */
@@ -38,21 +42,77 @@
  * @property {number[]} parent -1 at the top
  * @property {number[]} function -1 for a frame that stands for pruned paths
  * @property {number[]} flags
- * @property {number[][]} self by metric, then by path
+ * @property {number[][]} self by metric, then by path; these add up to the totals
+ * @property {number[][]} [typicalSelf] in a comparison, old and new. Each figure leaves out its
+ *   own slowest runs, so these can fall short of `self`.
+ * @property {(number | null)[][]} [noise] in a comparison: of the self values, and of the totals
  */
 
 /** Its values are the callee's, by metric.
- * @typedef {{caller: number, callee: number, self: number[], total: number[]}} Edge */
+ * @typedef {{caller: number, callee: number, flags: number, self: number[], total: number[]}} Edge */
 /** @typedef {{label: string, value: number, unit: Unit, estimated: boolean}} Figure */
 /** @typedef {string | number | null} Cell */
 /** @typedef {{label: string, unit: Unit, estimated: boolean}} Heading */
-/** @typedef {{title: string, columns: Heading[], rows: Cell[][]}} Listing */
+
+/**
+ * @typedef {object} Listing
+ * @property {string} title
+ * @property {Heading[]} columns
+ * @property {{cells: Cell[], group?: string, func?: number, threads?: number[]}[]} rows Choosing
+ *   one narrows the page to its group, or selects its function.
+ */
+
+/**
+ * @typedef {object} Part what one thread did, or several that the profile does not tell apart
+ * @property {number[]} sums by metric
+ * @property {{index: number, self: number[], total: number[], latency?: Latency}[]} functions
+ * @property {Tree} tree
+ */
+
+/**
+ * @typedef {object} Group a thread or a process
+ * @property {string} key
+ * @property {string} label
+ * @property {number[]} threads
+ * @property {number[] | null} parts null if the page does not hold its own figures
+ */
+
+/**
+ * @typedef {object} Calls timed calls as columns, by rising start
+ * @property {number[]} gap nanoseconds since the start of the one before
+ * @property {number[]} duration
+ * @property {number[]} function
+ * @property {number[]} depth
+ * @property {number[]} open the indexes of those that had not returned
+ */
+
+/**
+ * @typedef {object} Track one thread's history
+ * @property {number} thread
+ * @property {string} label
+ * @property {number | null} since from when it lacks no call; null if it has only slow calls
+ * @property {boolean} overwritten whether there were calls before that
+ * @property {Calls} calls
+ */
+
+/**
+ * @typedef {object} SlowCall its own call and those inside it are in its track
+ * @property {number} track
+ * @property {number} func
+ * @property {number} depth
+ * @property {number} start
+ * @property {number} duration
+ * @property {boolean} open
+ * @property {boolean} truncated whether the first calls inside it were overwritten
+ * @property {string} path
+ */
 
 /**
  * @typedef {object} Profile
  * @property {string} title
  * @property {boolean} comparison
  * @property {boolean} [sumIsNoise] whether the whole comparison's change is within the noise
+ * @property {number | null} [sumNoise] the size of that noise
  * @property {{text: string, warning: boolean}[]} facts
  * @property {Figure[]} figures
  * @property {string[]} notes
@@ -62,6 +122,10 @@
  * @property {Edge[]} edges from all paths, pruned ones included
  * @property {Tree} tree
  * @property {Listing[]} listings
+ * @property {Group[]} groups
+ * @property {Part[]} parts none if all threads share one
+ * @property {Track[]} tracks
+ * @property {SlowCall[]} slowCalls slowest first
  */
 
 /** Bits of Func.flags and Tree.flags, as in reader/html/page.h. */
@@ -72,6 +136,10 @@ const Flag = Object.freeze({
   OVERHEAD: 8,
   SELF_IS_NOISE: 16,
   TOTAL_IS_NOISE: 32,
+  COUNTED: 64,
+  CALLS_ESTIMATED: 128,
+  WAIT: 256,
+  IMPORTED: 512,
 });
 
 /** A comparison's metrics. */
@@ -81,23 +149,29 @@ const OLD = 0, NEW = 1, OLD_CALLS = 2, NEW_CALLS = 3;
 const PRUNED = -1, ROOT = -2, NO_FUNCTION = -3;
 
 /** @type {Profile} */
-const profile = JSON.parse(document.getElementById('profile')?.textContent ?? '');
+const profile = {
+  listings: [], groups: [], parts: [], tracks: [], slowCalls: [], // a comparison has none
+  ...JSON.parse(document.getElementById('profile')?.textContent ?? ''),
+};
 
 const callsMetric = profile.metrics.findIndex((metric) => metric.key === 'calls');
 const cpuMetric = profile.metrics.findIndex((metric) => metric.key === 'cpu');
 
-/** The whole profile's value of each metric. */
-const grandTotals = profile.metrics.map((metric) => metric.sum);
+/** The metrics that can give the graph its widths. */
+const widthMetrics = profile.comparison ? [OLD, NEW] : [...profile.metrics.keys()];
+
+const SPREAD_LABELS = ['min', 'p50', 'p90', 'p99', 'p99.9', 'max'];
 
 /** @param {number} index a function's, or a stand-in @returns {string} */
 function nameOf(index) {
-  if (index === ROOT) return 'all';
+  if (index === ROOT) return scope.label;
   return index === PRUNED ? '(paths left out)' : profile.functions[index].name;
 }
 
 /** @param {number} metric @param {number} flags @returns {boolean} */
 function isEstimate(metric, flags) {
-  const { estimated, timed } = profile.metrics[metric];
+  const { estimated, timed, counts } = profile.metrics[metric];
+  if (counts) return (flags & Flag.CALLS_ESTIMATED) !== 0;
   return estimated || (timed && (flags & Flag.ESTIMATED) !== 0);
 }
 

@@ -1,16 +1,16 @@
-// What the tables hold: functions, their changes, and listings such as threads and modules.
-
-const SPREAD_LABELS = ['min', 'p50', 'p90', 'p99', 'max'];
+// The table of functions, or of their changes.
 
 /**
- * @param {string} label @param {string} className @param {(func: Func) => Cell} value
- * @param {(func: Func) => Content} show @param {string} [hint] @returns {Column}
+ * @param {string} label @param {string} className @param {number} width
+ * @param {(func: Func) => Cell} value @param {(func: Func) => Content} show
+ * @param {string} [hint] @returns {Column}
  */
-function functionColumn(label, className, value, show, hint) {
-  const { functions } = profile;
+function functionColumn(label, className, width, value, show, hint) {
+  const { functions } = scope;
   return {
     label,
     className,
+    width,
     hint,
     value: (row) => value(functions[row]),
     show: (row) => show(functions[row]),
@@ -19,24 +19,24 @@ function functionColumn(label, className, value, show, hint) {
 
 /** @returns {Column} */
 function nameColumn() {
-  return functionColumn('Function', 'text stretch code', (func) => func.fullName ?? func.name,
-    (func) => element('span', '', func.name, func.flags & Flag.OVERHEAD
+  return functionColumn('Function', 'text code', 0, (func) => func.fullName ?? func.name,
+    (func) => element('span', '', nameElement(func.name), func.flags & Flag.OVERHEAD
       ? titled(element('span', 'muted', ' *'), 'The hooks in it cost more than its own code')
-      : null));
+      : null, func.flags & Flag.WAIT ? element('span', 'tag', 'wait') : null));
 }
 
 /** @returns {Column} */
 function placeColumn() {
   const everything = (/** @type {Func} */ func) =>
     [func.module, func.file && `${func.file}:${func.line ?? 0}`].filter(Boolean).join(' ');
-  return functionColumn('Where', 'text place muted', everything, placeOf);
+  return functionColumn('Where', 'text place muted', 140, everything, placeOf);
 }
 
 /** @param {string} label @param {'self' | 'total'} part @param {string} hint @returns {Column} */
 function shareColumn(label, part, hint) {
-  const { metric } = state, whole = grandTotals[metric];
-  const most = profile.functions.reduce((a, func) => Math.max(a, func[part][metric] ?? 0), 0);
-  return functionColumn(label, part === 'total' ? 'soft' : '', (func) => func[part][metric],
+  const { metric } = state, whole = scope.sums[metric];
+  const most = scope.functions.reduce((a, func) => Math.max(a, func[part][metric] ?? 0), 0);
+  return functionColumn(label, part === 'total' ? 'soft' : '', 164, (func) => func[part][metric],
     (func) => {
       const value = func[part][metric];
       return element('span', 'share', formatMetric(value, metric, func.flags),
@@ -47,7 +47,9 @@ function shareColumn(label, part, hint) {
 
 /** @param {string} label @param {number} metric @returns {Column} */
 function callsColumn(label, metric) {
-  return functionColumn(label, '', (func) => func.self[metric] ?? null, (func) => {
+  const most = profile.functions.reduce((a, func) => Math.max(a, func.self[metric] ?? 0), 0);
+  const width = widthForText([label, formatExact(most)]);
+  return functionColumn(label, '', width, (func) => func.self[metric] ?? null, (func) => {
     const calls = func.self[metric] ?? null;
     return calls === null ? '–' : formatExact(calls);
   });
@@ -57,14 +59,14 @@ function callsColumn(label, metric) {
 function spreadColumn(label) {
   const value = (/** @type {Func} */ func) =>
     func.latency?.spread[SPREAD_LABELS.indexOf(label)] ?? null;
-  return functionColumn(`Raw ${label}`, '', value,
+  return functionColumn(`Raw ${label}`, 'optional', 76, value,
     (func) => formatValue(value(func), func.latency?.unit ?? 'ns'),
-    'The time of one call, with the hooks’ cost left in');
+    'The time of one timed call, with the hooks’ cost left in');
 }
 
 /** @returns {Column[]} */
 function profileColumns() {
-  const timed = profile.functions.some((func) => func.latency);
+  const timed = scope.functions.some((func) => func.latency);
   return [
     nameColumn(),
     shareColumn('Self', 'self', 'In the function itself'),
@@ -79,10 +81,10 @@ function profileColumns() {
  * @returns {Column} sorted by the size of the change */
 function changeColumn(label, part, noiseFlag) {
   const size = (/** @type {Func} */ func) => Math.abs(changeOf(func[part]));
-  const most = profile.functions.reduce((largest, func) => Math.max(largest, size(func)), 0);
-  return functionColumn(label, '', size, (func) => {
+  const most = scope.functions.reduce((largest, func) => Math.max(largest, size(func)), 0);
+  return functionColumn(label, '', 170, size, (func) => {
     const values = func[part], change = changeOf(values), isNoise = (func.flags & noiseFlag) !== 0;
-    return element('span', `share ${changeClass(change, isNoise)}`,
+    return element('span', `share change ${changeClass(change, isNoise)}`,
       formatChange(change, NEW, func.flags), bar(size(func), most),
       element('span', 'muted', isNoise ? 'noise' : formatRelativeChange(values)));
   }, 'New minus old');
@@ -91,11 +93,14 @@ function changeColumn(label, part, noiseFlag) {
 /** @returns {Column[]} */
 function comparisonColumns() {
   /** @param {string} label @param {number} side @returns {Column} */
-  const selfColumn = (label, side) => functionColumn(label, '', (func) => func.self[side],
+  const selfColumn = (label, side) => functionColumn(label, '', 74, (func) => func.self[side],
     (func) => formatMetric(func.self[side], side, func.flags));
+  const noise = functionColumn('Noise', 'muted', 76, (func) => func.noise?.[0] ?? null,
+    (func) => formatNoise(func.noise?.[0]), 'The change in self that chance alone explains');
   return [
     nameColumn(),
     changeColumn('Self change', 'self', Flag.SELF_IS_NOISE),
+    ...(typeof profile.sumNoise === 'number' ? [noise] : []),
     selfColumn('Old self', OLD),
     selfColumn('New self', NEW),
     changeColumn('Total change', 'total', Flag.TOTAL_IS_NOISE),
@@ -104,39 +109,22 @@ function comparisonColumns() {
   ];
 }
 
-/** @param {Cell} cell @param {Heading} heading @returns {string} */
-function formatCell(cell, { unit, estimated }) {
-  if (typeof cell === 'string') return cell;
-  if (cell !== null && unit === 'count') return formatExact(cell);
-  return (cell && estimated ? '~' : '') + formatValue(cell, unit);
-}
-
-/** @param {Listing} listing @returns {Sheet} without the columns that have no values */
-function listingSheet({ title, columns, rows }) {
-  /** @type {Column[]} */
-  const all = columns.map((heading, index) => ({
-    label: heading.label,
-    className: heading.unit === 'text' ? 'text' : '',
-    value: (row) => rows[row][index],
-    show: (row) => formatCell(rows[row][index], heading),
-  }));
+/** Waits come after the work, however long they took.
+ * @param {() => void} open @returns {Sheet} */
+function functionSheet(open) {
   return {
-    title,
-    rowCount: rows.length,
-    order: { column: -1, descending: true },
-    listsFunctions: false,
-    columns: () => all.filter((_, index) => rows.some((row) => row[index] !== null)),
-  };
-}
-
-/** @returns {Sheet[]} */
-function allSheets() {
-  const functions = {
     title: 'Functions',
-    rowCount: profile.functions.length,
-    order: { column: 1, descending: true },
-    listsFunctions: true,
+    rows: () => scope.present,
     columns: profile.comparison ? comparisonColumns : profileColumns,
+    matcher: (query) => {
+      const byName = functionMatcherOf(query), byPlace = matcherOf(query);
+      const { functions, comparison } = profile;
+      return (row) => byName(functions[row]) || (!comparison && byPlace(placeOf(functions[row])));
+    },
+    sort: profile.comparison ? '-Self change' : '-Self',
+    sinks: (row) => !profile.comparison && (profile.functions[row].flags & Flag.WAIT) !== 0,
+    followsScope: true,
+    choice: (row) => ({ selected: row }),
+    open,
   };
-  return [functions, ...profile.listings.map(listingSheet)];
 }

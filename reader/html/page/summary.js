@@ -1,20 +1,9 @@
 // The top of the page: what was profiled, its main figures, and what to keep in mind.
 
-/** @returns {number} the function with the most self cost, or with the largest change in it */
-function leadingFunction() {
-  /** @param {Func} func @returns {number} */
-  const weight = (func) =>
-    (profile.comparison ? Math.abs(changeOf(func.self)) : func.self[state.metric] ?? 0);
-  const { functions } = profile;
-  if (functions.length === 0) return NO_FUNCTION;
-  const weights = functions.map(weight);
-  return weights.reduce((best, each, index) => (each > weights[best] ? index : best), 0);
-}
-
 /** @param {string} label @param {Content} value @param {Content} aside @returns {HTMLElement} */
 function summaryCard(label, value, aside) {
-  return element('div', 'card', element('dt', '', label), element('dd', '',
-    element('strong', 'clipped', value), aside && element('span', 'muted', aside)));
+  return element('div', '', element('dt', '', label), element('dd', '',
+    element('strong', '', value), aside && element('span', 'muted', aside)));
 }
 
 /** @param {Figure} figure @returns {HTMLElement} */
@@ -23,28 +12,28 @@ function figureCard({ label, value, unit, estimated }) {
   return titled(card, `${formatExact(value)} ${unit === 'count' ? '' : unit}`);
 }
 
-/** @returns {HTMLElement} */
-function changeCard() {
-  const change = changeOf(grandTotals), isNoise = profile.sumIsNoise ?? false;
+/** @returns {HTMLElement[]} */
+function changeCards() {
+  const { sums } = wholeScope, change = changeOf(sums), isNoise = profile.sumIsNoise ?? false;
   const flags = profile.figures.some(({ estimated }) => estimated) ? Flag.ESTIMATED : 0;
-  return summaryCard(isNoise ? 'Change, within the noise' : 'Change',
+  const card = summaryCard(isNoise ? 'Change, within the noise' : 'Change',
     element('span', changeClass(change, isNoise), formatChange(change, NEW, flags)),
-    formatRelativeChange(grandTotals));
+    formatRelativeChange(sums));
+  if (typeof profile.sumNoise !== 'number') return [card];
+  return [card, titled(summaryCard('Noise', formatNoise(profile.sumNoise), null),
+    'The change that chance alone explains')];
 }
 
-/** @returns {HTMLElement | null} */
-function leaderCard() {
-  const leader = leadingFunction(), func = profile.functions[leader];
-  const { metric } = state;
-  if (!func || !(profile.comparison ? changeOf(func.self) : func.self[metric])) return null;
-  const caveat = func.flags & Flag.SELF_IS_NOISE ? ', within the noise' : '';
-  const card = profile.comparison
-    ? summaryCard(`Largest change${caveat}`, func.name,
-      formatChange(changeOf(func.self), NEW, func.flags))
-    : summaryCard(`${profile.metrics[metric].label}: top function`, func.name,
-      `${formatShare(func.self[metric] ?? 0, grandTotals[metric])} self`);
-  card.classList.add('wide');
-  return card;
+/** Says which threads the figures are of, and leads back to all. */
+function showGroup() {
+  const group = groups.get(state.only), chip = byId('only');
+  chip.hidden = !group;
+  if (!group) return;
+  const text = group.parts
+    ? `Only ${group.label}`
+    : `All threads: this page has no separate figures for ${group.label}`;
+  fill(chip, [element('span', 'clipped', text), '×']);
+  chip.title = `${text}. Click to show all threads (a).`;
 }
 
 function showSummary() {
@@ -53,9 +42,8 @@ function showSummary() {
   fill(byId('facts'), profile.facts.map(({ text, warning }) =>
     element('li', warning ? 'warning' : '', text)));
   fill(byId('notes'), profile.notes.map((note) => element('li', '', note)));
-  watch(['metric'], () => fill(byId('summary'), [
-    ...profile.figures.map(figureCard),
-    profile.comparison ? changeCard() : null,
-    leaderCard(),
-  ]));
+  fill(byId('summary'),
+    [...profile.figures.map(figureCard), ...(profile.comparison ? changeCards() : [])]);
+  byId('only').addEventListener('click', () => choose({ only: '' }));
+  watch(['only'], showGroup);
 }

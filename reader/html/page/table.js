@@ -1,11 +1,14 @@
 // A table that sorts and filters, and adds rows as they scroll into view.
 
 const ROWS_AT_ONCE = 100;
+const NARROWEST_STRETCH = 170; // pixels
+const WIDEST_COLUMN = 260;
 
 /**
  * @typedef {object} Column
  * @property {string} label
- * @property {string} className "text" for one that is sorted and filtered as text
+ * @property {string} className "text" if it is sorted as text; "optional" to hide it when narrow
+ * @property {number} width in pixels, so that no filter moves it; 0 takes the room that is left
  * @property {(row: number) => Cell} value
  * @property {(row: number) => Content} show
  * @property {string} [hint]
@@ -14,10 +17,15 @@ const ROWS_AT_ONCE = 100;
 /**
  * @typedef {object} Sheet
  * @property {string} title
- * @property {number} rowCount
+ * @property {() => number[]} rows in their usual order
  * @property {() => Column[]} columns
- * @property {{column: number, descending: boolean}} order column -1 keeps the rows' own order
- * @property {boolean} listsFunctions whether a row's number is a function's
+ * @property {(query: string) => (row: number) => boolean} matcher for the filter
+ * @property {string} [sort] the usual order, as in the state, if a column gives it
+ * @property {(row: number) => boolean} [sinks] whether a row goes last in the usual order
+ * @property {boolean} [followsScope] whether choosing a thread changes it
+ * @property {string} [hint] what choosing a row does
+ * @property {(row: number) => Partial<State> | null} choice what a row stands for
+ * @property {(row: number) => void} [open] for Enter and a double-click
  */
 
 /** @param {Column} column @returns {boolean} */
@@ -31,92 +39,103 @@ function compareCells(a, b, sign) {
   return a === b ? 0 : a < b ? -sign : sign;
 }
 
+/** @param {string[]} texts a heading and its cells @returns {number} pixels */
+function widthForText([heading, ...cells]) {
+  const longest = cells.reduce((most, text) => Math.max(most, text.length), 0);
+  return Math.min(WIDEST_COLUMN, Math.ceil(18 + Math.max(8 * longest, 6.2 * heading.length + 8)));
+}
+
+/** @param {string} title */
+function turnToSheet(title) {
+  choose({ sheet: title, filter: '', sort: '', enlarged: false });
+}
+
 class Table {
   /** @param {Sheet[]} sheets */
   constructor(sheets) {
+    this.sheets = sheets;
     this.sheet = sheets[0];
     this.view = byId('table');
-    this.filter = inputById('filter');
     this.body = element('tbody', '');
     /** @type {Column[]} */
     this.columns = [];
     /** @type {number[]} */
     this.rows = [];
 
-    this.tabs = new Map(sheets.map((sheet) =>
-      [sheet, button('', () => this.turnTo(sheet), sheet.title)]));
-    for (const tab of this.tabs.values()) tab.setAttribute('role', 'tab');
-    fill(byId('tabs'), [...this.tabs.values()]);
+    this.tabs = sheets.map(({ title }) => button('', () => turnToSheet(title), title));
+    for (const tab of this.tabs) tab.setAttribute('role', 'tab');
+    fill(byId('tabs'), this.tabs);
     this.listen();
-    watch(['metric'], () => this.render());
-    watch(['selected'], () => this.markSelected());
+    watch(['sheet', 'sort', 'filter', 'metric', 'only'], (changed) => {
+      // Choosing a thread must not rebuild the list of threads under the keyboard's focus.
+      if (this.sheet.followsScope || !isSame(changed, ['only'])) this.render();
+    });
+    watch(['selected', 'only', 'slow'], () => this.markChosen());
   }
 
   listen() {
-    const { view, filter } = this;
-    filter.addEventListener('input', () => this.render());
-    filter.addEventListener('keydown', (event) => {
-      if (event.key !== 'Enter' && event.key !== 'ArrowDown') return;
-      event.preventDefault();
-      this.enterRow(0);
-    });
+    const { view } = this;
+    bindInput('filter', 'filter');
+    byId('filter').addEventListener('keydown', (event) =>
+      dispatchKey(event, { Enter: () => this.enterRow(0), ArrowDown: () => this.enterRow(0) }));
     view.addEventListener('scroll', () => {
       if (view.scrollTop + 2 * view.clientHeight > view.scrollHeight) this.addRows();
     });
   }
 
-  /** @param {Sheet} sheet */
-  turnTo(sheet) {
-    this.sheet = sheet;
-    this.filter.value = '';
-    this.render();
+  /** @returns {{column: Column | undefined, descending: boolean}} */
+  order() {
+    const sort = state.sort || (this.sheet.sort ?? ''), descending = sort.startsWith('-');
+    const label = descending ? sort.slice(1) : sort;
+    return { column: this.columns.find((column) => column.label === label), descending };
   }
 
-  /** @param {number} column */
+  /** @param {Column} column */
   sortBy(column) {
-    const { order } = this.sheet;
-    order.descending = order.column === column
-      ? !order.descending
-      : !isTextColumn(this.columns[column]);
-    order.column = column;
-    this.render();
-    this.view.querySelectorAll('button')[column].focus();
+    const order = this.order(), index = this.columns.indexOf(column);
+    const descending = order.column === column ? !order.descending : !isTextColumn(column);
+    choose({ sort: (descending ? '-' : '') + column.label });
+    this.view.querySelectorAll('button')[index].focus();
   }
 
   /** @returns {number[]} */
   chosenRows() {
-    const { order, rowCount } = this.sheet;
-    const query = this.filter.value.trim(), matches = matcherOf(query);
-    const texts = this.columns.filter(isTextColumn);
-    const rows = Array.from({ length: rowCount }, (_, row) => row)
-      .filter((row) => !query || texts.some(({ value }) => matches(String(value(row) ?? ''))));
-    if (order.column < 0) return rows;
-    const { value } = this.columns[order.column];
-    return rows.sort((a, b) => compareCells(value(a), value(b), order.descending ? -1 : 1));
+    const { column, descending } = this.order();
+    const rows = this.sheet.rows().filter(this.sheet.matcher(state.filter));
+    if (!column) return rows;
+    const sinks = (/** @type {number} */ row) => Number(!state.sort && !!this.sheet.sinks?.(row));
+    return rows.sort((a, b) =>
+      sinks(a) - sinks(b) || compareCells(column.value(a), column.value(b), descending ? -1 : 1));
   }
 
   render() {
-    const { sheet } = this;
-    for (const [own, tab] of this.tabs) tab.setAttribute('aria-selected', String(own === sheet));
+    const { sheets } = this;
+    const sheet = (this.sheet = sheets.find(({ title }) => title === state.sheet) ?? sheets[0]);
+    this.tabs.forEach((tab, index) => { tab.ariaSelected = String(sheets[index] === sheet); });
     this.columns = sheet.columns();
     this.rows = this.chosenRows();
-    const part = this.rows.length < sheet.rowCount ? `${formatExact(this.rows.length)} of ` : '';
-    byId('row-count').textContent = part + plural(sheet.rowCount, 'row');
-    const head = element('tr', '', ...this.columns.map((_, index) => this.heading(index)));
+    const all = sheet.rows().length;
+    const part = this.rows.length < all ? `${formatExact(this.rows.length)} of ` : '';
+    byId('row-count').textContent = part + plural(all, 'row');
+    byId('sheet-hint').textContent = sheet.hint ?? '';
+    const head = element('tr', '', ...this.columns.map((column) => this.heading(column)));
+    const table = element('table', '', element('thead', '', head), this.body);
+    const least = this.columns.filter(({ className }) => className !== 'optional')
+      .reduce((sum, { width }) => sum + (width || NARROWEST_STRETCH), 0);
+    table.style.minWidth = `${least}px`;
     this.body.replaceChildren();
-    fill(this.view, [element('table', '', element('thead', '', head), this.body)]);
+    fill(this.view, [table]);
     this.view.scrollTop = 0;
     this.addRows();
   }
 
-  /** @param {number} index @returns {HTMLElement} */
-  heading(index) {
-    const column = this.columns[index], { order } = this.sheet;
-    const sorter = titled(button('', () => this.sortBy(index), column.label), column.hint ?? '');
-    const cell = element('th', isTextColumn(column) ? 'text' : '', sorter);
-    if (order.column === index) {
-      cell.setAttribute('aria-sort', order.descending ? 'descending' : 'ascending');
-    }
+  /** @param {Column} column @returns {HTMLElement} */
+  heading(column) {
+    const order = this.order();
+    const sorter = titled(button('', () => this.sortBy(column), column.label), column.hint ?? '');
+    const cell = element('th', column.className.replace(/code|muted/, ''), sorter);
+    if (column.width) cell.style.width = `${column.width}px`;
+    if (order.column === column) cell.ariaSort = order.descending ? 'descending' : 'ascending';
     return cell;
   }
 
@@ -125,7 +144,7 @@ class Table {
     this.rows.slice(first, first + ROWS_AT_ONCE).forEach((row, offset) => {
       this.body.append(this.line(row, first + offset));
     });
-    this.markSelected();
+    this.markChosen();
   }
 
   /** @param {number} row @param {number} position @returns {HTMLElement} */
@@ -134,15 +153,19 @@ class Table {
       const cell = element('td', column.className, column.show(row));
       return isTextColumn(column) ? titled(cell, String(column.value(row) ?? '')) : cell;
     });
-    const line = element('tr', this.sheet.listsFunctions ? 'opens' : '', ...cells);
+    const line = element('tr', this.sheet.choice(row) ? 'opens' : '', ...cells);
+    const open = () => {
+      this.enterRow(position);
+      this.sheet.open?.(row);
+    };
     line.tabIndex = position === 0 ? 0 : -1;
     line.addEventListener('click', () => this.enterRow(position));
-    line.addEventListener('keydown', (event) => {
-      const step = { ArrowUp: -1, ArrowDown: 1, Enter: 0 }[event.key];
-      if (step === undefined || hasModifier(event)) return;
-      event.preventDefault();
-      this.enterRow(position + step);
-    });
+    line.addEventListener('dblclick', open);
+    line.addEventListener('keydown', (event) => dispatchKey(event, {
+      ArrowUp: () => this.enterRow(position - 1),
+      ArrowDown: () => this.enterRow(position + 1),
+      Enter: open,
+    }));
     return line;
   }
 
@@ -151,13 +174,15 @@ class Table {
     if (position >= this.body.rows.length) this.addRows();
     if (!this.body.rows[position]) return;
     this.body.rows[position].focus();
-    if (this.sheet.listsFunctions) choose('selected', this.rows[position]);
+    choose(this.sheet.choice(this.rows[position]) ?? {});
   }
 
-  markSelected() {
-    if (!this.sheet.listsFunctions) return;
+  /** A row is current if the first of the things that it stands for is. */
+  markChosen() {
     Array.from(this.body.rows).forEach((line, position) => {
-      line.setAttribute('aria-current', String(this.rows[position] === state.selected));
+      const choice = this.sheet.choice(this.rows[position]) ?? {};
+      const [key] = /** @type {(keyof State)[]} */ (Object.keys(choice));
+      line.ariaCurrent = String(key !== undefined && choice[key] === state[key]);
     });
   }
 }

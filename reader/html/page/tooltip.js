@@ -1,10 +1,10 @@
-// Says in words what a frame stands for: beside the pointer, and in the line below the graph.
+// Says in words what a frame or a call stands for: beside the pointer, and in the line below the graph.
 
 /** @typedef {[label: string, text: string]} Detail */
 
 /** @param {Frame} frame @param {number} value @param {number} metric @returns {string} */
 function valueWithShare(frame, value, metric) {
-  return `${formatMetric(value, metric, frame.flags)} (${formatShare(value, grandTotals[metric])})`;
+  return `${formatMetric(value, metric, frame.flags)} (${formatShare(value, scope.sums[metric])})`;
 }
 
 /** @param {Frame} frame @returns {Detail[]} */
@@ -17,7 +17,8 @@ function profileDetails(frame) {
     details.push(['Self', valueWithShare(frame, frame.self[metric], metric)]);
   }
   if (callsMetric >= 0 && !(frame.flags & Flag.SAMPLED)) {
-    details.push(['Called', plural(frame.self[callsMetric], 'time')]);
+    details.push(['Called', (frame.flags & Flag.CALLS_ESTIMATED ? '~' : '') +
+      plural(frame.self[callsMetric], 'time')]);
   }
   return details;
 }
@@ -36,9 +37,11 @@ function comparisonDetails(frame) {
     ['Change', `${change} (${formatRelativeChange(total)})`],
     [state.inverted ? 'Self' : 'Total', oldAndNew(total, flags)],
   ];
+  if (frame.noise !== null) details.splice(1, 0, ['Noise', formatNoise(frame.noise)]);
   if (self && frame.func >= 0) {
     details.push(['Self', oldAndNew(self, flags)]);
-    details.push(['Calls', `${formatExact(self[OLD_CALLS])} → ${formatExact(self[NEW_CALLS])}`]);
+    details.push(['Calls', [OLD_CALLS, NEW_CALLS]
+      .map((side) => formatCalls(self[side], flags)).join(' → ')]);
   }
   return details;
 }
@@ -50,34 +53,45 @@ function detailsOf(frame) {
 
 /** @param {Frame} frame @returns {string[]} */
 function remarksOn(frame) {
+  const flags = profile.functions[frame.func]?.flags ?? 0;
   /** @type {[boolean, string][]} */
   const remarks = [
     [frame.func === PRUNED, 'Paths that this page does not hold. The tables still count them.'],
     [(frame.flags & Flag.TRUNCATED) !== 0,
       'The tree was cut here while recording, so self includes some callees.'],
     [(frame.flags & Flag.SAMPLED) !== 0, 'Uninstrumented code, seen by the sampler.'],
+    [(flags & Flag.WAIT) !== 0, 'A wait: the thread was blocked here.'],
+    [(flags & Flag.COUNTED) !== 0, 'Only counted, so its time comes from samples.'],
     [isEstimate(state.metric, frame.flags), 'The value is an estimate.'],
-    [profile.comparison && frameIsNoise(frame), 'The function’s change is within the noise.'],
+    [(frame.flags & Flag.CALLS_ESTIMATED) !== 0,
+      'The function’s count is exact, but this path’s part of it is an estimate.'],
+    [frameIsNoise(frame), 'This change is within the noise.'],
   ];
   return remarks.filter(([applies]) => applies).map(([, text]) => text);
 }
 
-/** @param {Frame} frame */
-function showStatus(frame) {
-  const details = detailsOf(frame).map(([label, text]) => `${label} ${text}`);
-  byId('status').textContent = [nameOf(frame.func), ...details, ...remarksOn(frame)].join('  ·  ');
+/** @typedef {{func: number, details: Detail[], remarks: string[]}} Description */
+
+/** @param {Frame} frame @returns {Description} */
+function describeFrame(frame) {
+  return { func: frame.func, details: detailsOf(frame), remarks: remarksOn(frame) };
 }
 
-/** @param {Frame} frame @param {MouseEvent} pointer */
-function showTooltip(frame, pointer) {
+/** @param {Description} description */
+function showStatus({ func, details, remarks }) {
+  const figures = details.map(([label, text]) => `${label} ${text}`);
+  byId('status').textContent = [nameOf(func), ...figures, ...remarks].join('  ·  ');
+}
+
+/** @param {Description} description @param {MouseEvent} pointer */
+function showTooltip({ func, details, remarks }, pointer) {
   const tooltip = byId('tooltip');
-  const func = frame.func >= 0 ? profile.functions[frame.func] : null;
   fill(tooltip, [
-    element('strong', 'code', nameOf(frame.func)),
-    func && element('p', 'muted', placeOf(func)),
-    element('dl', '', ...detailsOf(frame).flatMap(([label, text]) =>
+    element('strong', 'code', nameOf(func)),
+    func >= 0 ? element('p', 'muted', placeOf(profile.functions[func])) : null,
+    element('dl', '', ...details.flatMap(([label, text]) =>
       [element('dt', '', label), element('dd', '', text)])),
-    ...remarksOn(frame).map((text) => element('p', 'remark', text)),
+    ...remarks.map((text) => element('p', 'remark', text)),
   ]);
   tooltip.style.left = '0'; // so that the window's edge does not narrow it before it is measured
   tooltip.hidden = false;

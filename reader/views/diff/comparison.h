@@ -6,9 +6,7 @@
 
 #include "base/lookup.h"
 #include "base/options.h"
-#include "model/model.h"
-
-enum { OLD, NEW, SIDES };
+#include "model/change.h"
 
 /* The first three are of the metric that is compared. */
 enum quantity {
@@ -28,9 +26,10 @@ struct identity {
     const char *module; /* without its folder; NULL for the program itself */
 };
 
-/* One function in one file. */
+/* One function or path in one file. */
 struct reading {
-    uint32_t identity, file;
+    uint32_t identity; /* or the path */
+    uint32_t file;
     uint64_t values[QUANTITIES];
 };
 
@@ -46,16 +45,9 @@ struct side {
     struct profile *sum; /* of all its runs, finished */
     enum metric metric;
     struct input_file *files;
-    struct reading *readings;
-    uint32_t file_count, reading_count, run_count;
+    struct reading *readings, *path_readings;
+    uint32_t file_count, reading_count, path_reading_count, run_count;
     uint32_t *rows; /* by function id of `sum` */
-};
-
-/* How one figure went from the old runs to the new. */
-struct change {
-    uint64_t values[SIDES]; /* in a typical run */
-    uint64_t noise;         /* the change that chance explains; NOT_MEASURED with one run a side */
-    bool exact;             /* a count that is the same in all runs of each side */
 };
 
 struct row {
@@ -67,6 +59,27 @@ struct row {
     bool exceeds;                       /* --fail-above */
 };
 
+/* Readings, and the rows that they add up to. */
+struct row_set {
+    struct reading *readings[SIDES];
+    uint32_t reading_counts[SIDES];
+    uint32_t *row_of; /* by a reading's identity */
+    struct row *rows;
+    uint32_t row_count;
+};
+
+struct path {
+    uint32_t parent; /* an earlier path, or NO_ID */
+    uint32_t key;    /* an identity, or once they are matched a row */
+    uint32_t flags;  /* enum context_flag */
+};
+
+struct path_tree {
+    struct lookup ids;
+    struct path *items;
+    uint32_t count;
+};
+
 struct comparison {
     const struct options *options;
     struct side sides[SIDES];
@@ -75,26 +88,10 @@ struct comparison {
     uint32_t *row_of_identity;
     struct row *rows;
     uint32_t identity_count, row_count;
-    struct row whole; /* the program as a whole */
+    struct row whole;       /* the program as a whole */
+    struct path_tree paths; /* only for the page */
     bool exceeded;
 };
-
-static inline int64_t difference(const uint64_t values[SIDES])
-{
-    return (int64_t)values[NEW] - (int64_t)values[OLD];
-}
-
-static inline uint64_t change_size(const struct change *change)
-{
-    int64_t amount = difference(change->values);
-
-    return (uint64_t)(amount < 0 ? -amount : amount);
-}
-
-static inline bool change_is_noise(const struct change *change)
-{
-    return change->noise != NOT_MEASURED && !change->exact && change_size(change) <= change->noise;
-}
 
 static inline const struct function *row_function(const struct comparison *comparison,
                                                   const struct row *row, int *side)
@@ -115,6 +112,7 @@ uint32_t comparison_identify(struct comparison *comparison, const struct profile
 void comparison_match(struct comparison *comparison);
 /* noise.c: fills in the rows' figures. */
 void comparison_measure(struct comparison *comparison);
+void comparison_measure_rows(const struct comparison *comparison, const struct row_set *set);
 /* verdict.c: marks what exceeds --fail-above. */
 void comparison_judge(struct comparison *comparison);
 /* Sentences from malloc: what --fail-above found, or NULL without it; and how the whole changed. */
@@ -126,5 +124,10 @@ bool row_stands_out(const struct comparison *comparison, const struct row *row);
 char **comparison_cautions(const struct comparison *comparison);
 /* report.c: the table, and in text its heading. */
 enum status comparison_print(const struct comparison *comparison, FILE *out);
+/* paths.c: the page, which compares call paths too. They are read before the file is counted. */
+void comparison_read_paths(struct comparison *comparison, struct side *side,
+                           const struct profile *profile, enum metric metric);
+void comparison_write_page(const struct comparison *comparison, const char *verdict, FILE *out);
+void comparison_free_paths(struct comparison *comparison);
 
 #endif

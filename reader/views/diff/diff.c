@@ -1,40 +1,10 @@
 /* `diff OLD NEW`. comparison.h lists the steps. */
 #include <stdlib.h>
 
-#include "base/memory.h"
-#include "html/comparison.h"
 #include "model/build.h"
 #include "print/summary.h"
 #include "views/diff/comparison.h"
 #include "views/views.h"
-
-static struct html_side page_side(const struct side *side)
-{
-    return (struct html_side){side->input, side->sum, side->run_count, side->metric, side->rows};
-}
-
-static void write_page(const struct comparison *comparison, const char *verdict, FILE *out)
-{
-    bool *self = allocate(comparison->row_count, sizeof *self);
-    bool *total = allocate(comparison->row_count, sizeof *total);
-    bool has_noise = comparison->whole.self.noise != NOT_MEASURED;
-
-    for (uint32_t id = 0; id < comparison->row_count; id++) {
-        self[id] = change_is_noise(&comparison->rows[id].self);
-        total[id] = change_is_noise(&comparison->rows[id].total);
-    }
-    html_write_comparison(
-        &(struct html_comparison){.before = page_side(&comparison->sides[OLD]),
-                                  .after = page_side(&comparison->sides[NEW]),
-                                  .row_count = comparison->row_count,
-                                  .self_is_noise = has_noise ? self : NULL,
-                                  .total_is_noise = has_noise ? total : NULL,
-                                  .sum_is_noise = change_is_noise(&comparison->whole.self),
-                                  .verdict = verdict},
-        comparison->options, out);
-    free(self);
-    free(total);
-}
 
 static void print_notes(const struct comparison *comparison, const char *verdict, FILE *out)
 {
@@ -86,7 +56,7 @@ static enum status compare(struct comparison *comparison, FILE *out)
     comparison_judge(comparison);
     char *verdict = comparison_verdict(comparison);
     if (comparison->options->format == FORMAT_HTML)
-        write_page(comparison, verdict, out);
+        comparison_write_page(comparison, verdict, out);
     else
         status = comparison_print(comparison, out);
     if (status == STATUS_DONE) {
@@ -113,6 +83,7 @@ enum status view_diff(const struct options *options, FILE *out)
         free(side->readings);
         free(side->rows);
     }
+    comparison_free_paths(&comparison);
     lookup_clear(&comparison.texts);
     lookup_clear(&comparison.identity_ids);
     free(comparison.identities);

@@ -125,45 +125,67 @@ static int compare_rows(const void *left, const void *right, void *data)
                    rows[((const struct reading *)right)->identity]);
 }
 
-static void measure_rows(struct comparison *comparison, struct series *series)
-{
-    uint32_t next[SIDES] = {0};
-
-    for (uint32_t row = 0; row < comparison->row_count; row++) {
-        clear(series);
-        for (int i = 0; i < SIDES; i++) {
-            const struct side *side = &comparison->sides[i];
-            for (; next[i] < side->reading_count; next[i]++) {
-                const struct reading *reading = &side->readings[next[i]];
-                if (comparison->row_of_identity[reading->identity] != row)
-                    break;
-                add_to_run(series, i, side->files[reading->file].run, reading->values);
-            }
-        }
-        fill_row(&comparison->rows[row], series);
-    }
-}
-
-void comparison_measure(struct comparison *comparison)
+static struct series series_new(const struct comparison *comparison)
 {
     struct series series = {.is_count = true};
 
     for (int i = 0; i < SIDES; i++) {
-        struct side *side = &comparison->sides[i];
+        const struct side *side = &comparison->sides[i];
         series.runs[i] = side->run_count;
         series.is_count &= compares_counts(side);
         series.resolution = greatest(series.resolution, resolution_of(side));
         for (enum quantity quantity = 0; quantity < QUANTITIES; quantity++)
             series.values[quantity][i] = allocate(side->run_count, sizeof(uint64_t));
-        for (uint32_t file = 0; file < side->file_count; file++)
-            add_to_run(&series, i, side->files[file].run, side->files[file].whole);
-        if (side->readings)
-            qsort_r(side->readings, side->reading_count, sizeof *side->readings, compare_rows,
-                    comparison->row_of_identity);
     }
-    fill_row(&comparison->whole, &series);
-    measure_rows(comparison, &series);
+    return series;
+}
+
+static void series_free(struct series *series)
+{
     for (enum quantity quantity = 0; quantity < QUANTITIES; quantity++)
         for (int i = 0; i < SIDES; i++)
-            free(series.values[quantity][i]);
+            free(series->values[quantity][i]);
+}
+
+void comparison_measure_rows(const struct comparison *comparison, const struct row_set *set)
+{
+    struct series series = series_new(comparison);
+    uint32_t next[SIDES] = {0};
+
+    for (int i = 0; i < SIDES; i++)
+        if (set->readings[i])
+            qsort_r(set->readings[i], set->reading_counts[i], sizeof(struct reading), compare_rows,
+                    set->row_of);
+    for (uint32_t row = 0; row < set->row_count; row++) {
+        clear(&series);
+        for (int i = 0; i < SIDES; i++) {
+            for (; set->readings[i] && next[i] < set->reading_counts[i]; next[i]++) {
+                const struct reading *reading = &set->readings[i][next[i]];
+                if (set->row_of[reading->identity] != row)
+                    break;
+                add_to_run(&series, i, comparison->sides[i].files[reading->file].run,
+                           reading->values);
+            }
+        }
+        fill_row(&set->rows[row], &series);
+    }
+    series_free(&series);
+}
+
+void comparison_measure(struct comparison *comparison)
+{
+    const struct side *sides = comparison->sides;
+    struct series series = series_new(comparison);
+
+    for (int i = 0; i < SIDES; i++)
+        for (uint32_t file = 0; file < sides[i].file_count; file++)
+            add_to_run(&series, i, sides[i].files[file].run, sides[i].files[file].whole);
+    fill_row(&comparison->whole, &series);
+    series_free(&series);
+    comparison_measure_rows(comparison,
+                            &(struct row_set){{sides[OLD].readings, sides[NEW].readings},
+                                              {sides[OLD].reading_count, sides[NEW].reading_count},
+                                              comparison->row_of_identity,
+                                              comparison->rows,
+                                              comparison->row_count});
 }

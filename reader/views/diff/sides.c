@@ -67,6 +67,8 @@ static enum status add_file(struct comparison *comparison, struct side *side, co
     if (status == STATUS_DONE && one->process_count) {
         finish(one, options);
         if (metric_find(one, options->metric, &metric)) {
+            if (options->format == FORMAT_HTML)
+                comparison_read_paths(comparison, side, one, metric);
             take_readings(comparison, side, one, metric);
         } else {
             complain("%s: every input needs the metric that is compared", path);

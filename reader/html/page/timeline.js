@@ -1,0 +1,238 @@
+// The timeline's behaviour: zoom, pan, selection and search.
+
+const KEY_ZOOM = 1.6;
+const KEY_PAN = 0.15; // of the span
+const WHEEL_ZOOM = 0.002; // per pixel of scrolling
+const LEAST_DRAG = 4; // pixels; anything less is a click
+const TIMELINE_HINT = 'Scroll to zoom, drag to pan, double-click a call to fit it';
+
+class Timeline {
+  constructor() {
+    this.viewport = byId('timeline');
+    this.painter = new TrackPainter(/** @type {HTMLCanvasElement} */ (byId('timeline-canvas')));
+    this.allLanes = this.lanes = profile.tracks.map(laneOf);
+    this.whole = [0, 1];
+    /** @type {Call | null} */
+    this.current = null;
+    /** @type {Call | null} */
+    this.hovered = null;
+    /** @type {{x: number, y: number, scene: TimeScene, moved: boolean} | null} */
+    this.drag = null;
+    /** @type {boolean[] | null} */
+    this.matched = null;
+    /** @type {Call[]} */
+    this.found = [];
+    this.requestPaint = oncePerFrame(() => this.paint());
+
+    byId('no-timeline').hidden = this.lanes.length > 0;
+    byId('timeline-extent').hidden = this.lanes.length === 0;
+    watch(['only'], () => this.chooseLanes());
+    watch(['metric', 'only', 'dark'], () => this.painter.recolour());
+    watch(['query', 'only', 'view'], () => this.search());
+    watch(['slow', 'span', 'view'], (changed) => this.followSlowCall(changed));
+    watch(['metric', 'only', 'dark', 'query', 'selected', 'span'], this.requestPaint);
+    this.listen();
+  }
+
+  listen() {
+    const { viewport, painter } = this, { canvas } = painter;
+    new ResizeObserver(() => {
+      painter.resize(viewport.clientWidth, viewport.clientHeight);
+      this.paint();
+    }).observe(viewport);
+    viewport.addEventListener('scroll', this.requestPaint);
+    viewport.addEventListener('keydown', (event) => this.handleKey(event));
+    canvas.addEventListener('wheel', (event) => this.handleWheel(event), { passive: false });
+    canvas.addEventListener('pointerdown', (event) => {
+      if (event.button !== 0) return;
+      canvas.setPointerCapture(event.pointerId);
+      this.drag = { x: event.clientX, y: event.clientY, scene: this.scene(), moved: false };
+    });
+    canvas.addEventListener('pointermove', (event) => {
+      if (canvas.hasPointerCapture(event.pointerId)) this.dragTo(event);
+      else this.hover(event);
+    });
+    canvas.addEventListener('pointerleave', () => this.hover(null));
+    canvas.addEventListener('click', (event) => {
+      if (!this.drag?.moved) this.select(this.callUnder(event));
+    });
+    canvas.addEventListener('dblclick', () => this.fitCurrent());
+  }
+
+  chooseLanes() {
+    const lanes = (this.lanes = this.allLanes.filter(({ track }) => threadIsChosen(track.thread)));
+    const first = lanes.reduce((least, lane) => Math.min(least, lane.first), lanes[0]?.first ?? 0);
+    const last = lanes.reduce((most, lane) => Math.max(most, lane.last), first);
+    const margin = Math.max((last - first) / 70, SHORTEST_SPAN); // for the tips of open calls
+    this.whole = [first, last + margin];
+    this.current = this.hovered = null;
+    byId('timeline-extent').style.height = `max(100%, ${laneTop(lanes, null)}px)`;
+  }
+
+  /** @param {(keyof State)[]} changed */
+  followSlowCall(changed) {
+    if (state.view !== 'timeline') return;
+    const slow = profile.slowCalls[state.slow];
+    const isFitted = slow && isSame(state.span, spanAround(slow.start, slow.duration));
+    if (slow && (isFitted || changed.includes('slow'))) {
+      const lane = this.allLanes[slow.track];
+      if (!this.lanes.includes(lane)) return;
+      this.viewport.scrollTop = laneTop(this.lanes, lane) - RULER_HEIGHT +
+        Math.max(0, slow.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT;
+      this.markCurrent(callAt(lane, slow.depth, slow.start, 0));
+    } else if (changed.includes('view')) {
+      this.markCurrent(this.current);
+    }
+  }
+
+  /** @returns {TimeScene} */
+  scene() {
+    const { lanes, matched, hovered, current } = this, [left, right] = state.span ?? this.whole;
+    const scroll = this.viewport.scrollTop;
+    return { lanes, left, right, scroll, matched, outlined: [hovered, current] };
+  }
+
+  paint() {
+    if (this.painter.width > 0) this.painter.paint(this.scene());
+  }
+
+  /** Shows that stretch of time, as far as there is any. @param {number} left @param {number} length */
+  show(left, length) {
+    const [first, last] = this.whole;
+    const from = Math.round(clamp(left, first, last - length));
+    choose({ span: length >= last - first ? null : [from, from + Math.round(length)] });
+    this.hover(null);
+  }
+
+  /** @param {number} factor above 1 to zoom out @param {number} fixed the time that stays put */
+  zoom(factor, fixed) {
+    const { left, right } = this.scene(), length = Math.max(SHORTEST_SPAN, (right - left) * factor);
+    this.show(fixed - ((fixed - left) * length) / (right - left), length);
+  }
+
+  /** @param {number} part of the span @param {TimeScene} [from] */
+  pan(part, { left, right } = this.scene()) {
+    this.show(left + part * (right - left), right - left);
+  }
+
+  /** @param {WheelEvent} event */
+  handleWheel(event) {
+    const { deltaX, deltaY } = event;
+    event.preventDefault();
+    if (event.shiftKey) this.viewport.scrollTop += deltaY || deltaX;
+    else if (Math.abs(deltaX) > Math.abs(deltaY)) this.pan(deltaX / this.painter.width);
+    else this.zoom(Math.exp(deltaY * WHEEL_ZOOM), this.painter.timeAt(this.scene(), event.offsetX));
+  }
+
+  /** @param {PointerEvent} event */
+  dragTo(event) {
+    const { drag } = this;
+    if (!drag) return;
+    const across = drag.x - event.clientX, down = drag.y - event.clientY;
+    drag.moved ||= Math.hypot(across, down) >= LEAST_DRAG;
+    if (!drag.moved) return;
+    this.viewport.scrollTop = drag.scene.scroll + down;
+    this.pan(across / this.painter.width, drag.scene);
+  }
+
+  /** @param {KeyboardEvent} event */
+  handleKey(event) {
+    const { left, right } = this.scene(), call = this.current && factsOf(this.current);
+    const ofCall = call ? call.start + call.duration / 2 : NaN;
+    const middle = ofCall > left && ofCall < right ? ofCall : (left + right) / 2;
+    const zoomIn = () => this.zoom(1 / KEY_ZOOM, middle), zoomOut = () => this.zoom(KEY_ZOOM, middle);
+    dispatchKey(event, {
+      '+': zoomIn,
+      '=': zoomIn,
+      '-': zoomOut,
+      Backspace: zoomOut,
+      ArrowLeft: () => this.pan(-KEY_PAN),
+      ArrowRight: () => this.pan(KEY_PAN),
+      ',': () => this.stepThrough(this.callsOfSelected(), -1),
+      '.': () => this.stepThrough(this.callsOfSelected(), 1),
+      Enter: () => this.fitCurrent(),
+    });
+  }
+
+  /** @param {MouseEvent} event @returns {Call | null} */
+  callUnder(event) {
+    return this.painter.callUnder(this.scene(), event.offsetX, event.offsetY);
+  }
+
+  /** @param {MouseEvent | null} event */
+  hover(event) {
+    this.hovered = event && this.callUnder(event);
+    if (event && this.hovered) showTooltip(describeCall(this.hovered), event);
+    else hideTooltip();
+    this.painter.canvas.style.cursor = this.hovered ? 'pointer' : 'grab';
+    this.requestPaint();
+  }
+
+  /** @param {Call | null} call */
+  markCurrent(call) {
+    this.current = call;
+    if (call) showStatus(describeCall(call));
+    else byId('status').textContent = this.lanes.length > 0 ? TIMELINE_HINT : '';
+    this.showPosition();
+    this.requestPaint();
+  }
+
+  /** @param {Call | null} call */
+  select(call) {
+    this.markCurrent(call);
+    choose({ selected: call ? factsOf(call).func : NO_FUNCTION, slow: -1 });
+  }
+
+  fitCurrent() {
+    if (!this.current) return;
+    const { lane, depth } = this.current, { start, duration } = factsOf(this.current);
+    const top = laneTop(this.lanes, lane) + TITLE_HEIGHT + depth * ROW_HEIGHT;
+    scrollToRow(this.viewport, top, RULER_HEIGHT + TITLE_HEIGHT);
+    choose({ span: spanAround(start, duration) });
+    this.hover(null);
+  }
+
+  /** @returns {Call[]} */
+  callsOfSelected() {
+    return findCalls(this.lanes, (func) => func === state.selected);
+  }
+
+  /** Goes to the selected function's longest call. */
+  openSelected() {
+    const calls = this.callsOfSelected();
+    if (calls.length === 0) {
+      showStatus({ func: state.selected, details: [], remarks: ['The timeline has no call of it.'] });
+      return;
+    }
+    this.select(calls.reduce((a, b) => (factsOf(b).duration > factsOf(a).duration ? b : a)));
+    this.fitCurrent();
+  }
+
+  /** Without a current call among them, it starts from what is on screen.
+   * @param {Call[]} calls @param {1 | -1} direction */
+  stepThrough(calls, direction) {
+    if (calls.length === 0) return;
+    const at = indexOfCall(calls, this.current), { left } = this.scene();
+    const firstSeen = Math.max(0, calls.findIndex((call) => factsOf(call).start >= left));
+    this.select(calls[at < 0 ? firstSeen : stepAround(at, direction, calls.length)]);
+    this.fitCurrent();
+  }
+
+  /** @param {1 | -1} direction */
+  step(direction) {
+    this.stepThrough(this.found, direction);
+  }
+
+  search() {
+    const matched = (this.matched = searchedFunctions());
+    if (state.view !== 'timeline') return;
+    this.found = matched ? findCalls(this.lanes, (func) => matched[func]) : [];
+    this.showPosition();
+  }
+
+  showPosition() {
+    const { found } = this;
+    const summary = found.length > 0 ? plural(found.length, 'call') : state.query && 'No match';
+    showMatches(summary, indexOfCall(found, this.current), found.length, true);
+  }
+}

@@ -1,0 +1,161 @@
+// Draws the timeline. The work is bounded by the pixels on screen, however many calls there are.
+
+const RULER_HEIGHT = 22;
+const TITLE_HEIGHT = 22;
+const LANE_GAP = 6;
+const TICK_SPACING = 110; // pixels, at least
+const OPEN_TIP = 8; // pixels
+
+/**
+ * @typedef {object} TimeScene
+ * @property {Lane[]} lanes
+ * @property {number} left nanoseconds
+ * @property {number} right
+ * @property {number} scroll pixels
+ * @property {(Call | null)[]} outlined
+ * @property {boolean[] | null} matched by function, during a search
+ */
+
+/** @param {Lane} lane @returns {number} pixels */
+function laneHeight(lane) {
+  return TITLE_HEIGHT + lane.rows.length * ROW_HEIGHT + LANE_GAP;
+}
+
+/** @param {Lane[]} lanes @param {Lane | null} lane @returns {number} its top; for null, the end */
+function laneTop(lanes, lane) {
+  return lanes.slice(0, lane ? lanes.indexOf(lane) : undefined)
+    .reduce((top, each) => top + laneHeight(each), RULER_HEIGHT);
+}
+
+class TrackPainter extends Surface {
+  /** @param {TimeScene} scene @param {number} time @returns {number} */
+  xOf({ left, right }, time) {
+    return ((time - left) / (right - left)) * this.width;
+  }
+
+  /** @param {TimeScene} scene @param {number} x @returns {number} */
+  timeAt({ left, right }, x) {
+    return left + (x / this.width) * (right - left);
+  }
+
+  /** @param {TimeScene} scene @param {number} x @param {number} y @returns {Call | null} */
+  callUnder(scene, x, y) {
+    let below = y + scene.scroll - RULER_HEIGHT;
+    const lane = scene.lanes.find((each) => (below -= laneHeight(each)) < 0);
+    if (!lane || y < RULER_HEIGHT) return null;
+    const depth = Math.floor((below + laneHeight(lane) - TITLE_HEIGHT) / ROW_HEIGHT);
+    const time = this.timeAt(scene, x);
+    return callAt(lane, depth, time, 0) ??
+      callAt(lane, depth, time, (2 * (scene.right - scene.left)) / this.width);
+  }
+
+  /** @param {TimeScene} scene */
+  paint(scene) {
+    this.pen.clearRect(0, 0, this.width, this.height);
+    const ticks = this.ticksOf(scene);
+    this.pen.fillStyle = palette().neutral;
+    for (const { x } of ticks) this.pen.fillRect(x, 0, 1, this.height);
+    let top = RULER_HEIGHT - scene.scroll;
+    for (const lane of scene.lanes) {
+      if (top < this.height && top + laneHeight(lane) > 0) this.paintLane(scene, lane, top);
+      top += laneHeight(lane);
+    }
+    for (const call of scene.outlined) if (call) this.paintOutline(this.boxOf(scene, call));
+    this.paintRuler(ticks);
+  }
+
+  /** @param {TimeScene} scene @returns {{x: number, label: string}[]} at round times */
+  ticksOf(scene) {
+    const least = Math.max(1, ((scene.right - scene.left) * TICK_SPACING) / this.width);
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
+    const first = Math.ceil(Math.max(0, scene.left) / step);
+    const length = Math.min(this.width, Math.floor(scene.right / step) - first + 1);
+    return Array.from({ length }, (_, index) => (first + index) * step).map((time) =>
+      ({ x: Math.round(this.xOf(scene, time)), label: time ? formatMoment(time, step) : '0' }));
+  }
+
+  /** @param {{x: number, label: string}[]} ticks */
+  paintRuler(ticks) {
+    const { pen } = this;
+    pen.clearRect(0, 0, this.width, RULER_HEIGHT);
+    pen.fillStyle = palette().faint;
+    for (const { x, label } of ticks) {
+      pen.fillRect(x, 4, 1, RULER_HEIGHT - 6);
+      if (x + (label.length + 1) * this.letterWidth < this.width) pen.fillText(label, x + 5, 11);
+    }
+  }
+
+  /** @param {TimeScene} scene @param {Lane} lane @param {number} top */
+  paintLane(scene, lane, top) {
+    const { pen } = this, { since, overwritten } = lane.track, rowsTop = top + TITLE_HEIGHT;
+    if (overwritten || since === null) {
+      const end = since === null ? this.width : clamp(this.xOf(scene, since), 0, this.width);
+      pen.globalAlpha = 0.4;
+      pen.fillStyle = this.hatch;
+      pen.fillRect(0, rowsTop, end, lane.rows.length * ROW_HEIGHT);
+      pen.globalAlpha = 1;
+    }
+    const first = Math.max(0, Math.floor(-rowsTop / ROW_HEIGHT));
+    lane.rows.slice(first, Math.max(0, Math.ceil((this.height - rowsTop) / ROW_HEIGHT)))
+      .forEach((row, index) => this.paintRow(scene, row, rowsTop + (first + index) * ROW_HEIGHT));
+    // The title stays in view while any of its thread's rows is.
+    this.paintTitle(lane, clamp(RULER_HEIGHT, top, top + laneHeight(lane) - TITLE_HEIGHT));
+  }
+
+  /** @param {Lane} lane @param {number} y */
+  paintTitle(lane, y) {
+    const { pen } = this, { label } = lane.track, middle = y + TITLE_HEIGHT / 2;
+    pen.clearRect(0, y, this.width, TITLE_HEIGHT);
+    pen.fillStyle = palette().neutral;
+    pen.fillRect(0, y, this.width, 1);
+    pen.fillStyle = palette().text;
+    pen.fillText(label, 0, middle + 1);
+    pen.fillStyle = palette().faint;
+    pen.fillText(describeReach(lane), pen.measureText(label).width + 14, middle + 1);
+  }
+
+  /** Of the calls that lie within one pixel, the first stands for all.
+   * @param {TimeScene} scene @param {Row} row @param {number} y */
+  paintRow(scene, row, y) {
+    let at = Math.max(0, firstAfter(row.start, scene.left) - 1), painted = 0;
+    if (row.end[at] < scene.left) at++;
+    while (row.start[at] < scene.right) {
+      const x = Math.max(painted, Math.floor(this.xOf(scene, row.start[at])));
+      const end = Math.min(this.width + OPEN_TIP, this.xOf(scene, row.end[at]));
+      this.paintCall(scene, row, at, x, y, Math.max(1, end - x));
+      painted = Math.max(x + 1, Math.floor(end));
+      at = Math.max(at + 1, firstAfter(row.start, this.timeAt(scene, painted), at) - 1);
+      if (this.xOf(scene, row.end[at]) <= painted) at++;
+    }
+  }
+
+  /** @param {TimeScene} scene @param {Row} row @param {number} at
+   * @param {number} x @param {number} y @param {number} width */
+  paintCall(scene, row, at, x, y, width) {
+    const { pen } = this, isOpen = row.open.has(at), drawn = width > 3 ? width - 1 : width;
+    const [fillColour, labelColour] = this.coloursOfFunction(row.func[at], scene.matched);
+    this.paintBox(fillColour, x, y, drawn);
+    if (isOpen) {
+      pen.beginPath();
+      pen.moveTo(x + drawn - 2, y);
+      pen.lineTo(x + drawn + OPEN_TIP - 2, y + (ROW_HEIGHT - 1) / 2);
+      pen.lineTo(x + drawn - 2, y + ROW_HEIGHT - 1);
+      pen.fill();
+    }
+    const visible = Math.min(drawn, this.width - x);
+    if (visible < NARROWEST_LABEL) return;
+    const took = formatValue(row.end[at] - row.start[at], 'ns');
+    pen.fillStyle = labelColour;
+    this.paintLabel(nameOf(row.func[at]), isOpen ? `${took}, still open` : took, x, y, visible);
+  }
+
+  /** @param {TimeScene} scene @param {Call} call @returns {{x: number, y: number, width: number}} */
+  boxOf(scene, call) {
+    const { start, duration } = factsOf(call);
+    const x = Math.max(-4, this.xOf(scene, start));
+    const end = Math.min(this.width + 4, this.xOf(scene, start + duration));
+    const y = laneTop(scene.lanes, call.lane) + TITLE_HEIGHT + call.depth * ROW_HEIGHT;
+    return { x, y: y - scene.scroll, width: end < x ? 0 : Math.max(4, end - x) };
+  }
+}

@@ -1,0 +1,117 @@
+// The timeline's calls, in rows that can be searched by time.
+
+const SPAN_MARGIN = 0.08; // of a call's duration, on each side of it
+const SHORTEST_SPAN = 200; // nanoseconds
+
+/** One thread's calls at one depth, by rising start.
+ * @typedef {{start: number[], end: number[], func: number[], open: Set<number>}} Row */
+/** @typedef {{track: Track, rows: Row[], first: number, last: number}} Lane */
+/** @typedef {{lane: Lane, depth: number, index: number}} Call */
+
+/** @param {Track} track @returns {Lane} */
+function laneOf(track) {
+  const { gap, duration, depth, function: func } = track.calls, open = new Set(track.calls.open);
+  /** @type {Row[]} */
+  const rows = [];
+  let start = 0, last = 0;
+  gap.forEach((since, at) => {
+    while (rows.length <= depth[at]) rows.push({ start: [], end: [], func: [], open: new Set() });
+    const row = rows[depth[at]];
+    if (open.has(at)) row.open.add(row.start.length);
+    row.start.push((start += since));
+    row.end.push(start + duration[at]);
+    row.func.push(func[at]);
+    last = Math.max(last, start + duration[at]);
+  });
+  return { track, rows, first: gap[0] ?? 0, last };
+}
+
+/** @param {number[]} times rising @param {number} time @param {number} [from]
+ * @returns {number} the index of the first that is later */
+function firstAfter(times, time, from = 0) {
+  let low = from, high = times.length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (times[middle] > time) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** @param {Call} call @returns {{func: number, start: number, duration: number, open: boolean}} */
+function factsOf({ lane, depth, index }) {
+  const { func, start, end, open } = lane.rows[depth];
+  const duration = end[index] - start[index];
+  return { func: func[index], start: start[index], duration, open: open.has(index) };
+}
+
+/** @param {Lane} lane @param {number} depth @param {number} time
+ * @param {number} reach how far from the time a call may be @returns {Call | null} */
+function callAt(lane, depth, time, reach) {
+  const row = lane.rows[depth];
+  if (!row) return null;
+  const next = firstAfter(row.start, time);
+  const index = row.end[next - 1] < time - reach || next === 0 ? next : next - 1;
+  return row.start[index] <= time + reach ? { lane, depth, index } : null;
+}
+
+/** @param {Lane[]} lanes @param {(func: number) => boolean} isWanted
+ * @returns {Call[]} by rising start */
+function findCalls(lanes, isWanted) {
+  /** @type {(Call & {start: number})[]} */
+  const calls = [];
+  for (const lane of lanes) {
+    lane.rows.forEach((row, depth) => row.func.forEach((func, index) => {
+      if (isWanted(func)) calls.push({ lane, depth, index, start: row.start[index] });
+    }));
+  }
+  return calls.sort((a, b) => a.start - b.start);
+}
+
+/** @param {Call[]} calls @param {Call | null} call @returns {number} or -1 */
+function indexOfCall(calls, call) {
+  return calls.findIndex(({ lane, depth, index }) =>
+    lane === call?.lane && depth === call.depth && index === call.index);
+}
+
+/** @param {number} start @param {number} duration @returns {number[]} */
+function spanAround(start, duration) {
+  const margin = Math.max(duration * SPAN_MARGIN, (SHORTEST_SPAN - duration) / 2);
+  return [Math.floor(start - margin), Math.ceil(start + duration + margin)];
+}
+
+/** @param {number} time @param {number} step the least difference that must show
+ * @returns {string} */
+function formatMoment(time, step) {
+  const size = Math.max(Math.abs(time), step);
+  const rank = clamp(Math.floor(Math.log10(size) / 3), 0, 3);
+  const decimals = clamp(3 * rank - Math.floor(Math.log10(step)), 0, 3 * rank);
+  return (time / 1000 ** rank).toFixed(decimals) + SCALES.ns?.suffixes[rank];
+}
+
+/** @param {Lane} lane @returns {string} how far back it reaches */
+function describeReach({ track, last }) {
+  if (track.since === null) return 'slow calls only';
+  if (!track.overwritten) return 'from its start';
+  return `the last ${formatValue(Math.max(0, last - track.since), 'ns')}; older calls were overwritten`;
+}
+
+/** @param {Call} call @returns {Description} */
+function describeCall(call) {
+  const { func, start, duration, open } = factsOf(call), { label, since, overwritten } = call.lane.track;
+  /** @type {[boolean, string][]} */
+  const remarks = [
+    [open, 'Still open: it had not returned when the profile ended.'],
+    [(profile.functions[func].flags & Flag.WAIT) !== 0, 'A wait: the thread was blocked here.'],
+    [overwritten && start < (since ?? 0), 'It began before the oldest call that the thread kept.'],
+  ];
+  return {
+    func,
+    details: [
+      [open ? 'Open for' : 'Took', formatValue(duration, 'ns')],
+      ['Started at', formatMoment(start, Math.max(1, duration / 10))],
+      ['Thread', label],
+    ],
+    remarks: remarks.filter(([applies]) => applies).map(([, text]) => text),
+  };
+}
