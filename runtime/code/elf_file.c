@@ -25,7 +25,7 @@ bool elf_file_open(struct elf_file *file, const char *path)
     if (bytes == MAP_FAILED)
         return false;
     const Elf64_Ehdr *header = bytes;
-    *file = (struct elf_file){bytes, (size_t)status.st_size, NULL, header->e_shnum};
+    *file = (struct elf_file){bytes, (size_t)status.st_size, NULL, header->e_shnum, false};
     file->sections = elf_file_range(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
     if (file->sections && memcmp(header->e_ident, ELFMAG, SELFMAG) == 0)
         return true;
@@ -35,7 +35,8 @@ bool elf_file_open(struct elf_file *file, const char *path)
 
 void elf_file_close(struct elf_file *file)
 {
-    munmap((void *)file->bytes, file->size);
+    if (!file->is_borrowed)
+        munmap((void *)file->bytes, file->size);
 }
 
 static const char *string_at(const struct elf_file *file, size_t section, size_t offset)
@@ -60,23 +61,39 @@ const Elf64_Shdr *elf_file_section(const struct elf_file *file, const char *name
     return NULL;
 }
 
-void elf_file_functions(const struct elf_file *file,
-                        void (*visit)(const struct elf_symbol *symbol, void *data), void *data)
+void elf_visit_entry(const Elf64_Sym *entry, const char *name, bool with_variables,
+                     elf_visitor *visit, void *data)
+{
+    unsigned type = ELF64_ST_TYPE(entry->st_info);
+    const struct elf_symbol symbol = {name, entry->st_value, MAX(entry->st_size, 1),
+                                      ELF64_ST_BIND(entry->st_info) != STB_LOCAL,
+                                      entry->st_shndx != SHN_UNDEF};
+
+    /* An undefined function has a value if its PLT stub stands for its address. */
+    if ((type == STT_FUNC || (with_variables && type == STT_OBJECT)) && symbol.value && name)
+        visit(&symbol, data);
+}
+
+static void visit_tables(const struct elf_file *file, bool with_variables, elf_visitor *visit,
+                         void *data)
 {
     for (size_t i = 0; i < file->section_count; i++) {
         const Elf64_Shdr *table = &file->sections[i];
         const Elf64_Sym *entries = elf_file_range(file, table->sh_offset, table->sh_size);
         if (!entries || (table->sh_type != SHT_SYMTAB && table->sh_type != SHT_DYNSYM))
             continue;
-        for (size_t k = 0; k < table->sh_size / sizeof *entries; k++) {
-            const Elf64_Sym *entry = &entries[k];
-            /* An undefined function has a value if its PLT stub stands for its address. */
-            struct elf_symbol symbol = {string_at(file, table->sh_link, entry->st_name),
-                                        entry->st_value, MAX(entry->st_size, 1),
-                                        ELF64_ST_BIND(entry->st_info) != STB_LOCAL,
-                                        entry->st_shndx != SHN_UNDEF};
-            if (ELF64_ST_TYPE(entry->st_info) == STT_FUNC && symbol.value && symbol.name)
-                visit(&symbol, data);
-        }
+        for (size_t k = 0; k < table->sh_size / sizeof *entries; k++)
+            elf_visit_entry(&entries[k], string_at(file, table->sh_link, entries[k].st_name),
+                            with_variables, visit, data);
     }
+}
+
+void elf_file_functions(const struct elf_file *file, elf_visitor *visit, void *data)
+{
+    visit_tables(file, false, visit, data);
+}
+
+void elf_file_symbols(const struct elf_file *file, elf_visitor *visit, void *data)
+{
+    visit_tables(file, true, visit, data);
 }

@@ -1,4 +1,4 @@
-/* An ELF file's sections and function symbols, which are not loaded with its code.
+/* An ELF file's sections and symbols, which are not loaded with its code.
  * All need the shield. */
 #ifndef KPRF_ELF_FILE_H
 #define KPRF_ELF_FILE_H
@@ -14,6 +14,7 @@ struct elf_file {
     size_t size;
     const Elf64_Shdr *sections;
     size_t section_count;
+    bool is_borrowed; /* closing leaves it mapped */
 };
 
 struct elf_symbol {
@@ -29,8 +30,14 @@ void elf_file_close(struct elf_file *file);
 const void *elf_file_range(const struct elf_file *file, uint64_t offset, uint64_t size);
 const Elf64_Shdr *elf_file_section(const struct elf_file *file, const char *name);
 
-/* Visits .symtab and .dynsym, so a symbol may come twice. */
-void elf_file_functions(const struct elf_file *file,
-                        void (*visit)(const struct elf_symbol *symbol, void *data), void *data);
+typedef void elf_visitor(const struct elf_symbol *symbol, void *data);
+
+/* These visit .symtab and .dynsym, so a symbol may come twice. The second includes variables. */
+void elf_file_functions(const struct elf_file *file, elf_visitor *visit, void *data);
+void elf_file_symbols(const struct elf_file *file, elf_visitor *visit, void *data);
+
+/* Visits an entry of a symbol table if it names a place of a function, or perhaps of a variable. */
+void elf_visit_entry(const Elf64_Sym *entry, const char *name, bool with_variables,
+                     elf_visitor *visit, void *data);
 
 #endif

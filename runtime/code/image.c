@@ -4,6 +4,9 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "code/modules.h"
+#include "code/real.h"
+
 const Elf64_Phdr *image_header(const struct image *image, uint32_t type)
 {
     for (size_t i = 0; i < image->header_count; i++)
@@ -99,12 +102,35 @@ bool image_find_without_lock(uintptr_t address, struct image *image)
     return image_segment(image, address) || find_library(address, image);
 }
 
+static bool ask_loader(uintptr_t address, struct image *image)
+{
+    return dl_iterate_phdr(match_object, &(struct search){address, image}) != 0;
+}
+
+/* The records are right only if every dlclose reaches us. */
+static bool find_on_record(uintptr_t address, struct image *image)
+{
+    const struct module *module = real.sees_dlclose ? modules_at(address) : NULL;
+
+    if (module)
+        *image = module->image;
+    return module != NULL;
+}
+
 bool image_find(uintptr_t address, bool thorough, struct image *image)
 {
     if (image_find_without_lock(address, image))
         return true;
-    return (thorough || !HAS_QUICK_SEARCH) &&
-           dl_iterate_phdr(match_object, &(struct search){address, image}) != 0;
+    if (thorough)
+        return ask_loader(address, image);
+    return !HAS_QUICK_SEARCH && (find_on_record(address, image) || ask_loader(address, image));
+}
+
+bool image_is_loaded(uintptr_t address)
+{
+    struct image image;
+
+    return image_find(address, !HAS_QUICK_SEARCH, &image);
 }
 
 const void *image_note(const struct image *image, const char *owner, uint32_t type, size_t *size)
@@ -146,4 +172,19 @@ static int match_runtime_or_libc(struct dl_phdr_info *info, size_t size, void *u
 bool image_runtime_precedes_libc(void)
 {
     return dl_iterate_phdr(match_runtime_or_libc, NULL) != FOUND_LIBC;
+}
+
+static int read_unloaded(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = info->dlpi_subs;
+    return 1;
+}
+
+uint64_t image_count_unloaded(void)
+{
+    uint64_t count = 0;
+
+    dl_iterate_phdr(read_unloaded, &count);
+    return count;
 }

@@ -18,13 +18,19 @@ struct image image_from_loader(const struct dl_phdr_info *info);
 bool image_is_program(const struct image *image);
 
 /* Since glibc 2.35, this takes the loader's lock only if `thorough` and the quick search
- * fails, as it does for an object that is still being relocated. */
+ * fails, as it does for an object that is still being relocated. Before that version, it
+ * does also for an object that has no module yet. */
 bool image_find(uintptr_t address, bool thorough, struct image *image);
 /* Before glibc 2.35, this finds only the program. */
 bool image_find_without_lock(uintptr_t address, struct image *image);
+/* Whether any object is there. Before glibc 2.35, this takes the loader's lock. */
+bool image_is_loaded(uintptr_t address);
 
 /* In the order of loading. Takes the loader's lock. */
 bool image_runtime_precedes_libc(void);
+
+/* How many objects the loader has unloaded so far. Takes the loader's lock. */
+uint64_t image_count_unloaded(void);
 
 const Elf64_Phdr *image_header(const struct image *image, uint32_t type);
 /* The loadable segment that holds `address`, or NULL. */

@@ -5,51 +5,102 @@
 #include "base/heap.h"
 #include "base/map.h"
 #include "base/sort.h"
-#include "code/modules.h"
+#include "code/exports.h"
 #include "file/store.h"
 
-/* The addresses of one module that lack a name, sorted, and the best symbol for each. */
+#define FIRST_CAPACITY 4
+
+/* The addresses of one module that lack a name, and while it is being named, the best symbol
+ * for each. */
 struct wanted {
+    struct wanted *next;
     const struct module *module;
     struct pair *addresses;
     struct elf_symbol *best;
     size_t count, capacity;
 };
 
-static struct map tried;
+static struct {
+    struct map tried, wanted_by_module;
+    struct wanted *waiting;
+    /* The last record of each kind that has been looked at. */
+    struct store_walk functions, samples, sites;
+} symbols;
 
-static void want(struct wanted *wanted, uintptr_t address)
+static struct wanted *wanted_of(const struct module *module)
 {
-    uint64_t key = modules_key(wanted->module, address);
+    struct wanted *wanted = (struct wanted *)map_get(&symbols.wanted_by_module, module->number);
 
-    if (map_get(&tried, key))
-        return;
-    if (!wanted->addresses)
-        wanted->capacity++;
-    else if (wanted->count < wanted->capacity && map_put(&tried, key, 1))
-        wanted->addresses[wanted->count++].key = address - wanted->module->bias;
+    if (wanted)
+        return wanted;
+    wanted = heap_alloc(sizeof *wanted);
+    if (!wanted || !map_put(&symbols.wanted_by_module, module->number, (uintptr_t)wanted)) {
+        heap_free(wanted, sizeof *wanted);
+        return NULL;
+    }
+    *wanted = (struct wanted){.next = symbols.waiting, .module = module};
+    return symbols.waiting = wanted;
 }
 
-/* Counts the addresses at first, and lists them once there is room. */
-static void gather(struct wanted *wanted)
+static bool grow(struct wanted *wanted)
 {
-    const struct module *module = wanted->module;
-    struct store_walk functions = {.kind = KPRF_SECTION_FUNCTIONS};
-    struct store_walk samples = {.kind = KPRF_SECTION_SAMPLES};
-    struct store_walk sites = {.kind = KPRF_SECTION_ALLOC_SITES};
+    size_t capacity = MAX(wanted->capacity * 2, FIRST_CAPACITY);
+    struct pair *larger = heap_alloc(capacity * sizeof *larger);
 
-    for (const struct kprf_function *function; (function = store_next(&functions));)
-        if (function->module == module->ref)
-            want(wanted, function->address);
-    for (struct kprf_sample *sample; (sample = store_next(&samples));) {
-        if (!sample->module && sample->address && modules_at(sample->address) == module)
-            sample->module = module->ref;
-        if (sample->module == module->ref)
-            want(wanted, sample->address);
-    }
-    for (const struct kprf_alloc_site *site; (site = store_next(&sites));)
-        if (site->address && modules_at(site->address) == module)
-            want(wanted, site->address);
+    if (!larger)
+        return false;
+    for (size_t i = 0; i < wanted->count; i++)
+        larger[i] = wanted->addresses[i];
+    heap_free(wanted->addresses, wanted->capacity * sizeof *larger);
+    wanted->addresses = larger;
+    wanted->capacity = capacity;
+    return true;
+}
+
+void symbols_want(const struct module *module, uintptr_t address)
+{
+    uint64_t key = modules_key(module, address);
+
+    if (!module || !module->ref || map_get(&symbols.tried, key))
+        return;
+    struct wanted *wanted = wanted_of(module);
+    if (wanted && (wanted->count < wanted->capacity || grow(wanted)) &&
+        map_put(&symbols.tried, key, 1))
+        wanted->addresses[wanted->count++].key = address - module->bias;
+}
+
+static void *next_new(struct store_walk *last, enum kprf_section_kind kind)
+{
+    struct store_walk walk = {kind, last->section, last->index};
+    void *record = store_next(&walk);
+
+    if (record)
+        *last = walk;
+    return record;
+}
+
+/* A signal handler cannot register a module, so it may have left `ref` at 0. */
+static void want_sampled(kprf_ref *ref, uintptr_t address)
+{
+    const struct module *module = *ref ? modules_of_ref(*ref) : modules_register_at(address);
+
+    if (module)
+        *ref = module->ref;
+    symbols_want(module, address);
+}
+
+static void gather(void)
+{
+    const struct kprf_function *function;
+    const struct kprf_alloc_site *site;
+    struct kprf_sample *sample;
+
+    while ((function = next_new(&symbols.functions, KPRF_SECTION_FUNCTIONS)))
+        symbols_want(modules_of_ref(function->module), function->address);
+    while ((sample = next_new(&symbols.samples, KPRF_SECTION_SAMPLES)))
+        want_sampled(&sample->module, sample->address);
+    while ((site = next_new(&symbols.sites, KPRF_SECTION_ALLOC_SITES)))
+        symbols_want(modules_register_at(site->address), site->address);
 }
 
 /* Of several names for one place, the public one is what the programmer knows. */
@@ -90,35 +141,57 @@ static void store_best(const struct wanted *wanted)
     }
 }
 
-static void name_module(const struct module *module)
+static void name_module(struct wanted *wanted)
 {
-    struct wanted wanted = {.module = module};
     struct elf_file file;
+    struct image image;
 
-    gather(&wanted);
-    if (!wanted.capacity || !modules_open_file(module, &file))
+    if (!(wanted->best = heap_alloc(wanted->count * sizeof *wanted->best)))
         return;
-    wanted.addresses = heap_alloc(wanted.capacity * sizeof *wanted.addresses);
-    wanted.best = heap_alloc(wanted.capacity * sizeof *wanted.best);
-    if (wanted.addresses && wanted.best) {
-        gather(&wanted);
-        sort_pairs(wanted.addresses, wanted.count);
-        elf_file_functions(&file, offer, &wanted);
-        store_best(&wanted);
+    sort_pairs(wanted->addresses, wanted->count);
+    if (modules_open_file(wanted->module, &file)) {
+        elf_file_symbols(&file, offer, wanted);
+        store_best(wanted);
+        elf_file_close(&file);
+    } else if (modules_image(wanted->module, &image)) {
+        exports_each(&image, offer, wanted);
+        store_best(wanted);
     }
-    heap_free(wanted.addresses, wanted.capacity * sizeof *wanted.addresses);
-    heap_free(wanted.best, wanted.capacity * sizeof *wanted.best);
-    elf_file_close(&file);
+    heap_free(wanted->best, wanted->count * sizeof *wanted->best);
+}
+
+static void name_waiting(bool with_program)
+{
+    gather();
+    for (struct wanted **link = &symbols.waiting, *wanted; (wanted = *link);) {
+        if (wanted->module->is_program && !with_program) {
+            link = &wanted->next;
+            continue;
+        }
+        *link = wanted->next;
+        name_module(wanted);
+        map_remove(&symbols.wanted_by_module, wanted->module->number);
+        heap_free(wanted->addresses, wanted->capacity * sizeof *wanted->addresses);
+        heap_free(wanted, sizeof *wanted);
+    }
 }
 
 void symbols_store(void)
 {
-    for (const struct module *module = modules_first(); module; module = module->next)
-        if (module->ref)
-            name_module(module);
+    name_waiting(true);
+}
+
+void symbols_store_libraries(void)
+{
+    name_waiting(false);
+}
+
+void symbols_rewind(void)
+{
+    symbols.samples = symbols.sites = (struct store_walk){0};
 }
 
 void symbols_forget(void)
 {
-    tried = (struct map){0};
+    memset(&symbols, 0, sizeof symbols);
 }

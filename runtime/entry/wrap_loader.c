@@ -6,13 +6,11 @@
 
 WRAPPER int dlclose(void *handle)
 {
-    bool is_running = gate.value > GATE_SHUT;
-
-    if (is_running)
-        unload_begin();
+    struct unload unload = gate_is_open() ? unload_begin(handle) : (struct unload){0};
     int result = REAL(dlclose)(handle);
+
     /* A destructor may have made the first call. */
-    if (gate.value > GATE_SHUT)
-        unload_end();
+    if (gate_is_open())
+        unload_end(unload);
     return result;
 }

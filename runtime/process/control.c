@@ -2,6 +2,7 @@
 
 #include "base/config.h"
 #include "base/lock.h"
+#include "code/symbols.h"
 #include "process/process.h"
 #include "record/clear.h"
 #include "record/frames.h"
@@ -78,6 +79,7 @@ void control_reset(void)
     changes.active_at_reset = now - store_process->paused_ticks;
     changes.resets++;
     clear_profile(now);
+    symbols_rewind();
     announce();
     lock_release();
     visit_own_lane();

@@ -220,7 +220,7 @@ int process_initialize(void)
 static void bring_up_to_date(void)
 {
     FEATURES_TELL(refresh, ());
-    modules_find_addresses();
+    symbols_rewind();
     symbols_store();
     threads_refresh();
     facts_record_progress();

@@ -2,12 +2,13 @@
 
 #include "base/lock.h"
 #include "code/cfi.h"
-#include "code/modules.h"
+#include "code/module_file.h"
 #include "code/real.h"
 #include "code/symbols.h"
 #include "threads/catch_up.h"
 
 static uint64_t under_way;
+static uint32_t profile; /* rises in each forked child */
 
 static void announce(void)
 {
@@ -20,23 +21,43 @@ static void announce(void)
 
 /* Names are stored on both sides: samples need the module loaded, and its destructors are
  * new functions. Its file may be rebuilt as soon as dlclose returns. */
-void unload_begin(void)
-{
-    lock_write();
-    under_way++;
-    modules_find_addresses();
-    symbols_store();
-    announce();
-    lock_release();
-}
-
-void unload_end(void)
+struct unload unload_begin(const void *handle)
 {
     shield_raise();
-    modules_mark_unloaded();
+    struct unload unload = {.unloaded_before = image_count_unloaded(), .profile = profile};
+    lock_write();
+    under_way++;
+    if ((unload.module = modules_at((uintptr_t)((const struct link_map *)handle)->l_ld)))
+        module_file_hold(unload.module);
+    symbols_store_libraries();
+    announce();
+    lock_release();
+    shield_lower();
+    return unload;
+}
+
+/* Most often only the handle's own module goes, and then no other has to be looked at. */
+static void find_the_gone(struct unload unload)
+{
+    uint64_t unloaded = image_count_unloaded() - unload.unloaded_before;
+
+    unloaded -= unloaded && unload.module && modules_notice_unloaded(unload.module);
+    for (struct module *module = modules_first(); module && unloaded; module = module->next)
+        modules_notice_unloaded(module);
+}
+
+void unload_end(struct unload unload)
+{
+    /* A destructor may have forked. */
+    if (unload.profile != profile)
+        unload.module = NULL;
+    shield_raise();
+    find_the_gone(unload);
     lock_write();
     under_way -= under_way > 0;
-    symbols_store();
+    symbols_store_libraries();
+    if (unload.module)
+        module_file_release(unload.module);
     announce();
     lock_release();
     shield_lower();
@@ -71,4 +92,5 @@ bool unload_check(struct lane *lane, uintptr_t function)
 void unload_forget(void)
 {
     under_way = 0;
+    profile++;
 }

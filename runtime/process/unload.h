@@ -2,11 +2,18 @@
 #ifndef KPRF_UNLOAD_H
 #define KPRF_UNLOAD_H
 
+#include "code/modules.h"
 #include "record/lane.h"
 
-/* Around the real dlclose. */
-void unload_begin(void);
-void unload_end(void);
+struct unload {
+    struct module *module; /* the handle's, if it is on record */
+    uint64_t unloaded_before;
+    uint32_t profile;
+};
+
+/* Around the real dlclose. If the profile began in between, the end gets all zeros. */
+struct unload unload_begin(const void *handle);
+void unload_end(struct unload unload);
 
 /* Before a function is looked up by its address. False if the answer must not be cached. */
 bool unload_check(struct lane *lane, uintptr_t function);
