@@ -16,7 +16,7 @@
 struct writer {
     const struct profile *profile;
     struct metric_list metrics; /* the chosen one first, as consumers sort by that */
-    uint32_t calls_place;
+    uint32_t calls_index;
     FILE *out;
     struct callgrind_names *names;
     struct hot_lines lines;
@@ -31,10 +31,10 @@ static void order_metrics(struct writer *writer)
     for (; metrics->chosen > 0; metrics->chosen--)
         metrics->items[metrics->chosen] = metrics->items[metrics->chosen - 1];
     metrics->items[0] = chosen;
-    writer->calls_place = NO_ID;
+    writer->calls_index = NO_ID;
     for (uint32_t i = 0; i < metrics->count; i++)
         if (metrics->items[i] == METRIC_CALLS)
-            writer->calls_place = i;
+            writer->calls_index = i;
 }
 
 static void write_values(const struct writer *writer, const uint64_t *values)
@@ -128,7 +128,7 @@ static void write_self(const struct writer *writer, uint32_t id)
  * were not counted shows one. */
 static void write_call(const struct writer *writer, const struct edge *edge)
 {
-    uint64_t calls = writer->calls_place == NO_ID ? 0 : edge->self[writer->calls_place];
+    uint64_t calls = writer->calls_index == NO_ID ? 0 : edge->self[writer->calls_index];
 
     callgrind_name_callee(writer->names, edge->callee);
     fprintf(writer->out, "calls=%" PRIu64 " %" PRIu32 "\n%" PRIu32, greatest(calls, 1),

@@ -18,8 +18,8 @@ struct spelling {
 
 struct callgrind_names {
     FILE *out;
-    struct spelling *places; /* by function */
-    uint32_t place_count;
+    struct spelling *spellings; /* by function */
+    uint32_t count;
     uint32_t current;
     struct lookup numbers[PART_COUNT];
     uint32_t number_counts[PART_COUNT];
@@ -37,7 +37,7 @@ static char *spell_file(const char *file)
     return spelled;
 }
 
-static struct spelling place_of(const struct profile *profile, uint32_t id)
+static struct spelling spelling_of(const struct profile *profile, uint32_t id)
 {
     static const char *const made_up_names[] = {[MADE_UP_TOP] = "[top]",
                                                 [MADE_UP_OUTSIDE] = "[outside the tree]",
@@ -58,19 +58,19 @@ static void replace_text(char **text, char *replacement)
     *text = replacement;
 }
 
-/* Consumers would add up functions with the same file and name, and their labels differ. */
+/* Consumers would add up functions with the same file and name. */
 static void separate_namesakes(struct callgrind_names *names, const struct profile *profile)
 {
     struct lookup firsts = {0};
 
     for (uint32_t id = 0; id < profile->function_count; id++) {
-        char **parts = names->places[id].parts;
+        char **parts = names->spellings[id].parts;
         char *key = format_text("%s\n%s", parts[PART_FILE], parts[PART_FUNCTION]);
         uint32_t first = lookup_add(&firsts, key, strlen(key), id);
         if (first != id) {
-            replace_text(&parts[PART_FUNCTION], text_safe(profile->functions[id].label));
-            replace_text(&names->places[first].parts[PART_FUNCTION],
-                         text_safe(profile->functions[first].label));
+            replace_text(&parts[PART_FUNCTION], text_safe(profile->functions[id].unique_name));
+            replace_text(&names->spellings[first].parts[PART_FUNCTION],
+                         text_safe(profile->functions[first].unique_name));
         }
         free(key);
     }
@@ -82,10 +82,10 @@ struct callgrind_names *callgrind_names_new(const struct profile *profile, FILE 
     struct callgrind_names *names = allocate(1, sizeof *names);
 
     names->out = out;
-    names->place_count = profile->function_count + MADE_UP_COUNT;
-    names->places = allocate(names->place_count, sizeof *names->places);
-    for (uint32_t id = 0; id < names->place_count; id++)
-        names->places[id] = place_of(profile, id);
+    names->count = profile->function_count + MADE_UP_COUNT;
+    names->spellings = allocate(names->count, sizeof *names->spellings);
+    for (uint32_t id = 0; id < names->count; id++)
+        names->spellings[id] = spelling_of(profile, id);
     separate_namesakes(names, profile);
     return names;
 }
@@ -93,17 +93,17 @@ struct callgrind_names *callgrind_names_new(const struct profile *profile, FILE 
 void callgrind_names_free(struct callgrind_names *names)
 {
     for (enum part part = 0; part < PART_COUNT; part++) {
-        for (uint32_t id = 0; id < names->place_count; id++)
-            free(names->places[id].parts[part]);
+        for (uint32_t id = 0; id < names->count; id++)
+            free(names->spellings[id].parts[part]);
         lookup_clear(&names->numbers[part]);
     }
-    free(names->places);
+    free(names->spellings);
     free(names);
 }
 
 static void write_part(struct callgrind_names *names, const char *key, uint32_t id, enum part part)
 {
-    const char *text = names->places[id].parts[part];
+    const char *text = names->spellings[id].parts[part];
     uint32_t next = names->number_counts[part] + 1;
     uint32_t number = lookup_add(&names->numbers[part], text, strlen(text), next);
 
@@ -126,7 +126,7 @@ void callgrind_name_function(struct callgrind_names *names, uint32_t id)
 
 void callgrind_name_callee(struct callgrind_names *names, uint32_t id)
 {
-    char **from = names->places[names->current].parts, **to = names->places[id].parts;
+    char **from = names->spellings[names->current].parts, **to = names->spellings[id].parts;
 
     if (strcmp(from[PART_OBJECT], to[PART_OBJECT]) != 0)
         write_part(names, "cob", id, PART_OBJECT);

@@ -62,6 +62,14 @@ uint32_t count_estimated_functions(const struct profile *profile)
     return count;
 }
 
+static bool has_estimated_calls(const struct profile *profile)
+{
+    for (uint32_t id = 0; id < profile->context_count; id++)
+        if (profile->contexts[id].flags & CONTEXT_CALLS_ESTIMATED)
+            return true;
+    return false;
+}
+
 void notes_add_warnings(struct notes *notes, const char *prefix, const struct profile *profile)
 {
     char **warnings = summary_warnings(profile);
@@ -76,11 +84,13 @@ void notes_describe(struct notes *notes, const struct profile *profile,
 {
     char *sampled = NULL;
     uint32_t partly_timed = 0;
+    bool has_calls = false;
 
     notes_add_warnings(notes, "", profile);
     for (uint32_t i = 0; i < metrics->count; i++) {
         enum metric metric = metrics->items[i];
         bool is_time = metric == profile->time;
+        has_calls |= metric == METRIC_CALLS;
         if (metric_is_sampled(profile, metric))
             list_append(&sampled, ", ", is_time ? "time (CPU time)" : metric_name(profile, metric));
         else if (is_time)
@@ -91,6 +101,9 @@ void notes_describe(struct notes *notes, const struct profile *profile,
     if (partly_timed)
         notes_add(notes, format_text("The time of %u function%s is an estimate.", partly_timed,
                                      plural(partly_timed)));
+    if (has_calls && has_estimated_calls(profile))
+        notes_add(notes, copy_text("Each function's calls are exact, but for those that were only "
+                                   "counted, their split among paths is an estimate."));
     free(sampled);
 }
 

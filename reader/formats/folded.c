@@ -1,8 +1,10 @@
 /* Folded stacks, for FlameGraph and speedscope: "outer;inner weight" on each line. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/lookup.h"
 #include "base/memory.h"
 #include "formats/formats.h"
 #include "formats/stacks.h"
@@ -13,14 +15,34 @@ struct folder {
     char **names; /* by frame */
 };
 
-/* The format has no escapes, so the separator is replaced. */
+/* The format has no escapes, so the separator is replaced. So is the space before a final number,
+ * which flamegraph.pl would take for a second count. */
 static char *folded_name(const char *name)
 {
-    char *safe = text_safe(name);
+    char *safe = text_safe(name), *space = strrchr(safe, ' ');
 
     for (char *at = safe; (at = strchr(at, ';'));)
         *at = ':';
+    if (space && isdigit((unsigned char)space[1]) && !space[1 + strspn(space + 1, "0123456789.")])
+        *space = '_';
     return safe;
+}
+
+/* Replacing characters may make two names alike again. */
+static char **folded_names(const struct profile *profile, uint32_t frame_count)
+{
+    char **names = allocate(frame_count, sizeof *names);
+    struct lookup taken = {0};
+
+    for (uint32_t frame = 0; frame < frame_count; frame++) {
+        char *name = names[frame] = folded_name(frame_name(profile, frame));
+        if (lookup_add(&taken, name, strlen(name), frame) != frame) {
+            names[frame] = format_text("%s [#%" PRIu32 "]", name, frame);
+            free(name);
+        }
+    }
+    lookup_clear(&taken);
+    return names;
 }
 
 static void write_stack(const struct stack *stack, void *data)
@@ -43,9 +65,7 @@ enum status format_folded(const struct profile *profile, const struct options *o
         return STATUS_USAGE;
     struct metric_list weight = {.items = {offered.items[offered.chosen]}, .count = 1};
     uint32_t frame_count = profile->function_count + STAND_IN_COUNT;
-    struct folder folder = {out, allocate(frame_count, sizeof *folder.names)};
-    for (uint32_t frame = 0; frame < frame_count; frame++)
-        folder.names[frame] = folded_name(frame_name(profile, frame));
+    struct folder folder = {out, folded_names(profile, frame_count)};
 
     notes_describe(&notes, profile, &weight);
     stacks_visit(profile, &weight, export_depth_limit(options), write_stack, &folder, &notes);

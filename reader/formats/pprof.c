@@ -126,8 +126,10 @@ static void write_frame(struct writer *writer, uint32_t frame)
 
     function.id = location.id = line.function = (uint64_t)frame + 1;
     function.name = string_index(writer, name);
-    /* Given a name that equals its symbol, pprof strips whatever looks like C++ from it. */
-    if (own->symbol && (strcmp(own->symbol, name) != 0 || !strpbrk(name, "<>[]:")))
+    /* Given a name that equals its symbol, pprof strips whatever looks like C++ from it.
+     * Given a symbol that it can demangle, it may drop the note that tells namesakes apart. */
+    if (own->symbol && !own->twins && own->unique_name == own->name &&
+        (strcmp(own->symbol, name) != 0 || !strpbrk(name, "<>[]:")))
         function.symbol = string_index(writer, own->symbol);
     function.file = string_index(writer, own->file);
     function.line = line.line = own->line;

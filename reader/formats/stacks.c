@@ -16,15 +16,15 @@ struct walk {
     void *data;
     uint32_t *frames;
     /* These three have a row of one value for each metric, for each function. */
-    uint64_t *unplaced;  /* self that no untruncated context, and so far no stack, holds */
-    uint64_t *truncated; /* self of the truncated contexts that are still to come */
-    uint64_t *deep;      /* self below the depth limit, under the current context */
+    uint64_t *pathless; /* self that no uncut context, and so far no stack, holds */
+    uint64_t *cut;      /* self of the cut contexts that are still to come */
+    uint64_t *deep;     /* self below the depth limit, under the current context */
 };
 
 const char *frame_name(const struct profile *profile, uint32_t frame)
 {
     if (frame < profile->function_count)
-        return profile->functions[frame].name;
+        return profile->functions[frame].unique_name;
     return frame - profile->function_count == STAND_IN_TOO_DEEP ? TOO_DEEP_NAME
                                                                 : UNKNOWN_CALLERS_NAME;
 }
@@ -47,41 +47,41 @@ static bool emit(const struct walk *walk, uint32_t depth, uint64_t *values)
     return any;
 }
 
-static void find_unplaced(const struct walk *walk)
+static void find_pathless(const struct walk *walk)
 {
     const struct profile *profile = walk->profile;
 
     for (uint32_t i = 0; i < walk->metrics->count; i++) {
         enum metric metric = walk->metrics->items[i];
         for (uint32_t id = 0; id < profile->function_count; id++)
-            row_of(walk, walk->unplaced, id)[i] = function_self(profile, metric, id);
+            row_of(walk, walk->pathless, id)[i] = function_self(profile, metric, id);
         for (uint32_t id = 0; id < profile->context_count; id++) {
             const struct context *context = &profile->contexts[id];
             uint64_t self = context_self(profile, metric, id);
-            uint64_t *unplaced = &row_of(walk, walk->unplaced, context->function)[i];
-            uint64_t *truncated = &row_of(walk, walk->truncated, context->function)[i];
+            uint64_t *pathless = &row_of(walk, walk->pathless, context->function)[i];
+            uint64_t *cut = &row_of(walk, walk->cut, context->function)[i];
             if (context->flags & CONTEXT_CUT)
-                *truncated = plus(*truncated, self);
+                *cut = plus(*cut, self);
             else
-                *unplaced = minus(*unplaced, self);
+                *pathless = minus(*pathless, self);
         }
     }
 }
 
-/* A truncated context also holds what other functions did below it, so a function's truncated
+/* A cut context also holds what other functions did below it, so a function's cut
  * contexts share out no more than the function itself has left. */
 static void add_self(const struct walk *walk, uint32_t id, uint64_t *values)
 {
     const struct context *context = &walk->profile->contexts[id];
-    uint64_t *unplaced = row_of(walk, walk->unplaced, context->function);
-    uint64_t *truncated = row_of(walk, walk->truncated, context->function);
+    uint64_t *pathless = row_of(walk, walk->pathless, context->function);
+    uint64_t *cut = row_of(walk, walk->cut, context->function);
 
     for (uint32_t i = 0; i < walk->metrics->count; i++) {
         uint64_t self = context_self(walk->profile, walk->metrics->items[i], id);
         if (context->flags & CONTEXT_CUT) {
-            uint64_t own = least(self, scale(unplaced[i], self, truncated[i]));
-            truncated[i] = minus(truncated[i], self);
-            unplaced[i] = minus(unplaced[i], own);
+            uint64_t own = least(self, scale(pathless[i], self, cut[i]));
+            cut[i] = minus(cut[i], self);
+            pathless[i] = minus(pathless[i], own);
             self = own;
         }
         values[i] = plus(values[i], self);
@@ -142,7 +142,7 @@ static uint32_t path_to_cuts(const struct walk *walk)
     return common == NO_ID ? 0 : contexts[common].depth + 1;
 }
 
-static bool visit_unplaced(const struct walk *walk)
+static bool visit_pathless(const struct walk *walk)
 {
     uint32_t depth = path_to_cuts(walk);
     bool any = false;
@@ -150,7 +150,7 @@ static bool visit_unplaced(const struct walk *walk)
     walk->frames[depth] = walk->profile->function_count + STAND_IN_UNKNOWN_CALLERS;
     for (uint32_t id = 0; id < walk->profile->function_count; id++) {
         walk->frames[depth + 1] = id;
-        any |= emit(walk, depth + 2, row_of(walk, walk->unplaced, id));
+        any |= emit(walk, depth + 2, row_of(walk, walk->pathless, id));
     }
     return any;
 }
@@ -169,20 +169,20 @@ void stacks_visit(const struct profile *profile, const struct metric_list *metri
                         .visit = visit,
                         .data = data,
                         .frames = allocate((size_t)depth + 2, sizeof(uint32_t)),
-                        .unplaced = allocate(profile->function_count, row_size),
-                        .truncated = allocate(profile->function_count, row_size),
+                        .pathless = allocate(profile->function_count, row_size),
+                        .cut = allocate(profile->function_count, row_size),
                         .deep = allocate(profile->function_count, row_size)};
-    find_unplaced(&walk);
+    find_pathless(&walk);
     visit_tree(&walk);
     if (depth > depth_limit)
         notes_add(notes, format_text("Paths of up to %u frames are cut at a depth of %u (--depth). "
                                      "Each function below that is listed under " TOO_DEEP_NAME ".",
                                      depth, depth_limit));
-    if (visit_unplaced(&walk))
+    if (visit_pathless(&walk))
         notes_add(notes, copy_text("Calls with no recorded path are under " UNKNOWN_CALLERS_NAME
                                    ". Self values are whole, but callers' totals may lack them."));
     free(walk.frames);
-    free(walk.unplaced);
-    free(walk.truncated);
+    free(walk.pathless);
+    free(walk.cut);
     free(walk.deep);
 }

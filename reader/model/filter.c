@@ -1,20 +1,46 @@
 #include "model/filter.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/pattern.h"
+#include "names/demangle.h"
 
-bool function_matches(const struct function *function, const char *pattern)
+static bool matches_in_any_scope(const char *pattern, const char *bare_name)
 {
-    if (pattern_matches(pattern, function->name) || pattern_matches(pattern, function->label) ||
-        pattern_matches(pattern, function->symbol))
-        return true;
-    for (const char *rest = function->bare_name;; rest += strlen("::")) {
+    for (const char *rest = bare_name;; rest += strlen("::")) {
         if (pattern_matches(pattern, rest))
             return true;
         if (!(rest = strstr(rest, "::")))
             return false;
     }
+}
+
+/* Folded code answers to the name of each of its functions. */
+static bool matches_a_twin(const struct function *function, const char *pattern)
+{
+    char *symbols = format_text("%s %s", function->symbol, function->twins);
+    bool found = false;
+
+    for (char *rest = symbols; rest && !found;) {
+        const char *symbol = strsep(&rest, " ");
+        char *name = demangle(symbol, NAME_WHOLE), *bare_name = demangle(symbol, NAME_BARE);
+        found = pattern_matches(pattern, symbol) || pattern_matches(pattern, name) ||
+                matches_in_any_scope(pattern, bare_name);
+        free(name);
+        free(bare_name);
+    }
+    free(symbols);
+    return found;
+}
+
+bool function_matches(const struct function *function, const char *pattern)
+{
+    return pattern_matches(pattern, function->name) || pattern_matches(pattern, function->label) ||
+           pattern_matches(pattern, function->symbol) ||
+           matches_in_any_scope(pattern, function->bare_name) ||
+           (function->symbol && function->twins && matches_a_twin(function, pattern));
 }
 
 bool module_is_chosen(const struct profile *profile, const struct options *options, uint32_t id)
@@ -35,7 +61,7 @@ bool function_is_chosen(const struct profile *profile, const struct options *opt
 const char *function_title(const struct profile *profile, const struct options *options,
                            uint32_t id)
 {
-    return options->full_names ? profile->functions[id].name : profile->functions[id].label;
+    return options->full_names ? profile->functions[id].unique_name : profile->functions[id].label;
 }
 
 const char *no_match_hint(const struct options *options)

@@ -8,12 +8,15 @@
 #include "model/indexes.h"
 #include "names/demangle.h"
 
-/* Ways to tell functions with one label apart, in the order in which they are tried. */
+/* A longer label of a demangled name loses its middle. Notes such as a file's name come on top. */
+#define LONGEST_LABEL 160
+#define KEPT_AT_END 60
+
+/* Ways to tell functions with one label apart, in the order in which they are tried. Those up to
+ * NAME_WHOLE are the levels of enum name_detail. */
 enum refinement {
-    BY_PARAMETERS,
-    BY_TEMPLATE_ARGUMENTS,
-    BY_WHOLE_NAME,
-    BY_CLONE,
+    BY_PARAMETERS = NAME_WITH_PARAMETERS,
+    BY_SUFFIX = NAME_WHOLE + 1,
     BY_FILE,
     BY_MODULE,
     BY_ADDRESS,
@@ -29,6 +32,26 @@ static const char *keep(struct profile *profile, char *text)
     return kept;
 }
 
+/* Folded code may have run as any of its functions, so it is "one or another". */
+static char *name_of_symbols(const struct function *function, enum name_detail detail)
+{
+    if (!function->twins)
+        return demangle(function->symbol, detail);
+    char *symbols = format_text("%s %s", function->symbol, function->twins), *names = NULL;
+    struct lookup seen = {0};
+    uint32_t count = 0;
+
+    for (char *rest = symbols; rest; count++) {
+        char *name = demangle(strsep(&rest, " "), detail);
+        if (lookup_add(&seen, name, strlen(name), count) == count)
+            list_append(&names, " or ", name);
+        free(name);
+    }
+    lookup_clear(&seen);
+    free(symbols);
+    return names;
+}
+
 static char *name_at(const struct profile *profile, const struct function *function,
                      enum name_detail detail)
 {
@@ -37,11 +60,34 @@ static char *name_at(const struct profile *profile, const struct function *funct
     if (function->symbol && function->flags & FUNCTION_REGION)
         return copy_text(function->symbol);
     if (function->symbol)
-        return demangle(function->symbol, detail);
+        return name_of_symbols(function, detail);
     if (!function->address)
         return format_text("[%s]", module ? module : "unknown");
     return format_text("%s%s0x%" PRIx64, module ? module : "", module ? "+" : "",
                        function->address);
+}
+
+static bool is_inside_character(char byte)
+{
+    return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+static char *label_at(const struct profile *profile, const struct function *function,
+                      enum name_detail detail)
+{
+    char *name = name_at(profile, function, detail);
+    size_t length = strlen(name), head = LONGEST_LABEL - KEPT_AT_END;
+
+    if (length <= LONGEST_LABEL || !function->symbol || strcmp(name, function->symbol) == 0)
+        return name;
+    const char *tail = name + length - KEPT_AT_END;
+    while (head && is_inside_character(name[head]))
+        head--;
+    while (is_inside_character(*tail))
+        tail++;
+    char *label = format_text("%.*s..%s", (int)head, name, tail);
+    free(name);
+    return label;
 }
 
 static char *with_note(const char *label, const char *note)
@@ -49,88 +95,94 @@ static char *with_note(const char *label, const char *note)
     return note && *note ? format_text("%s [%s]", label, note) : copy_text(label);
 }
 
-static char *refine(const struct profile *profile, uint32_t id, enum refinement refinement)
+static char *refine(const struct profile *profile, uint32_t id, const char *label,
+                    enum refinement refinement)
 {
     const struct function *function = &profile->functions[id];
     bool has_symbol = function->symbol && !(function->flags & FUNCTION_REGION);
 
     switch (refinement) {
-    case BY_PARAMETERS:
-        return name_at(profile, function, NAME_WITH_PARAMETERS);
-    case BY_TEMPLATE_ARGUMENTS:
-        return name_at(profile, function, NAME_WITH_TEMPLATES);
-    case BY_WHOLE_NAME:
-        return copy_text(function->name);
-    case BY_CLONE:
-        return with_note(function->label,
+    case BY_SUFFIX:
+        return with_note(label,
                          has_symbol ? function->symbol + symbol_stem_length(function->symbol) : "");
     case BY_FILE:
-        return with_note(function->label, function->file ? basename(function->file) : NULL);
+        return with_note(label, function->file ? basename(function->file) : NULL);
     case BY_MODULE:
-        return with_note(function->label, module_name(profile, function->module));
+        return with_note(label, module_name(profile, function->module));
     case BY_ADDRESS:
-        return format_text("%s [0x%" PRIx64 "]", function->label, function->address);
+        return format_text("%s [0x%" PRIx64 "]", label, function->address);
+    case BY_ID:
+        return format_text("%s [#%" PRIu32 "]", label, id);
     default:
-        return format_text("%s [#%" PRIu32 "]", function->label, id);
+        return label_at(profile, function, (enum name_detail)refinement);
     }
 }
 
 /* Keeps the longer labels only if they tell some of the group apart. */
-static void refine_group(struct profile *profile, const uint32_t *ids, uint32_t count,
-                         enum refinement refinement)
+static void refine_group(struct profile *profile, const char **labels, const uint32_t *ids,
+                         uint32_t count, enum refinement refinement)
 {
-    const char **labels = allocate(count, sizeof *labels);
+    const char **longer = allocate(count, sizeof *longer);
     bool differ = false;
 
     for (uint32_t i = 0; i < count; i++) {
-        labels[i] = keep(profile, refine(profile, ids[i], refinement));
-        differ |= labels[i] != labels[0];
+        longer[i] = keep(profile, refine(profile, ids[i], labels[ids[i]], refinement));
+        differ |= longer[i] != longer[0];
     }
     for (uint32_t i = 0; differ && i < count; i++)
-        profile->functions[ids[i]].label = labels[i];
-    free(labels);
+        labels[ids[i]] = longer[i];
+    free(longer);
 }
 
+/* Equal texts share an address. */
 static int compare_labels(const void *left, const void *right, void *data)
 {
-    const struct function *functions = data;
+    const char *const *labels = data;
 
-    return COMPARE((uintptr_t)functions[*(const uint32_t *)left].label,
-                   (uintptr_t)functions[*(const uint32_t *)right].label);
+    return COMPARE((uintptr_t)labels[*(const uint32_t *)left],
+                   (uintptr_t)labels[*(const uint32_t *)right]);
 }
 
-/* Returns false if no two labels were alike. */
-static bool refine_all(struct profile *profile, uint32_t *ids, enum refinement refinement)
+/* Lengthens the labels, one for each function, until no two are alike. */
+static void tell_apart(struct profile *profile, const char **labels, enum refinement refinement)
 {
-    const struct function *functions = profile->functions;
-    uint32_t count = profile->function_count;
-    bool any_alike = false;
+    uint32_t count = profile->function_count, *ids = allocate(count, sizeof *ids);
+    bool any_alike = true;
 
-    qsort_r(ids, count, sizeof *ids, compare_labels, profile->functions);
-    for (uint32_t start = 0, end = 0; start < count; start = end) {
-        while (end < count && functions[ids[end]].label == functions[ids[start]].label)
-            end++;
-        if (end - start > 1) {
-            refine_group(profile, ids + start, end - start, refinement);
-            any_alike = true;
+    for (uint32_t id = 0; id < count; id++)
+        ids[id] = id;
+    for (; any_alike && refinement < REFINEMENTS; refinement++) {
+        any_alike = false;
+        qsort_r(ids, count, sizeof *ids, compare_labels, labels);
+        for (uint32_t start = 0, end = 0; start < count; start = end) {
+            while (end < count && labels[ids[end]] == labels[ids[start]])
+                end++;
+            if (end - start > 1) {
+                refine_group(profile, labels, ids + start, end - start, refinement);
+                any_alike = true;
+            }
         }
     }
-    return any_alike;
+    free(ids);
 }
 
 void profile_name_functions(struct profile *profile)
 {
-    uint32_t *ids = allocate(profile->function_count, sizeof *ids);
+    const char **labels = allocate(profile->function_count, sizeof *labels);
+    const char **names = allocate(profile->function_count, sizeof *names);
 
     for (uint32_t id = 0; id < profile->function_count; id++) {
         struct function *function = &profile->functions[id];
-        function->name = keep(profile, name_at(profile, function, NAME_WHOLE));
+        names[id] = function->name = keep(profile, name_at(profile, function, NAME_WHOLE));
         function->bare_name = keep(profile, name_at(profile, function, NAME_BARE));
-        function->label = function->bare_name;
-        ids[id] = id;
+        labels[id] = keep(profile, label_at(profile, function, NAME_SHORT));
     }
-    for (enum refinement refinement = 0; refinement < REFINEMENTS; refinement++)
-        if (!refine_all(profile, ids, refinement))
-            break;
-    free(ids);
+    tell_apart(profile, labels, BY_PARAMETERS);
+    tell_apart(profile, names, BY_SUFFIX);
+    for (uint32_t id = 0; id < profile->function_count; id++) {
+        profile->functions[id].label = labels[id];
+        profile->functions[id].unique_name = names[id];
+    }
+    free(labels);
+    free(names);
 }

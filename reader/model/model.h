@@ -130,10 +130,11 @@ struct function {
     uint32_t process_count; /* with `ranges`; 0 unless profile.has_ranges */
     struct range ranges[RANGE_KINDS]; /* a process that lacks the function is not among them */
     const char *name;                 /* derived: demangled, never shortened, never NULL */
-    const char *bare_name;            /* derived: without parameters and template arguments */
-    const char *label;                /* derived: short, and unlike any other function's */
-    uint64_t calls_made;              /* derived */
-    uint64_t recursive_ns; /* derived: the total shown time of calls within its other calls */
+    const char *unique_name; /* derived: the name, with a note if another function has it too */
+    const char *bare_name;   /* derived: without parameters and template arguments */
+    const char *label;       /* derived: short, and unlike any other function's */
+    uint64_t calls_made;     /* derived */
+    uint64_t recursive_ns;   /* derived: the total shown time of calls within its other calls */
 };
 
 /* What a function did outside the tree: below a cut, or in a dump that has no tree. */
@@ -351,6 +352,13 @@ const char *segment_permissions(const struct segment *segment);
 bool profile_is_complete(const struct profile *profile);
 uint64_t profile_thread_count(const struct profile *profile); /* folded ones included */
 uint64_t profile_overhead_ns(const struct profile *profile);
+
+/* The time during which at least one of its processes ran; 0 if that is not known. */
+uint64_t profile_elapsed_ns(const struct profile *profile);
+
+/* How many processes have that enum process_trait, or were recorded in that mode. */
+uint32_t count_processes_with(const struct profile *profile, uint32_t trait);
+uint32_t count_processes_in(const struct profile *profile, enum kprf_mode mode);
 
 /* "light", "exact", "auto", "count", or "mixed" if the processes differ. */
 const char *profile_mode_name(const struct profile *profile);

@@ -15,7 +15,7 @@ bool function_has(const struct profile *profile, enum metric metric, uint32_t id
     if (!(profile->functions[id].flags & FUNCTION_UNINSTRUMENTED))
         return true;
     if (metric == METRIC_TIME || metric == METRIC_RAW_TIME)
-        return profile->time_basis == TIME_CPU;
+        return profile->time_basis == TIME_CPU || function_total(profile, METRIC_RAW_TIME, id);
     return metric != METRIC_CALLS && metric < METRIC_FIRST_EVENT;
 }
 
@@ -157,6 +157,46 @@ uint64_t profile_overhead_ns(const struct profile *profile)
     for (uint32_t i = 0; i < profile->thread_count; i++)
         overhead = plus(overhead, profile->threads[i].overhead_ns);
     return overhead;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    return COMPARE(((const struct process *)left)->start_unix_ns,
+                   ((const struct process *)right)->start_unix_ns);
+}
+
+uint64_t profile_elapsed_ns(const struct profile *profile)
+{
+    struct process *processes =
+        copy_array(profile->processes, profile->process_count, sizeof *processes);
+    uint64_t elapsed = 0, covered_until = 0;
+
+    qsort(processes, profile->process_count, sizeof *processes, compare_starts);
+    for (uint32_t i = 0; profile->time_basis != TIME_TICKS && i < profile->process_count; i++) {
+        uint64_t end = plus(processes[i].start_unix_ns, processes[i].elapsed_ns);
+        elapsed = plus(elapsed, minus(end, greatest(covered_until, processes[i].start_unix_ns)));
+        covered_until = greatest(covered_until, end);
+    }
+    free(processes);
+    return elapsed;
+}
+
+uint32_t count_processes_with(const struct profile *profile, uint32_t trait)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < profile->process_count; i++)
+        count += (profile->processes[i].traits & trait) != 0;
+    return count;
+}
+
+uint32_t count_processes_in(const struct profile *profile, enum kprf_mode mode)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < profile->process_count; i++)
+        count += profile->processes[i].mode == mode;
+    return count;
 }
 
 const char *mode_name(enum kprf_mode mode)

@@ -75,11 +75,15 @@ static void add_symbols(struct binary *binary, Elf *elf, const char *table)
         /* GNU ld lists the global symbols that it made local after a file without a name. */
         if (type == STT_FILE)
             file = name && *name ? (uint32_t)i : 0;
-        if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF || !name ||
-            !*name)
+        if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT) ||
+            symbol.st_shndx == SHN_UNDEF || !name || !*name)
             continue;
         if (strchr(name, '@'))
             name = format_text("%.*s", (int)strcspn(name, "@"), name);
+        struct span span = {symbol.st_value, symbol.st_size, name, rank_of(&symbol, name)};
+        spans_add(type == STT_OBJECT ? &binary->objects : &binary->symbols, span);
+        if (type == STT_OBJECT)
+            continue;
         bool is_static = binding == STB_LOCAL && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
         APPEND(binary->functions, binary->function_count,
                (struct function_symbol){{name, symbol.st_value, symbol.st_size},
@@ -87,8 +91,6 @@ static void add_symbols(struct binary *binary, Elf *elf, const char *table)
                                         binding == STB_WEAK,
                                         LOOKUP_MISSING,
                                         LOOKUP_MISSING});
-        spans_add(&binary->symbols,
-                  (struct span){symbol.st_value, symbol.st_size, name, rank_of(&symbol, name)});
     }
 }
 
@@ -105,15 +107,29 @@ void binary_read_symbols(struct binary *binary)
     binary->has_symbols = true;
 }
 
+static bool find_in(struct spans *spans, uint64_t address, struct symbol *symbol)
+{
+    const struct span *span = spans_find(spans, address);
+
+    if (span)
+        *symbol = (struct symbol){span->item, span->start, span->size};
+    return span != NULL;
+}
+
 bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
     if (!binary)
         return false;
     binary_read_symbols(binary);
-    const struct span *span = spans_find(&binary->symbols, address);
-    if (span)
-        *symbol = (struct symbol){span->item, span->start, span->size};
-    return span != NULL;
+    return find_in(&binary->symbols, address, symbol);
+}
+
+bool binary_object(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+    if (!binary)
+        return false;
+    binary_read_symbols(binary);
+    return find_in(&binary->objects, address, symbol);
 }
 
 uint64_t binary_base(struct binary *binary)

@@ -31,6 +31,9 @@ char *build_id_text(const uint8_t *bytes, size_t size);
 /* Finds the function or PLT stub ("name@plt") that covers the address. */
 bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
 
+/* Finds the variable that covers the address. */
+bool binary_object(struct binary *binary, uint64_t address, struct symbol *symbol);
+
 /* Replaces the symbol of a compiler's copy or part of a function with the one that stands for the
  * whole family: the original, if that was kept. False if the binary does not have the symbol. */
 bool binary_origin(struct binary *binary, struct symbol *symbol);

@@ -31,6 +31,7 @@ static void add_ranges(struct spans *spans, Dwarf_Die *die, const void *item, si
 /* libdw's own search needs .debug_aranges, which clang does not write. */
 static void add_units(struct spans *units, Elf *elf)
 {
+    elf_unpack_zstd(elf);
     Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
     struct compile_unit unit = {0};
     uint8_t type;

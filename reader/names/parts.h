@@ -21,8 +21,8 @@ struct binary {
     Elf *program; /* NULL if it is gone or has changed */
     Elf *debug;   /* the separate debug file, if there is one */
     bool has_symbols, has_units;
-    struct spans symbols; /* each item is a name */
-    struct spans units;   /* each item is a unit of lines.c */
+    struct spans symbols, objects; /* code and data; each item is a name */
+    struct spans units;            /* each item is a unit of lines.c */
     struct function_symbol *functions;
     uint32_t function_count;
     struct lookup families, addresses; /* the first of each list; see relatives.c */
@@ -43,6 +43,9 @@ void binary_read_symbols(struct binary *binary);
 
 /* As binary_definition, but only if the debug information declares the function. */
 struct source_line binary_declaration(struct binary *binary, uint64_t address);
+
+/* Debian 12's libelf cannot read debug sections that zstd compressed, so this unpacks them. */
+void elf_unpack_zstd(Elf *elf);
 
 void add_plt_stubs(struct spans *symbols, Elf *elf);
 

@@ -55,9 +55,19 @@ struct cell cell_estimated(struct cell cell, bool is_estimate)
 {
     if (is_estimate && cell.known) {
         cell.mark = '~';
-        cell.legend = "~ Estimated from a part of the calls, allocations or time.";
+        cell.legend = "~ Estimated from samples, or from a part of the calls or allocations.";
     }
     return cell;
+}
+
+struct cell cell_noting_wait(struct cell name, const struct function *function)
+{
+    if (function->flags & FUNCTION_WAIT) {
+        name.suffix = " (waiting)";
+        name.legend = NULL;
+        name.style = STYLE_BLUE;
+    }
+    return name;
 }
 
 bool share_is_chosen(const struct options *options, uint64_t part, uint64_t whole)
@@ -188,6 +198,10 @@ struct cell cell_measure(struct subject subject, enum metric metric, enum measur
     const struct profile *profile = subject.profile;
     struct cell cell = cell_number(subject_value(subject, metric, measure));
 
+    if (metric == METRIC_CALLS)
+        return cell_estimated(cell,
+                              subject.context != NO_ID && profile->contexts[subject.context].flags &
+                                                              CONTEXT_CALLS_ESTIMATED);
     if (metric != METRIC_TIME && metric != METRIC_RAW_TIME)
         return cell_estimated(cell, cell.number && metric_is_estimated(profile, metric));
     return cell_estimated(cell,

@@ -28,6 +28,9 @@ struct cell cell_share(uint64_t part, uint64_t whole);
 /* Marks the cell if `is_estimate`. */
 struct cell cell_estimated(struct cell cell, bool is_estimate);
 
+/* Adds a note to the name of a wait, in text. */
+struct cell cell_noting_wait(struct cell name, const struct function *function);
+
 /* True if the share passes --min-share. */
 bool share_is_chosen(const struct options *options, uint64_t part, uint64_t whole);
 

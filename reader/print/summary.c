@@ -7,17 +7,8 @@
 #include "print/stack.h"
 #include "print/statistics.h"
 
-#define HEAVY_SHARE 0.25
-#define HEAVY_NS 5000000
 #define MOST_STACKS 16
 #define MOST_STATISTICS 8
-
-static double overhead_share(const struct profile *profile)
-{
-    uint64_t overhead = profile_overhead_ns(profile);
-
-    return share_of(overhead, plus(overhead, profile->metrics[METRIC_TIME].sum));
-}
 
 static void print_title(const struct profile *profile, const struct options *options, FILE *out)
 {
@@ -49,23 +40,88 @@ static void print_overhead(const struct profile *profile, const struct options *
                                                         : "subtracted from these times");
 }
 
-void summary_heading(const struct profile *profile, const struct options *options, FILE *out)
+static void print_advice(const struct profile *profile, const struct options *options, FILE *out)
+{
+    char **advice = summary_advice(profile);
+
+    for (char **line = advice; *line; line++) {
+        if (**line != ' ') {
+            text_paragraph(out, options, *line);
+        } else { /* a command must stay on one line, to be copied */
+            text_print(out, *line);
+            fputc('\n', out);
+        }
+    }
+    summary_warnings_free(advice);
+}
+
+__attribute__((format(printf, 2, 3))) static void add_part(char **line, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *part = format_list(format, arguments);
+    va_end(arguments);
+    list_append(line, ", ", part);
+    free(part);
+}
+
+static void add_state(char **line, const struct profile *profile)
+{
+    uint32_t stopped = count_processes_with(profile, PROCESS_STOPPED);
+
+    if (count_processes_with(profile, PROCESS_ONLY_SAMPLED) == profile->process_count)
+        add_part(line, "sampled only (not instrumented)");
+    else
+        add_part(line, "mode %s", profile_mode_name(profile));
+    if (profile->partial || !profile_is_complete(profile))
+        add_part(line, profile->partial ? "partial" : "not finished");
+    if (stopped && stopped == profile->process_count)
+        add_part(line, "recording stopped");
+    else if (stopped)
+        add_part(line, "recording stopped in %u", stopped);
+}
+
+char *summary_line(const struct profile *profile)
 {
     static const char *const bases[] = {
         [TIME_WALL] = "wall time", [TIME_CPU] = "CPU time (sampled)", [TIME_TICKS] = "ticks"};
     uint64_t calls = profile->metrics[METRIC_CALLS].sum, threads = profile_thread_count(profile);
+    struct short_text sum =
+        human(profile->metrics[profile->time].sum, metric_unit(profile, METRIC_TIME));
+    bool is_summed = profile->time_basis == TIME_WALL && threads > 1;
+    char *line = NULL;
+
+    if (profile_elapsed_ns(profile))
+        add_part(&line, "%s elapsed", human(profile_elapsed_ns(profile), UNIT_NANOSECONDS).text);
+    if (is_summed)
+        add_part(&line, "%s summed over %s threads", sum.text, human(threads, UNIT_COUNT).text);
+    else
+        add_part(&line, "%s %s", sum.text, bases[profile->time_basis]);
+    if (profile->waiting_ns)
+        add_part(&line, "%s of it waiting", human(profile->waiting_ns, UNIT_NANOSECONDS).text);
+    if (count_processes_with(profile, PROCESS_ONLY_SAMPLED) < profile->process_count)
+        add_part(&line, "%s call%s", human(calls, UNIT_COUNT).text, plural(calls));
+    if (!is_summed)
+        add_part(&line, "%s thread%s", human(threads, UNIT_COUNT).text, plural(threads));
+    add_state(&line, profile);
+    return line;
+}
+
+void summary_heading(const struct profile *profile, const struct options *options, FILE *out)
+{
+    char *line = summary_line(profile);
 
     print_title(profile, options, out);
-    text_sentence(
-        out, options, "%s %s, %s call%s, %s thread%s, mode %s%s",
-        human(profile->metrics[profile->time].sum, metric_unit(profile, METRIC_TIME)).text,
-        bases[profile->time_basis], human(calls, UNIT_COUNT).text, plural(calls),
-        human(threads, UNIT_COUNT).text, plural(threads), profile_mode_name(profile),
-        profile->partial               ? ", partial"
-        : profile_is_complete(profile) ? ""
-                                       : ", not finished");
+    text_paragraph(out, options, line);
     print_overhead(profile, options, out);
+    if (overhead_weight(profile) == OVERHEAD_DOMINANT) {
+        fputs(style_code(options, STYLE_YELLOW), out);
+        print_advice(profile, options, out);
+        fputs(style_code(options, STYLE_PLAIN), out);
+    }
     fputc('\n', out);
+    free(line);
 }
 
 static void print_stack(const struct profile *profile, const struct options *options, FILE *out,
@@ -121,40 +177,6 @@ static void print_statistics(const struct profile *profile, const struct options
     free(figures.items);
 }
 
-static void print_advice(const struct profile *profile, const struct options *options, FILE *out)
-{
-    const struct process *process = &profile->processes[0];
-    bool is_exact = process->mode == KPRF_MODE_EXACT;
-
-    if (!profile->function_count && !options->view.needs_no_functions) {
-        fputc('\n', out);
-        text_paragraph(out, options,
-                       "Nothing was recorded. Build the program with kprf-cc or "
-                       "-finstrument-functions; with KPRF_START=paused, call kprf_start().");
-    }
-    if (overhead_share(profile) < HEAVY_SHARE || profile_overhead_ns(profile) < HEAVY_NS ||
-        profile->time_basis == TIME_TICKS)
-        return;
-    fputc('\n', out);
-    if (profile->event_count) {
-        text_paragraph(out, options,
-                       "Much of this run went to reading counters, on every call. For truer "
-                       "times, run without them:");
-        text_sentence(out, options, "  KPRF_COUNTERS= %s", process->command);
-        return;
-    }
-    if (process->mode == KPRF_MODE_COUNT) {
-        text_paragraph(out, options,
-                       "Much of this run went to counting calls. If it was built with "
-                       "-finstrument-functions, have inlined functions left alone:");
-        fputs("  make CC='kprf-cc cc' CXX='kprf-cc c++'\n", out);
-        return;
-    }
-    text_sentence(out, options, "So much overhead bends the shares. To keep the counts and %s:",
-                  is_exact ? "time tiny hot functions less" : "take the times from samples");
-    text_sentence(out, options, "  KPRF_MODE=%s %s", is_exact ? "auto" : "count", process->command);
-}
-
 void summary_notes(const struct profile *profile, const struct options *options, FILE *out)
 {
     char **warnings = summary_warnings(profile);
@@ -173,7 +195,11 @@ void summary_notes(const struct profile *profile, const struct options *options,
     if (is_text) {
         fputs(*warnings ? style_code(options, STYLE_PLAIN) : "", out);
         print_stacks(profile, options, out);
-        print_advice(profile, options, out);
+        bool is_empty = !profile->function_count && !options->view.needs_no_functions;
+        if (is_empty || overhead_weight(profile) == OVERHEAD_HEAVY) {
+            fputc('\n', out);
+            print_advice(profile, options, out);
+        }
     }
     summary_warnings_free(warnings);
 }

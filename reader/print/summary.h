@@ -2,11 +2,15 @@
 #ifndef READER_PRINT_SUMMARY_H
 #define READER_PRINT_SUMMARY_H
 
+#include "print/advice.h"
 #include "print/json.h"
 #include "print/text.h"
 
 /* The command, the time, the overhead and whether the run finished; then a blank line. */
 void summary_heading(const struct profile *profile, const struct options *options, FILE *out);
+
+/* Returns, from malloc, the heading's line of times, calls, threads and mode. */
+char *summary_line(const struct profile *profile);
 
 /* Whole sentences on all that a reader must know to trust the numbers: unfinished runs, losses,
  * unavailable counters, the profile's warnings. Returns them from malloc, ending with NULL. */
@@ -17,8 +21,8 @@ void summary_warnings_free(char **warnings);
  * format on stderr. */
 void summary_notes(const struct profile *profile, const struct options *options, FILE *out);
 
-/* Writes `complete`, `mode`, `time_basis`, `raw`, `total_ns`, `overhead_ns`, `losses` and
- * `warnings` into an open object. */
+/* Writes the keys about the whole, such as `mode`, `total_ns` and `warnings`, into an open object.
+ */
 void summary_json(const struct profile *profile, struct json *json);
 
 /* Writes the `processes` array into an open object. */

@@ -1,16 +1,34 @@
 /* The keys that describe a whole profile, and its processes. */
 #include "print/summary.h"
 
+static uint64_t unless_zero(uint64_t value)
+{
+    return value ? value : NOT_MEASURED;
+}
+
+/* Frees the sentences. */
+static void write_sentences(struct json *json, const char *key, char **sentences)
+{
+    json_array(json, key);
+    for (char **sentence = sentences; *sentence; sentence++)
+        json_string(json, NULL, *sentence);
+    json_array_end(json);
+    summary_warnings_free(sentences);
+}
+
 void summary_json(const struct profile *profile, struct json *json)
 {
-    char **warnings = summary_warnings(profile);
-
     json_boolean(json, "complete", profile_is_complete(profile));
     json_boolean(json, "partial", profile->partial);
     json_string(json, "mode", profile_mode_name(profile));
+    json_boolean(json, "sampled_only",
+                 count_processes_with(profile, PROCESS_ONLY_SAMPLED) == profile->process_count);
+    json_boolean(json, "stopped", count_processes_with(profile, PROCESS_STOPPED));
     json_string(json, "time_basis", time_basis_name(profile->time_basis));
     json_boolean(json, "raw", profile->time == METRIC_RAW_TIME);
     json_number(json, "total_ns", profile->metrics[profile->time].sum);
+    json_number(json, "elapsed_ns", unless_zero(profile_elapsed_ns(profile)));
+    json_number(json, "waiting_ns", profile->waiting_ns);
     json_number(json, "overhead_ns", profile_overhead_ns(profile));
     json_object(json, "losses");
     json_number(json, "calls", profile->losses.calls);
@@ -18,11 +36,8 @@ void summary_json(const struct profile *profile, struct json *json)
     json_number(json, "samples", profile->losses.samples);
     json_number(json, "allocations", profile->losses.allocations);
     json_object_end(json);
-    json_array(json, "warnings");
-    for (char **warning = warnings; *warning; warning++)
-        json_string(json, NULL, *warning);
-    json_array_end(json);
-    summary_warnings_free(warnings);
+    write_sentences(json, "warnings", summary_warnings(profile));
+    write_sentences(json, "advice", summary_advice(profile));
 }
 
 static void write_usage(const struct process *process, struct json *json)
@@ -57,11 +72,6 @@ static void write_samples(const struct process *process, struct json *json)
     json_object_end(json);
 }
 
-static uint64_t unless_zero(uint64_t value)
-{
-    return value ? value : NOT_MEASURED;
-}
-
 static void write_process(const struct process *process, struct json *json)
 {
     json_object(json, NULL);
@@ -73,6 +83,8 @@ static void write_process(const struct process *process, struct json *json)
     json_boolean(json, "complete", process->state == PROCESS_FINISHED);
     json_string(json, "state", process_state_name(process->state));
     json_string(json, "mode", mode_name(process->mode));
+    json_boolean(json, "sampled_only", process->traits & PROCESS_ONLY_SAMPLED);
+    json_boolean(json, "stopped", process->traits & PROCESS_STOPPED);
     json_number(json, "start_unix_ns", unless_zero(process->start_unix_ns));
     json_number(json, "elapsed_ns", unless_zero(process->elapsed_ns));
     json_string(json, "clock", clock_name(process->clock));

@@ -25,6 +25,8 @@ const struct column *table_column(const struct table *table, const char *key)
     for (const struct column *column = table->columns; column < end; column++)
         if (strcmp(column->key, key) == 0)
             return column;
+    if (strcmp(key, "p99.9") == 0)
+        key = "p999";
     for (const struct column *column = table->columns; column < end; column++)
         if (is_key_without_ns(column->key, key) || (*key && strcasecmp(column->title, key) == 0))
             return column;
@@ -99,10 +101,22 @@ static void add_column(struct selection *selection, const struct options *option
         selection->columns[selection->column_count++] = column;
 }
 
-static void choose_columns(struct selection *selection, const struct options *options)
+static void add_usual_columns(struct selection *selection, const struct options *options,
+                              unsigned skipped)
 {
     const struct table *table = selection->table;
     unsigned hidden = options->format == FORMAT_TEXT ? COLUMN_EXTRA : COLUMN_TEXT_ONLY;
+
+    for (const struct column *column = table->columns;
+         column < table->columns + table->column_count; column++)
+        if (!(column->flags & skipped) &&
+            (!(column->flags & hidden) || column_is_asked_for(table, options, column)))
+            add_column(selection, options, column);
+}
+
+static void choose_columns(struct selection *selection, const struct options *options)
+{
+    const struct table *table = selection->table;
     char *names = named_columns(options), *rest = names;
 
     selection->columns = allocate(table->column_count, sizeof *selection->columns);
@@ -110,11 +124,9 @@ static void choose_columns(struct selection *selection, const struct options *op
         while (rest)
             add_column(selection, options, table_column(table, next_name(&rest)));
     } else {
-        for (size_t i = 0; i < table->column_count; i++) {
-            const struct column *column = &table->columns[i];
-            if (!(column->flags & hidden) || column_is_asked_for(table, options, column))
-                add_column(selection, options, column);
-        }
+        if (options->format == FORMAT_CSV)
+            add_usual_columns(selection, options, COLUMN_LATER);
+        add_usual_columns(selection, options, 0);
     }
     free(names);
 }

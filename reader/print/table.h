@@ -26,6 +26,8 @@ enum column_flag {
     COLUMN_NA = 1 << 3,        /* in text, an unknown cell is "n/a" and not "-" */
     COLUMN_SECONDARY = 1 << 4, /* in text, left out after the optional ones, and named below */
     COLUMN_PATH = 1 << 5,      /* in text, cut at the start and not in the middle */
+    COLUMN_LATER =
+        1 << 6, /* in CSV, after the columns of the first release, which keep their order */
 };
 
 struct column {
@@ -114,6 +116,10 @@ uint32_t *table_rows(const struct table *table, const struct options *options, u
 /* Sorts some rows by --sort, or else by the default, even in a table that is `ordered`. */
 void table_sort(const struct table *table, const struct options *options, uint32_t *rows,
                 uint32_t count);
+
+/* True if --columns or --sort asks for the column. */
+bool column_is_asked_for(const struct table *table, const struct options *options,
+                         const struct column *column);
 
 /* The column with that key or title, or NULL. */
 const struct column *table_column(const struct table *table, const char *key);

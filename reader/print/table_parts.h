@@ -19,10 +19,6 @@ static inline struct cell cell_at(const struct selection *selection, uint32_t ro
     return table->cell(table->data, selection->rows[row], selection->columns[column]);
 }
 
-/* True if --columns or --sort names it. */
-bool column_is_asked_for(const struct table *table, const struct options *options,
-                         const struct column *column);
-
 void write_text(struct selection *selection, const struct options *options, FILE *out);
 void write_csv(const struct selection *selection, FILE *out);
 void write_json(const struct selection *selection, struct json *json);

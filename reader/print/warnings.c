@@ -47,6 +47,20 @@ static void add_states(struct warnings *warnings, const struct profile *profile)
               ", taken while the program ran; open calls count up to that moment.");
 }
 
+/* A finished program that stopped its recording did so on purpose, and the heading says it. */
+static void add_stopped(struct warnings *warnings, const struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->process_count; i++) {
+        const struct process *process = &profile->processes[i];
+        if (process->state == PROCESS_RUNNING && process->traits & PROCESS_STOPPED) {
+            add(warnings,
+                "Recording is stopped, so these figures stand still. `kprf start %d` resumes it.",
+                process->pid);
+            return;
+        }
+    }
+}
+
 static uint32_t first_with_identity(struct lookup *seen, const struct process *process, uint32_t id)
 {
     const uint64_t key[] = {(uint32_t)process->pid, process->start_unix_ns,
@@ -91,16 +105,39 @@ static void add_losses(struct warnings *warnings, const struct profile *profile)
     add_loss(warnings, profile->losses.allocations, "allocation", "could not be recorded.");
 }
 
+static uint64_t count_samples(const struct profile *profile)
+{
+    uint64_t samples = 0;
+
+    for (uint32_t i = 0; i < profile->thread_count; i++) {
+        const struct thread *thread = &profile->threads[i];
+        samples = plus(samples, scale(thread->cpu_ns, 1,
+                                      profile->processes[thread->process].sample_period_ns));
+    }
+    return samples;
+}
+
+static bool has_sampled_times(const struct profile *profile)
+{
+    for (uint32_t id = 0; id < profile->function_count; id++) {
+        uint32_t flags = profile->functions[id].flags;
+        if (flags & FUNCTION_COUNTED ||
+            (flags & FUNCTION_UNINSTRUMENTED && function_has(profile, METRIC_TIME, id)))
+            return true;
+    }
+    return false;
+}
+
 static void add_few_samples(struct warnings *warnings, const struct profile *profile)
 {
-    uint64_t period = profile->processes[0].sample_period_ns;
-    uint64_t samples = scale(profile->metrics[METRIC_CPU].sum, 1, period);
+    uint64_t samples = count_samples(profile);
+    bool is_instrumented =
+        count_processes_with(profile, PROCESS_ONLY_SAMPLED) < profile->process_count;
 
-    if (profile->time_basis == TIME_CPU && samples < ENOUGH_SAMPLES)
-        add(warnings,
-            "The times rest on %s CPU sample%s, so they are rough. Run longer, or have "
-            "instrumented calls timed with KPRF_MODE=auto.",
-            human(samples, UNIT_COUNT).text, plural(samples));
+    if (samples < ENOUGH_SAMPLES && (profile->time_basis == TIME_CPU || has_sampled_times(profile)))
+        add(warnings, "The times%s rest on %s CPU sample%s, so they are rough. Run longer%s.",
+            profile->time_basis == TIME_CPU ? "" : " marked ~", human(samples, UNIT_COUNT).text,
+            plural(samples), is_instrumented ? ", or time every call with KPRF_MODE=exact" : "");
 }
 
 static void add_events(struct warnings *warnings, const struct profile *profile)
@@ -124,6 +161,7 @@ char **summary_warnings(const struct profile *profile)
     struct warnings warnings = {0};
 
     add_states(&warnings, profile);
+    add_stopped(&warnings, profile);
     add_overlap(&warnings, profile);
     add_losses(&warnings, profile);
     for (uint32_t i = 0; i < profile->warning_count; i++)

@@ -8,7 +8,19 @@
 #define MOST_SUGGESTIONS 8
 
 enum relation { CALLER, ITSELF, CALLEE };
-enum field { SUBJECT, RELATION, SHARE, BAR, TOTAL, SELF, CALLS, METRIC, NAME, LOCATION };
+enum field {
+    SUBJECT,
+    RELATION,
+    SHARE,
+    BAR,
+    TOTAL,
+    SELF,
+    CALLS,
+    METRIC,
+    NAME,
+    LOCATION,
+    CALLS_ESTIMATED
+};
 
 static const struct column columns[] = {
     {"function", "of", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA, SUBJECT},
@@ -21,6 +33,8 @@ static const struct column columns[] = {
     {"metric", "metric", COLUMN_NUMBER, UNIT_COUNT, COLUMN_EXTRA | COLUMN_TEXT_ONLY, METRIC},
     {"name", "name", COLUMN_TEXT, UNIT_COUNT, 0, NAME},
     {"location", "location", COLUMN_TEXT, UNIT_COUNT, COLUMN_OPTIONAL | COLUMN_TEXT_ONLY, LOCATION},
+    {"calls_estimated", "calls-estimated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA,
+     CALLS_ESTIMATED},
 };
 
 /* The calls from one function to another; or, for ITSELF, all of a function's. */
@@ -29,7 +43,7 @@ struct edge {
     uint32_t other;         /* NO_ID for calls at the top of a thread */
     uint32_t counted_until; /* totals of contexts before this lie within one already counted */
     uint64_t calls, self, total, weight;
-    bool estimated;
+    bool estimated, calls_estimated;
 };
 
 struct callers {
@@ -62,6 +76,7 @@ static void add_to_edge(struct callers *callers, struct edge key, uint32_t conte
     edge->calls = plus(edge->calls, context_self(profile, METRIC_CALLS, context));
     edge->self = plus(edge->self, context_self(profile, profile->time, context));
     edge->estimated |= profile->contexts[context].flags & CONTEXT_ESTIMATED;
+    edge->calls_estimated |= (profile->contexts[context].flags & CONTEXT_CALLS_ESTIMATED) != 0;
     bool is_outermost = context >= edge->counted_until;
     if (is_outermost) {
         edge->counted_until = profile->contexts[context].end;
@@ -83,7 +98,7 @@ static void add_itself(struct callers *callers, uint32_t id)
                          function_self(profile, profile->time, id),
                          function_total(profile, profile->time, id),
                          weight_of(callers, (struct subject){profile, id, NO_ID}),
-                         profile->functions[id].flags & FUNCTION_ESTIMATED});
+                         profile->functions[id].flags & FUNCTION_ESTIMATED, false});
 }
 
 static void collect_edges(struct callers *callers)
@@ -115,16 +130,27 @@ static uint64_t subject_weight(const struct callers *callers, const struct edge 
     return weight_of(callers, (struct subject){callers->profile, edge->subject, NO_ID});
 }
 
+/* Only instrumented code knows that nothing called it. A sampled stack may just have ended early.
+ */
+static const char *name_of_top(const struct profile *profile, uint32_t function)
+{
+    return profile->functions[function].flags & (FUNCTION_UNINSTRUMENTED | FUNCTION_COUNTED)
+               ? "(no caller recorded)"
+               : "(top of a thread)";
+}
+
 static struct cell name_cell(const struct callers *callers, const struct edge *edge)
 {
-    struct cell cell =
-        edge->other == NO_ID
-            ? cell_text(callers->options->format == FORMAT_TEXT ? "(top of a thread)" : NULL)
-            : cell_function(callers->profile, callers->options, edge->other);
+    struct cell cell = edge->other == NO_ID
+                           ? cell_text(callers->options->format == FORMAT_TEXT
+                                           ? name_of_top(callers->profile, edge->subject)
+                                           : NULL)
+                           : cell_function(callers->profile, callers->options, edge->other);
 
     cell.prefix = edge->relation == ITSELF ? NULL : "  ";
     cell.style = edge->relation == ITSELF ? STYLE_BOLD : STYLE_PLAIN;
-    return cell;
+    return edge->other == NO_ID ? cell
+                                : cell_noting_wait(cell, &callers->profile->functions[edge->other]);
 }
 
 static struct cell edge_cell(const void *data, uint32_t row, const struct column *column)
@@ -152,8 +178,11 @@ static struct cell edge_cell(const void *data, uint32_t row, const struct column
         return cell_estimated(cell_number(column->tag == TOTAL ? edge->total : edge->self),
                               edge->estimated);
     case CALLS:
-        return cell_number(function_has(profile, METRIC_CALLS, called) ? edge->calls
-                                                                       : NOT_MEASURED);
+        return cell_estimated(
+            cell_number(function_has(profile, METRIC_CALLS, called) ? edge->calls : NOT_MEASURED),
+            edge->calls_estimated);
+    case CALLS_ESTIMATED:
+        return cell_number(edge->calls_estimated);
     case METRIC:
         return cell_number(edge->weight);
     case NAME:

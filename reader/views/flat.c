@@ -15,12 +15,14 @@ enum field {
     TOTAL,
     CALLS,
     CALLS_MADE,
+    TIMED_CALLS,
     MIN,
     MEAN,
     MAX,
     P50,
     P90,
     P99,
+    P999,
     SELF_MIN,
     SELF_MEAN,
     SELF_MAX,
@@ -45,11 +47,13 @@ static const struct column before_measures[] = {
 };
 
 static const struct column after_measures[] = {
+    {"timed_calls", "timed", COLUMN_NUMBER, UNIT_COUNT, COLUMN_EXTRA | COLUMN_LATER, TIMED_CALLS},
     {"min_ns", "raw-min", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, MIN},
     {"mean_ns", "mean", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_OPTIONAL, MEAN},
     {"p50_ns", "raw-p50", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, P50},
     {"p90_ns", "raw-p90", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, P90},
     {"p99_ns", "raw-p99", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, P99},
+    {"p999_ns", "raw-p99.9", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA | COLUMN_LATER, P999},
     {"max_ns", "raw-max", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, MAX},
     {"self_min_ns", "raw-self-min", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, SELF_MIN},
     {"self_mean_ns", "self-mean", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, SELF_MEAN},
@@ -70,8 +74,24 @@ struct flat {
     enum metric metric;
     uint32_t *functions; /* by row */
     uint32_t count;
+    uint64_t whole;   /* of the metric; for time, without waiting */
     uint64_t largest; /* fills the bar */
 };
+
+static bool is_waiting(const struct flat *flat, uint32_t id)
+{
+    return flat->metric == flat->profile->time &&
+           flat->profile->functions[id].flags & FUNCTION_WAIT;
+}
+
+/* On the first screen, waits have a list of their own. */
+static bool lists_waits_apart(const struct flat *flat)
+{
+    const struct options *options = flat->options;
+
+    return options->format == FORMAT_TEXT && flat->metric == flat->profile->time &&
+           !options->name && !options->module;
+}
 
 static struct cell spread_cell(const struct spread *spread, enum field field)
 {
@@ -86,6 +106,8 @@ static struct cell spread_cell(const struct spread *spread, enum field field)
         return cell_number(spread->self_min);
     case SELF_MAX:
         return cell_number(spread->self_max);
+    case P999:
+        return cell_number(spread_percentile(spread, 99.9));
     default:
         return cell_number(spread_percentile(spread, field == P50 ? 50 : field == P90 ? 90 : 99));
     }
@@ -97,7 +119,7 @@ static struct cell naming_cell(const struct flat *flat, struct subject subject, 
 
     switch (field) {
     case NAME:
-        return cell_subject(subject, flat->options);
+        return cell_noting_wait(cell_subject(subject, flat->options), function);
     case LOCATION:
         return cell_location(function->file, function->line);
     case SYMBOL:
@@ -118,17 +140,19 @@ static struct cell flat_cell(const void *data, uint32_t row, const struct column
     uint32_t id = flat->functions[row];
     const struct function *function = &profile->functions[id];
     struct subject subject = {profile, id, NO_ID};
-    uint64_t whole = profile->metrics[flat->metric].sum;
+    uint64_t own =
+        is_waiting(flat, id) ? NOT_MEASURED : subject_value(subject, flat->metric, MEASURE_SELF);
 
     if (column->tag >= FIRST_MEASURE_TAG)
         return cell_of_tag(subject, column->tag);
     switch (column->tag) {
     case SELF_SHARE:
-        return cell_share(subject_value(subject, flat->metric, MEASURE_SELF), whole);
+        return cell_share(own, flat->whole);
     case TOTAL_SHARE:
-        return cell_share(subject_value(subject, flat->metric, MEASURE_TOTAL), whole);
+        return cell_share(subject_value(subject, flat->metric, MEASURE_TOTAL),
+                          profile->metrics[flat->metric].sum);
     case BAR:
-        return cell_share(subject_value(subject, flat->metric, MEASURE_SELF), flat->largest);
+        return cell_share(own, flat->largest);
     case SELF:
         return cell_measure(subject, profile->time, MEASURE_SELF);
     case TOTAL:
@@ -137,6 +161,9 @@ static struct cell flat_cell(const void *data, uint32_t row, const struct column
         return cell_measure(subject, METRIC_CALLS, MEASURE_SELF);
     case CALLS_MADE:
         return function_has(profile, METRIC_CALLS, id) ? cell_number(function->calls_made)
+                                                       : cell_unknown();
+    case TIMED_CALLS:
+        return function_has(profile, METRIC_CALLS, id) ? cell_number(function->timed_calls)
                                                        : cell_unknown();
     case MEAN:
     case SELF_MEAN:
@@ -170,6 +197,8 @@ static int compare_functions(const void *left, const void *right, void *data)
     const struct profile *profile = flat->profile;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 
+    if (is_waiting(flat, a) != is_waiting(flat, b))
+        return COMPARE(is_waiting(flat, a), is_waiting(flat, b));
     if (weight(flat, a) != weight(flat, b))
         return COMPARE(weight(flat, b), weight(flat, a));
     uint64_t calls_a = function_self(profile, METRIC_CALLS, a);
@@ -183,10 +212,15 @@ static void choose_functions(struct flat *flat)
     const struct profile *profile = flat->profile;
 
     flat->functions = allocate(profile->function_count, sizeof *flat->functions);
+    flat->whole = minus(profile->metrics[flat->metric].sum,
+                        flat->metric == profile->time ? profile->waiting_ns : 0);
     for (uint32_t id = 0; id < profile->function_count; id++) {
-        flat->largest = greatest(flat->largest, function_self(profile, flat->metric, id));
+        if (is_waiting(flat, id) && lists_waits_apart(flat))
+            continue;
+        if (!is_waiting(flat, id))
+            flat->largest = greatest(flat->largest, function_self(profile, flat->metric, id));
         if (function_is_chosen(profile, flat->options, id) &&
-            share_is_chosen(flat->options, weight(flat, id), profile->metrics[flat->metric].sum))
+            share_is_chosen(flat->options, weight(flat, id), flat->whole))
             flat->functions[flat->count++] = id;
     }
     qsort_r(flat->functions, flat->count, sizeof *flat->functions, compare_functions, flat);
@@ -205,6 +239,48 @@ static enum status print_whole(const struct flat *flat, const struct table *tabl
                 (struct id_list){NULL, flat->profile->context_count}, out);
     free(ids);
     return STATUS_DONE;
+}
+
+static bool shows_a_spread(const struct table *table, const struct options *options)
+{
+    for (const struct column *column = table->columns;
+         column < table->columns + table->column_count; column++)
+        if (column->tag >= MIN && column->tag <= SELF_MAX && column->tag != MEAN &&
+            column->tag != SELF_MEAN && column_is_asked_for(table, options, column))
+            return true;
+    return false;
+}
+
+static bool has_untimed_calls(const struct flat *flat)
+{
+    for (uint32_t row = 0; row < flat->count; row++) {
+        const struct function *function = &flat->profile->functions[flat->functions[row]];
+        if (function->spread.measured &&
+            function->timed_calls <
+                function_self(flat->profile, METRIC_CALLS, flat->functions[row]))
+            return true;
+    }
+    return false;
+}
+
+/* Where minima, maxima or percentiles cover only some calls, text also shows how many. */
+static enum status print_rows(const struct flat *flat, struct table *table, FILE *out)
+{
+    struct options options = *flat->options;
+    char *columns = NULL;
+
+    if (options.format == FORMAT_TEXT && shows_a_spread(table, &options) &&
+        has_untimed_calls(flat)) {
+        table->footer = "Minima, maxima and percentiles cover only the timed calls. To time all "
+                        "calls of a function, name it in KPRF_TIME.";
+        if (!column_is_asked_for(table, &options, table_column(table, "timed_calls")))
+            options.columns = columns = options.columns
+                                            ? format_text("%s,timed_calls", options.columns)
+                                            : copy_text("+timed_calls");
+    }
+    enum status status = table_print(table, &options, out);
+    free(columns);
+    return status;
 }
 
 enum status view_flat(const struct profile *profile, const struct options *options, FILE *out)
@@ -228,14 +304,12 @@ enum status view_flat(const struct profile *profile, const struct options *optio
         .data = &flat,
         .text_limit = ROWS_ON_A_SCREEN,
         .footer = flat.count ? NULL : no_match_hint(options),
-        .print_more = flat.metric == profile->time && !options->name && !options->module
-                          ? waits_print_beside_work
-                          : NULL,
+        .print_more = lists_waits_apart(&flat) ? waits_print_beside_work : NULL,
         .profile = profile,
     };
     enum status status = options->format == FORMAT_JSON && !options->columns
                              ? print_whole(&flat, &table, out)
-                             : table_print(&table, options, out);
+                             : print_rows(&flat, &table, out);
     columns_free(&columns);
     free(flat.functions);
     return status;

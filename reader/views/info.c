@@ -84,7 +84,8 @@ static void add_process(struct facts *facts, const struct process *process)
     facts->process = process;
     add(facts, "command", "%s", process->command);
     add(facts, "file", "%s", process->input);
-    add(facts, "state", "%s", process_state_name(process->state));
+    add(facts, "state", "%s%s", process_state_name(process->state),
+        process->traits & PROCESS_STOPPED ? ", recording stopped" : "");
     if (process->pid)
         add(facts, "pid", "%d, %s %d", process->pid,
             process->flags & KPRF_PROCESS_FORKED ? "forked from" : "started by",
@@ -93,7 +94,10 @@ static void add_process(struct facts *facts, const struct process *process)
         add(facts, "host", "%s", process->host);
     if (process->rank >= 0)
         add(facts, "rank", "%d", process->rank);
-    add(facts, "mode", "%s", mode_name(process->mode));
+    add(facts, "mode", "%s%s", mode_name(process->mode),
+        process->traits & PROCESS_ONLY_SAMPLED
+            ? ", but sampled only: the program is not instrumented"
+            : "");
     add_clock(facts, process);
     if (process->sample_period_ns)
         add(facts, "CPU samples", "one every %s: %s saved, %s unique, %s dropped, %s collisions",
@@ -104,7 +108,7 @@ static void add_process(struct facts *facts, const struct process *process)
         add_usage(facts, &process->usage);
 }
 
-static void add_extras(struct facts *facts, const struct profile *profile)
+static void add_sources(struct facts *facts, const struct profile *profile)
 {
     for (uint32_t i = 0; i < profile->event_count; i++) {
         const struct event *event = &profile->events[i];
@@ -130,6 +134,20 @@ static void add_extras(struct facts *facts, const struct profile *profile)
     }
 }
 
+static void add_count_only(struct facts *facts, const struct profile *profile)
+{
+    uint64_t functions = 0, timed = 0;
+
+    for (uint32_t id = 0; id < profile->function_count; id++) {
+        functions += (profile->functions[id].flags & FUNCTION_COUNTED) != 0;
+        timed = plus(timed, profile->functions[id].timed_calls);
+    }
+    add(facts, "only counted", "%s call%s, of %s function%s",
+        number(minus(profile->metrics[METRIC_CALLS].sum, timed)).text,
+        plural(minus(profile->metrics[METRIC_CALLS].sum, timed)), number(functions).text,
+        plural(functions));
+}
+
 static void add_whole(struct facts *facts, const struct profile *profile)
 {
     enum unit unit = metric_unit(profile, METRIC_TIME);
@@ -141,13 +159,17 @@ static void add_whole(struct facts *facts, const struct profile *profile)
         human(profile->metrics[METRIC_TIME].sum, unit).text,
         human(profile_overhead_ns(profile), unit).text);
     add(facts, "calls", "%s", number(profile->metrics[METRIC_CALLS].sum).text);
+    if (profile->waiting_ns)
+        add(facts, "waiting", "%s of the profiled time", duration(profile->waiting_ns).text);
     add(facts, "functions", "%s", number(profile->function_count).text);
+    if (count_processes_in(profile, KPRF_MODE_LIGHT))
+        add_count_only(facts, profile);
     add(facts, "contexts", "%s", number(profile->context_count).text);
     add(facts, "threads", "%s", number(profile_thread_count(profile)).text);
     add(facts, "losses", "%s calls, %s contexts, %s samples, %s allocations",
         number(losses->calls).text, number(losses->contexts).text, number(losses->samples).text,
         number(losses->allocations).text);
-    add_extras(facts, profile);
+    add_sources(facts, profile);
 }
 
 static struct cell fact_cell(const void *data, uint32_t row, const struct column *column)

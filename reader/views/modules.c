@@ -24,7 +24,7 @@ struct module_row {
     uint32_t module; /* NO_ID for regions and unknown code */
     uint32_t counted_until;
     uint64_t self, total, cpu, calls, functions;
-    bool has_time, has_calls;
+    bool has_time, has_calls, is_estimated;
 };
 
 struct modules {
@@ -61,9 +61,12 @@ static struct cell module_cell(const void *data, uint32_t index, const struct co
         return cell_share(row->has_time ? row->self : NOT_MEASURED,
                           profile->metrics[profile->time].sum);
     case SELF:
-        return cell_number(row->has_time ? row->self : NOT_MEASURED);
+        return cell_estimated(cell_number(row->has_time ? row->self : NOT_MEASURED),
+                              row->is_estimated);
     case TOTAL:
-        return cell_number(row->has_time ? greatest(row->total, row->self) : NOT_MEASURED);
+        return cell_estimated(
+            cell_number(row->has_time ? greatest(row->total, row->self) : NOT_MEASURED),
+            row->is_estimated);
     case CPU:
         return cell_number(metric_is_shown(profile, METRIC_CPU) ? row->cpu : NOT_MEASURED);
     case CALLS:
@@ -98,6 +101,7 @@ static void sum_modules(const struct modules *modules)
         row->cpu = plus(row->cpu, function_self(profile, METRIC_CPU, id));
         row->calls = plus(row->calls, function_self(profile, METRIC_CALLS, id));
         row->functions++;
+        row->is_estimated |= (profile->functions[id].flags & FUNCTION_ESTIMATED) != 0;
         row->has_time |= function_has(profile, profile->time, id);
         row->has_calls |= function_has(profile, METRIC_CALLS, id);
     }

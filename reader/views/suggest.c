@@ -38,7 +38,9 @@ struct suggest {
 /* A control character would break the line. */
 static bool can_be_excluded(const struct function *function)
 {
-    if (!function->symbol || function->flags & (FUNCTION_REGION | FUNCTION_UNINSTRUMENTED))
+    if (!function->symbol ||
+        function->flags & (FUNCTION_REGION | FUNCTION_UNINSTRUMENTED | FUNCTION_WAIT |
+                           FUNCTION_IMPORTED | FUNCTION_COUNTED))
         return false;
     char *safe = text_safe(function->symbol);
     bool is_plain = strcmp(safe, function->symbol) == 0;
@@ -155,6 +157,8 @@ static void print_file(const struct suggest *suggest, const struct table *table,
         fprintf(out, "# Expected saving: %s, %s of the run.\n",
                 human(saving, UNIT_NANOSECONDS).text,
                 human_share(share_of(saving, whole_run(profile))).text);
+    else if (count_processes_in(profile, KPRF_MODE_LIGHT) == profile->process_count)
+        fputs("# None: `light` stops timing such functions by itself.\n", out);
     else if (profile->time_basis == TIME_CPU)
         fputs("# None: no call was timed, and an excluded call costs as much as a counted one.\n",
               out);

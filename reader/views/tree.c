@@ -27,7 +27,8 @@ enum field {
     SELF,
     CALLS,
     ESTIMATED,
-    TRUNCATED,
+    CALLS_ESTIMATED,
+    CUT,
     NAME,
     LOCATION,
     MODULE
@@ -47,7 +48,9 @@ static const struct column before_measures[] = {
 
 static const struct column after_measures[] = {
     {"estimated", "estimated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA, ESTIMATED},
-    {"truncated", "truncated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA, TRUNCATED},
+    {"calls_estimated", "calls-estimated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA | COLUMN_LATER,
+     CALLS_ESTIMATED},
+    {"truncated", "truncated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA, CUT},
     {"name", "function", COLUMN_TEXT, UNIT_COUNT, 0, NAME},
     {"location", "location", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA | COLUMN_TEXT_ONLY, LOCATION},
     {"module", "module", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA, MODULE},
@@ -98,7 +101,8 @@ static const char *indentation(const struct tree *tree, uint32_t id)
 
 static struct cell name_cell(const struct tree *tree, struct subject subject)
 {
-    struct cell cell = cell_subject(subject, tree->options);
+    struct cell cell = cell_noting_wait(cell_subject(subject, tree->options),
+                                        &tree->profile->functions[subject.function]);
 
     if (tree->contexts && tree->options->format == FORMAT_TEXT)
         cell.prefix = indentation(tree, subject.context);
@@ -139,7 +143,9 @@ static struct cell tree_cell(const void *data, uint32_t row, const struct column
         return cell_measure(subject, METRIC_CALLS, MEASURE_SELF);
     case ESTIMATED:
         return cell_number((context->flags & CONTEXT_ESTIMATED) != 0);
-    case TRUNCATED:
+    case CALLS_ESTIMATED:
+        return cell_number((context->flags & CONTEXT_CALLS_ESTIMATED) != 0);
+    case CUT:
         return cell_number((context->flags & CONTEXT_CUT) != 0);
     case NAME:
         return name_cell(tree, subject);

@@ -245,7 +245,7 @@ Test(reader_exports, names_stay_text)
         expect_number(value_in(pprof, names[i]), 1);
         expect_number(value_in(annotated.out, names[i]), 1);
     }
-    expect_contains(folded, "main;semi:colon 12 1\n");
+    expect_contains(folded, "main;semi:colon_12 1\n");
     expect_number(count_lines(folded), 10);
     cr_expect_str_eq(annotated.err, "");
 }

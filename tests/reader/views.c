@@ -23,7 +23,7 @@ Test(reader_views, the_default_screen_says_where_the_time_went)
 {
     cr_expect_str_eq(must_run("LC_ALL=C kprf-report"),
                      "./prog\n"
-                     "15.0 ms wall time, 168 calls, 2 threads, mode exact\n"
+                     "15.0 ms summed over 2 threads, 168 calls, mode exact\n"
                      "\n"
                      "self%                 self    total  calls     mean  function\n"
                      "60.0%  ##########  9.00 ms  11.0 ms     12   917 us  parse\n"

@@ -121,10 +121,28 @@ static struct kprf_hook_cost hook_cost_ps(const struct recording *recording, boo
                                    ns_of(recording, cost->untimed)};
 }
 
+/* Waits and imported functions need no instrumented code. */
 static bool is_only_sampled(const struct recording *recording)
 {
-    return recording->process->sample_period_ns &&
-           !recording->records.sets[KPRF_SECTION_FUNCTIONS].count;
+    for (struct cursor at = records_of(&recording->records, KPRF_SECTION_FUNCTIONS);
+         cursor_next(&at);)
+        if (!(RECORD_AT(&at, struct kprf_function).flags &
+              (KPRF_FUNCTION_WAIT | KPRF_FUNCTION_IMPORTED)))
+            return false;
+    return recording->process->sample_period_ns;
+}
+
+/* `light` mixes timed frames and samples anyway, so it has one basis whatever the program is.
+ * That lets a shell be summed with the instrumented programs that it ran. */
+static enum time_basis basis_of(const struct recording *recording)
+{
+    const struct kprf_process *process = recording->process;
+    bool has_only_samples =
+        process->sample_period_ns && !recording->records.sets[KPRF_SECTION_FUNCTIONS].count;
+
+    if (process->mode == KPRF_MODE_LIGHT)
+        return TIME_WALL;
+    return process->mode == KPRF_MODE_COUNT || has_only_samples ? TIME_CPU : TIME_WALL;
 }
 
 static void add_process(struct recording *recording)
@@ -189,8 +207,7 @@ bool read_process(struct recording *recording)
     if (process->stopped_tick)
         recording->end_tick = process->stopped_tick;
 
-    profile->time_basis =
-        process->mode == KPRF_MODE_COUNT || is_only_sampled(recording) ? TIME_CPU : TIME_WALL;
+    profile->time_basis = basis_of(recording);
     profile->losses.calls = least(process->lost_calls, NUMBER_MAX);
     profile->losses.samples = least(process->samples_dropped, NUMBER_MAX);
     profile->losses.allocations = least(process->lost_allocations, NUMBER_MAX);
@@ -239,6 +256,8 @@ void warn_of_limits(struct recording *recording)
         profile_warn(recording->profile,
                      "The profiler ran out of memory or of address space (ulimit -v).");
     if (process->flags & KPRF_PROCESS_UNPATCHED)
-        profile_warn(recording->profile, "The program's code could not be written, or KPRF_PATCH forbade it, so hot functions kept their hooks. The counts are exact, but the run was slower.");
+        profile_warn(recording->profile,
+                     "The program's code could not be written, or KPRF_PATCH forbade it, so hot "
+                     "functions kept their hooks. The counts are exact, but the run was slower.");
     warn_of_sampler(recording->profile, process->flags);
 }
