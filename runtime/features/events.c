@@ -1,25 +1,18 @@
 #include "features/events.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/perf_event.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "kprf.h"
 
 #define HARDWARE_EVENTS (KPRF_PAGE_FAULTS - 1U)
 #define KERNEL_EVENTS (KPRF_CONTEXT_SWITCHES | KPRF_CPU_MIGRATIONS)
 #define RUSAGE_EVENTS (KPRF_PAGE_FAULTS | KPRF_MAJOR_FAULTS | KPRF_CONTEXT_SWITCHES)
-/* Programs count on getting the lowest free descriptor, and on having most of their limit. */
-#define FIRST_DESCRIPTOR 256
-#define SHARE_OF_DESCRIPTORS 4
-#define FOR_EACH_EVENT(number, mask)                               \
-    for (unsigned(number) = 0; (number) < EVENT_COUNT; (number)++) \
-        if ((mask) >> (number)&1)
+/* A hardware event's code names its PMU in the upper half. */
+#define PMU_SHIFT 32
+/* Groups are read one after another, so their times can disagree by this much. */
+#define READING_SKEW_NS 50000
 
 static const struct {
     const char *name, *alias;
@@ -83,166 +76,127 @@ static const char *reason_for(int error, bool has_hardware)
     return "this CPU or virtual machine has no such counter; use bare metal, or a virtual PMU";
 }
 
-static uint32_t descriptors_held;
 static THREAD_LOCAL char thread_marker;
 
-/* Closes `file` either way. */
-static int move_out_of_the_way(int file)
-{
-    struct rlimit limit = {0};
-    int moved = -1;
+/* A hybrid CPU has a PMU for each kind of core, and an event counts only on its own. Any other
+ * CPU has one, which 0 stands for. */
+static struct pmus {
+    uint64_t types[MOST_CORE_KINDS];
+    unsigned count;
+} pmus;
 
-    getrlimit(RLIMIT_NOFILE, &limit);
-    if (load_relaxed(&descriptors_held) < limit.rlim_cur / SHARE_OF_DESCRIPTORS)
-        moved = fcntl(file, F_DUPFD_CLOEXEC, MIN(FIRST_DESCRIPTOR, limit.rlim_cur / 2));
-    close(file);
-    atomic_add(&descriptors_held, moved >= 0);
-    errno = EMFILE;
-    return moved;
+static void find_pmus(void)
+{
+    static const char *const names[MOST_CORE_KINDS] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
+    char path[64], text[16];
+
+    if (pmus.count)
+        return;
+    for (unsigned i = 0; i < MOST_CORE_KINDS; i++) {
+        text_format(path, sizeof path, "/sys/bus/event_source/devices/%s/type", names[i]);
+        struct span digits = {text, text_read_file(path, text, sizeof text)};
+        pmus.count += span_number(&digits, 10, &pmus.types[pmus.count]);
+    }
+    if (!pmus.count)
+        pmus = (struct pmus){.count = 1};
 }
 
-static int open_event(unsigned number, int leader, bool user_only)
+static void add_to_part(struct event_group *group, struct perf_group *part, unsigned number,
+                        uint64_t pmu)
 {
-    struct perf_event_attr attributes = {
-        .type = HARDWARE_EVENTS >> number & 1 ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
-        .size = PERF_ATTR_SIZE_VER0,
-        .config = events[number].code,
-        .read_format =
-            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-        .disabled = leader < 0,
-        .exclude_kernel = user_only,
-        .exclude_hv = 1};
-    int file = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
+    unsigned bit = 1U << number;
+    uint32_t type = bit & HARDWARE_EVENTS ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
+    uint64_t code = events[number].code | pmu << PMU_SHIFT;
 
-    return file < 0 ? file : move_out_of_the_way(file);
+    /* Without the kernel's share, switches and migrations would read 0. */
+    if (!perf_group_add(part, number, type, code, false) && (errno == EACCES || errno == EPERM) &&
+        !(bit & KERNEL_EVENTS) && perf_group_add(part, number, type, code, true))
+        group->user_only |= bit;
+    group->by_perf |= part->members;
 }
 
 static void add_event(struct event_group *group, unsigned number)
 {
     unsigned bit = 1U << number;
-    int file = open_event(number, group->leader, false);
 
-    /* Without the kernel's share, switches and migrations would read 0. */
-    if (file < 0 && (errno == EACCES || errno == EPERM) && !(bit & KERNEL_EVENTS) &&
-        (file = open_event(number, group->leader, true)) >= 0)
-        group->user_only |= bit;
-    if (file < 0) {
-        group->by_rusage |= bit & RUSAGE_EVENTS;
-        if (!(bit & RUSAGE_EVENTS))
-            group->reasons[number] = reason_for(errno, group->by_perf & HARDWARE_EVENTS);
-        return;
+    if (bit & HARDWARE_EVENTS) {
+        find_pmus();
+        for (unsigned i = 0; i < pmus.count; i++)
+            add_to_part(group, &group->parts[i], number, pmus.types[i]);
+    } else {
+        add_to_part(group, &group->parts[SOFTWARE_PART], number, 0);
     }
-    ioctl(file, PERF_EVENT_IOC_ID, &group->ids[number]);
-    group->files[number] = file;
-    group->by_perf |= bit;
-    if (group->leader < 0)
-        group->leader = file;
-}
-
-static void map_pages(struct event_group *group)
-{
-    group->has_pages = group->by_perf && !(group->by_perf & ~HARDWARE_EVENTS);
-    FOR_EACH_EVENT (number, group->has_pages ? group->by_perf : 0) {
-        void *page = mmap(NULL, SMALLEST_PAGE, PROT_READ, MAP_SHARED, group->files[number], 0);
-        group->pages[number] = page == MAP_FAILED ? NULL : page;
-        group->has_pages &= page != MAP_FAILED;
-    }
+    if (bit & ~group->by_perf & RUSAGE_EVENTS)
+        group->by_rusage |= bit;
+    else if (bit & ~group->by_perf)
+        group->reasons[number] =
+            reason_for(errno, bit & HARDWARE_EVENTS && group->by_perf & HARDWARE_EVENTS);
 }
 
 void events_open(struct event_group *group, unsigned wanted)
 {
     uint64_t ignored[EVENT_COUNT];
 
-    *group = (struct event_group){.leader = -1, .owner = &thread_marker};
+    *group = (struct event_group){.owner = &thread_marker};
     FOR_EACH_EVENT (number, wanted)
         add_event(group, number);
-    map_pages(group);
-    if (group->leader >= 0)
-        ioctl(group->leader, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP);
+    for (unsigned i = 0; i < EVENT_PARTS; i++)
+        perf_group_start(&group->parts[i], i != SOFTWARE_PART && pmus.count == 1);
+    /* The groups began at different moments, which is no loss of the PMU. */
     events_take(group, ignored);
-}
-
-/* The program may have closed our descriptor and reused its number. */
-static bool is_still_ours(const struct event_group *group, unsigned number)
-{
-    uint64_t id;
-
-    return ioctl(group->files[number], PERF_EVENT_IOC_ID, &id) == 0 && id == group->ids[number];
+    group->scaled &= ~group->has_run;
 }
 
 void events_close(struct event_group *group, bool has_forked)
 {
-    FOR_EACH_EVENT (number, group->by_perf) {
-        if (group->pages[number] && !has_forked)
-            munmap((void *)group->pages[number], SMALLEST_PAGE);
-        if (is_still_ours(group, number))
-            close(group->files[number]);
-        atomic_add(&descriptors_held, -1U);
-    }
+    for (unsigned i = 0; i < EVENT_PARTS; i++)
+        perf_group_close(&group->parts[i], has_forked);
     group->by_perf = group->by_rusage = 0;
 }
-
-/* Fails once the event has been multiplexed, as scaling needs the kernel's times. */
-static bool read_page(const volatile struct perf_event_mmap_page *page, uint64_t *value)
-{
-    uint32_t sequence;
-
-    do {
-        sequence = page->lock;
-        signal_fence();
-        if (!page->cap_user_rdpmc || !page->index || page->time_enabled != page->time_running ||
-            !arch_read_pmc(page->index - 1, value))
-            return false;
-        unsigned unused_bits = 64U - page->pmc_width;
-        *value = (uint64_t)(page->offset + ((int64_t)(*value << unused_bits) >> unused_bits));
-        signal_fence();
-    } while (page->lock != sequence);
-    return true;
-}
-
-struct reading {
-    uint64_t count, enabled, running, values[EVENT_COUNT];
-};
 
 bool events_are_own(const struct event_group *group)
 {
     return group->owner == &thread_marker;
 }
 
-static bool read_group(const struct event_group *group, struct reading *reading)
+/* Sums an event over the kinds of core, and makes up for any time that it had on no PMU. */
+static uint64_t estimate(struct event_group *group, const struct stretch *stretches,
+                         unsigned number)
 {
-    bool by_pages = group->has_pages && events_are_own(group);
+    uint64_t count = 0, running = 0, enabled = UINT64_MAX;
 
-    reading->count = 0;
-    reading->enabled = group->last_enabled;
-    reading->running = group->last_running;
-    FOR_EACH_EVENT (number, group->by_perf)
-        by_pages = by_pages && read_page(group->pages[number], &reading->values[reading->count++]);
-    if (by_pages)
-        return true;
-    /* The raw call, as read() may be cancelled. */
-    return is_still_ours(group, (unsigned)__builtin_ctz(group->by_perf)) &&
-           syscall(SYS_read, group->leader, reading, sizeof *reading) > 0 &&
-           reading->count == (uint64_t)__builtin_popcount(group->by_perf);
+    for (unsigned i = 0; i < EVENT_PARTS; i++) {
+        if (group->parts[i].members >> number & 1) {
+            count += stretches[i].counts[number];
+            running += stretches[i].running_ns;
+            enabled = MIN(enabled, stretches[i].enabled_ns);
+        }
+    }
+    group->counted[number] += count;
+    group->running_ns[number] += running;
+    group->has_run |= running || count ? 1U << number : 0;
+    if (running + (running && pmus.count > 1 ? READING_SKEW_NS : 0) >= enabled)
+        return count;
+    group->scaled |= 1U << number;
+    if (running)
+        return scale(count, enabled, running);
+    /* A stretch with no time on the PMU is taken at the mean rate so far. */
+    return group->running_ns[number]
+               ? scale(group->counted[number], enabled, group->running_ns[number])
+               : 0;
 }
 
-static void take_perf(struct event_group *group, const struct reading *reading, uint64_t *counts)
+static bool take_perf(struct event_group *group, uint64_t *counts)
 {
-    uint64_t enabled = reading->enabled - group->last_enabled;
-    uint64_t running = reading->running - group->last_running;
-    const uint64_t *value = reading->values;
+    struct stretch stretches[EVENT_PARTS];
 
-    FOR_EACH_EVENT (number, group->by_perf) {
-        counts[number] = *value - group->last[number];
-        /* A stretch with no time on the PMU is taken at the mean rate so far. */
-        if (running < enabled && reading->running)
-            counts[number] = running ? scale(counts[number], enabled, running)
-                                     : scale(*value, enabled, reading->running);
-        group->last[number] = *value++;
-    }
-    group->scaled |= running < enabled ? group->by_perf : 0;
-    group->last_enabled = reading->enabled;
-    group->last_running = reading->running;
+    for (unsigned i = 0; i < EVENT_PARTS; i++)
+        if (group->parts[i].members &&
+            !perf_group_take(&group->parts[i], events_are_own(group), &stretches[i]))
+            return false;
+    FOR_EACH_EVENT (number, group->by_perf)
+        counts[number] = estimate(group, stretches, number);
+    return true;
 }
 
 static void take_rusage(struct event_group *group, uint64_t *counts)
@@ -255,8 +209,8 @@ static void take_rusage(struct event_group *group, uint64_t *counts)
         long value = usage.ru_nvcsw + usage.ru_nivcsw;
         if (1U << number != KPRF_CONTEXT_SWITCHES)
             value = usage.ru_majflt + (1U << number == KPRF_PAGE_FAULTS ? usage.ru_minflt : 0);
-        counts[number] = (uint64_t)value - group->last[number];
-        group->last[number] = (uint64_t)value;
+        counts[number] = (uint64_t)value - group->last_usage[number];
+        group->last_usage[number] = (uint64_t)value;
     }
 }
 
@@ -279,13 +233,10 @@ unsigned events_take(struct event_group *group, uint64_t counts[static EVENT_COU
 {
     int saved = errno;
     unsigned lost = 0;
-    struct reading reading;
 
     for (unsigned number = 0; number < EVENT_COUNT; number++)
         ((volatile uint64_t *)counts)[number] = 0;
-    if (group->by_perf && read_group(group, &reading))
-        take_perf(group, &reading, counts);
-    else if (group->by_perf)
+    if (group->by_perf && !take_perf(group, counts))
         lost = lose_perf(group);
     if (group->by_rusage)
         take_rusage(group, counts);
@@ -295,8 +246,10 @@ unsigned events_take(struct event_group *group, uint64_t counts[static EVENT_COU
 
 unsigned events_never_ran(struct event_group *group)
 {
-    unsigned starved = group->last_running ? 0 : group->scaled;
+    unsigned starved = group->scaled & ~group->has_run;
 
+    if (likely(!starved))
+        return 0;
     FOR_EACH_EVENT (number, starved)
         group->reasons[number] = "the PMU had no time for it; stop other users, or ask for fewer";
     return starved;

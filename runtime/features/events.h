@@ -1,23 +1,22 @@
-/* A group of performance events that counts the calling thread. Events are numbered by their
- * bit in enum kprf_counter. */
+/* A set of events that counts the calling thread, by perf where it can, or else by getrusage. */
 #ifndef KPRF_EVENTS_H
 #define KPRF_EVENTS_H
 
 #include "base/text.h"
+#include "features/perf_group.h"
 
-#define EVENT_COUNT 11
+/* Each kind of core has a group for the hardware events. The software events have their own,
+ * so that they go on counting while the others wait for the PMU. */
+enum { MOST_CORE_KINDS = 3, SOFTWARE_PART = MOST_CORE_KINDS, EVENT_PARTS };
 
 struct event_group {
     unsigned by_perf, by_rusage, user_only; /* masks */
-    unsigned scaled;                        /* has been multiplexed */
-    int leader;
-    int files[EVENT_COUNT];
-    uint64_t ids[EVENT_COUNT];
-    const volatile struct perf_event_mmap_page *pages[EVENT_COUNT];
+    unsigned has_run, scaled;               /* has had time on the PMU, and has lacked some */
+    struct perf_group parts[EVENT_PARTS];
     const char *reasons[EVENT_COUNT]; /* for each that is not counted: why, and the remedy */
-    uint64_t last[EVENT_COUNT], last_enabled, last_running;
+    uint64_t counted[EVENT_COUNT], running_ns[EVENT_COUNT]; /* so far, and not scaled */
+    uint64_t last_usage[EVENT_COUNT];
     const void *owner;
-    bool has_pages;
 };
 
 const char *events_name(unsigned number);

@@ -10,10 +10,12 @@ extern HIDDEN struct feature path_counts_feature;
 
 struct meter {
     struct event_group group;
-    struct map counts; /* by context */
+    struct map counts;        /* by context */
+    unsigned scaled, starved; /* as the profile knows them */
 };
 
 static struct kprf_event *records[EVENT_COUNT];
+static enum kprf_event_source sources[EVENT_COUNT];
 static unsigned wanted, recorded;
 static bool has_opened;
 
@@ -56,13 +58,30 @@ static void start(void)
 static void note_gaps(const struct event_group *group, unsigned events)
 {
     lock_write();
-    for (unsigned number = 0; number < EVENT_COUNT; number++) {
-        if (!(events >> number & 1))
-            continue;
-        records[number]->gaps += records[number]->source != KPRF_EVENT_UNAVAILABLE;
+    FOR_EACH_EVENT (number, events) {
+        records[number]->gaps += sources[number] != KPRF_EVENT_UNAVAILABLE;
         if (!records[number]->reason && group->reasons[number])
             records[number]->reason = store_string(group->reasons[number]);
     }
+    lock_release();
+}
+
+/* An event stays n/a until some thread's has had time on the PMU, since 0 would be a wrong count.
+ * A thread that is still waiting for that is a gap. */
+static void publish(struct meter *meter, unsigned starved)
+{
+    const struct event_group *group = &meter->group;
+
+    lock_write();
+    note_gaps(group, starved & ~meter->starved);
+    FOR_EACH_EVENT (number, meter->starved & ~starved)
+        records[number]->gaps -= sources[number] != KPRF_EVENT_UNAVAILABLE;
+    FOR_EACH_EVENT (number, (group->by_perf | group->by_rusage) & ~starved)
+        records[number]->source = sources[number];
+    FOR_EACH_EVENT (number, group->scaled)
+        records[number]->scaled = 1;
+    meter->scaled = group->scaled;
+    meter->starved = starved;
     lock_release();
 }
 
@@ -81,11 +100,11 @@ static void open_meter(struct thread *thread)
     if (!meter)
         return;
     events_open(&meter->group, recorded);
-    for (unsigned number = 0; !has_opened && number < EVENT_COUNT; number++)
-        if (recorded >> number & 1)
-            records[number]->source = source_of(&meter->group, 1U << number);
+    FOR_EACH_EVENT (number, has_opened ? 0 : recorded)
+        sources[number] = source_of(&meter->group, 1U << number);
     has_opened = true;
     note_gaps(&meter->group, recorded & ~(meter->group.by_perf | meter->group.by_rusage));
+    publish(meter, events_never_ran(&meter->group));
     *meter_of(thread) = meter;
     thread->lane->is_charged = true;
 }
@@ -110,15 +129,14 @@ static void drop_after_fork(bool is_intact)
             events_close(&(*meter_of(thread))->group, true);
 }
 
-static void take(struct event_group *group, uint64_t counts[static EVENT_COUNT])
+static void take(struct meter *meter, uint64_t counts[static EVENT_COUNT])
 {
-    unsigned was_scaled = group->scaled, lost = events_take(group, counts);
+    unsigned lost = events_take(&meter->group, counts), starved = events_never_ran(&meter->group);
 
     if (lost)
-        note_gaps(group, lost);
-    for (unsigned number = 0; group->scaled != was_scaled && number < EVENT_COUNT; number++)
-        if (group->scaled >> number & 1)
-            records[number]->scaled = 1;
+        note_gaps(&meter->group, lost);
+    if (meter->group.scaled != meter->scaled || starved != meter->starved)
+        publish(meter, starved);
 }
 
 static struct kprf_event_counts *add_counts(struct meter *meter, kprf_ref context)
@@ -142,7 +160,7 @@ static bool charge(struct lane *lane)
 
     if (!meter)
         return true;
-    take(&meter->group, taken);
+    take(meter, taken);
     for (unsigned number = 0; number < EVENT_COUNT; number++)
         any |= taken[number];
     if (!any || !context || !lane->is_recording)
@@ -160,7 +178,7 @@ static void skip(struct lane *lane)
     uint64_t ignored[EVENT_COUNT];
 
     if (*meter_of(lane->thread))
-        take(&(*meter_of(lane->thread))->group, ignored);
+        take(*meter_of(lane->thread), ignored);
 }
 
 struct feature path_counts_feature = {.configure = configure,
