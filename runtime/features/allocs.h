@@ -1,5 +1,4 @@
-/* Charges allocations to call paths, and follows each recorded block to its release. They
- * share a mutex, which comes before the process's lock. */
+/* Charges allocations to call paths, and follows each recorded block to its release. */
 #ifndef KPRF_ALLOCS_H
 #define KPRF_ALLOCS_H
 

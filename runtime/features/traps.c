@@ -16,6 +16,7 @@
 #include "features/allocs.h"
 #include "features/chain.h"
 #include "features/masks.h"
+#include "features/trap_masks.h"
 #include "process/process.h"
 
 #define BREAKPOINT_SIZE (sizeof ARCH_BREAKPOINT - 1)
@@ -123,6 +124,7 @@ static kprf_trap *arm_locked(uintptr_t function, unsigned size_argument, const c
     memcpy(trap->original, (const void *)function, BREAKPOINT_SIZE);
     chain_install(&chain);
     masks_keep_open(SIGTRAP);
+    trap_masks_open();
     store_release(&trap->is_armed, true);
     trap->is_armed = write_code(function, ARCH_BREAKPOINT);
     return trap->is_armed ? trap : refuse("the system does not let this process change its code");

@@ -1,0 +1,32 @@
+/* The books of allocations: kinds, sites, and the blocks that are live. One thread at a time may
+ * change them; ledger_turns.h sees to that. */
+#ifndef KPRF_LEDGER_H
+#define KPRF_LEDGER_H
+
+#include "base/arch.h"
+
+enum ledger_action {
+    LEDGER_OPEN_KIND,
+    LEDGER_CHARGE,
+    LEDGER_RELEASE,
+    LEDGER_RESTORE, /* undoes a release */
+    LEDGER_RESET,
+};
+
+struct ledger_change {
+    enum ledger_action action;
+    enum kprf_alloc_source source;
+    const char *kind;
+    const void *block;
+    uint64_t receipt;            /* to restore */
+    uint64_t size, bytes;        /* to charge: the block's own, and those that it stands for */
+    struct kprf_alloc_site site; /* to charge: only what says where */
+};
+
+/* Returns 0 if nothing came of it. A release returns a receipt, with which to undo it. */
+uint64_t ledger_apply(const struct ledger_change *change);
+
+/* In a forked child. Inherited blocks stay in the parent's profile. */
+void ledger_forget(void);
+
+#endif
