@@ -62,8 +62,10 @@ struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is o
     const char *through;    /* alloc: wrappers to look through */
     bool by_path;           /* alloc */
 
-    double fail_above; /* diff: a fraction; negative unless given */
-    double interval;   /* top: seconds; 1 unless given */
+    double fail_above;   /* diff: a fraction; negative unless given */
+    double interval;     /* top: seconds; 1 unless given */
+    uint64_t iterations; /* top: 0 for no end */
+    bool batch, idle;    /* top */
 
     const char *debug_dir; /* folders, separated by colons */
     bool debuginfod;

@@ -1,5 +1,6 @@
 #include "base/problem.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +25,7 @@ void complain(const char *format, ...)
     char *text = format_list(format, arguments);
     va_end(arguments);
     char *safe = text_safe(text);
-    fprintf(stderr, "kprf-report: %s\n", safe);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, safe);
     free(safe);
     free(text);
 }

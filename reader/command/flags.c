@@ -38,6 +38,9 @@ const struct flag flags[] = {
      "diff: exit with 3 if the metric grew by more"},
     {"interval", 0, FLAG_SECONDS, "SECONDS", OPTION(interval), "top",
      "top: the time between screens (1)"},
+    {"batch", 'b', FLAG_SWITCH, NULL, OPTION(batch), "top", "top: plain text, with no terminal"},
+    {"iterations", 0, FLAG_COUNT, "N", OPTION(iterations), "top", "top: N batches, and no more"},
+    {"idle", 0, FLAG_SWITCH, NULL, OPTION(idle), "top", "top: show idle threads too"},
     {"debug-dir", 0, FLAG_TEXT, "DIRS", OPTION(debug_dir), "*",
      "also look here for debug files; colons part them"},
     {"debuginfod", 0, FLAG_SWITCH, NULL, OPTION(debuginfod), "*",
@@ -54,7 +57,7 @@ const size_t flag_count = LENGTH(flags);
 static const char introduction[] =
     "Usage: kprf-report [VIEW] [OPTION]... [FILE|DIRECTORY]...\n"
     "Shows profiles recorded by kprf. Several inputs are summed, a directory means\n"
-    "the profiles in it, and no input means the newest profile here.\n";
+    "the profiles in it, and no input means the last run or profile here.\n";
 
 static const char examples[] =
     "\nExamples:\n"

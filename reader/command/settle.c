@@ -11,6 +11,7 @@
 #include "base/pattern.h"
 #include "command/flags.h"
 #include "command/registry.h"
+#include "load/load.h"
 
 #define DEFAULT_WIDTH 80
 #define NARROWEST 20
@@ -34,7 +35,8 @@ static bool check_operands(const struct view *view, const struct options *option
     if (view->operands == TAKES_NAME && !options->subject)
         complain("%s needs the name of a function", view->name);
     else if (view->operands == TAKES_TWO_INPUTS && (options->input_count != 2 || options->pid))
-        complain("%s needs two files or directories: %s", view->name, view->usage);
+        complain("%s needs two files or directories, or two runs of `kprf run`: %s", view->name,
+                 view->usage);
     else if (view->operands == TAKES_OUTPUT && !options->output)
         complain("%s needs %s", view->name, view->usage);
     else if (view->no_thread && options->thread)
@@ -42,6 +44,19 @@ static bool check_operands(const struct view *view, const struct options *option
     else
         return true;
     return false;
+}
+
+/* One directory of `kprf run`, or none, stands for the two runs in it. */
+static void compare_last_runs(struct options *options)
+{
+    static char *runs[2];
+
+    runs[1] = options->input_count ? options->inputs[0] : RUN_FOLDER;
+    runs[0] = format_text("%s/" PREVIOUS_RUN, runs[1]);
+    if (access(runs[0], F_OK) == 0) {
+        options->inputs = runs;
+        options->input_count = 2;
+    }
 }
 
 static bool is_number(const char *word)
@@ -76,6 +91,8 @@ static bool settle_view(struct command *command, char **operands, size_t count)
     options->view = view->traits;
     options->inputs = operands + used;
     options->input_count = count - used;
+    if (view->operands == TAKES_TWO_INPUTS && options->input_count < 2)
+        compare_last_runs(options);
     return check_operands(view, options);
 }
 

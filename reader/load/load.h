@@ -8,6 +8,10 @@
 /* The first four bytes of a kProfiler2 dump. */
 #define CLASSIC_MAGIC UINT32_C(0x19700101)
 
+/* `kprf run` keeps its profiles in the first, and those of the run before in a folder within. */
+#define RUN_FOLDER "kprf.data"
+#define PREVIOUS_RUN "previous"
+
 /* True for a regular file with our magic or kProfiler2's. */
 bool file_is_profile(const char *path);
 

@@ -81,27 +81,39 @@ static uint64_t modified_ns(const char *path)
     return timespec_ns(status.st_mtim);
 }
 
-static bool add_newest(struct paths *paths)
+/* NULL if there is none. */
+static const char *newest_of(const struct paths *paths)
 {
-    struct paths here = {0};
     const char *newest = NULL;
     uint64_t newest_ns = 0;
-    bool listed = add_folder(&here, ".", "");
 
-    for (size_t i = 0; i < here.count; i++) {
-        uint64_t ns = modified_ns(here.items[i]);
+    for (size_t i = 0; i < paths->count; i++) {
+        uint64_t ns = modified_ns(paths->items[i]);
         if (ns >= newest_ns) {
-            newest = here.items[i];
+            newest = paths->items[i];
             newest_ns = ns;
         }
     }
-    if (newest)
+    return newest;
+}
+
+/* The last run of `kprf run` counts as one, with all its processes. */
+static bool add_newest(struct paths *paths)
+{
+    struct paths here = {0};
+    bool listed = add_folder(&here, ".", "");
+
+    if (access(RUN_FOLDER "/", R_OK) == 0)
+        add_folder(&here, RUN_FOLDER, RUN_FOLDER "/");
+    const char *newest = newest_of(&here);
+    if (newest && strchr(newest, '/'))
+        add_folder(paths, RUN_FOLDER, RUN_FOLDER "/");
+    else if (newest)
         APPEND(paths->items, paths->count, copy_text(newest));
     else if (listed)
-        complain("no profile in this directory; name one, or run a program built with kprf-cc");
-    bool found = newest != NULL;
+        complain("no profile in this directory; name one, or record one with `kprf run COMMAND`");
     paths_free(&here);
-    return found;
+    return paths->count > 0;
 }
 
 static bool add_process(struct paths *paths, int32_t pid)
