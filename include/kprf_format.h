@@ -195,6 +195,7 @@ enum kprf_function_flag {
     KPRF_FUNCTION_PINNED = 1 << 0,   /* matches KPRF_TIME */
     KPRF_FUNCTION_WAIT = 1 << 1,     /* a blocking call of libc's; it has a `name` */
     KPRF_FUNCTION_IMPORTED = 1 << 2, /* matches KPRF_CALLS; it has a `name` */
+    KPRF_FUNCTION_UNHOOKED = 1 << 3, /* not instrumented: only seen on the stack above a wait */
 };
 
 /* A named region has a `name` and no address. One function may have two records,
@@ -310,8 +311,10 @@ struct kprf_tally {
     uint32_t lost_durations;           /* nonzero if the buckets lack some, for want of room */
     /* Files of the first release end here. */
     kprf_ref thread; /* 0 if it sums several */
-    uint32_t reserved;
-    uint64_t writer_state[2];
+    /* The writer's own: the calls since `light` last reviewed the function, their time, and when
+     * that was. */
+    uint32_t recent_calls;
+    uint64_t recent_ticks, reviewed_tick;
 };
 
 /* In `auto` mode, what is known of a context's calls that were not timed. Their number

@@ -47,6 +47,7 @@ struct registers {
 #define ARCH_LARGEST_PAGE 4096
 #define ARCH_GLIBC_VERSION "GLIBC_2.2.5"
 #define ARCH_CALL_PUSHES_RETURN true
+#define ARCH_HAS_BTI false
 #define ARCH_BREAKPOINT "\xcc"
 #define ARCH_BREAKPOINT_ADVANCES 1
 #define ARCH_SIGNAL_CONTEXT_OFFSET 0
@@ -72,6 +73,12 @@ INLINE bool arch_subtract_at_once(void *word, uint32_t amount)
 {
     __asm__ volatile("subq %1, %0" : "+m"(*(uint64_t *)word) : "er"((uint64_t)amount) : "cc");
     return true;
+}
+
+/* No signal can split it, but another thread may. */
+INLINE void arch_increment(uint64_t *count)
+{
+    __asm__ volatile("incq %0" : "+m"(*count) : : "cc");
 }
 
 INLINE void arch_capture(struct registers *now)
@@ -127,6 +134,7 @@ INLINE bool arch_read_pmc(uint32_t index, uint64_t *value)
 #define ARCH_LARGEST_PAGE 65536
 #define ARCH_GLIBC_VERSION "GLIBC_2.17"
 #define ARCH_CALL_PUSHES_RETURN false
+#define ARCH_HAS_BTI true
 #define ARCH_BREAKPOINT "\0\0\x20\xd4"
 #define ARCH_BREAKPOINT_ADVANCES 0
 #define ARCH_SIGNAL_CONTEXT_OFFSET sizeof(siginfo_t)
@@ -152,6 +160,11 @@ INLINE bool arch_subtract_at_once(void *word, uint32_t amount)
     (void)word;
     (void)amount;
     return false;
+}
+
+INLINE void arch_increment(uint64_t *count)
+{
+    atomic_add(count, 1);
 }
 
 INLINE void arch_capture(struct registers *now)

@@ -214,6 +214,7 @@ void config_read(void)
     if (config.sample_hz == UNSET)
         config.sample_hz = needs_samples ? CONFIG_DEFAULT_SAMPLE_HZ : 0;
     config.starts_at_once = config.sample_hz || config.waits || config.calls;
+    config.sheds_hooks = config.off && config.may_patch;
     config.rank = find_rank();
     if (!getcwd(config.directory, sizeof config.directory))
         text_format(config.directory, sizeof config.directory, ".");

@@ -10,6 +10,7 @@
 #define CONFIG_DEFAULT_SAMPLE_HZ 1000
 
 struct config {
+    bool sheds_hooks; /* `off` takes hot hooks out of the code; fentry.S reads this */
     bool off, paused, may_patch;
     bool starts_at_once; /* something is recorded that needs no hook */
     enum kprf_mode mode;

@@ -2,6 +2,7 @@
 
 #include "code/dwarf.h"
 #include "code/eh_frame.h"
+#include "code/stubs.h"
 #include "code/unwind.h"
 
 #define CACHE_BITS 12
@@ -53,9 +54,9 @@ struct machine {
 };
 
 /* Threads share this without a lock: a torn entry fails its check. */
-static struct {
+static struct cached {
     uint64_t check, bits;
-} cache[1 << CACHE_BITS];
+} rules[1 << CACHE_BITS], starts[1 << CACHE_BITS];
 static uint64_t cache_salt;
 
 static void set_saved(struct machine *machine, uint64_t reg, int64_t where)
@@ -232,7 +233,15 @@ static bool is_sigreturn(uintptr_t pc)
            __builtin_memcmp((const void *)start, ARCH_SIGRETURN, 8) == 0;
 }
 
-static NOINLINE union cfi_rule compute_rule(uintptr_t pc)
+/* A stub leaves the stack alone, so it unwinds as the call that it stands in for. */
+static uintptr_t outside_stubs(uintptr_t pc)
+{
+    const struct stub *stub = stubs_at(pc);
+
+    return stub ? stub->call : pc;
+}
+
+static union cfi_rule compute_rule(uintptr_t pc)
 {
     struct eh_entry entry;
     bool found = eh_frame_find(pc, &entry);
@@ -250,18 +259,40 @@ static NOINLINE union cfi_rule compute_rule(uintptr_t pc)
     return rule_from(machine.row);
 }
 
-union cfi_rule cfi_rule_at(uintptr_t pc)
+static NOINLINE uint64_t compute_rule_bits(uintptr_t pc)
+{
+    return compute_rule(outside_stubs(pc)).bits;
+}
+
+static NOINLINE uint64_t compute_start(uintptr_t pc)
+{
+    struct eh_entry entry;
+
+    return eh_frame_find(outside_stubs(pc), &entry) ? entry.start : 0;
+}
+
+INLINE uint64_t through_cache(struct cached *cache, uint64_t (*compute)(uintptr_t), uintptr_t pc)
 {
     uint64_t key = scatter(pc) + load_relaxed(&cache_salt);
-    __typeof__(&cache[0]) entry = &cache[scatter(pc) >> (64 - CACHE_BITS)];
-    union cfi_rule rule = {.bits = load_relaxed(&entry->bits)};
+    struct cached *entry = &cache[scatter(pc) >> (64 - CACHE_BITS)];
+    uint64_t bits = load_relaxed(&entry->bits);
 
-    if ((load_relaxed(&entry->check) ^ rule.bits) == key)
-        return rule;
-    rule = compute_rule(pc);
-    __atomic_store_n(&entry->bits, rule.bits, __ATOMIC_RELAXED);
-    __atomic_store_n(&entry->check, key ^ rule.bits, __ATOMIC_RELAXED);
-    return rule;
+    if ((load_relaxed(&entry->check) ^ bits) == key)
+        return bits;
+    bits = compute(pc);
+    __atomic_store_n(&entry->bits, bits, __ATOMIC_RELAXED);
+    __atomic_store_n(&entry->check, key ^ bits, __ATOMIC_RELAXED);
+    return bits;
+}
+
+union cfi_rule cfi_rule_at(uintptr_t pc)
+{
+    return (union cfi_rule){.bits = through_cache(rules, compute_rule_bits, pc)};
+}
+
+uintptr_t cfi_function_at(uintptr_t pc)
+{
+    return through_cache(starts, compute_start, pc);
 }
 
 void cfi_forget(void)

@@ -28,6 +28,9 @@ union cfi_rule {
 
 union cfi_rule cfi_rule_at(uintptr_t pc);
 
+/* The start of the unwind entry that covers the address, or 0. */
+uintptr_t cfi_function_at(uintptr_t pc);
+
 /* After code was unloaded. */
 void cfi_forget(void);
 

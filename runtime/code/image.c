@@ -133,6 +133,16 @@ bool image_is_loaded(uintptr_t address)
     return image_find(address, !HAS_QUICK_SEARCH, &image);
 }
 
+bool image_holds(uintptr_t address, size_t size, uint32_t permission)
+{
+    struct image image;
+    const Elf64_Phdr *segment =
+        image_find(address, false, &image) ? image_segment(&image, address) : NULL;
+
+    return segment && (segment->p_flags & permission) &&
+           image_segment(&image, address + size - 1) == segment;
+}
+
 const void *image_note(const struct image *image, const char *owner, uint32_t type, size_t *size)
 {
     for (size_t i = 0; i < image->header_count; i++) {

@@ -37,6 +37,9 @@ const Elf64_Phdr *image_header(const struct image *image, uint32_t type);
 const Elf64_Phdr *image_segment(const struct image *image, uintptr_t address);
 void image_extent(const struct image *image, uintptr_t *start, uintptr_t *end);
 
+/* Whether the bytes lie in one loaded segment that has this permission, such as PF_X. */
+bool image_holds(uintptr_t address, size_t size, uint32_t permission);
+
 /* The content of a note, or NULL. */
 const void *image_note(const struct image *image, const char *owner, uint32_t type, size_t *size);
 

@@ -87,6 +87,7 @@ static bool step_by_rule(struct cursor *cursor, union cfi_rule rule)
         return false;
     cursor->left_pc = rule.kind == CFI_FROM_SP ? 0 : at->pc + cursor->interrupted;
     cursor->left_sp = at->sp;
+    cursor->return_slot = rule.return_slot ? slot_address(rule, cfa, rule.return_slot) : 0;
     cursor->at = (struct registers){arch_code_address(pc), cfa, fp, 0};
     cursor->interrupted = false;
     return true;
@@ -123,7 +124,5 @@ bool unwind_by_search(struct cursor *cursor, uintptr_t return_address)
 
 uintptr_t unwind_function_of(uintptr_t return_address)
 {
-    struct eh_entry entry;
-
-    return eh_frame_find(return_address - 1, &entry) ? entry.start : 0;
+    return cfi_function_at(return_address - 1);
 }

@@ -10,6 +10,7 @@ struct cursor {
     struct registers at;
     uintptr_t readable_start, readable_end;
     uintptr_t left_pc, left_sp; /* within the frame just left, if its size may vary; else 0 */
+    uintptr_t return_slot;      /* where `at.pc` was read from; 0 if from a register */
     bool interrupted;           /* `at.pc` is no return address, but the next instruction */
     bool crossed_signal;
     bool reached_end; /* the last step failed because the stack ends here */

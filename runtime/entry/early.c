@@ -21,7 +21,7 @@ static struct path {
 static uint32_t path_count, current, unrecorded_depth;
 static uint64_t lost_calls;
 
-static void enter(const struct call *call)
+void early_enter(const struct call *call)
 {
     uint32_t found = 1;
 
@@ -43,8 +43,9 @@ static void enter(const struct call *call)
     current = found;
 }
 
-static void leave(void)
+void early_exit(const struct call *call)
 {
+    (void)call;
     if (unrecorded_depth) {
         unrecorded_depth--;
     } else if (current) {
@@ -53,18 +54,10 @@ static void leave(void)
     }
 }
 
-void early_hook(const struct call *call, bool is_entry)
-{
-    if (is_entry)
-        enter(call);
-    else
-        leave();
-}
-
 static void replay_into(struct lane *lane)
 {
     while (current)
-        leave();
+        early_exit(NULL);
     for (struct path *path = paths + 1; lane->is_recording && path <= paths + path_count; path++) {
         calibrate_once(lane, path->style);
         struct tagged_target found =

@@ -5,6 +5,7 @@
 
 #include "record/lane.h"
 
-void early_hook(const struct call *call, bool is_entry);
+void early_enter(const struct call *call);
+void early_exit(const struct call *call);
 
 #endif

@@ -5,6 +5,8 @@
 #define FEATURES(ROW)  \
     ROW(early)         \
     ROW(regions)       \
+    ROW(hooks)         \
+    ROW(light)         \
     ROW(allocs)        \
     ROW(sampler)       \
     ROW(path_counts)   \

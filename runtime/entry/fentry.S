@@ -1,14 +1,18 @@
-/* The hooks of gcc's -mfentry -minstrument-return=call, which it places after inlining. They
- * run with arguments or results in any register but %r11, and so must change no other. This is
- * fast.h's path, by hand, as a compiler would save three times as many registers. */
+/* The hooks that kprf-cc places after inlining. They run with arguments, results or a caller's
+ * values in any register, and so change nothing but the flags and the red zone. The fast path is
+ * that of record/fast.h, by hand, as a compiler would save three times as many registers. */
+#include "base/assembly.h"
 #include "entry/layout.h"
 
 #ifdef __x86_64__
 
 #define NEXT(field) (FRAME_SIZE + (field))
 
-/* Leaves the lane in %r11. */
+/* Saves %rax and %r11 in the red zone, and leaves the lane in %r11. */
 .macro if_fast_is_closed label
+    endbr64
+    mov %rax, -8(%rsp)
+    mov %r11, -16(%rsp)
     mov gate(%rip), %rax
     test $1, %al
     jz \label
@@ -16,6 +20,12 @@
     mov %fs:(%r11), %r11
     cmp LANE_TICKET(%r11), %rax
     jne \label
+.endm
+
+.macro return_to_program
+    mov -8(%rsp), %rax
+    mov -16(%rsp), %r11
+    ret
 .endm
 
 .macro release_lane
@@ -39,26 +49,30 @@
     .cfi_adjust_cfa_offset -8
 .endm
 
-.macro function name
-    .p2align 6
-    .type \name, @function
-\name:
-    .cfi_startproc
-.endm
-
-.macro end_function name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
     .text
-    .globl __fentry__, __return__
+
+/* An object from kprf-cc calls NAME, and has a weak thunk of that name that jumps to NAME_1. In a
+ * program that links the archive, our NAME takes the thunk's place. */
+.macro export name, hook
+    .globl \name, \name\()_1
+    .protected \name
+    .set \name, \hook
+    .set \name\()_1, \hook
+.endm
+
+    .globl __fentry__, __return__, hooks_return, hooks_count
+    .hidden hooks_return, hooks_count
+    .set __return__, hooks_return
+    export __kprf_enter, __fentry__
+    export __kprf_exit, hooks_return
+    export __kprf_tail, tail
+    export __kprf_tail_local, tail_local
+    export __kprf_tail_libc, tail_libc
 
 function __fentry__
-    mov %rax, -8(%rsp)
     if_fast_is_closed .Lenter_slowly
-    mov %rcx, -16(%rsp)
-    mov %rdx, -24(%rsp)
+    mov %rcx, -24(%rsp)
+    mov %rdx, -32(%rsp)
     lea 8(%rsp), %rdx
     mov %rdx, LANE_TICKET(%r11)
     mov LANE_TOP(%r11), %rcx
@@ -104,22 +118,21 @@ function __fentry__
     jae .Lenter_timed
 .Lenter_done:
     release_lane
-    mov -8(%rsp), %rax
-    mov -16(%rsp), %rcx
-    mov -24(%rsp), %rdx
-    ret
+    mov -24(%rsp), %rcx
+    mov -32(%rsp), %rdx
+    return_to_program
 
 .Lenter_timed:
     mov LANE_CLOSED_TICKS(%r11), %rax
     mov %rax, FRAME_MARK(%rcx)
-    mov %rsi, -32(%rsp)
+    mov %rsi, -40(%rsp)
     mov %rdx, %rsi
     rdtsc
     shl $32, %rdx
     or %rdx, %rax
     mov %rax, FRAME_START(%rcx)
     mov %rax, CONTEXT_OPENED_AT(%rsi)
-    mov -32(%rsp), %rsi
+    mov -40(%rsp), %rsi
     jmp .Lenter_done
 
 .Lenter_second_way:
@@ -128,82 +141,127 @@ function __fentry__
     je .Lenter_found
 .Lenter_missed:
     release_lane
-    mov -16(%rsp), %rcx
-    mov -24(%rsp), %rdx
+    mov -24(%rsp), %rcx
+    mov -32(%rsp), %rdx
 .Lenter_slowly:
-    cmp $GATE_WHEN_SHUT, %rax
-    mov -8(%rsp), %rax
-    je .Lshut
-    lea slow_fentry(%rip), %r11
-    jmp call_keeping_registers
-.Lshut:
-    ret
+    mov $IS_FENTRY, %r11d
+    jmp leave_fast_path
 end_function __fentry__
 
 /* An untimed exit is one change of `top`, so it need not mark the lane busy. */
-function __return__
-    mov %rax, -8(%rsp)
+function hooks_return
     if_fast_is_closed .Lreturn_slowly
     mov LANE_TOP(%r11), %rax
     cmpw $0, FRAME_TAGS(%rax)
-    jne .Lreturn_missed
-    mov %rcx, -16(%rsp)
+    jne .Lreturn_slowly
+    mov %rcx, -24(%rsp)
     lea 8(%rsp), %rcx
     cmp FRAME_SP(%rax), %rcx
-    jne .Lreturn_elsewhere
+    jne .Lreturn_missed
+    /* The frame below has the same stack pointer if it made a tail call. */
+    cmp FRAME_SP - FRAME_SIZE(%rax), %rcx
+    je .Lreturn_missed
     cmpq $0, FRAME_START(%rax)
     jne .Lreturn_timed
     subq $FRAME_SIZE, LANE_TOP(%r11)
     mov FRAME_CONTEXT - FRAME_SIZE(%rax), %eax
     mov LANE_RECORD(%r11), %r11
     mov %eax, THREAD_CURRENT(%r11)
-    mov -8(%rsp), %rax
-    mov -16(%rsp), %rcx
-    ret
+    mov -24(%rsp), %rcx
+    return_to_program
 
 .Lreturn_timed:
     mov %rcx, LANE_TICKET(%r11)
-    sub $16, %rsp
-    .cfi_adjust_cfa_offset 16
-    save rdx, rsi, rdi, r8, r9, r10, r11
+    sub $24, %rsp
+    .cfi_adjust_cfa_offset 24
+    save rdx, rsi, rdi, r8, r9, r10
     mov %r11, %rdi
     call hooks_return_timed
     test %rax, %rax
     jz 1f
-    mov (%rsp), %rdi
+    mov this_lane@gottpoff(%rip), %rdi
+    mov %fs:(%rdi), %rdi
     mov %rax, %rsi
     lea slow_finish_exit(%rip), %r11
-    call call_keeping_registers
-1:  restore rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+    call call_keeping_vectors
+1:  restore rax, r11, rcx, rdx, rsi, rdi, r8, r9, r10
     ret
 
-.Lreturn_elsewhere:
-    mov -16(%rsp), %rcx
 .Lreturn_missed:
-    xor %eax, %eax
+    mov -24(%rsp), %rcx
 .Lreturn_slowly:
-    cmp $GATE_WHEN_SHUT, %rax
-    mov -8(%rsp), %rax
-    je .Lshut
-    lea slow_return(%rip), %r11
-    jmp call_keeping_registers
-end_function __return__
+    mov $IS_RETURN, %r11d
+    jmp leave_fast_path
+end_function hooks_return
 
-/* Calls %r11 with %rdi, %rsi and, third, the caller's stack pointer, and keeps every register.
- * libc's string functions clear the upper halves of the vector registers, so those are saved
- * too: XSAVE's parts 1, 2 and 6, which end by offset 1664. Nothing that we call uses x87. */
+.macro hook_in_c name, which
+function \name
+    endbr64
+    mov %rax, -8(%rsp)
+    mov %r11, -16(%rsp)
+    mov $\which, %r11d
+    jmp leave_fast_path
+end_function \name
+.endm
+
+    hook_in_c tail, IS_TAIL
+    hook_in_c tail_local, IS_TAIL_LOCAL
+    hook_in_c tail_libc, IS_TAIL_LIBC
+    hook_in_c hooks_count, IS_COUNT
+
+/* %r11 says which hook this is, and the program's %rax and %r11 are in the red zone. If C returns
+ * a size to copy, this sets the carry flag and leaves the size for through.S. */
+function leave_fast_path
+    cmpq $GATE_WHEN_SHUT, gate(%rip)
+    jne 1f
+    cmpb $0, config(%rip)
+    jne 1f
+    return_to_program
+1:  sub $16, %rsp
+    .cfi_adjust_cfa_offset 16
+    save rcx, rdx, rsi, rdi, r8, r9, r10, r11, rbp
+    .cfi_offset %rbp, -96
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    and $-16, %rsp
+    lea 96(%rbp), %rdi
+    mov %r11d, %esi
+    call hooks_try_quickly
+    cmp $-1, %rax
+    jne 2f
+    lea 96(%rbp), %rdi
+    mov 8(%rbp), %esi
+    lea hooks_go_slowly(%rip), %r11
+    call call_keeping_vectors
+2:  mov %rbp, %rsp
+    .cfi_def_cfa_register %rsp
+    restore rbp
+    .cfi_restore %rbp
+    restore r11, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+    mov (%rsp), %rcx
+    mov %rax, (%rsp)
+    neg %rax
+    mov %rcx, %rax
+    mov -16(%rsp), %rcx
+    lea 8(%rsp), %rsp
+    .cfi_adjust_cfa_offset -8
+    ret
+end_function leave_fast_path
+
+/* Calls %r11 with %rdi and %rsi, and keeps the vector registers. libc's string functions clear
+ * their upper halves, so those are saved too: XSAVE's parts 1, 2 and 6, which end by offset 1664.
+ * Nothing that we call uses x87. */
 #define XSAVE_PARTS 0x46
 #define XSAVE_SIZE 1664
 #define OSXSAVE_BIT 27
 
-function call_keeping_registers
+function call_keeping_vectors
     save rbp
     .cfi_offset %rbp, -16
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
-    .irp register, rax, rbx, rcx, rdx, rsi, rdi, r8, r9, r10
-    push %\register
-    .endr
+    push %rbx
+    .cfi_offset %rbx, -24
     sub $XSAVE_SIZE, %rsp
     and $-64, %rsp
     cmpb $0, xsave_support(%rip)
@@ -214,43 +272,32 @@ function call_keeping_registers
     mov $1, %al
     adc $0, %al
     mov %al, xsave_support(%rip)
-    mov -16(%rbp), %rbx
 1:  cmpb $2, xsave_support(%rip)
     je 2f
     fxsave (%rsp)
-    lea 16(%rbp), %rdx
     call *%r11
     fxrstor (%rsp)
     jmp 3f
+    /* XRSTOR faults unless the rest of the header is zero. */
 2:  xor %edx, %edx
     .irp offset, 512, 520, 528, 536, 544, 552, 560, 568
     mov %rdx, \offset(%rsp)
     .endr
     mov $XSAVE_PARTS, %eax
     xsave (%rsp)
-    lea 16(%rbp), %rdx
     call *%r11
+    mov %rax, %rbx
     xor %edx, %edx
     mov $XSAVE_PARTS, %eax
     xrstor (%rsp)
-3:  lea -72(%rbp), %rsp
-    .irp register, r10, r9, r8, rdi, rsi, rdx, rcx, rbx, rax, rbp
-    pop %\register
-    .endr
+    mov %rbx, %rax
+3:  mov -8(%rbp), %rbx
+    leave
     .cfi_def_cfa %rsp, 8
     .cfi_restore %rbp
+    .cfi_restore %rbx
     ret
-end_function call_keeping_registers
-
-function slow_fentry
-    mov %rdx, %rdi
-    jmp hooks_fentry_slowly
-end_function slow_fentry
-
-function slow_return
-    mov %rdx, %rdi
-    jmp hooks_return_slowly
-end_function slow_return
+end_function call_keeping_vectors
 
 #ifdef KPRF_SHARED
     .globl twin__fentry__
@@ -268,5 +315,3 @@ end_function slow_return
     .lcomm xsave_support, 1
 
 #endif
-
-    .section .note.GNU-stack, "", %progbits

@@ -1,31 +1,56 @@
-/* The hooks of -finstrument-functions, and the part of __return__ that is in C. Every call
- * from here is a tail call, so that the common paths save no registers, and so that each
+/* The hooks of -finstrument-functions, and the parts of kprf-cc's that are in C. Every call
+ * from the first two is a tail call, so that the common paths save no registers, and so that each
  * function sees the hook's own return address and stack pointer. */
 #include "entry/hooks.h"
 
-#include "entry/layout.h"
+#include "base/config.h"
+#include "entry/quick.h"
+#include "entry/shed.h"
 #include "entry/slow.h"
-#include "record/fast.h"
 
 #define HOT __attribute__((aligned(64)))
 #define CALL_OF(function, call_site)                                                   \
     {                                                                                  \
         (uintptr_t)(function), arch_code_address((uintptr_t)(call_site)), CALLER_PC(), \
-            CALLER_SP(), KPRF_HOOKS_CYG                                                \
+            CALLER_SP(), .style = KPRF_HOOKS_CYG                                       \
     }
+
+INLINE bool is_shut(uintptr_t ticket)
+{
+    return ticket == GATE_SHUT && !config.sheds_hooks;
+}
+
+/* A hook that was jumped to has its function's return address, so only the function tells. */
+INLINE uintptr_t site_key(const struct call *call)
+{
+    return call->hook_pc == call->call_site ? call->function : call->hook_pc;
+}
 
 static NOINLINE void enter_slowly(void *function, void *call_site)
 {
     const struct call call = CALL_OF(function, call_site);
+    uintptr_t ticket = load_relaxed(&gate.value);
 
-    slow_enter(&call);
+    if (ticket == GATE_SHUT) {
+        if (shed_is_due(call.hook_pc))
+            shed_site(&call);
+    } else if (!fast_is_open(ticket) ||
+               !(quick_count(call.hook_pc) || quick_enter(this_lane, call))) {
+        slow_enter(&call);
+    }
 }
 
 static NOINLINE void exit_slowly(void *function, void *call_site)
 {
     const struct call call = CALL_OF(function, call_site);
+    uintptr_t ticket = load_relaxed(&gate.value);
 
-    slow_exit(&call);
+    if (ticket == GATE_SHUT) {
+        if (shed_is_due(site_key(&call)))
+            shed_site(&call);
+    } else if (!fast_is_open(ticket) || !quick_count(site_key(&call))) {
+        slow_exit(&call);
+    }
 }
 
 INLINE void enter(void *function, void *call_site, struct lane *lane, bool times_all)
@@ -49,7 +74,7 @@ HOT void __cyg_profile_func_enter(void *function, void *call_site)
     uintptr_t ticket = load_relaxed(&gate.value);
 
     if (unlikely(!fast_is_open(ticket))) {
-        if (ticket != GATE_SHUT)
+        if (!is_shut(ticket))
             enter_slowly(function, call_site);
     } else if (unlikely(this_lane->times_all)) {
         enter_timed(function, call_site, this_lane);
@@ -86,7 +111,7 @@ HOT void __cyg_profile_func_exit(void *function, void *call_site)
     uintptr_t ticket = load_relaxed(&gate.value);
 
     if (unlikely(!fast_is_open(ticket))) {
-        if (ticket != GATE_SHUT)
+        if (!is_shut(ticket))
             exit_slowly(function, call_site);
         return;
     }
@@ -114,21 +139,76 @@ uint64_t hooks_return_timed(struct lane *lane)
     return 0;
 }
 
-/* Just below `sp` is the hook's return address, and at it the function's, unless a nested function
- * has pushed its static chain in between. */
-void hooks_fentry_slowly(const uintptr_t *sp)
+/* Just below `sp` is the hook's return address, and at it the function's. */
+INLINE struct call fentry_call(const uintptr_t *sp, enum hook hook)
 {
     enum { POP_R10 = 0x5a41 };
     uintptr_t hook_pc = sp[-1];
 
-    sp += *(const uint16_t *)hook_pc == POP_R10;
-    slow_enter(&(struct call){hook_pc, *sp, hook_pc, (uintptr_t)sp, KPRF_HOOKS_FENTRY});
+    /* In objects of the first release, a nested function has pushed its static chain between. */
+    sp += hook == HOOK_FENTRY && *(const uint16_t *)hook_pc == POP_R10;
+    return (struct call){hook == HOOK_FENTRY ? hook_pc : 0, *sp, hook_pc, (uintptr_t)sp,
+                         .style = KPRF_HOOKS_FENTRY};
 }
 
-void hooks_return_slowly(const uintptr_t *sp)
+INLINE enum tail_kind tail_kind_of(const struct call *call, enum hook hook)
 {
-    slow_exit(&(struct call){0, *sp, sp[-1], (uintptr_t)sp, KPRF_HOOKS_FENTRY});
+    if (call->call_site == (uintptr_t)hooks_through_return)
+        return TAIL_CHAINED;
+    return hook == HOOK_TAIL_LOCAL ? TAIL_LOCAL : hook == HOOK_TAIL_LIBC ? TAIL_LIBC : TAIL_ANY;
 }
+
+uint64_t hooks_try_quickly(const uintptr_t *sp, enum hook hook)
+{
+    const struct call call = fentry_call(sp, hook);
+    uintptr_t ticket = load_relaxed(&gate.value);
+
+    if (ticket == GATE_SHUT)
+        return config.sheds_hooks && shed_is_due(call.hook_pc) ? QUICK_FAILED : 0;
+    if (hook == HOOK_COUNT || !fast_is_open(ticket))
+        return QUICK_FAILED;
+    if (hook == HOOK_FENTRY)
+        return quick_enter(this_lane, call) ? 0 : QUICK_FAILED;
+    if (hook == HOOK_RETURN)
+        return quick_return(this_lane, call.sp) ? 0 : QUICK_FAILED;
+    return quick_tail(this_lane, call.sp, tail_kind_of(&call, hook));
+}
+
+uint64_t hooks_go_slowly(const uintptr_t *sp, enum hook hook)
+{
+    const struct call call = fentry_call(sp, hook);
+
+    if (gate.value == GATE_SHUT) {
+        if (config.sheds_hooks)
+            shed_site(&call);
+    } else if (hook == HOOK_FENTRY) {
+        slow_enter(&call);
+    } else if (hook == HOOK_RETURN) {
+        slow_exit(&call);
+    } else if (hook == HOOK_COUNT) {
+        slow_count(&call);
+    } else {
+        return slow_tail(&call, tail_kind_of(&call, hook));
+    }
+    return 0;
+}
+
+#ifndef __x86_64__
+const char hooks_through_return[1];
+
+void hooks_count(void)
+{
+    slow_count(&CALL_HERE());
+}
+#endif
+
+static void tell_addresses(void)
+{
+    tails_return = (uintptr_t)hooks_through_return;
+    demotion_hooks = (struct demotion_hooks){hooks_count, (uintptr_t)hooks_exit};
+}
+
+struct feature hooks_feature = {.configure = tell_addresses};
 
 void hooks_enter(void *function, void *call_site)
     __attribute__((alias("__cyg_profile_func_enter")));
@@ -168,3 +248,4 @@ _Static_assert(HASH_MULTIPLIER == EDGE_MULTIPLIER && HASH_STRIDE == EDGE_STRIDE 
                    HASH_SCATTER == SCATTER_MULTIPLIER && HASH_WAYS == EDGE_WAYS,
                "the edges' hash");
 _Static_assert(GATE_WHEN_SHUT == GATE_SHUT && REF_UNIT == KPRF_REF_UNIT, "constants");
+_Static_assert(offsetof(struct config, sheds_hooks) == 0, "sheds_hooks");

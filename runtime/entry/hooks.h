@@ -3,6 +3,7 @@
 #define KPRF_HOOKS_H
 
 #include "base/arch.h"
+#include "entry/layout.h"
 
 EXPORT void __cyg_profile_func_enter(void *function, void *call_site);
 EXPORT void __cyg_profile_func_exit(void *function, void *call_site);
@@ -12,9 +13,24 @@ EXPORT void __cyg_profile_func_exit(void *function, void *call_site);
 HIDDEN void hooks_enter(void *function, void *call_site);
 HIDDEN void hooks_exit(void *function, void *call_site);
 
-/* For fentry.S, which passes its caller's stack pointer. */
-void hooks_fentry_slowly(const uintptr_t *sp);
-void hooks_return_slowly(const uintptr_t *sp);
+/* What a stub calls when its thread is not ready to count. */
+HIDDEN void hooks_count(void);
+/* In through.S. */
+extern HIDDEN const char hooks_through_return[];
+
+enum hook {
+    HOOK_FENTRY = IS_FENTRY,
+    HOOK_RETURN = IS_RETURN,
+    HOOK_COUNT = IS_COUNT,
+    HOOK_TAIL = IS_TAIL,
+    HOOK_TAIL_LOCAL = IS_TAIL_LOCAL,
+    HOOK_TAIL_LIBC = IS_TAIL_LIBC,
+};
+
+/* For fentry.S, which passes its caller's stack pointer. Each returns what slow_tail() does. The
+ * first uses no vector register, and returns UINT64_MAX if the second is needed. */
+uint64_t hooks_try_quickly(const uintptr_t *sp, enum hook hook);
+uint64_t hooks_go_slowly(const uintptr_t *sp, enum hook hook);
 
 struct lane;
 

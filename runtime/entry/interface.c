@@ -16,6 +16,7 @@
 
 const struct runtime this_runtime = {.enter = slow_enter,
                                      .exit = slow_exit,
+                                     .tail = slow_tail,
                                      .heap_interval = allocs_heap_interval,
                                      .heap_record = allocs_heap_record,
                                      .heap_release = allocs_heap_release,

@@ -5,6 +5,13 @@
 #define GATE_WHEN_SHUT 2
 #define REF_UNIT 8
 
+#define IS_FENTRY 0
+#define IS_RETURN 1
+#define IS_COUNT 2
+#define IS_TAIL 3
+#define IS_TAIL_LOCAL 4
+#define IS_TAIL_LIBC 5
+
 #define HASH_MULTIPLIER 0x61c88647
 #define HASH_SCATTER 0x9e3779b97f4a7c15
 #define HASH_STRIDE 4

@@ -4,6 +4,7 @@
 
 #include "base/arch.h"
 #include "kprf.h"
+#include "record/tails.h"
 
 /* X(result, name in kprf.h, implementation, parameters, arguments) */
 /* clang-format off */
@@ -58,12 +59,12 @@
 /* clang-format on */
 
 struct allocation;
-struct call;
 
 /* Change COPIES_NOTE_TYPE with this, so that copies of different releases stay apart. */
 struct runtime {
     void (*enter)(const struct call *call);
     void (*exit)(const struct call *call);
+    uint64_t (*tail)(const struct call *call, enum tail_kind kind);
     uint64_t (*heap_interval)(void);
     bool (*heap_record)(const struct allocation *allocation);
     uint64_t (*heap_release)(const void *block);

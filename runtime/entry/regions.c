@@ -6,6 +6,7 @@
 #include "process/detour.h"
 #include "record/feature.h"
 #include "record/frames.h"
+#include "record/gaps.h"
 #include "record/locate.h"
 #include "record/stacks.h"
 #include "record/tree.h"
@@ -41,18 +42,24 @@ static bool find_caller(struct lane *lane, const struct call *call, uint64_t now
 }
 
 /* It shares the machine frame of its caller, as an inlined function does, and dies with it. */
-static void push_region(struct detour *detour, uintptr_t function)
+static void push_region(struct detour *detour, const struct call *call, uintptr_t function)
 {
     struct lane *lane = detour->lane;
+    const struct gap gap = lane->is_light ? gaps_at(lane, locate_hook(call)) : (struct gap){0};
     const struct frame *top = lane->top;
-    const struct call as_inlined = {function, top->call_site, 0, top->sp, KPRF_HOOKS_CYG};
+    uintptr_t cfa = gap.nearest_cfa ? gap.nearest_cfa : frame_cfa(top);
+    const struct call as_inlined = {.function = function,
+                                    .call_site =
+                                        gap.nearest_cfa ? gap.nearest_call_site : top->call_site,
+                                    .sp = gap.nearest_cfa ? cfa - FENTRY_FRAME_SIZE : top->sp};
 
     calibrate_once(lane, KPRF_HOOKS_CYG);
-    struct tagged_target found = tree_target(lane, top->target.context, function, KPRF_HOOKS_CYG);
-    target_set_size(&found.target, top->target.size);
+    struct tagged_target found = gaps_target(lane, &gap, function, KPRF_HOOKS_CYG);
+    target_set_size(&found.target, cfa - as_inlined.sp);
     /* The time so far lies in the caller, and not in the region. */
     frames_book_overhead(lane, detour->began);
     frames_push(lane, &as_inlined, found);
+    gaps_keep_found(lane, &gap);
     detour->began = UINT64_MAX;
 }
 
@@ -66,7 +73,7 @@ void regions_begin(const char *name)
         return;
     uintptr_t copy = intern(lane, name && *name ? name : "(unnamed region)");
     if (find_caller(lane, &call, detour.began) && copy && stacks_make_room(lane))
-        push_region(&detour, copy | TAG_REGION);
+        push_region(&detour, &call, copy | TAG_REGION);
     else if (lane->is_recording)
         lane->record->overflows++;
     detour_end(detour);

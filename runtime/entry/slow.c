@@ -1,18 +1,23 @@
 #include "entry/slow.h"
 
+#include "code/stubs.h"
 #include "entry/calibrate.h"
 #include "entry/early.h"
 #include "entry/primary.h"
+#include "features/light.h"
 #include "process/process.h"
 #include "process/unload.h"
 #include "record/edges.h"
-#include "record/fast.h"
 #include "record/feature.h"
 #include "record/frames.h"
+#include "record/gaps.h"
 #include "record/lanes.h"
 #include "record/locate.h"
 #include "record/stacks.h"
-#include "record/tree.h"
+#include "threads/counts.h"
+
+/* A caller's frame is copied for a tail call only up to this size. */
+#define LARGEST_COPY 8192
 
 static void count_overflow(struct lane *lane)
 {
@@ -52,7 +57,7 @@ static void begin_overflow(struct lane *lane, const struct call *call, uintptr_t
 
 /* Finds the caller on the real stack, and the context for the call. False if it is lost. */
 static bool resolve(struct lane *lane, const struct call *call, uint64_t now,
-                    struct tagged_target *found)
+                    struct tagged_target *found, struct gap *gap)
 {
     struct cursor cursor = locate_function(lane, call);
 
@@ -70,37 +75,58 @@ static bool resolve(struct lane *lane, const struct call *call, uint64_t now,
     }
     bool is_stable = unload_check(lane, call->function);
     calibrate_once(lane, call->style);
-    *found = tree_target(lane, lane->top->target.context, call->function, call->style);
+    if (lane->is_light)
+        *gap = gaps_before(lane, call, cursor);
+    *found = gaps_target(lane, gap, call->function, call->style);
     target_set_size(&found->target, cursor.at.sp - call->sp);
     /* A handler lies at any distance from what it interrupted, so a match would prove nothing. */
-    if (check.in_handler || (lane->outer && lane_depth(lane) == 0))
+    if (check.in_handler || (lane->outer && lane_depth(lane) == 0)) {
         found->tags |= TAG_SIGNAL;
-    else if (is_stable)
-        edges_add(lane, call, *found);
+    } else if (is_stable &&
+               (!lane->is_light || (gap->may_be_known && !light_watches_pause(lane)))) {
+        struct call with_gap = *call;
+        with_gap.gap_hash = gap->hash;
+        edges_add(lane, &with_gap, *found);
+    }
     return true;
+}
+
+static bool find_edge(const struct lane *lane, const struct call *call, struct tagged_target *found)
+{
+    struct call with_gap = *call;
+
+    return edges_find(lane, call, found) ||
+           ((with_gap.gap_hash = gaps_hash(lane, *call)) && edges_find(lane, &with_gap, found));
 }
 
 static void enter(struct lane *lane, const struct call *call)
 {
     struct tagged_target found;
-    bool is_known = !lane->stack->overflow.open && edges_find(lane, call, &found);
-    bool has_room = lane->top < lane->deepest;
+    struct gap gap = {0};
 
+    if (!lane->stack->overflow.open)
+        tails_fold(lane, call);
+    bool is_known = !lane->stack->overflow.open && find_edge(lane, call, &found);
+    bool has_room = lane->top < lane->deepest;
     if (is_known && has_room && !lane->is_charged) {
         frames_push(lane, call, found);
         return;
     }
     uint64_t began = frames_now(lane);
     bool was_quick = features_charge(lane) && is_known && has_room;
-    if (!(is_known && stacks_make_room(lane)) && !resolve(lane, call, began, &found)) {
+    if (!(is_known && stacks_make_room(lane)) && !resolve(lane, call, began, &found, &gap)) {
         frames_book_overhead(lane, began);
         return;
     }
     if (!was_quick)
         features_skip(lane);
     frames_push(lane, call, found);
-    frames_book_time(lane, lane_depth(lane) - 1, began,
-                     lane->top->start ? lane->top->start : frames_now(lane));
+    uint64_t ended = lane->top->start ? lane->top->start : frames_now(lane);
+    frames_book_time(lane, lane_depth(lane) - 1, began, ended);
+    if (lane->is_light) {
+        gaps_keep_found(lane, &gap);
+        light_entered(lane, ended - began);
+    }
 }
 
 static bool is_frame_of(const struct frame *frame, const struct call *call)
@@ -143,35 +169,88 @@ static bool uncover(struct lane *lane, const struct call *call, uint64_t now)
     return true;
 }
 
+/* Returns whether it had to add a record. */
+static bool pop(struct lane *lane, uint64_t now)
+{
+    const struct frame *frame = lane->top;
+    bool added = frames_pop(lane, now);
+
+    if (lane->is_light)
+        light_left(lane, frame, now);
+    if (frame->target.style == KPRF_HOOKS_FENTRY && frame_has_left(lane->top) &&
+        lane->top->sp == frame->sp)
+        added |= pop(lane, now);
+    return added;
+}
+
+static bool is_top(const struct lane *lane, const struct call *call)
+{
+    return !lane->stack->overflow.open && is_frame_of(lane->top, call) &&
+           (call->style == KPRF_HOOKS_CYG ? frame_exits_here(lane->top, *call)
+                                          : lane->top->sp == call->sp);
+}
+
 static void leave(struct lane *lane, const struct call *call)
 {
     uint64_t now = frames_now(lane);
-    bool was_quick = features_charge(lane);
-    bool is_top = !lane->stack->overflow.open && is_frame_of(lane->top, call) &&
-                  (call->style == KPRF_HOOKS_CYG ? frame_exits_here(lane->top, *call)
-                                                 : lane->top->sp == call->sp);
+    bool was_quick = features_charge(lane), was_top = is_top(lane, call);
 
-    if (is_top || uncover(lane, call, now))
-        was_quick &= !frames_pop(lane, now);
-    if (!was_quick || !is_top)
+    if (was_top ||
+        (!(lane->is_light && light_takes_hook(lane, call, SITE_EXIT)) && uncover(lane, call, now)))
+        was_quick &= !pop(lane, now);
+    if (!was_quick || !was_top)
         frames_book_overhead(lane, now);
     else if (lane->is_charged)
         frames_book_time(lane, lane_depth(lane), now, frames_now(lane));
 }
 
-/* False if this copy of the runtime cannot record the hook. */
-static bool is_ours(const struct call *call, bool is_entry)
+/* The stack arguments lie within the frame of the function's caller. 0 if that is unknown. */
+static uint64_t size_of_callers_frame(const struct lane *lane, const struct call *call)
+{
+    struct cursor cursor = locate_function(lane, call);
+    uintptr_t bottom = cursor.at.sp;
+
+    if (unwind_step(&cursor))
+        return cursor.interrupted ? sizeof bottom : MAX(cursor.at.sp - bottom, sizeof bottom);
+    return cursor.reached_end ? sizeof bottom : 0;
+}
+
+/* Returns how many bytes to copy for a call through our frame, or 0 for a plain jump. */
+static uint64_t leave_by_jump(struct lane *lane, const struct call *call, enum tail_kind kind)
+{
+    uint64_t now = frames_now(lane), size = 0;
+    bool was_top = is_top(lane, call);
+
+    if (lane->stack->overflow.open) {
+        leave(lane, call);
+        return 0;
+    }
+    if (!was_top && lane->is_light && light_takes_hook(lane, call, SITE_TAIL))
+        return 0;
+    features_charge(lane);
+    struct cursor cursor = locate_function(lane, call);
+    if (was_top || locate_top(lane, &cursor, NULL, now).top == TOP_IS_OWN_FRAME) {
+        /* Its regions stay open, as the callee may end one. */
+        struct frame *frame = lane->top;
+        while (frame_is_inlined(frame))
+            frame--;
+        if (tails_go_through(lane, kind))
+            size = size_of_callers_frame(lane, call);
+        if (size > LARGEST_COPY)
+            size = kind == TAIL_LIBC ? TAILS_LIBC_ARGUMENTS : 0;
+        if (!size && frame->target.style == KPRF_HOOKS_FENTRY)
+            frame->hook_pc = 0;
+    }
+    frames_book_overhead(lane, now);
+    return size;
+}
+
+/* The copy of the runtime that records, or NULL if it is too early for any. */
+static const struct runtime *recorder(void)
 {
     if (likely(gate.value))
-        return true;
-    if (!process_can_start()) {
-        early_hook(call, is_entry);
-        return false;
-    }
-    const struct runtime *primary = primary_runtime();
-    if (primary != &this_runtime)
-        (is_entry ? primary->enter : primary->exit)(call);
-    return primary == &this_runtime;
+        return &this_runtime;
+    return process_can_start() ? primary_runtime() : NULL;
 }
 
 static struct lane *acquire(const struct call *call)
@@ -181,8 +260,12 @@ static struct lane *acquire(const struct call *call)
 
 void slow_enter(const struct call *call)
 {
-    if (!is_ours(call, true))
+    const struct runtime *runtime = recorder();
+
+    if (runtime != &this_runtime) {
+        (runtime ? runtime->enter : early_enter)(call);
         return;
+    }
     struct lane *lane = acquire(call);
     if (!lane) {
         process_count_lost_call();
@@ -190,23 +273,60 @@ void slow_enter(const struct call *call)
     }
     if (unlikely(lane->is_calibrating))
         calibrate_seed(lane, call);
-    enter(lane, call);
+    /* What is known of an address may be another module's by now. */
+    if (lane->is_light)
+        unload_check(lane, call->function);
+    if (!lane->is_light || !light_takes_hook(lane, call, SITE_ENTRY))
+        enter(lane, call);
     lanes_release(lane);
 }
 
 void slow_exit(const struct call *call)
 {
-    struct lane *lane = is_ours(call, false) ? acquire(call) : NULL;
+    const struct runtime *runtime = recorder();
 
+    if (runtime != &this_runtime) {
+        (runtime ? runtime->exit : early_exit)(call);
+        return;
+    }
+    struct lane *lane = acquire(call);
     if (lane) {
         leave(lane, call);
         lanes_release(lane);
     }
 }
 
+uint64_t slow_tail(const struct call *call, enum tail_kind kind)
+{
+    const struct runtime *runtime = recorder();
+
+    if (!runtime)
+        early_exit(call);
+    if (runtime != &this_runtime)
+        return runtime ? runtime->tail(call, kind) : 0;
+    struct lane *lane = acquire(call);
+    if (!lane)
+        return 0;
+    uint64_t size = leave_by_jump(lane, call, kind);
+    lanes_release(lane);
+    return size;
+}
+
+void slow_count(const struct call *call)
+{
+    struct lane *lane = acquire(call);
+
+    if (!lane) {
+        process_count_lost_call();
+        return;
+    }
+    counts_add(lane, stubs_at(call->hook_pc)->slot);
+    lanes_release(lane);
+}
+
 void slow_finish_exit(struct lane *lane, uint64_t now)
 {
-    frames_pop(lane, now);
+    pop(lane, now);
     frames_book_overhead(lane, now);
     lanes_release(lane);
 }

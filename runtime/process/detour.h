@@ -16,6 +16,9 @@ struct detour detour_begin(const struct call *call);
 /* Starts the profile and registers the thread if need be, as a hook would. */
 struct detour detour_begin_as_hook(const struct call *call);
 
+/* The context of the code that made the detour, with the count-only frames that lead to it. */
+kprf_ref detour_context(struct detour detour);
+
 void detour_end(struct detour detour);
 
 #endif

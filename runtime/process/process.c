@@ -52,7 +52,7 @@ bool process_is_fork(void)
 static void shut(void)
 {
     state = OVER;
-    store_release(&gate.value, GATE_SHUT);
+    gate_set(GATE_SHUT);
 }
 
 static void open_profile(void)
@@ -124,7 +124,7 @@ static void notice_fork(const struct call *call)
     is_fork = true;
     lock_was_held_at_fork |= !lock_recover();
     if (state == RUNNING && running_pid != getpid()) {
-        gate.value = 0;
+        gate_set(0);
         if (!hook_is_pending(call)) {
             restart_in_child();
         } else {

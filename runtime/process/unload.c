@@ -89,6 +89,11 @@ bool unload_check(struct lane *lane, uintptr_t function)
     return false;
 }
 
+bool unload_is_under_way(void)
+{
+    return under_way;
+}
+
 void unload_forget(void)
 {
     under_way = 0;

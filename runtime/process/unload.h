@@ -18,6 +18,9 @@ void unload_end(struct unload unload);
 /* Before a function is looked up by its address. False if the answer must not be cached. */
 bool unload_check(struct lane *lane, uintptr_t function);
 
+/* Whether some module may be going. Needs the lock. */
+bool unload_is_under_way(void);
+
 /* In a forked child. */
 void unload_forget(void);
 

@@ -41,6 +41,8 @@ void clear_profile(uint64_t now)
         clear_cut(record);
     for (walk = (struct store_walk){.kind = KPRF_SECTION_THREADS}; (record = store_next(&walk));)
         clear_thread(record, now);
+    for (walk = (struct store_walk){.kind = KPRF_SECTION_COUNTS}; (record = store_next(&walk));)
+        *(kprf_count *)record = 0;
     walk = (struct store_walk){.kind = KPRF_SECTION_EVENT_COUNTS};
     for (struct kprf_event_counts *counts; (counts = store_next(&walk));)
         memset(counts->values, 0, walk.section->record_size - sizeof *counts);

@@ -17,8 +17,8 @@
 
 INLINE uint64_t call_hash(const struct frame *caller, struct call call)
 {
-    return scatter(call.call_site * EDGE_MULTIPLIER + call.function) + call.hook_pc * 8 - call.sp +
-           caller->sp;
+    return scatter(call.call_site * EDGE_MULTIPLIER + call.function + call.gap_hash) +
+           call.hook_pc * 8 - call.sp + caller->sp;
 }
 
 INLINE uint64_t edge_signature(const struct frame *caller, struct call call)
@@ -140,8 +140,10 @@ INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now,
 
     if (unlikely(!page))
         return false;
-    if (is_watched && unlikely(estimate_is_due(context, lane->tiny_ticks) ||
-                               (lane->ring.is_on && !ring_is_ready(lane, total))))
+    if (is_watched &&
+        unlikely(estimate_is_due(context, lane->tiny_ticks) ||
+                 (lane->review_after && spread->recent_calls + 1 >= lane->review_after) ||
+                 (lane->ring.is_on && !ring_is_ready(lane, total))))
         return false;
     struct kprf_thread *thread = lane->record;
     thread->last_tick = now;
@@ -156,6 +158,8 @@ INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now,
     ++*(uint64_t *)lane_at(lane, thread->pending_bucket);
     thread->pending_bucket = page + (kprf_ref)(bucket % KPRF_BUCKETS_PER_PAGE);
     spread_widen(spread, total, self);
+    if (is_watched)
+        spread_add_recent(spread, total);
     if (is_watched && context->estimate)
         estimate_review(lane, context, total);
     if (is_watched && lane->ring.is_on)

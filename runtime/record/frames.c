@@ -4,9 +4,11 @@
 #include "record/cut.h"
 #include "record/fast.h"
 #include "record/feature.h"
+#include "record/gaps.h"
+#include "record/routines.h"
 #include "record/tree.h"
 
-#define LASTING_TAGS (TAG_REGION | TAG_SIGNAL | TAG_RESUMED | TAG_PARTIAL | TAG_SKIPPED)
+#define LASTING_TAGS (TAG_REGION | TAG_SIGNAL | TAG_RESUMED | TAG_PARTIAL | TAG_SKIPPED | TAG_GAP)
 
 void frames_refresh_limits(struct lane *lane)
 {
@@ -130,13 +132,16 @@ bool frames_pop(struct lane *lane, uint64_t now)
         added = start_estimating(context);
     if (context->estimate)
         estimate_review(lane, context, frame->banked);
+    if (lane->review_after)
+        spread_add_recent(lane_at(lane, context->tally), frame->banked);
     return spread_record(lane, context->tally, frame->banked, frame->banked_self) || added;
 }
 
 void frames_unwind_to(struct lane *lane, const struct frame *keep, uint64_t now)
 {
     while (lane->top > keep) {
-        lane->record->unwinds += lane->is_recording && !(lane->top->function & TAG_REGION);
+        lane->record->unwinds +=
+            lane->is_recording && !(lane->top->function & TAG_REGION) && !frame_has_left(lane->top);
         frames_pop(lane, now);
     }
 }
@@ -148,6 +153,8 @@ void frames_settle(struct lane *lane, uint64_t now)
         if (frame->target.context == lane->idle)
             continue;
         book(lane, frame, now, false);
+        if (lane->is_light && (frame->gap = gaps_keep(frame)))
+            tags |= TAG_GAP;
         frame->function = (frame->function & (ADDRESS_BITS | LASTING_TAGS)) | tags;
         frame->target.context = lane->idle;
     }
@@ -160,9 +167,13 @@ void frames_settle(struct lane *lane, uint64_t now)
 static void bind_frame(struct lane *lane, struct frame *frame, bool was_reset, uint64_t since)
 {
     uintptr_t function = frame->function & (ADDRESS_BITS | TAG_REGION);
-    struct tagged_target found =
-        tree_target(lane, frame[-1].target.context, function, frame->target.style);
+    kprf_ref caller = frame[-1].target.context;
 
+    if ((frame->function & TAG_GAP) && lane->is_recording) {
+        caller = gaps_restore(lane, caller, frame->gap);
+        frame->function &= ~TAG_GAP;
+    }
+    struct tagged_target found = tree_target(lane, caller, function, frame->target.style);
     frame->function &= ADDRESS_BITS | LASTING_TAGS;
     if (was_reset || !(frame->function & TAG_RESUMED))
         frame->function = (frame->function & ~TAG_SKIPPED) | TAG_PARTIAL;
@@ -177,11 +188,62 @@ static void bind_frame(struct lane *lane, struct frame *frame, bool was_reset, u
         start_clock(lane, frame, since);
 }
 
+/* Its exits may be gone, or may have been for a while since the lane last looked. */
+static const struct routine *demoted_routine(struct lane *lane, const struct frame *frame)
+{
+    const struct routine *routine = routines_of_frame(lane, frame);
+
+    return routine &&
+                   (routine->state == ROUTINE_COUNTED || routine->demotion > lane->demotions_seen)
+               ? routine
+               : NULL;
+}
+
+uint64_t frames_first_demotion(struct lane *lane)
+{
+    uint64_t first = UINT64_MAX;
+
+    for (const struct frame *frame = lane->top; frame > lane->stack->frames; frame--) {
+        const struct routine *routine = demoted_routine(lane, frame);
+        if (routine)
+            first = MIN(first, routine->counted_tick);
+    }
+    return first;
+}
+
+void frames_drop_demoted(struct lane *lane)
+{
+    struct frame *kept = lane->stack->frames;
+    const struct kept_gap *dropped = NULL;
+    uint64_t signal_tag = 0;
+
+    lane->stack->signal_depth = 0;
+    for (struct frame *frame = kept + 1; frame <= lane->top; frame++) {
+        const struct routine *routine = demoted_routine(lane, frame);
+        const struct kept_gap *gap = frame->function & TAG_GAP ? frame->gap : NULL;
+        gap = dropped ? gaps_join(dropped, 0, gap) : gap;
+        dropped = routine ? gaps_join(gap, routine->start, NULL) : NULL;
+        signal_tag |= frame->function & TAG_SIGNAL;
+        if (routine)
+            continue;
+        *++kept = *frame;
+        kept->function |= signal_tag | (gap ? TAG_GAP : 0);
+        kept->gap = gap;
+        if (signal_tag && !lane->stack->signal_depth)
+            lane->stack->signal_depth = (uint32_t)(kept - lane->stack->frames);
+        signal_tag = 0;
+    }
+    lane->top = kept;
+    frames_refresh_limits(lane);
+}
+
 void frames_bind(struct lane *lane, uint64_t since)
 {
     struct stack *stack = lane->stack;
     bool was_reset = stack->resets != lane->resets_seen;
 
+    if (lane->is_light && changes.demotions)
+        frames_drop_demoted(lane);
     if (was_reset) {
         stack->deepest = 0;
         stack->low_water = UINTPTR_MAX;

@@ -26,6 +26,11 @@ void frames_settle(struct lane *lane, uint64_t now);
 /* Gives settled frames their contexts in this lane, and restarts their clocks. */
 void frames_bind(struct lane *lane, uint64_t since);
 
+/* When the first of the open calls' functions turned count-only, or UINT64_MAX if none has. */
+uint64_t frames_first_demotion(struct lane *lane);
+/* Takes those calls off a settled stack, and leaves gaps in their place. */
+void frames_drop_demoted(struct lane *lane);
+
 /* Books a stretch of time as the runtime's own, within the frame at `depth`. */
 void frames_book_time(struct lane *lane, uint32_t depth, uint64_t began, uint64_t ended);
 /* The same up to now for the top frame, which is not charged for what was used meanwhile. */

@@ -1,14 +1,22 @@
 #include "record/gate.h"
 
+#include "code/stubs.h"
+
 _Alignas(ARCH_LARGEST_PAGE) union gate_page gate;
 struct changes changes;
+
+void gate_set(uintptr_t value)
+{
+    store_release(&gate.value, value);
+    stubs_set_gate(value);
+}
 
 void gate_move(void)
 {
     static uintptr_t latest = GATE_FIRST;
 
     if (gate.value != GATE_SHUT)
-        store_release(&gate.value, latest += 2);
+        gate_set(latest += 2);
 }
 
 uint64_t gate_paused_by(uint64_t now)

@@ -19,6 +19,8 @@ extern HIDDEN union gate_page {
 extern HIDDEN struct changes {
     uint64_t switches; /* starts, stops and resets */
     uint64_t resets, unloads;
+    uint64_t demotions;       /* functions that have turned count-only */
+    uint64_t stale_edges;     /* those of them that still call an entry hook somewhere */
     uint64_t active_at_reset; /* active time is the clock less all stops */
 } changes;
 
@@ -26,6 +28,9 @@ INLINE bool gate_is_open(void)
 {
     return load_relaxed(&gate.value) > GATE_SHUT;
 }
+
+/* Needs the write lock, unless the process has one thread. */
+void gate_set(uintptr_t value);
 
 /* Sends every lane's next hook to the slow path. Needs the write lock. */
 void gate_move(void);

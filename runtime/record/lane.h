@@ -20,6 +20,7 @@
 struct call {
     uintptr_t function, call_site, hook_pc, sp;
     enum kprf_hook_style style;
+    uint64_t gap_hash; /* of the return addresses up to the top frame; see gaps.h */
 };
 
 /* For a function of the interface, or a wrapper. */
@@ -39,6 +40,7 @@ struct call {
 #define TAG_CUT TAG(8)       /* outside the tree, which was full; see cut.h */
 #define TAG_OUTERMOST TAG(9) /* cut, and its function is not open further out */
 #define TAG_ACTIVE TAG(10)   /* counted in its function's `active` */
+#define TAG_GAP TAG(11)      /* set aside, and `gap` lists the count-only frames above it */
 
 /* The context that a call is counted in, and how far above its `sp` its machine frame ends. It
  * is one word, so that a hook copies it from an edge to a frame with one move. */
@@ -51,14 +53,18 @@ union target {
     uint64_t word;
 };
 
-/* An open call. Inlined calls share their host's `call_site` and CFA, which is sp + size. */
+/* An open call. Inlined calls share their host's `call_site` and CFA, which is sp + size. So
+ * do tail calls; a function that has made one and gone has a `hook_pc` of 0. */
 struct frame {
     uintptr_t sp, function, call_site, hook_pc;
     union target target;
     uint64_t start; /* 0 if it is not being timed, as in every slot above the top */
     uint64_t mark;  /* the lane's closed_ticks at `start` */
     uint64_t banked, banked_self;
-    uint64_t cut_mark;
+    union {
+        uint64_t cut_mark;
+        const struct kept_gap *gap;
+    };
 };
 
 /* A call that the slow path has checked against the real stack. When the same function is
@@ -134,9 +140,13 @@ struct lane {
     uintptr_t gate;  /* the latest that it has caught up with */
     bool times_all;  /* an entry may read the clock before it knows that it has to */
     bool is_watched; /* a timed exit has more to do than to add up its time */
+    bool is_light;
+    uint32_t review_after; /* in `light`, a function is reviewed after so many calls; else 0 */
+    struct shape *shapes;  /* see gaps.h */
     struct ring_state ring;
 
-    uint64_t switches_seen, resets_seen, unloads_seen, paused_seen, active_seen;
+    uint64_t switches_seen, resets_seen, unloads_seen, demotions_seen, stale_edges_seen;
+    uint64_t paused_seen, active_seen;
     bool is_fast, reads_clock, is_recording, is_calibrating;
     bool is_awake;   /* as its thread was when it last caught up */
     bool is_charged; /* see feature.h */
@@ -148,6 +158,9 @@ struct lane {
     kprf_ref *children; /* a hash table of contexts by parent and function */
     size_t child_capacity, child_count, edges_added;
     struct map function_at, known, regions;
+    struct map routine_at, site_at; /* see routines.h */
+    uintptr_t *gap;
+    size_t gap_capacity;
     uint64_t cut_calls;
     struct kprf_cut *cut_host; /* of the function in the tree that the open cut calls are under */
 
@@ -186,10 +199,17 @@ INLINE uintptr_t frame_cfa(const struct frame *frame)
     return frame->sp + frame->target.size;
 }
 
-/* Whether it shares a machine frame with the frame below it. Not for the floor. */
+/* Whether its function has gone by a tail call, so that the call ends when the callee's does. */
+INLINE bool frame_has_left(const struct frame *frame)
+{
+    return frame->target.style == KPRF_HOOKS_FENTRY && !frame->hook_pc;
+}
+
+/* Whether it is inlined in the frame below it. Not for the floor. */
 INLINE bool frame_is_inlined(const struct frame *frame)
 {
-    return frame_cfa(frame) == frame_cfa(frame - 1) && frame->call_site == frame[-1].call_site;
+    return frame_cfa(frame) == frame_cfa(frame - 1) && frame->call_site == frame[-1].call_site &&
+           !frame_has_left(frame - 1);
 }
 
 #endif

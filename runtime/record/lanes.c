@@ -5,10 +5,14 @@
 #include "record/edges.h"
 #include "record/estimate.h"
 #include "record/frames.h"
+#include "record/gaps.h"
 #include "record/ring.h"
 #include "record/spread.h"
 #include "record/stacks.h"
 #include "record/tree.h"
+
+/* Timing this many calls costs about as much as making a function count-only. */
+#define REVIEW_AFTER 256
 
 struct lane no_lane;
 THREAD_LOCAL struct lane *this_lane = &no_lane;
@@ -20,6 +24,7 @@ static void join(struct lane *lane)
 
     lane->switches_seen = changes.switches - 1;
     lane->resets_seen = changes.resets;
+    lane->demotions_seen = changes.demotions;
     lane->paused_seen = gate_paused_by(now);
     lane->active_seen = now - lane->paused_seen;
 }
@@ -37,6 +42,9 @@ struct lane *lanes_create(struct thread *thread, struct kprf_thread *record)
     lane->random = scatter((uintptr_t)lane + clock_now()) | 1;
     lane->reads_clock = config.mode != KPRF_MODE_COUNT;
     lane->is_fast = clock_in_use == ARCH_CLOCK || !lane->reads_clock;
+    lane->is_light = config.mode == KPRF_MODE_LIGHT && config.may_patch;
+    if (lane->is_light)
+        lane->review_after = config.light_after ? (uint32_t)config.light_after : REVIEW_AFTER;
     if (config.mode == KPRF_MODE_AUTO)
         lane->tiny_ticks =
             MAX(scale(store_process->ticks_per_second, ESTIMATE_TINY_NS, NS_PER_SECOND), 1);
@@ -67,6 +75,10 @@ void lanes_free(struct lane *lane)
     spread_flush(lane->record, true);
     tree_free(lane);
     edges_free(lane);
+    map_free(&lane->routine_at);
+    map_free(&lane->site_at);
+    heap_free(lane->shapes, sizeof *lane->shapes << SHAPE_BITS);
+    heap_free(lane->gap, lane->gap_capacity * sizeof *lane->gap);
     heap_free(lane, sizeof *lane);
 }
 

@@ -78,7 +78,8 @@ static struct frame *mend_size(const struct lane *lane, struct frame *frame,
         return NULL;
     while (frame_is_inlined(frame))
         frame--;
-    if (frame->sp < cursor->left_sp || frame->sp >= cursor->at.sp)
+    if (frame->target.style == KPRF_HOOKS_FENTRY || frame->sp < cursor->left_sp ||
+        frame->sp >= cursor->at.sp)
         return NULL;
     /* A function's cold part has an unwind entry of its own. */
     if (frame->sp != cursor->left_sp &&
@@ -91,30 +92,45 @@ static struct frame *mend_size(const struct lane *lane, struct frame *frame,
     return frame - 1;
 }
 
-/* The innermost frame in the machine frame that the cursor has just left. CFAs fall with
- * depth, except that a handler's stack may lie anywhere. */
-static struct frame *frame_at(const struct lane *lane, const struct cursor *cursor)
+/* The innermost frame whose CFA is `cfa` or more, or the floor. CFAs fall with depth. */
+static struct frame *search(struct frame *low, struct frame *high, uintptr_t cfa)
 {
-    struct frame *floor = lane->stack->frames, *high = lane->top, *low = floor;
-
-    for (; lane->stack->signal_depth && high >= floor + lane->stack->signal_depth; high--) {
-        struct frame *found = is_at(high, cursor) ? high : mend_size(lane, high, cursor);
-        if (found)
-            return found;
-    }
-    if (frame_cfa(high) >= cursor->at.sp)
-        low = high;
+    if (frame_cfa(high) >= cfa)
+        return high;
     while (low < high) {
         struct frame *middle = high - (high - low) / 2;
-        if (frame_cfa(middle) >= cursor->at.sp)
+        if (frame_cfa(middle) >= cfa)
             low = middle;
         else
             high = middle - 1;
     }
+    return low;
+}
+
+/* The innermost frame in the machine frame that the cursor has just left. A handler's stack may
+ * lie anywhere, so its frames are tried one by one. */
+static struct frame *frame_at(const struct lane *lane, const struct cursor *cursor, bool may_mend)
+{
+    struct frame *floor = lane->stack->frames, *high = lane->top, *found;
+
+    for (; lane->stack->signal_depth && high >= floor + lane->stack->signal_depth; high--) {
+        if (is_at(high, cursor))
+            return high;
+        if (may_mend && (found = mend_size(lane, high, cursor)))
+            return found;
+    }
+    struct frame *low = search(floor, high, cursor->at.sp);
     if (low > floor && is_at(low, cursor))
         return low;
-    struct frame *mended = mend_size(lane, low, cursor);
-    return mended ? mended : mend_size(lane, low + 1, cursor);
+    if (!may_mend)
+        return NULL;
+    found = mend_size(lane, low, cursor);
+    return found ? found : mend_size(lane, low + 1, cursor);
+}
+
+const struct frame *locate_frame(const struct lane *lane, const struct cursor *cursor)
+{
+    return lane->stack ? frame_at(lane, cursor, false) : NULL;
 }
 
 /* The new call has the machine frame of `innermost`. Either it is inlined there, or that
@@ -123,6 +139,8 @@ static struct frame *inline_parent(struct frame *innermost, const struct call *c
 {
     struct frame *frame = innermost;
 
+    if (frame_has_left(innermost))
+        return innermost;
     if (call->style == KPRF_HOOKS_FENTRY)
         return NULL;
     for (;; frame--) {
@@ -204,11 +222,11 @@ struct top_check locate_top(struct lane *lane, const struct cursor *from,
         unsigned steps = 0;
         cursor = *from;
         trust_stack(lane, &cursor);
-        struct frame *live = frame_at(lane, &cursor);
+        struct frame *live = frame_at(lane, &cursor, true);
         if (live && entering)
             live = inline_parent(live, entering);
         for (; !live && unwind_step(&cursor); steps++)
-            live = frame_at(lane, &cursor);
+            live = frame_at(lane, &cursor, true);
         if (live) {
             bool found_dead = frame_cfa(live) != frame_cfa(lane->top);
             frames_unwind_to(lane, live, now);

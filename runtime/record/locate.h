@@ -17,6 +17,10 @@ struct cursor locate_hook(const struct call *call);
 /* A cursor that has just left the machine frame of the hook's function. */
 struct cursor locate_function(const struct lane *lane, const struct call *call);
 
+/* The innermost open call in the machine frame that the cursor has just left, or NULL. It changes
+ * nothing, so a signal handler may ask it of a lane that is not busy. */
+const struct frame *locate_frame(const struct lane *lane, const struct cursor *cursor);
+
 /* `entering` is the call that is about to be pushed, or NULL. May switch the lane's stack. */
 struct top_check locate_top(struct lane *lane, const struct cursor *from,
                             const struct call *entering, uint64_t now);

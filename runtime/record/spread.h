@@ -26,6 +26,12 @@ INLINE void spread_widen(struct kprf_tally *spread, uint64_t total, uint64_t sel
         spread->self_max = self;
 }
 
+INLINE void spread_add_recent(struct kprf_tally *spread, uint64_t total)
+{
+    spread->recent_calls++;
+    spread->recent_ticks += total;
+}
+
 /* Adds a page if need be, and returns whether it had to. */
 bool spread_record(const struct lane *lane, kprf_ref ref, uint64_t total, uint64_t self);
 

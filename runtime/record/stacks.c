@@ -232,7 +232,7 @@ void stacks_inherit(struct lane *lane, const struct lane *old)
     stacks.live++;
     install(lane, old->stack, lane_depth(old));
     for (struct frame *frame = lane->stack->frames; frame <= lane->top; frame++) {
-        frame->function &= ADDRESS_BITS | TAG_FLOOR | TAG_REGION | TAG_SIGNAL;
+        frame->function &= ADDRESS_BITS | TAG_FLOOR | TAG_REGION | TAG_SIGNAL | TAG_GAP;
         frame->target.context = lane->idle;
         frame->start = 0;
     }

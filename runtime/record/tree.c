@@ -5,11 +5,14 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "code/functions.h"
+#include "code/sites.h"
 #include "record/spread.h"
 
 #define FIRST_CHILD_CAPACITY 32
 /* Percentiles by thread need these, but endless short threads must not fill the file. */
 #define LANES_THAT_KEEP_SPREADS 64
+/* Sets the context of a frame in a gap apart from that of a timed call of the same function. */
+#define COUNTED_BIT (UINT32_C(1) << 31)
 #define TRANSPARENT (KPRF_CONTEXT_EXCLUDED | KPRF_CONTEXT_DROPPED)
 
 bool tree_create(struct lane *lane)
@@ -47,17 +50,6 @@ void tree_free(struct lane *lane)
     heap_free(lane->children, lane->child_capacity * sizeof *lane->children);
 }
 
-/* __fentry__ sees the address after the call to it. */
-static uintptr_t fentry_function_start(uintptr_t after_call)
-{
-    enum { DIRECT_CALL = 0xe8, ADDRESS_PREFIX = 0x67, DIRECT_SIZE = 5, INDIRECT_SIZE = 6 };
-    const uint8_t *end = (const uint8_t *)after_call;
-    bool is_direct = end[-DIRECT_SIZE] == DIRECT_CALL && end[-INDIRECT_SIZE] != ADDRESS_PREFIX;
-    const uint8_t *call = end - (is_direct ? DIRECT_SIZE : INDIRECT_SIZE);
-
-    return (uintptr_t)(__builtin_memcmp(call - 4, "\xf3\x0f\x1e\xfa", 4) == 0 ? call - 4 : call);
-}
-
 static kprf_ref function_ref(struct lane *lane, uintptr_t function, enum kprf_hook_style style)
 {
     kprf_ref ref = (kprf_ref)map_get(&lane->function_at, function);
@@ -68,10 +60,8 @@ static kprf_ref function_ref(struct lane *lane, uintptr_t function, enum kprf_ho
     if (function & TAG_REGION)
         ref = functions_region((const char *)(function & ADDRESS_BITS));
     else
-        ref = functions_at(style == KPRF_HOOKS_FENTRY ? fentry_function_start(function) : function);
+        ref = functions_at(style == KPRF_HOOKS_FENTRY ? sites_function_start(function) : function);
     map_put(&lane->function_at, function, ref);
-    if (ref > FUNCTION_DROPPED)
-        tree_known(lane, ref);
     shield_lower();
     return ref;
 }
@@ -100,7 +90,7 @@ static kprf_ref function_of(const struct kprf_context *context)
 {
     if (context->flags & TRANSPARENT)
         return context->flags & KPRF_CONTEXT_EXCLUDED ? FUNCTION_EXCLUDED : FUNCTION_DROPPED;
-    return context->function;
+    return context->function | (context->flags & KPRF_CONTEXT_COUNTED ? COUNTED_BIT : 0);
 }
 
 static kprf_ref *child_slot(const struct lane *lane, kprf_ref parent, kprf_ref function)
@@ -158,12 +148,14 @@ static kprf_ref child_of(struct lane *lane, kprf_ref parent, kprf_ref function, 
         return found;
     if (function <= FUNCTION_DROPPED)
         flags |= function == FUNCTION_EXCLUDED ? KPRF_CONTEXT_EXCLUDED : KPRF_CONTEXT_DROPPED;
-    else if (!(known = tree_known(lane, function)))
+    else if (!(function & COUNTED_BIT) && !(known = tree_known(lane, function)))
         return 0;
     if (lane->child_count * 2 >= lane->child_capacity && !grow_children(lane))
         return 0;
     struct kprf_context context = context_for(lane, known, flags);
     context.parent = parent;
+    if (function & COUNTED_BIT)
+        context.function = function & ~COUNTED_BIT;
     void *record = store_add_to(&lane->paths, &context, sizeof context);
     if (!record)
         return 0;
@@ -191,6 +183,21 @@ kprf_ref tree_anchor(kprf_ref caller)
     const struct kprf_context *context = store_at(caller);
 
     return caller && (context->flags & TRANSPARENT) ? context->parent : caller;
+}
+
+kprf_ref tree_counted(struct lane *lane, kprf_ref caller, uintptr_t function)
+{
+    kprf_ref ref = function_ref(lane, function & ADDRESS_BITS, KPRF_HOOKS_CYG);
+    kprf_ref anchor = tree_anchor(caller);
+
+    if (ref <= FUNCTION_DROPPED ||
+        (anchor && ((struct kprf_context *)store_at(anchor))->flags & KPRF_CONTEXT_DETACHED))
+        return caller;
+    struct kprf_function *record = store_at(ref);
+    if ((function & TAG_UNHOOKED) && !(record->flags & KPRF_FUNCTION_UNHOOKED))
+        atomic_or(&record->flags, KPRF_FUNCTION_UNHOOKED);
+    kprf_ref child = child_of(lane, anchor, ref | COUNTED_BIT, KPRF_CONTEXT_COUNTED);
+    return child ? child : caller;
 }
 
 static struct tagged_target tagged(kprf_ref context, enum kprf_hook_style style, uint64_t tags)

@@ -13,6 +13,12 @@ void tree_free(struct lane *lane);
 struct tagged_target tree_target(struct lane *lane, kprf_ref caller, uintptr_t function,
                                  enum kprf_hook_style style);
 
+/* Marks a function in a gap that is not instrumented. */
+#define TAG_UNHOOKED TAG(15)
+
+/* The context of a frame in a gap, or `caller` if there is no room for it. */
+kprf_ref tree_counted(struct lane *lane, kprf_ref caller, uintptr_t function);
+
 /* The context that a caller's callees hang on: its own, unless it was excluded or dropped. */
 kprf_ref tree_anchor(kprf_ref caller);
 

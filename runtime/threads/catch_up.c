@@ -7,7 +7,7 @@
 #include "record/edges.h"
 #include "record/frames.h"
 #include "record/ring.h"
-#include "threads/thread.h"
+#include "threads/counts.h"
 
 void catch_up_recording(struct lane *lane)
 {
@@ -33,9 +33,12 @@ void catch_up_recording(struct lane *lane)
         frames_settle(lane, now);
         lane->is_recording = false;
     }
-    lane->times_all = lane->is_recording && config.mode == KPRF_MODE_EXACT && !exclude_is_used();
+    lane->times_all = lane->is_recording &&
+                      (config.mode == KPRF_MODE_EXACT || config.mode == KPRF_MODE_LIGHT) &&
+                      !exclude_is_used();
+    counts_close();
     ring_attach(lane);
-    lane->is_watched = lane->tiny_ticks || lane->ring.is_on;
+    lane->is_watched = lane->tiny_ticks || lane->review_after || lane->ring.is_on;
     lane->paused_seen = paused;
     lane->active_seen = active;
     if (!lane->outer)
@@ -52,7 +55,25 @@ void catch_up_unloads(struct lane *lane)
     lane->unloads_seen = load_acquire(&changes.unloads);
     edges_clear(lane);
     map_free(&lane->function_at);
+    map_free(&lane->routine_at);
+    map_free(&lane->site_at);
     shield_lower();
+}
+
+/* No hook will end an open call of a function that has turned count-only. It was certainly open
+ * when that happened, so it is timed up to there and then becomes part of a gap. */
+static void catch_up_demotions(struct lane *lane, uint64_t demotions)
+{
+    uint64_t when = frames_first_demotion(lane);
+
+    if (when != UINT64_MAX && lane->is_recording && !lane->stack->overflow.open) {
+        when = MAX(when, lane->record->last_tick);
+        frames_settle(lane, when);
+        frames_bind(lane, when);
+    } else if (when != UINT64_MAX && !lane->is_recording) {
+        frames_drop_demoted(lane);
+    }
+    lane->demotions_seen = demotions;
 }
 
 void catch_up(struct lane *lane)
@@ -60,12 +81,19 @@ void catch_up(struct lane *lane)
     shield_raise();
     uintptr_t latest = load_acquire(&gate.value);
     uint64_t switches = load_acquire(&changes.switches);
+    uint64_t demotions = load_acquire(&changes.demotions);
+    uint64_t stale_edges = load_acquire(&changes.stale_edges);
 
     catch_up_unloads(lane);
     if (lane->switches_seen != switches || lane->is_awake != thread_is_awake(lane->thread)) {
         lane->switches_seen = switches;
         catch_up_recording(lane);
     }
+    if (lane->demotions_seen != demotions)
+        catch_up_demotions(lane, demotions);
+    if (lane->stale_edges_seen != stale_edges)
+        edges_clear(lane);
+    lane->stale_edges_seen = stale_edges;
     lane->gate = latest > GATE_SHUT ? latest : 0;
     shield_lower();
 }

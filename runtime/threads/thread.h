@@ -4,10 +4,18 @@
 
 #include "record/feature.h"
 
+/* Where a thread's count-only calls are counted; see counts.h. */
+struct counts {
+    kprf_count *in_profile, *scratch;
+    uint32_t capacity, scratch_capacity;
+    uint64_t resets_seen;
+};
+
 struct thread {
     struct kprf_thread *record;
     struct lane *lane; /* the outermost one in use */
     struct thread *next, *previous, *next_ended;
+    struct counts counts;
     uint32_t suspensions;
     bool has_left; /* by kprf_thread_end */
     bool has_ended, has_given_name;

@@ -14,6 +14,7 @@
 #include "record/stacks.h"
 #include "threads/acquire.h"
 #include "threads/catch_up.h"
+#include "threads/counts.h"
 #include "threads/names.h"
 
 /* glibc would call calloc for a later key, perhaps from within the program's own malloc. */
@@ -89,6 +90,7 @@ static void recycle(struct thread *thread)
         threads.folded = thread;
     } else {
         lanes_free(thread->lane);
+        counts_free(&thread->counts);
         heap_free(thread, sizeof *thread + states_size);
     }
 }
@@ -169,7 +171,8 @@ static struct thread *find_thread(void)
     if (!thread)
         return create_thread(true);
     threads.folded = thread->next;
-    *thread = (struct thread){.record = thread->record, .lane = thread->lane};
+    *thread =
+        (struct thread){.record = thread->record, .lane = thread->lane, .counts = thread->counts};
     memset(thread->feature_states, 0, states_size);
     thread->lane->ticket = thread->lane->gate = 0;
     thread->lane->switches_seen--;

@@ -1,0 +1,198 @@
+#include "code/machine.h"
+
+#ifdef __x86_64__
+
+#include <string.h>
+
+#include "code/image.h"
+
+enum {
+    CALL = 0xe8,
+    JUMP = 0xe9,
+    RETURN = 0xc3,
+    TEST_WITH_NUMBER = 0xa9, /* these two only set flags, and clear the carry */
+    TEST_WITH_MEMORY = 0x85,
+    INDIRECT = 0xff,
+    CALL_BY_WORD = 0x15,
+    JUMP_BY_WORD = 0x25,
+    EMPTY_PREFIX = 0x40,
+    DIRECT_SIZE = 5,
+    INDIRECT_SIZE = 6,
+};
+
+typedef int32_t __attribute__((aligned(1))) any_distance;
+
+static struct branch branch_at(uintptr_t address, uint8_t size, bool is_jump)
+{
+    struct branch branch = {address, size, is_jump, {0}};
+
+    memcpy(branch.bytes, (const void *)address, size);
+    return branch;
+}
+
+struct branch machine_call_before(uintptr_t return_address)
+{
+    const uint8_t *end = (const uint8_t *)return_address;
+
+    if (!image_holds(return_address - INDIRECT_SIZE, INDIRECT_SIZE, PF_X))
+        return (struct branch){0};
+    if (end[-DIRECT_SIZE] == CALL)
+        return branch_at(return_address - DIRECT_SIZE, DIRECT_SIZE, false);
+    if (end[-INDIRECT_SIZE] == INDIRECT && end[-DIRECT_SIZE] == CALL_BY_WORD)
+        return branch_at(return_address - INDIRECT_SIZE, INDIRECT_SIZE, false);
+    return (struct branch){0};
+}
+
+struct branch machine_jump_at(uintptr_t address)
+{
+    enum { SHORT_JUMP = 0xeb };
+    const uint8_t *code = (const uint8_t *)address;
+
+    if (code[0] == SHORT_JUMP)
+        return branch_at(address, 2, true);
+    if (code[0] == JUMP)
+        return branch_at(address, DIRECT_SIZE, true);
+    if (code[0] == INDIRECT && code[1] == JUMP_BY_WORD)
+        return branch_at(address, INDIRECT_SIZE, true);
+    return (struct branch){0};
+}
+
+static uintptr_t next_address(const struct branch *branch)
+{
+    intptr_t distance = branch->size == 2
+                            ? (int8_t)branch->bytes[1]
+                            : *(const any_distance *)(branch->bytes + branch->size - 4);
+    uintptr_t named = branch->address + branch->size + (uintptr_t)distance;
+
+    if (branch->size != INDIRECT_SIZE)
+        return named;
+    return image_holds(named, sizeof named, PF_R) ? *(const uintptr_t *)named : 0;
+}
+
+static bool skip(const uint8_t **code, const char *start, size_t start_size, size_t size)
+{
+    bool matches = memcmp(*code, start, start_size) == 0;
+
+    *code += matches ? size : 0;
+    return matches;
+}
+
+/* The jump in a PLT entry of any linker, or in a thunk of kprf-cc's. */
+static struct branch onward_jump(uintptr_t address)
+{
+    const uint8_t *code = (const uint8_t *)address;
+
+    skip(&code, "\xf3\x0f\x1e\xfa", 4, 4);               /* endbr64 */
+    skip(&code, "\x41\xbb", 2, 6);                       /* mov $index, %r11d */
+    skip(&code, "\xf2", 1, 1);                           /* bnd */
+    bool is_thunk = skip(&code, "\x48\x83\x3d", 3, 8) && /* cmpq $0, word; je */
+                    skip(&code, "\x74", 1, 2);
+    struct branch jump = machine_jump_at((uintptr_t)code);
+    return is_thunk || jump.size == INDIRECT_SIZE ? jump : (struct branch){0};
+}
+
+uintptr_t machine_target(const struct branch *branch)
+{
+    enum { MOST_JUMPS = 3, LONGEST_THUNK = 32 };
+    uintptr_t target = branch->size ? next_address(branch) : 0;
+
+    for (int jumps = 0; jumps < MOST_JUMPS && image_holds(target, LONGEST_THUNK, PF_X); jumps++) {
+        struct branch jump = onward_jump(target);
+        if (!jump.size)
+            break;
+        target = next_address(&jump);
+    }
+    return image_holds(target, 1, PF_X) ? target : 0;
+}
+
+struct branch machine_silenced(const struct branch *branch)
+{
+    struct branch silent = *branch;
+
+    if (branch->is_jump)
+        silent.bytes[0] = RETURN;
+    else
+        silent.bytes[0] = branch->size == DIRECT_SIZE ? TEST_WITH_NUMBER : TEST_WITH_MEMORY;
+    return silent;
+}
+
+struct branch machine_redirected(const struct branch *branch, uintptr_t stub)
+{
+    struct branch jump = *branch;
+    uint8_t *end = jump.bytes + jump.size;
+
+    jump.bytes[0] = EMPTY_PREFIX;
+    end[-DIRECT_SIZE] = JUMP;
+    *(any_distance *)(end - 4) = (int32_t)(stub - (jump.address + jump.size));
+    return jump;
+}
+
+struct branch machine_redirected_idle(const struct branch *branch, uintptr_t stub)
+{
+    struct branch idle = machine_redirected(branch, stub);
+
+    idle.bytes[idle.size - DIRECT_SIZE] = TEST_WITH_NUMBER;
+    return idle;
+}
+
+struct writer {
+    uint8_t *at;
+    uintptr_t to_address; /* added to `at`, gives the address at which the code will run */
+};
+
+static void put_bytes(struct writer *writer, const char *bytes, size_t size)
+{
+    memcpy(writer->at, bytes, size);
+    writer->at += size;
+}
+
+#define PUT(bytes) put_bytes(&writer, bytes, sizeof(bytes) - 1)
+
+static void put_number(struct writer *writer, uintptr_t number)
+{
+    *(any_distance *)writer->at = (int32_t)number;
+    writer->at += 4;
+}
+
+static void put_distance(struct writer *writer, uintptr_t target)
+{
+    put_number(writer, target - ((uintptr_t)writer->at + 4 + writer->to_address));
+}
+
+void machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE_STUB_SIZE])
+{
+    struct writer writer = {code, plan->address - (uintptr_t)code};
+    uintptr_t thread_pointer;
+
+    __asm__("mov %%fs:0, %0" : "=r"(thread_pointer));
+    uintptr_t ticket = (uintptr_t)plan->tls - thread_pointer;
+    memset(code, ARCH_BREAKPOINT[0], MACHINE_STUB_SIZE);
+    /* At a function's first instruction, the red zone below the stack pointer is free. */
+    if (plan->keeps_registers)
+        PUT("\x4c\x89\x5c\x24\xf8"); /* mov %r11, -8(%rsp) */
+    PUT("\x4c\x8b\x1d");             /* mov gate(%rip), %r11 */
+    put_distance(&writer, plan->gate);
+    PUT("\x64\x4c\x3b\x1c\x25"); /* cmp %fs:ticket, %r11 */
+    put_number(&writer, ticket);
+    PUT("\x75?"); /* jne slow */
+    uint8_t *after_test = writer.at;
+    PUT("\x64\x4c\x8b\x1c\x25"); /* mov %fs:counts, %r11 */
+    put_number(&writer, ticket + sizeof(uintptr_t));
+    PUT("\x49\xff\x83"); /* incq slot(%r11) */
+    put_number(&writer, plan->slot * sizeof(kprf_count));
+    if (plan->keeps_registers)
+        PUT("\x4c\x8b\x5c\x24\xf8"); /* mov -8(%rsp), %r11 */
+    uint8_t *going_back = writer.at;
+    PUT("\xe9"); /* jmp back */
+    put_distance(&writer, plan->back);
+
+    after_test[-1] = (uint8_t)(writer.at - after_test);
+    if (plan->keeps_registers)
+        PUT("\x4c\x8b\x5c\x24\xf8"); /* mov -8(%rsp), %r11 */
+    PUT("\xff\x15");                 /* call *slow(%rip) */
+    put_distance(&writer, plan->slow);
+    PUT("\xeb?"); /* jmp going_back */
+    writer.at[-1] = (uint8_t)(going_back - writer.at);
+}
+
+#endif

@@ -1,0 +1,107 @@
+#include "code/patch.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "code/image.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+/* The pages that are writable now. */
+static struct {
+    void *start;
+    size_t size;
+    int protection;
+} opened;
+
+/* On aarch64 the loader guards the pages of a module that is marked for BTI. */
+static int protection_at(uintptr_t address)
+{
+    enum { PROPERTY_NOTE = 5, BTI_BIT = 1, BTI_PROTECTION = 0x10, BTI_CAPABILITY = 1 << 17 };
+    const uint32_t features_property = 0xc0000000;
+    struct image image;
+    size_t size = 0;
+    const uint32_t *property = ARCH_HAS_BTI && image_find_without_lock(address, &image)
+                                   ? image_note(&image, "GNU", PROPERTY_NOTE, &size)
+                                   : NULL;
+    bool is_guarded = size >= 3 * sizeof *property && property[0] == features_property &&
+                      (property[2] & BTI_BIT) && (getauxval(AT_HWCAP2) & BTI_CAPABILITY);
+
+    return PROT_READ | PROT_EXEC | (is_guarded ? BTI_PROTECTION : 0);
+}
+
+/* One store of a word that holds the bytes and lies within their cache line. */
+static void store_at_once(uintptr_t address, const void *bytes, size_t size)
+{
+    typedef volatile uint64_t __attribute__((aligned(1))) any_word;
+    uintptr_t start = address & -sizeof(uint64_t);
+
+    if (address + size > start + sizeof(uint64_t))
+        start = address + size - sizeof(uint64_t);
+    uint64_t word = *(any_word *)start;
+    memcpy((char *)&word + (address - start), bytes, size);
+    *(any_word *)start = word;
+}
+
+/* Taking the right to write away interrupts every CPU that runs this process, which makes each
+ * drop the instructions that it has fetched. */
+static void close_pages(void)
+{
+    if (opened.start)
+        mprotect(opened.start, opened.size, opened.protection);
+    opened.start = NULL;
+}
+
+static int open_pages(uintptr_t address, size_t size)
+{
+    const uintptr_t page = (uintptr_t)getpagesize(), start = address & -page;
+
+    opened.size = ROUND_UP(address + size, page) - start;
+    /* A program that has made its code writable must find it so afterwards. */
+    if (ARCH_CALL_PUSHES_RETURN && madvise((void *)start, opened.size, MADV_POPULATE_WRITE) == 0)
+        return 0;
+    opened.protection = protection_at(address);
+    opened.start = (void *)start;
+    if (mprotect(opened.start, opened.size, opened.protection | PROT_WRITE) == 0)
+        return 0;
+    opened.start = NULL;
+    return errno;
+}
+
+int patch_write(uintptr_t address, const void *bytes, size_t size)
+{
+    int error = open_pages(address, size);
+
+    if (error)
+        return error;
+    if (patch_is_atomic(address, size))
+        store_at_once(address, bytes, size);
+    else
+        memcpy((void *)address, bytes, size);
+    __builtin___clear_cache((char *)address, (char *)address + size);
+    close_pages();
+    return 0;
+}
+
+bool patch_write_as_debugger(uintptr_t address, const void *bytes, size_t size)
+{
+    int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
+    bool written = memory >= 0 && pwrite(memory, bytes, size, (off_t)address) > 0;
+
+    if (memory >= 0)
+        close(memory);
+    __builtin___clear_cache((char *)address, (char *)address + size);
+    return written || patch_write(address, bytes, size) == 0;
+}
+
+void patch_after_fork(void)
+{
+    close_pages();
+}

@@ -1,0 +1,199 @@
+#include "features/demotion.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "code/cfi.h"
+#include "code/sites.h"
+#include "code/stubs.h"
+#include "threads/counts.h"
+
+uint64_t kept_sites[1 << KEPT_SITE_BITS];
+struct demotion_hooks demotion_hooks;
+
+static bool stubs_are_idle;
+
+static void tell_of_refusal(void)
+{
+    static bool has_told;
+
+    if (!sites_refusal)
+        return;
+    atomic_or(&store_process->flags, KPRF_PROCESS_UNPATCHED);
+    if (!has_told)
+        message_say("this system does not let the program's code be changed (%s), so `light` "
+                    "times every call; counts stay exact",
+                    message_cause(sites_refusal));
+    has_told = true;
+}
+
+static bool counts_calls(const struct site *site)
+{
+    return site->kind == SITE_ENTRY && site->routine->state != ROUTINE_EXCLUDED;
+}
+
+static struct branch patched_form(const struct site *site)
+{
+    if (!counts_calls(site))
+        return machine_silenced(&site->original);
+    return stubs_are_idle ? machine_redirected_idle(&site->original, site->stub)
+                          : machine_redirected(&site->original, site->stub);
+}
+
+static bool give_stub(struct site *site)
+{
+    const struct stub_plan plan = {.tls = &own_counts,
+                                   .slot = site->routine->slot,
+                                   .keeps_registers = site->style == KPRF_HOOKS_FENTRY};
+
+    if (site->stub || sites_refusal)
+        return site->stub;
+    site->stub = stubs_add(&site->original, plan, demotion_hooks.count_slowly, gate.value);
+    /* Another module may have room near it. */
+    if (!site->stub && errno != ENOMEM)
+        sites_refusal = errno;
+    return site->stub;
+}
+
+static bool patch(struct site *site)
+{
+    if (!site->original.size || (counts_calls(site) && !give_stub(site)))
+        return false;
+    const struct branch patched = patched_form(site);
+    return sites_change(&site->original, &patched);
+}
+
+static bool restore(const struct site *site)
+{
+    if (!site->original.size || (counts_calls(site) && !site->stub))
+        return true;
+    const struct branch patched = patched_form(site);
+    return sites_change(&patched, &site->original);
+}
+
+/* They can only be in the function's own code, or in a copy of it. */
+static void patch_jumps_to_exit(struct routine *routine)
+{
+    for (const struct site *entry = routine->sites; entry; entry = entry->next) {
+        if (entry->kind != SITE_ENTRY ||
+            routines_starting_at(cfi_function_at(entry->hook_pc)) != routine)
+            continue;
+        for (struct branch jump = {0};
+             sites_next_jump(entry->hook_pc, demotion_hooks.exit, &jump);) {
+            struct site *site = routines_add_site(
+                routine,
+                (struct site){.hook_pc = jump.address + 1, .original = jump, .kind = SITE_EXIT});
+            if (site)
+                patch(site);
+        }
+    }
+}
+
+static void note_host(const struct site *entry)
+{
+    struct routine *host = routines_starting_at(cfi_function_at(entry->hook_pc));
+
+    if (host && host != entry->routine)
+        host->hosts_counted = true;
+}
+
+void demotion_patch(struct site *site)
+{
+    uint64_t slot = counts_calls(site) ? site->routine->slot + 1 : 0;
+
+    if (site->routine->state == ROUTINE_TIMED)
+        return;
+    if (counts_calls(site) && site->style == KPRF_HOOKS_CYG)
+        note_host(site);
+    if (site->hook_pc == site->routine->start)
+        patch_jumps_to_exit(site->routine);
+    if (!patch(site) && slot >> (64 - KEPT_SLOT_SHIFT) == 0)
+        *demotion_kept_site(site->hook_pc) = site->hook_pc | slot << KEPT_SLOT_SHIFT;
+    tell_of_refusal();
+}
+
+/* Only a function that can be unwound can be found in a gap or a sample. */
+static bool has_unwind_entries(const struct routine *routine)
+{
+    for (const struct site *site = routine->sites; site; site = site->next)
+        if (site->kind == SITE_ENTRY && !cfi_function_at(site->hook_pc))
+            return false;
+    return true;
+}
+
+bool demotion_begin(struct routine *routine, struct kprf_function *record)
+{
+    size_t patched = 0, kept = 0;
+
+    if (sites_refusal || routine->state != ROUTINE_TIMED || store_is_full(STORE_FIGURES) ||
+        !has_unwind_entries(routine) || !counts_give_slot(routine))
+        return false;
+    gate_move();
+    for (struct site *site = routine->sites; site; site = site->next) {
+        if (site->kind == SITE_ENTRY && site->style == KPRF_HOOKS_CYG)
+            note_host(site);
+        if (site->kind == SITE_ENTRY)
+            ++*(patch(site) ? &patched : &kept);
+    }
+    tell_of_refusal();
+    if (!patched)
+        return false;
+    routine->counted_tick = clock_now();
+    if (record)
+        record->counted_tick = routine->counted_tick;
+    routine->demotion_count++;
+    routine->demotion = changes.demotions + 1;
+    store_release(&routine->state, ROUTINE_COUNTED);
+    store_release(&changes.demotions, routine->demotion);
+    store_release(&changes.stale_edges, changes.stale_edges + (kept > 0));
+    gate_move();
+    return true;
+}
+
+static bool restore_all(const struct routine *routine, bool entries)
+{
+    bool has_all = true;
+
+    for (const struct site *site = routine->sites; site; site = site->next)
+        if ((site->kind == SITE_ENTRY) == entries)
+            has_all &= restore(site);
+    return has_all;
+}
+
+/* The exits come first, so that every timed call has one. An entry that cannot be restored goes on
+ * counting, and the exits that follow it find no frame. */
+bool demotion_end(struct routine *routine)
+{
+    if (routine->state != ROUTINE_COUNTED || !routines_is_loaded(routine) ||
+        !restore_all(routine, false))
+        return false;
+    memset(kept_sites, 0, sizeof kept_sites);
+    store_release(&routine->state, ROUTINE_TIMED);
+    routine->is_counted_for_pause = false;
+    restore_all(routine, true);
+    return true;
+}
+
+void demotion_set_idle(bool is_idle)
+{
+    if (is_idle == stubs_are_idle)
+        return;
+    stubs_are_idle = is_idle;
+    for (struct routine *routine = counts_first_routine(); routine; routine = routine->next_slot) {
+        for (struct site *site = routines_is_loaded(routine) ? routine->sites : NULL; site;
+             site = site->next) {
+            if (!site->stub)
+                continue;
+            struct branch busy = machine_redirected(&site->original, site->stub);
+            struct branch idle = machine_redirected_idle(&site->original, site->stub);
+            sites_change(is_idle ? &busy : &idle, is_idle ? &idle : &busy);
+        }
+    }
+}
+
+bool demotion_is_idle(void)
+{
+    return stubs_are_idle;
+}

@@ -1,0 +1,85 @@
+/* Gaps: the machine frames between a timed call and the top frame of its lane. In `light` those of
+ * count-only functions belong in the call's path, and only the real stack tells which they are.
+ *
+ * Two gaps of one size may hold different functions. So the edge of a call that has a gap is also
+ * known by a hash of the return addresses in it, and a "shape" remembers where those lie. */
+#ifndef KPRF_GAPS_H
+#define KPRF_GAPS_H
+
+#include "code/unwind.h"
+#include "record/fast.h"
+
+#define SHAPE_WORDS 27
+#define SHAPE_BITS 9
+
+struct shape {
+    uint64_t signature; /* of the call, as if it had no gap */
+    uint16_t count;
+    uint16_t words[SHAPE_WORDS]; /* above the call's `sp` */
+};
+
+INLINE struct shape *gaps_shape_for(const struct lane *lane, uint64_t signature)
+{
+    return &lane->shapes[scatter(signature) >> (64 - SHAPE_BITS)];
+}
+
+INLINE uint64_t gaps_hash_by(const struct shape *shape, uintptr_t sp)
+{
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < shape->count; i++)
+        hash = scatter(hash + ((const uintptr_t *)sp)[shape->words[i]]) ^ hash >> 29;
+    return hash | 1;
+}
+
+/* The `gap_hash` for a call, or 0 if no gap is known for it. For the fast path. */
+INLINE uint64_t gaps_hash(const struct lane *lane, struct call call)
+{
+    uint64_t signature = edge_signature(lane->top, call);
+    const struct shape *shape = lane->shapes ? gaps_shape_for(lane, signature) : NULL;
+
+    return shape && shape->signature == signature ? gaps_hash_by(shape, call.sp) : 0;
+}
+
+/* A gap as it was found. Its functions are in lane->gap, innermost first, until the next one. */
+struct gap {
+    size_t count;
+    bool is_unsure;    /* count-only functions may be inlined in it */
+    bool may_be_known; /* by its hash, so that its call may have an edge */
+    uint64_t hash;
+    uintptr_t nearest_cfa, nearest_call_site; /* of its innermost count-only frame, or 0 */
+};
+
+/* The caller of these has acquired the lane, and has closed its dead frames. */
+
+/* For a call that is about to be pushed. The cursor has just left its machine frame. */
+struct gap gaps_before(struct lane *lane, const struct call *call, struct cursor cursor);
+/* For whatever the code at the cursor is doing. */
+struct gap gaps_at(struct lane *lane, struct cursor cursor);
+
+/* The context of the gap's innermost function, below that of the top frame. */
+kprf_ref gaps_context(struct lane *lane, const struct gap *gap);
+
+/* As tree_target(), for a call that has this gap. */
+struct tagged_target gaps_target(struct lane *lane, const struct gap *gap, uintptr_t function,
+                                 enum kprf_hook_style style);
+
+/* A frame that is set aside loses its context, so it keeps its gap in this form. */
+struct kept_gap {
+    const struct kept_gap *outer;
+    uintptr_t function;
+};
+
+/* For a frame that has just been pushed. It does nothing while the lane is recording. */
+void gaps_keep_found(struct lane *lane, const struct gap *gap);
+/* For a frame that is about to lose its context. */
+const struct kept_gap *gaps_keep(const struct frame *frame);
+/* `inner`'s functions below those of `outer` and `function`. */
+const struct kept_gap *gaps_join(const struct kept_gap *outer, uintptr_t function,
+                                 const struct kept_gap *inner);
+kprf_ref gaps_restore(struct lane *lane, kprf_ref caller, const struct kept_gap *gap);
+
+/* In a forked child whose parent was changing something. */
+void gaps_forget(void);
+
+#endif

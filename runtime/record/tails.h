@@ -1,0 +1,51 @@
+/* Tail calls. A function that ends with a jump stays open until its callee returns.
+ *
+ * If the callee has no hooks, nothing would tell when that is. So the first tail call of a chain is
+ * made as an ordinary call instead, with a copy of the stack arguments: it goes "through" a frame
+ * of ours, which then runs the exit hook. Later ones are plain jumps, so the stack stays bounded.
+ */
+#ifndef KPRF_TAILS_H
+#define KPRF_TAILS_H
+
+#include "code/unwind.h"
+#include "record/lane.h"
+
+/* What kprf-cc knows of the callee. */
+enum tail_kind {
+    TAIL_ANY,
+    TAIL_LOCAL,   /* has hooks */
+    TAIL_LIBC,    /* has few arguments */
+    TAIL_CHAINED, /* the caller itself returns to our frame */
+};
+
+#define TAILS_LIBC_ARGUMENTS 64
+#define TAILS_LONGEST_GUESS 4
+
+/* In `light`, any callee may have turned count-only. */
+INLINE bool tails_go_through(const struct lane *lane, enum tail_kind kind)
+{
+    return kind != TAIL_CHAINED && (kind != TAIL_LOCAL || lane->is_light);
+}
+
+/* The return address in our frame, once the hooks have used it. */
+extern HIDDEN uintptr_t tails_return;
+
+/* If the cursor is in our frame, where that keeps the address of the jump. Otherwise 0. */
+INLINE uintptr_t tails_site_slot(const struct cursor *cursor)
+{
+    bool is_ours = !cursor->interrupted && tails_return && cursor->at.pc == tails_return;
+
+    return is_ours ? cursor->at.fp + 2 * sizeof(uintptr_t) : 0;
+}
+
+/* A count-only function that made a tail call has left no trace on the stack. But the call that
+ * the cursor returns from still names it. This finds the functions between there and the machine
+ * function `callee`, outermost first, and returns their number. Signal handlers may call it. */
+size_t tails_callers(const struct cursor *cursor, uintptr_t callee,
+                     uintptr_t starts[static TAILS_LONGEST_GUESS]);
+
+/* Before a call is pushed: if it continues a cycle or a long chain of tail calls, closes the
+ * frames that would otherwise make the tree ever deeper. */
+void tails_fold(struct lane *lane, const struct call *call);
+
+#endif

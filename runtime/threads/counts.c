@@ -1,0 +1,141 @@
+#include "threads/counts.h"
+
+#include <string.h>
+
+#include "base/heap.h"
+#include "base/lock.h"
+#include "code/functions.h"
+
+#define FIRST_CAPACITY 64
+#define MOST_SLOTS (1 << 20)
+
+THREAD_LOCAL struct own_counts own_counts = {.ticket = 1};
+
+static struct routine *first, *last;
+static uint32_t slot_count;
+/* The last whose slot is named in the profile. */
+static const struct routine *named;
+
+bool counts_give_slot(struct routine *routine)
+{
+    if (routine_was_counted(routine) || slot_count == MOST_SLOTS)
+        return routine_was_counted(routine);
+    routine->slot = slot_count;
+    store_release(last ? &last->next_slot : &first, routine);
+    last = routine;
+    store_release(&slot_count, slot_count + 1);
+    return true;
+}
+
+struct routine *counts_first_routine(void)
+{
+    return first;
+}
+
+/* A function is looked up without the lock, as that may need the loader's. */
+static bool name_slots(void)
+{
+    bool has_room = true;
+
+    for (const struct routine *before; has_room && (before = load_acquire(&named)) != last;) {
+        const struct routine *routine = before ? before->next_slot : first;
+        lock_read();
+        bool is_loaded = routines_is_loaded(routine);
+        lock_release();
+        kprf_ref function = is_loaded ? functions_at(routine->start) : 0;
+        const struct kprf_counted record = {.function = function > FUNCTION_DROPPED ? function : 0};
+        lock_write();
+        if (named == before && (has_room = store_add(KPRF_SECTION_COUNTED, &record, sizeof record)))
+            store_release(&named, routine);
+        lock_release();
+    }
+    return has_room;
+}
+
+static uint32_t capacity_for(uint32_t slots)
+{
+    uint32_t capacity = FIRST_CAPACITY;
+
+    while (capacity < slots)
+        capacity *= 2;
+    return capacity;
+}
+
+/* The smaller section keeps what it has counted. */
+static kprf_count *in_profile(struct thread *thread, uint32_t slots, uint64_t resets)
+{
+    const struct pool shape = {.kind = KPRF_SECTION_COUNTS,
+                               .record_size = sizeof(kprf_count),
+                               .rank = STORE_NAMES,
+                               .owner = store_ref(thread->record)};
+    struct counts *counts = &thread->counts;
+
+    if (slots > counts->capacity) {
+        lock_write();
+        struct kprf_section *section = store_section(&shape, capacity_for(slots));
+        if (section) {
+            counts->in_profile = store_record(section, 0);
+            counts->capacity = capacity_for(slots);
+            store_release(&section->count, counts->capacity);
+        }
+        lock_release();
+    }
+    /* A count that was under way during a reset may have written the old number back. */
+    if (counts->resets_seen != resets && counts->in_profile)
+        memset(counts->in_profile, 0, counts->capacity * sizeof(kprf_count));
+    counts->resets_seen = resets;
+    return slots <= counts->capacity ? counts->in_profile : NULL;
+}
+
+/* An interrupted stub may yet use the smaller block, so that is never freed. */
+static kprf_count *in_scratch(struct counts *counts, uint32_t slots)
+{
+    if (slots > counts->scratch_capacity) {
+        lock_write();
+        counts->scratch = heap_alloc(capacity_for(slots) * sizeof(kprf_count));
+        counts->scratch_capacity = counts->scratch ? capacity_for(slots) : 0;
+        lock_release();
+    }
+    return counts->scratch;
+}
+
+static void open_counts(struct lane *lane)
+{
+    uint32_t slots = load_acquire(&slot_count);
+    kprf_count *counts = NULL;
+
+    if (!lane->is_recording)
+        counts = in_scratch(&lane->thread->counts, slots);
+    else if (!store_is_full(STORE_NAMES) && name_slots())
+        counts = in_profile(lane->thread, slots, lane->resets_seen);
+    own_counts = (struct own_counts){counts && lane->gate ? lane->gate : 1, counts};
+}
+
+void counts_add(struct lane *lane, uint32_t slot)
+{
+    if (own_counts.ticket != lane->gate || own_counts.ticket != load_acquire(&gate.value)) {
+        shield_raise();
+        open_counts(lane);
+        shield_lower();
+    }
+    if (own_counts.counts)
+        atomic_add(&own_counts.counts[slot], 1);
+    else if (lane->is_recording)
+        atomic_add(&store_process->lost_calls, 1);
+}
+
+void counts_free(struct counts *counts)
+{
+    heap_free(counts->scratch, counts->scratch_capacity * sizeof(kprf_count));
+}
+
+void counts_forget(void)
+{
+    named = NULL;
+    counts_close();
+    /* The parent may have been half way through giving a slot. */
+    for (struct routine *routine = first; routine; routine = routine->next_slot) {
+        last = routine;
+        slot_count = routine->slot + 1;
+    }
+}
