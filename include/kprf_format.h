@@ -31,7 +31,7 @@ struct kprf_header {
     uint32_t header_size; /* the offset of the first section */
     uint64_t used;        /* the end of the last section; a sparse file is longer */
     uint32_t content;     /* enum kprf_content */
-    uint32_t reserved;
+    uint32_t is_asked;    /* set by another process that has left a request: kprf_format/remote.h */
 };
 
 enum kprf_section_kind {
@@ -55,7 +55,8 @@ enum kprf_section_kind {
     KPRF_SECTION_STATS = 18,
     KPRF_SECTION_COUNTED = 19,
     KPRF_SECTION_COUNTS = 20,   /* `owner` is the thread */
-    KPRF_SECTIONS_SAMPLES = 24, /* each of these four starts a range: see kprf_format/ */
+    KPRF_SECTIONS_NOTICES = 23, /* each of these five starts a range: see kprf_format/ */
+    KPRF_SECTIONS_SAMPLES = 24,
     KPRF_SECTIONS_WAITS = 28,
     KPRF_SECTIONS_TIMELINE = 36,
     KPRF_SECTIONS_REMOTE = 44,
@@ -76,8 +77,8 @@ struct kprf_section {
 };
 
 enum kprf_state {
-    KPRF_STATE_RUNNING = 1,  /* or killed, or replaced by exec: see the lock */
-    KPRF_STATE_FINISHED = 2, /* exit or kprf_terminate */
+    KPRF_STATE_RUNNING = 1,  /* or killed: see the lock */
+    KPRF_STATE_FINISHED = 2, /* by any kind of exit, exec or kprf_terminate */
     KPRF_STATE_SNAPSHOT = 3, /* kprf_dump */
 };
 
@@ -115,6 +116,8 @@ enum kprf_process_flag {
     KPRF_PROCESS_SIGNAL_BLOCKED = 1 << 3, /* a thread kept the sampler's signal blocked */
     KPRF_PROCESS_TIMER_FAILED = 1 << 4,   /* a thread could get no timer, so no samples */
     KPRF_PROCESS_UNPATCHED = 1 << 5,      /* `light` could not write code, and timed every call */
+    KPRF_PROCESS_CUT_SHORT = 1 << 6,      /* recording had to stop before the process did */
+    KPRF_PROCESS_CHILD_LOST = 1 << 7,     /* a forked child could not create its file */
 };
 
 enum kprf_hook_style {
@@ -229,6 +232,7 @@ enum kprf_thread_flag {
     /* Past KPRF_MAX_THREADS: `thread_count` threads used this record and its tree in
      * turn. A report shows all such records as one. */
     KPRF_THREAD_FOLDED = 1 << 0,
+    KPRF_THREAD_NAMED = 1 << 1, /* by kprf_thread_name, so not the kernel's name */
 };
 
 #define KPRF_THREAD_NAME_SIZE 64
@@ -353,14 +357,14 @@ struct kprf_cut {
 
 /* The addresses behind a context's `samples`, or a thread's `bare_samples`. May repeat. */
 struct kprf_sample {
-    uint64_t address;
+    uint64_t address; /* 0 if it was lost to a cap, and only `stack` is known */
     kprf_ref context;
     kprf_ref thread; /* 0 for a thread that the runtime has not met */
     kprf_ref module; /* 0 if it was not known yet: find it by the address */
     uint32_t samples;
     /* Files of the first release end here. */
-    kprf_ref stack; /* see kprf_format/samples.h */
-    uint32_t reserved;
+    kprf_ref stack;   /* see kprf_format/samples.h */
+    uint32_t signals; /* that gave its `samples`; one may stand for several */
 };
 
 enum kprf_event_source {

@@ -24,7 +24,7 @@
 #ifdef __x86_64__
     .long 0xc0000002, 4, 3, 0
 #else
-    .long 0xc0000000, 4, 3, 0
+    .long 0xc0000000, 4, 7, 0
 #endif
     .popsection
 

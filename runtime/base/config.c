@@ -26,7 +26,7 @@ static const struct number_variable {
     {"KPRF_MAX_STACKS", "KPRF2_CSTACKS", &config.limits[KPRF_LIMIT_STACKS], MEGA, 1, GIGA},
     {"KPRF_MAX_FRAMES", "KPRF2_CFRAMES", &config.limits[KPRF_LIMIT_FRAMES], 4 * MEGA, 1, GIGA},
     {"KPRF_MAX_MODSEGS", "KPRF2_CBMODSEGS", &config.limits[KPRF_LIMIT_MODSEGS], 16 * MEGA, 1, GIGA},
-    {"KPRF_MAX_SAMPLES", NULL, &config.limits[KPRF_LIMIT_SAMPLES], 64 * KILO, 1, 64 * MEGA},
+    {"KPRF_MAX_SAMPLES", NULL, &config.limits[KPRF_LIMIT_SAMPLES], 512 * KILO, 1, 64 * MEGA},
     {"KPRF_SAMPLE_HZ", NULL, &config.sample_hz, UNSET, 0, CONFIG_MAX_SAMPLE_HZ},
     {"KPRF_ALLOC_INTERVAL", NULL, &config.alloc_interval, 512 * KILO, 1, GIGA},
     {"KPRF_LIGHT_AFTER", NULL, &config.light_after, 0, 1, GIGA},

@@ -14,6 +14,7 @@
 #define REF_OF(field) (kprf_ref)(offsetof(struct scratch, field) / KPRF_REF_UNIT)
 
 static struct scratch {
+    struct kprf_header header;
     struct kprf_thread thread;
     struct kprf_context context;
     struct kprf_tally tally;

@@ -80,6 +80,9 @@ function __fentry__
     jae .Lenter_missed
     cmp LANE_LOW_WATER(%r11), %rdx
     jb .Lenter_missed
+    mov LANE_BASE(%r11), %rax
+    cmpl $0, HEADER_IS_ASKED(%rax)
+    jne .Lenter_missed
 
     /* frame_prepare, edge_signature into %rax, and edge_set into %rdx */
     mov %rdx, NEXT(FRAME_SP)(%rcx)

@@ -240,6 +240,7 @@ CHECK_OFFSET(frame, mark, FRAME_MARK);
 CHECK_OFFSET(kprf_context, calls, CONTEXT_CALLS);
 CHECK_OFFSET(kprf_context, next_timed, CONTEXT_NEXT_TIMED);
 CHECK_OFFSET(kprf_context, opened_at, CONTEXT_OPENED_AT);
+CHECK_OFFSET(kprf_header, is_asked, HEADER_IS_ASKED);
 CHECK_OFFSET(kprf_thread, current, THREAD_CURRENT);
 _Static_assert(sizeof(struct edge) == EDGE_SIZE && sizeof(struct frame) == FRAME_SIZE, "sizes");
 _Static_assert(offsetof(struct frame, target.context) == FRAME_CONTEXT, "context");

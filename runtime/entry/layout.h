@@ -47,5 +47,6 @@
 #define CONTEXT_OPENED_AT 24
 
 #define THREAD_CURRENT 0
+#define HEADER_IS_ASKED 28
 
 #endif

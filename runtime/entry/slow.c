@@ -258,6 +258,13 @@ static struct lane *acquire(const struct call *call)
     return gate.value && this_lane->is_calibrating ? this_lane : process_acquire_lane(call);
 }
 
+static void release(struct lane *lane)
+{
+    if (lane->is_charged)
+        FEATURES_TELL(settle, (lane));
+    lanes_release(lane);
+}
+
 void slow_enter(const struct call *call)
 {
     const struct runtime *runtime = recorder();
@@ -266,6 +273,7 @@ void slow_enter(const struct call *call)
         (runtime ? runtime->enter : early_enter)(call);
         return;
     }
+    features_answer();
     struct lane *lane = acquire(call);
     if (!lane) {
         process_count_lost_call();
@@ -278,7 +286,7 @@ void slow_enter(const struct call *call)
         unload_check(lane, call->function);
     if (!lane->is_light || !light_takes_hook(lane, call, SITE_ENTRY))
         enter(lane, call);
-    lanes_release(lane);
+    release(lane);
 }
 
 void slow_exit(const struct call *call)
@@ -292,7 +300,7 @@ void slow_exit(const struct call *call)
     struct lane *lane = acquire(call);
     if (lane) {
         leave(lane, call);
-        lanes_release(lane);
+        release(lane);
     }
 }
 
@@ -308,7 +316,7 @@ uint64_t slow_tail(const struct call *call, enum tail_kind kind)
     if (!lane)
         return 0;
     uint64_t size = leave_by_jump(lane, call, kind);
-    lanes_release(lane);
+    release(lane);
     return size;
 }
 
@@ -321,12 +329,12 @@ void slow_count(const struct call *call)
         return;
     }
     counts_add(lane, stubs_at(call->hook_pc)->slot);
-    lanes_release(lane);
+    release(lane);
 }
 
 void slow_finish_exit(struct lane *lane, uint64_t now)
 {
     pop(lane, now);
     frames_book_overhead(lane, now);
-    lanes_release(lane);
+    release(lane);
 }

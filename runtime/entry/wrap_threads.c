@@ -1,4 +1,5 @@
 /* Meets new threads before they run. */
+#include "base/config.h"
 #include "base/heap.h"
 #include "base/lock.h"
 #include "code/real.h"
@@ -37,7 +38,7 @@ WRAPPER int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 {
     struct thread_start *start = NULL;
 
-    if (sampler_is_on() || masks_spared()) {
+    if (sampler_is_on() || config.waits || masks_spared()) {
         lock_write();
         start = heap_alloc(sizeof *start);
         lock_release();

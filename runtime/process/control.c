@@ -15,6 +15,7 @@ void control_begin(void)
 {
     /* A forked child counts its inherited frames from zero, as after a reset. */
     changes.resets++;
+    changes.active_at_window = 0;
     store_process->stopped_tick = config.paused ? clock_now() : 0;
 }
 
@@ -35,14 +36,17 @@ static void announce(void)
     gate_move();
 }
 
-static void set_stopped(bool stopped)
+static uint64_t moment_for(uint64_t when)
 {
-    if (!process_start())
-        return;
-    visit_own_lane();
-    lock_write();
     uint64_t now = clock_now();
-    config.paused = stopped;
+
+    return MIN(now, MAX(when, store_process->last_tick));
+}
+
+void control_switch(bool stopped, uint64_t when)
+{
+    lock_write();
+    uint64_t now = moment_for(when);
     bool is_change = stopped != (store_process->stopped_tick != 0);
     if (is_change) {
         store_process->paused_ticks = gate_paused_by(now);
@@ -53,6 +57,15 @@ static void set_stopped(bool stopped)
     lock_release();
     if (is_change)
         FEATURES_TELL(pause, (stopped));
+}
+
+static void set_stopped(bool stopped)
+{
+    if (!process_start())
+        return;
+    visit_own_lane();
+    config.paused = stopped;
+    control_switch(stopped, UINT64_MAX);
     visit_own_lane();
 }
 
@@ -66,13 +79,11 @@ void control_stop(void)
     set_stopped(true);
 }
 
-void control_reset(void)
+void control_clear(uint64_t when)
 {
-    if (!process_start())
-        return;
     FEATURES_TELL(reset, ());
     lock_write();
-    uint64_t now = clock_now();
+    uint64_t now = moment_for(when);
     store_process->paused_ticks = gate_paused_by(now);
     store_process->stopped_tick = store_process->stopped_tick ? now : 0;
     store_process->reset_tick = store_process->last_tick = now;
@@ -82,6 +93,13 @@ void control_reset(void)
     symbols_rewind();
     announce();
     lock_release();
+}
+
+void control_reset(void)
+{
+    if (!process_start())
+        return;
+    control_clear(UINT64_MAX);
     visit_own_lane();
 }
 

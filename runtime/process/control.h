@@ -2,6 +2,13 @@
 #ifndef KPRF_CONTROL_H
 #define KPRF_CONTROL_H
 
+#include "base/arch.h"
+
+/* These two act on a running profile as of the tick `when`, or now if that is earlier. They touch
+ * no lane, so signal handlers may call them. */
+void control_switch(bool stopped, uint64_t when);
+void control_clear(uint64_t when);
+
 /* For a new profile. Needs the write lock. */
 void control_begin(void);
 

@@ -96,7 +96,8 @@ INLINE bool fast_push(struct lane *lane, struct call call, bool times_all)
     uint64_t now = times_all ? arch_ticks() : 0;
     struct frame *caller = lane->top;
 
-    if (unlikely(caller >= lane->deepest || call.sp < lane->low_water))
+    if (unlikely(caller >= lane->deepest || call.sp < lane->low_water ||
+                 load_relaxed(&((const struct kprf_header *)lane->base)->is_asked)))
         return false;
     uint64_t signature = edge_signature(caller, call);
     const struct edge *edge = edge_set(lane, caller, call);

@@ -24,6 +24,11 @@ struct feature {
      * record. `skip` gives it to nothing, as the runtime used it. */
     bool (*charge)(struct lane *lane);
     void (*skip)(struct lane *lane);
+    /* A hook on such a lane has made its last write to the profile. */
+    void (*settle)(struct lane *lane);
+
+    /* Another process has left a request. No lock or lane is held. */
+    void (*answer)(void);
 
     /* From the sampler's signal handler, on any thread that is using the CPU. */
     void (*tick)(void);
@@ -63,6 +68,12 @@ INLINE bool features_charge(struct lane *lane)
     for (struct feature *const *feature = features; lane->is_charged && *feature; feature++)
         added_nothing &= !(*feature)->charge || (*feature)->charge(lane);
     return added_nothing;
+}
+
+INLINE void features_answer(void)
+{
+    if (gate_is_open() && unlikely(load_relaxed(&((struct kprf_header *)mapping.base)->is_asked)))
+        FEATURES_TELL(answer, ());
 }
 
 INLINE void features_skip(struct lane *lane)

@@ -22,6 +22,7 @@ void catch_up_recording(struct lane *lane)
         clear_lane(lane);
         missed = active - changes.active_at_reset;
     }
+    missed = MIN(missed, active - MIN(active, changes.active_at_window));
     lane->is_awake = thread_is_awake(lane->thread);
     lane->is_recording = lane->is_awake && (missed || !store_process->stopped_tick);
     lock_release();
