@@ -33,8 +33,9 @@ struct kprf_timeline {
 #define KPRF_RING_PARTIAL (UINT64_C(1) << 58)   /* it began before recording did */
 /* A note is no call, but tells of the next one, which has the same context. */
 #define KPRF_RING_NOTE (UINT64_C(1) << 63)
-/* Its ticks are those of all earlier pieces. */
-#define KPRF_NOTE_EARLIER (KPRF_RING_NOTE | UINT64_C(1) << 59)
+/* Comes before every piece. Its `start` is the call's stack pointer, and its ticks are those of all
+ * earlier pieces. */
+#define KPRF_NOTE_PIECE (KPRF_RING_NOTE | UINT64_C(1) << 59)
 /* In place of ticks it has nanoseconds: the thread ran for at least `start`, and was off the CPU
  * for at least `length`. The other two flags say why it may have been. */
 #define KPRF_NOTE_USAGE (KPRF_RING_NOTE | UINT64_C(1) << 60)
@@ -53,7 +54,7 @@ struct kprf_ring_event {
 static inline __attribute__((always_inline)) uint32_t
 kprf_ring_hash(uint64_t lane, uint64_t start, uint64_t length, kprf_ref context)
 {
-    uint64_t mixed = (start ^ lane) * KPRF_RING_MULTIPLIER + length;
+    uint64_t mixed = ((start * KPRF_RING_MULTIPLIER) ^ lane) + length;
 
     return (uint32_t)((mixed * KPRF_RING_MULTIPLIER + context) * KPRF_RING_MULTIPLIER >> 32);
 }

@@ -1,28 +1,172 @@
 #include "model/timeline.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
 #include "model/build.h"
+
+struct inside inside_of(const struct timeline *timeline, const struct slow_call *slow)
+{
+    return (struct inside){
+        .track = &timeline->tracks[slow->track], .piece = slow->call, .index = slow->call};
+}
+
+bool inside_next(struct inside *at)
+{
+    const struct call *calls = at->track->calls;
+
+    while (at->piece != NO_ID) {
+        if (++at->index < at->track->call_count &&
+            calls[at->index].depth > calls[at->piece].depth) {
+            at->call = &calls[at->index];
+            at->depth = at->call->depth - calls[at->piece].depth;
+            return true;
+        }
+        at->index = at->piece = calls[at->piece].next;
+    }
+    return false;
+}
+
+uint32_t timeline_add_track(struct timeline *timeline, const struct track *track)
+{
+    APPEND(timeline->tracks, timeline->track_count, *track);
+    return timeline->track_count - 1;
+}
+
+static int compare_slow_calls(const void *left, const void *right)
+{
+    const struct slow_call *a = left, *b = right;
+
+    if ((a->flags ^ b->flags) & SLOW_PINNED)
+        return a->flags & SLOW_PINNED ? -1 : 1;
+    if (a->total_ns != b->total_ns)
+        return COMPARE(b->total_ns, a->total_ns);
+    return a->track != b->track ? COMPARE(a->track, b->track) : COMPARE(a->call, b->call);
+}
+
+void timeline_rank(struct timeline *timeline)
+{
+    uint32_t unwanted = 0, kept = 0;
+
+    for (uint32_t i = 0; i < timeline->slow_call_count; i++) {
+        uint32_t flags = timeline->slow_calls[i].flags;
+        unwanted |=
+            (flags & SLOW_OUTLIER ? SLOW_USUAL : 0U) | (flags & SLOW_ROUTINE ? 0U : SLOW_ROUTINE);
+    }
+    for (uint32_t i = 0; i < timeline->slow_call_count; i++)
+        if (!(timeline->slow_calls[i].flags & unwanted))
+            timeline->slow_calls[kept++] = timeline->slow_calls[i];
+    timeline->left_out = plus(timeline->left_out, timeline->slow_call_count - kept);
+    if (kept)
+        qsort(timeline->slow_calls, kept, sizeof *timeline->slow_calls, compare_slow_calls);
+    timeline->slow_call_count = (uint32_t)least(kept, MOST_SLOW_CALLS);
+}
 
 void timeline_want(const struct profile *part, struct id_maps *maps)
 {
-    (void)part, (void)maps;
+    const struct timeline *timeline = &part->timeline;
+
+    for (uint32_t i = 0; i < timeline->track_count; i++) {
+        const struct track *track = &timeline->tracks[i];
+        for (uint32_t call = 0; call < track->call_count; call++)
+            want_function(maps, part->threads[track->thread].tree, track->calls[call].function);
+    }
+    for (uint32_t i = 0; i < timeline->slow_call_count; i++) {
+        const struct slow_call *slow = &timeline->slow_calls[i];
+        want_context(maps, part->threads[timeline->tracks[slow->track].thread].tree, slow->context);
+    }
+}
+
+static uint32_t add_track(struct timeline *sum, struct track track, const struct id_maps *maps)
+{
+    track.thread = maps->threads[track.thread];
+    if (track.thread == NO_ID)
+        return NO_ID;
+    track.calls = copy_array(track.calls, track.call_count, sizeof *track.calls);
+    for (uint32_t i = 0; i < track.call_count; i++)
+        track.calls[i].function = maps->functions[track.calls[i].function];
+    return timeline_add_track(sum, &track);
 }
 
 void timeline_add(struct profile *sum, const struct profile *part, const struct id_maps *maps)
 {
-    (void)sum, (void)part, (void)maps;
+    const struct timeline *from = &part->timeline;
+    struct timeline *to = &sum->timeline;
+    uint32_t *tracks = allocate(from->track_count, sizeof *tracks);
+
+    to->recorded |= from->recorded;
+    to->left_out = plus(to->left_out, from->left_out);
+    if (from->slow_ns && (!to->slow_ns || from->slow_ns < to->slow_ns))
+        to->slow_ns = from->slow_ns;
+    for (uint32_t i = 0; i < from->track_count; i++)
+        tracks[i] = add_track(to, from->tracks[i], maps);
+    for (uint32_t i = 0; i < from->slow_call_count; i++) {
+        struct slow_call slow = from->slow_calls[i];
+        slow.track = tracks[slow.track];
+        slow.context = mapped(maps->contexts, slow.context);
+        if (slow.track != NO_ID)
+            APPEND(to->slow_calls, to->slow_call_count, slow);
+    }
+    free(tracks);
 }
 
 void timeline_renumber_contexts(struct profile *profile, const uint32_t *new_ids)
 {
-    (void)profile, (void)new_ids;
+    for (uint32_t i = 0; i < profile->timeline.slow_call_count; i++) {
+        struct slow_call *slow = &profile->timeline.slow_calls[i];
+        slow->context = mapped(new_ids, slow->context);
+    }
+}
+
+static void move_track(struct track *track, uint64_t boot_unix_ns)
+{
+    uint64_t shift = minus(track->boot_unix_ns, boot_unix_ns);
+
+    track->since_ns = plus(track->since_ns, shift);
+    track->until_ns = plus(track->until_ns, shift);
+    for (uint32_t i = 0; i < track->call_count; i++)
+        track->calls[i].start_ns = plus(track->calls[i].start_ns, shift);
+    track->boot_unix_ns = boot_unix_ns;
+}
+
+static const char *host_of(const struct profile *profile, const struct track *track)
+{
+    const char *host = profile->processes[profile->threads[track->thread].process].host;
+
+    return host ? host : "";
+}
+
+/* The host that started first keeps its clock, so that no moment falls below 0. A host that has
+ * restarted counts as another. */
+static void share_one_clock(struct profile *profile)
+{
+    const uint64_t least_restart_ns = UINT64_C(10) * NS_PER_SECOND;
+    struct timeline *timeline = &profile->timeline;
+    const struct track *first = timeline->tracks;
+
+    for (uint32_t i = 1; i < timeline->track_count; i++)
+        if (timeline->tracks[i].boot_unix_ns < first->boot_unix_ns)
+            first = &timeline->tracks[i];
+    for (uint32_t i = 0; i < timeline->track_count; i++) {
+        struct track *track = &timeline->tracks[i];
+        if (strcmp(host_of(profile, track), host_of(profile, first)) != 0 ||
+            track->boot_unix_ns - first->boot_unix_ns > least_restart_ns)
+            move_track(track, first->boot_unix_ns);
+    }
 }
 
 void timeline_finish(struct profile *profile)
 {
-    (void)profile;
+    timeline_rank(&profile->timeline);
+    share_one_clock(profile);
 }
 
 void timeline_free(struct profile *profile)
 {
-    (void)profile;
+    for (uint32_t i = 0; i < profile->timeline.track_count; i++)
+        free(profile->timeline.tracks[i].calls);
+    free(profile->timeline.tracks);
+    free(profile->timeline.slow_calls);
 }

@@ -18,13 +18,10 @@ static uint64_t unit_ns(struct span unit)
     static const struct {
         const char *name;
         uint64_t ns;
-    } units[] = {{"ns", 1},
-                 {"us", 1000},
-                 {"\xc2\xb5s", 1000}, /* the micro sign */
-                 {"\xce\xbcs", 1000}, /* the letter mu */
-                 {"ms", 1000000},
-                 {"s", NS_PER_SECOND},
-                 {"min", 60 * NS_PER_SECOND}};
+    } units[] = {
+        {"ns", 1},           {"us", 1000},         {"\xc2\xb5s", 1000}, /* the micro sign */
+        {"\xce\xbcs", 1000},                                            /* the letter mu */
+        {"ms", 1000000},     {"s", NS_PER_SECOND}, {"min", 60 * NS_PER_SECOND}};
 
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (span_is(unit, units[i].name))

@@ -76,12 +76,11 @@ static void read_cpu_clock(struct lane *lane, const struct frame *frame, uint64_
     if (is_wanted && readings_describe(ring->readings, start, &now, &note))
         put(lane, note.start, note.length, frame->target.context);
     readings_keep(ring->readings, &now, start_around(lane, frame));
-    ring->due_tick =
-        now.tick + MAX(threshold_ticks() / READINGS_IN_THRESHOLD, least_reading_gap());
+    ring->due_tick = now.tick + MAX(threshold_ticks() / READINGS_IN_THRESHOLD, least_reading_gap());
 }
 
-static void put_piece(struct lane *lane, kprf_ref context, uint64_t start, uint64_t ticks,
-                      uint64_t earlier, uint64_t flags)
+static void put_piece(struct lane *lane, const struct frame *frame, uint64_t start, uint64_t ticks,
+                      uint64_t earlier, bool has_ended)
 {
     uint64_t end = start + ticks, returned = lane->ring.returned_tick;
 
@@ -90,16 +89,12 @@ static void put_piece(struct lane *lane, kprf_ref context, uint64_t start, uint6
         earlier += returned - start;
         start = returned;
     }
-    if (earlier) {
-        put(lane, start, MIN(earlier, KPRF_RING_TICKS) | KPRF_NOTE_EARLIER, context);
-        flags |= KPRF_RING_RESUMED;
-    }
-    put(lane, start, MIN(end - start, KPRF_RING_TICKS) | flags, context);
-}
-
-static uint64_t partial_flag(const struct frame *frame)
-{
-    return frame->function & TAG_PARTIAL ? KPRF_RING_PARTIAL : 0;
+    uint64_t flags = (earlier ? KPRF_RING_RESUMED : 0) | (has_ended ? 0 : KPRF_RING_SET_ASIDE);
+    if (flags)
+        put(lane, frame->sp, MIN(earlier, KPRF_RING_TICKS) | KPRF_NOTE_PIECE,
+            frame->target.context);
+    flags |= frame->function & TAG_PARTIAL ? KPRF_RING_PARTIAL : 0;
+    put(lane, start, MIN(end - start, KPRF_RING_TICKS) | flags, frame->target.context);
 }
 
 void ring_note_slowly(struct lane *lane, const struct frame *frame, uint64_t start, uint64_t total,
@@ -110,15 +105,14 @@ void ring_note_slowly(struct lane *lane, const struct frame *frame, uint64_t sta
 
     refine_rate(start + total);
     uint64_t threshold = threshold_ticks();
-    bool is_slow = has_ended && frame->banked >= threshold && !partial_flag(frame);
-    bool wants_usage = is_slow && !earlier && start >= ring->returned_tick &&
-                       total >= least_reading_gap();
+    bool is_slow = has_ended && frame->banked >= threshold && !(frame->function & TAG_PARTIAL);
+    bool wants_usage =
+        is_slow && !earlier && start >= ring->returned_tick && total >= least_reading_gap();
     /* Another thread closes the frames of one that is gone. */
     if (ring->readings && lane->thread == this_lane->thread &&
         (wants_usage || start + total >= ring->due_tick))
         read_cpu_clock(lane, frame, start, wants_usage);
-    put_piece(lane, frame->target.context, start, total, earlier,
-              partial_flag(frame) | (has_ended ? 0 : KPRF_RING_SET_ASIDE));
+    put_piece(lane, frame, start, total, earlier, has_ended);
     if (is_slow)
         slowest_offer(lane, frame, threshold);
     /* The fast path would take a start that a loan has moved for the true one. */
@@ -148,9 +142,8 @@ void ring_note_absence(struct lane *lane, const struct absence *absence)
     shorten_last(&lane->ring, since, absence->until);
     for (const struct frame *frame = lane->top; frame > lane->stack->frames; frame--)
         if (frame->start && frame->start < since)
-            put_piece(lane, frame->target.context, frame->start, since - frame->start,
-                      frame->function & TAG_RESUMED ? frame->banked : 0,
-                      partial_flag(frame) | KPRF_RING_SET_ASIDE);
+            put_piece(lane, frame, frame->start, since - frame->start,
+                      frame->function & TAG_RESUMED ? frame->banked : 0, false);
     lane->ring.returned_tick = absence->until;
     lane->ring.slow_ticks = 0;
 }

@@ -135,17 +135,16 @@ static kprf_ref function_in(kprf_ref context)
     return context ? ((const struct kprf_context *)store_at(context))->function : 0;
 }
 
-static uint64_t earlier_ticks(const struct ring_state *ring, uint64_t number)
+static uint64_t ticks_of(const struct kprf_ring_event *event)
 {
-    if (!(ring_event(ring, number)->length & KPRF_RING_RESUMED) || number <= ring_oldest(ring))
-        return 0;
-    return ring_event(ring, number - 1)->length & KPRF_RING_TICKS;
+    return event->length & KPRF_RING_TICKS;
 }
 
-/* Goes back from event `from` over all that began within a call, and its earlier pieces. Returns
- * the number of the last event before those, which shows the reader that none is missing. */
+/* Goes back from event `from` over all that began within a call. If the call was resumed, `note`
+ * leads to its earlier pieces. Returns the number of the last event before those, which shows the
+ * reader that none is missing. */
 static uint64_t find_first(const struct ring_state *ring, uint64_t from, uint64_t start,
-                           kprf_ref function, uint64_t earlier)
+                           const struct kprf_ring_event *note)
 {
     uint64_t oldest = MAX(ring_oldest(ring), from - MIN(from, MOST_EVENTS)), number = from;
 
@@ -153,12 +152,14 @@ static uint64_t find_first(const struct ring_state *ring, uint64_t from, uint64_
         const struct kprf_ring_event *event = ring_event(ring, number);
         if (event->length & KPRF_RING_NOTE)
             continue;
-        if (!earlier && event->start < start)
+        if (!note && event->start < start)
             break;
-        if (earlier && (event->length & KPRF_RING_SET_ASIDE) &&
-            function_in(event->context) == function &&
-            (event->length & KPRF_RING_TICKS) + earlier_ticks(ring, number) == earlier) {
-            earlier = earlier_ticks(ring, number);
+        if (!note || !(event->length & KPRF_RING_SET_ASIDE))
+            continue;
+        const struct kprf_ring_event *its_note = ring_event(ring, number - 1);
+        if (its_note->start == note->start &&
+            ticks_of(its_note) + ticks_of(event) == ticks_of(note)) {
+            note = ticks_of(its_note) ? its_note : NULL;
             start = event->start;
         }
     }
@@ -169,10 +170,12 @@ static uint64_t find_first(const struct ring_state *ring, uint64_t from, uint64_
 static void fill_place(struct lane *lane, struct place *place, bool has_inner, uint64_t slow_ticks)
 {
     struct ring_state *ring = &lane->ring;
-    uint64_t end = ring->record->written, earlier = earlier_ticks(ring, end - 1);
+    uint64_t end = ring->record->written;
     const struct kprf_ring_event *call = ring_event(ring, end - 1);
-    uint64_t from = has_inner && !earlier ? ring->slow.first : end - 1;
-    uint64_t first = find_first(ring, from, call->start, function_in(call->context), earlier);
+    const struct kprf_ring_event *note =
+        call->length & KPRF_RING_RESUMED ? ring_event(ring, end - 2) : NULL;
+    uint64_t from = has_inner && !note ? ring->slow.first : end - 1;
+    uint64_t first = find_first(ring, from, call->start, note);
 
     if (has_inner) {
         copy(place, lane, ring->slow.last + 1, end, slow_ticks);
@@ -187,7 +190,7 @@ static void fill_place(struct lane *lane, struct place *place, bool has_inner, u
     for (const struct lane *inner = lane->inner; inner; inner = inner->inner) {
         end = inner->ring.is_on ? inner->ring.record->written : 0;
         if (end && ring_event(&inner->ring, end - 1)->start >= call->start)
-            copy(place, inner, find_first(&inner->ring, end - 1, call->start, 0, 0), end,
+            copy(place, inner, find_first(&inner->ring, end - 1, call->start, NULL), end,
                  slow_ticks);
     }
 }
@@ -201,7 +204,7 @@ static uint32_t flags_of(kprf_ref function)
 static bool is_around_latest(const struct ring_state *ring, uint64_t ticks)
 {
     const struct kprf_ring_event *call = ring_event(ring, ring->record->written - 1);
-    uint64_t end = call->start + (call->length & KPRF_RING_TICKS);
+    uint64_t end = call->start + ticks_of(call);
 
     return ring->slow.start + ticks >= end && ring->slow.ticks >= ticks / 2;
 }
