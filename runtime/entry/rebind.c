@@ -1,0 +1,268 @@
+/* Points modules' slots at the wrappers of KPRF_WAITS and the thunks of KPRF_CALLS, at the start
+ * and whenever modules have come.
+ *
+ * dlopen cannot be wrapped, as it looks at its caller. But a library's _init calls __gmon_start__
+ * before its constructors run. Where that does not reach us, the next dlsym of the thread does. */
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "base/config.h"
+#include "base/heap.h"
+#include "base/lock.h"
+#include "base/message.h"
+#include "code/modules.h"
+#include "code/real.h"
+#include "entry/imports.h"
+#include "entry/wait_calls.h"
+#include "features/import_globs.h"
+#include "features/waits.h"
+#include "record/feature.h"
+
+static bool is_on, has_deep_binding;
+static THREAD_LOCAL bool has_opened;
+
+/* The write lock guards these. */
+static uint64_t loads_seen;
+static size_t first_late;
+static bool may_load, has_new_address;
+
+static void rebind_new_modules(void);
+
+static void before_dlopen(int flags)
+{
+    has_opened = true;
+    if (flags & RTLD_DEEPBIND)
+        store_release(&has_deep_binding, true);
+}
+
+static void before_dlsym(int unused)
+{
+    (void)unused;
+    if (has_opened)
+        rebind_new_modules();
+    has_opened = false;
+}
+
+static loader_listener *listener_for(const char *name)
+{
+    if (strncmp(name, "dl", 2) != 0)
+        return NULL;
+    if (strcmp(name, "dlopen") == 0)
+        return before_dlopen;
+    return strcmp(name, "dlsym") == 0 || strcmp(name, "dlvsym") == 0 ? before_dlsym : NULL;
+}
+
+static bool is_of_libc(const struct linkage *module, const struct slot *slot)
+{
+    const char *version = linkage_version_asked(module, slot);
+
+    return version && strncmp(version, "GLIBC_", strlen("GLIBC_")) == 0;
+}
+
+static void give_up(const struct linkage *module, const struct slot *slot, bool is_counted,
+                    const char *reason)
+{
+    static bool has_said;
+
+    if (!is_counted && wait_calls_include(slot->name))
+        waits_note(KPRF_WAITS_UNBOUND);
+    if (is_counted && !has_said)
+        message_say("KPRF_CALLS: not counting the calls of %s by %s, and perhaps others, as %s",
+                    slot->name, *module->image.name ? module->image.name : "the program", reason);
+    has_said |= is_counted;
+}
+
+/* The function that the slot leads to, or 0 if it is better left alone. A program at a fixed
+ * address lends libraries its PLT stub as a function's address, and that goes through its slot. */
+static uintptr_t target_of(const struct scope *scope, const struct linkage *module,
+                           const struct slot *slot, uintptr_t value)
+{
+    if (slot->use == SLOT_CALL)
+        return linkage_holds(module, value) && !in_runtime(value)
+                   ? binding_resolve(scope, module, slot)
+                   : value;
+    if (linkage_holds(scope->modules, value) && !in_runtime(value))
+        return 0;
+    return slot->use == SLOT_ADDRESS || value == binding_resolve(scope, module, slot) ? value : 0;
+}
+
+static void rebind_slot(const struct scope *scope, const struct linkage *module,
+                        const struct slot *slot)
+{
+    bool is_wait = config.waits && wait_calls_include(slot->name) && is_of_libc(module, slot);
+    struct import_request request = {
+        .name = slot->name,
+        .is_counted = slot->use != SLOT_DATA && import_globs_choose(scope, module, slot->name) &&
+                      imports_can_count(slot->name),
+        .is_address = slot->use != SLOT_CALL,
+        .listener = listener_for(slot->name)};
+
+    if (!is_wait && !request.is_counted && !request.listener)
+        return;
+    uintptr_t old = load_relaxed(slot->place);
+    if (imports_is_thunk(old))
+        return;
+    if (!(request.target = target_of(scope, module, slot, old))) {
+        if (slot->use == SLOT_CALL && old && module >= scope->modules + scope->first_late)
+            give_up(module, slot, request.is_counted,
+                    "it is not bound yet and could mean several; set LD_BIND_NOW=1");
+        return;
+    }
+    bool is_frame = false;
+    uintptr_t value = is_wait ? wait_calls_wrap(scope, slot->name, request.target, &is_frame) : 0;
+    value = request.target = value ? value : request.target;
+    may_load |= request.listener == before_dlopen;
+    request.is_of_libc = is_of_libc(module, slot);
+    if ((request.is_counted && !is_frame) || request.listener) {
+        value = imports_thunk(&request);
+        has_new_address |= request.is_address && request.is_counted;
+    }
+    if (!value)
+        give_up(module, slot, request.is_counted, "too many functions match");
+    else if (value != old && !linkage_write(module, slot->place, old, value))
+        give_up(module, slot, request.is_counted, "its table of addresses cannot be written");
+}
+
+/* A function must have one address in all modules. */
+static void share_addresses(const struct scope *scope, const struct linkage *module)
+{
+    for (struct slot slot = {0}; linkage_next_slot(module, &slot);) {
+        uintptr_t old = slot.use == SLOT_CALL ? 0 : load_relaxed(slot.place);
+        uintptr_t thunk = old ? imports_address_thunk(slot.name, old) : 0;
+        if (!thunk)
+            continue;
+        if (!slot.is_import || !import_globs_choose(scope, module, slot.name))
+            imports_overlook(thunk, module);
+        linkage_write(module, slot.place, old, thunk);
+    }
+}
+
+static bool is_spared(const struct scope *scope, const struct linkage *module)
+{
+    return module != scope->modules && (linkage_holds(module, (uintptr_t)runtime_text_start) ||
+                                        linkage_holds(module, getauxval(AT_BASE)));
+}
+
+static void rebind_scope(const struct scope *scope, size_t first_new)
+{
+    has_new_address = false;
+    for (size_t i = first_new; i < scope->count; i++) {
+        const struct linkage *module = &scope->modules[i];
+        modules_register(&module->image);
+        for (struct slot slot = {0}; !is_spared(scope, module) && linkage_next_slot(module, &slot);)
+            if (slot.is_import)
+                rebind_slot(scope, module, &slot);
+    }
+    for (size_t i = has_new_address ? 0 : first_new; config.calls && i < scope->count; i++)
+        if (!is_spared(scope, &scope->modules[i]))
+            share_addresses(scope, &scope->modules[i]);
+}
+
+/* Counts the modules at first, and lists them once there is room. Nothing binds to the vDSO. */
+static int list_module(struct dl_phdr_info *info, size_t size, void *data)
+{
+    struct scope *scope = data;
+    struct linkage module;
+
+    (void)size;
+    if (!scope->modules)
+        scope->count++;
+    else if (linkage_read(&module, image_from_loader(info)) &&
+             !linkage_holds(&module, getauxval(AT_SYSINFO_EHDR)))
+        scope->modules[scope->count++] = module;
+    return 0;
+}
+
+/* New modules are last in the loader's list. Going over an old one again does no harm. */
+static void rebind_up_to(uint64_t loads)
+{
+    struct scope scope = {.has_deep_binding = load_acquire(&has_deep_binding)};
+
+    dl_iterate_phdr(list_module, &scope);
+    size_t size = scope.count * sizeof *scope.modules;
+    if (!(scope.modules = heap_alloc(size)))
+        return;
+    scope.count = 0;
+    dl_iterate_phdr(list_module, &scope);
+    scope.first_late = first_late = loads_seen ? first_late : scope.count;
+    if (!loads_seen) {
+        import_globs_start(&scope);
+        if (config.waits)
+            wait_calls_enter_stdio(&scope);
+    }
+    rebind_scope(&scope, scope.count - MIN(scope.count, loads - loads_seen));
+    store_release(&loads_seen, loads);
+    heap_free(scope.modules, size);
+}
+
+static int count_loads(struct dl_phdr_info *info, size_t size, void *loads)
+{
+    (void)size;
+    *(uint64_t *)loads = info->dlpi_adds;
+    return 1;
+}
+
+/* The loader lists and removes no module while this runs. */
+static int rebind_unless_changed(struct dl_phdr_info *info, size_t size, void *loads)
+{
+    (void)size;
+    lock_write();
+    if (info->dlpi_adds == *(uint64_t *)loads && info->dlpi_adds != loads_seen && gate_is_open())
+        rebind_up_to(info->dlpi_adds);
+    lock_release();
+    return 1;
+}
+
+/* A module is listed before it is relocated. dladdr waits for another thread's dlopen to end. */
+static void rebind_new_modules(void)
+{
+    uint64_t loads;
+    Dl_info unused;
+
+    shield_raise();
+    while (gate_is_open() && dl_iterate_phdr(count_loads, &loads) &&
+           loads != load_acquire(&loads_seen)) {
+        uint64_t before = loads;
+        dladdr(NULL, &unused);
+        dl_iterate_phdr(rebind_unless_changed, &before);
+        if (dl_iterate_phdr(count_loads, &loads) && loads == before)
+            break;
+    }
+    shield_lower();
+}
+
+WRAPPER void __gmon_start__(void);
+WRAPPER void __gmon_start__(void)
+{
+    if (load_acquire(&is_on) && !shield_is_up())
+        rebind_new_modules();
+}
+
+static void report_globs(void)
+{
+    lock_write();
+    import_globs_report();
+    lock_release();
+}
+
+static void started(void)
+{
+    if (!config.waits && !config.calls)
+        return;
+    real_resolve();
+    if (real.is_static) {
+        if (config.calls)
+            message_say("KPRF_CALLS: a static program imports no functions");
+        lock_write();
+        waits_note(KPRF_WAITS_STATIC);
+        lock_release();
+        return;
+    }
+    rebind_new_modules();
+    store_release(&is_on, true);
+    if (!may_load)
+        report_globs();
+}
+
+struct feature imports_feature = {.started = started, .finish = report_globs};

@@ -1,0 +1,42 @@
+/* What imports.c and thunks.S agree on. */
+#ifndef KPRF_THUNKS_H
+#define KPRF_THUNKS_H
+
+#define THUNK_COUNT 4096
+#define THUNK_SIZE 16
+
+/* What a plan holds in place of the bytes of arguments to copy. Both end with a jump. */
+#define PLAN_PASS (-1)
+#define PLAN_COUNT (-2)
+
+#ifndef __ASSEMBLER__
+
+#include "base/arch.h"
+
+extern HIDDEN const char thunks[THUNK_COUNT][THUNK_SIZE];
+
+/* Where the entry hook and the imported function return to. */
+extern HIDDEN const char thunks_entered[], thunks_returned[];
+
+/* The top of a thunk's frame. The caller's stack arguments follow it. */
+struct thunk_frame {
+    uintptr_t caller_fp, return_address;
+};
+
+struct plan {
+    intptr_t bytes;
+    uintptr_t target;
+};
+
+HIDDEN struct plan imports_plan(const char *thunk, const struct thunk_frame *frame,
+                                uintptr_t second_argument);
+
+/* Any unwinder that leaves a thunk's frame calls this. */
+HIDDEN int imports_personality(int version, int actions);
+
+/* On x86-64: whether XGETBV tells which vector registers are in use. */
+extern HIDDEN bool imports_sees_vector_use;
+
+#endif
+
+#endif

@@ -1,0 +1,232 @@
+#include "entry/wait_calls.h"
+
+#include <dirent.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "code/functions.h"
+#include "entry/hooks.h"
+#include "entry/imports.h"
+#include "entry/wait_list.h"
+#include "features/blocking.h"
+#include "features/descriptors.h"
+
+#define PARAMETERS long a, long b, long c, long d, long e, long f
+#define ARGUMENTS a, b, c, d, e, f
+#define SITE() arch_code_address(CALLER_PC())
+
+/* It is inlined, as the hooks need the wrapper's own machine frame and return address. */
+INLINE long wait_in_frame(const struct blocking_call *call, PARAMETERS)
+{
+    const long arguments[BLOCKING_ARGUMENTS] = {ARGUMENTS};
+    void *function = (void *)call->wrapper;
+    struct blocked blocked;
+
+    hooks_enter(function, __builtin_return_address(0));
+    blocking_begin(&blocked, call, arguments, SITE(), (uintptr_t)function);
+    long result = call->real(ARGUMENTS);
+    hooks_exit(function, __builtin_return_address(0));
+    blocking_end(&blocked, call, arguments, result);
+    return result;
+}
+
+/* KPRF_CALLS has given the call a frame already, and a second would count it twice. */
+static NOINLINE long wait_in_import(const struct blocking_call *call, const long *arguments,
+                                    uintptr_t site)
+{
+    struct blocked blocked;
+
+    blocking_begin(&blocked, call, arguments, site, this_lane->top->function & ADDRESS_BITS);
+    blocked.waiting.is_timed = false;
+    long result = call->real(arguments[0], arguments[1], arguments[2], 0, 0, 0);
+    blocking_end(&blocked, call, arguments, result);
+    return result;
+}
+
+INLINE long attempt_or_wait(const struct blocking_call *call, long a, long b, long c)
+{
+    const long arguments[] = {a, b, c};
+    uintptr_t import_site = imports_site_of((uintptr_t)call->wrapper, SITE());
+    long result;
+
+    if (blocking_attempt(call, arguments, import_site ? import_site : SITE(), &result))
+        return result;
+    return import_site ? wait_in_import(call, arguments, import_site)
+                       : wait_in_frame(call, a, b, c, 0, 0, 0);
+}
+
+enum witnessed {
+    TAKES_LOCK,
+    CLOSES_DESCRIPTOR,
+    CLOSES_STREAM,
+    CLOSES_DIRECTORY,
+    REPLACES_SECOND,
+    REPLACES_ANY
+};
+
+/* A name is forgotten before a close, as another thread may get the number right after it. */
+INLINE long witness(const struct blocking_call *call, enum witnessed effect, PARAMETERS)
+{
+    if (effect == CLOSES_DESCRIPTOR)
+        descriptors_forget((int)a);
+    if (effect == CLOSES_STREAM && a)
+        descriptors_forget(((const FILE *)a)->_fileno);
+    if (effect == CLOSES_DIRECTORY && a)
+        descriptors_forget(dirfd((DIR *)a));
+    long result = call->real(ARGUMENTS);
+    if (effect == TAKES_LOCK && (int)result == 0)
+        blocking_note_taken(a, SITE());
+    if (effect == REPLACES_SECOND)
+        descriptors_forget((int)b);
+    if (effect == REPLACES_ANY)
+        descriptors_forget_all();
+    return result;
+}
+
+#define ROW(row, ...) ROW_##row,
+enum {
+    ROW_pthread_mutex_lock,
+    ROW_syscall,
+    WAITS_AFTER_ATTEMPT(ROW) WAITS(ROW, ROW) WAIT_WITNESSES(ROW) ROW_COUNT
+};
+
+static struct blocking_call calls[ROW_COUNT];
+
+#define WRAP_ATTEMPT(row, ...)                              \
+    static long wait_##row(long a, long b, long c)          \
+    {                                                       \
+        return attempt_or_wait(&calls[ROW_##row], a, b, c); \
+    }
+#define WRAP_WAIT(row, ...)                                 \
+    static long wait_##row(PARAMETERS)                      \
+    {                                                       \
+        return wait_in_frame(&calls[ROW_##row], ARGUMENTS); \
+    }
+#define WRAP_WITNESS(row, effect)                             \
+    static long wait_##row(PARAMETERS)                        \
+    {                                                         \
+        return witness(&calls[ROW_##row], effect, ARGUMENTS); \
+    }
+
+WAITS_AFTER_ATTEMPT(WRAP_ATTEMPT)
+WAITS(WRAP_WAIT, WRAP_WAIT)
+WAIT_WITNESSES(WRAP_WITNESS)
+
+/* By far the most frequent, so its attempt is made in line. */
+static long wait_pthread_mutex_lock(long mutex)
+{
+    const struct blocking_call *call = &calls[ROW_pthread_mutex_lock];
+
+    if (likely(blocking_is_plain_mutex(mutex) && !in_runtime(SITE())) &&
+        likely(((int (*)(long))(void (*)(void))call->attempt)(mutex) == 0)) {
+        blocking_note_taken(mutex, SITE());
+        return 0;
+    }
+    return attempt_or_wait(call, mutex, 0, 0);
+}
+
+/* C++'s futures and atomics wait through syscall(), and libuv closes through it. It alone has a
+ * seventh argument. */
+static long wait_syscall(long number, PARAMETERS)
+{
+    const struct blocking_call *call = &calls[ROW_syscall];
+    long (*real)(long, PARAMETERS) = (long (*)(long, PARAMETERS))(void (*)(void))call->real;
+    int operation = (int)b & FUTEX_CMD_MASK;
+    struct blocked blocked;
+
+    if (number == SYS_close)
+        descriptors_forget((int)a);
+    if (number != SYS_futex || (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET))
+        return real(number, ARGUMENTS);
+    hooks_enter((void *)wait_syscall, __builtin_return_address(0));
+    blocking_begin(&blocked, call, (const long[]){a}, SITE(), (uintptr_t)wait_syscall);
+    long result = real(number, ARGUMENTS);
+    hooks_exit((void *)wait_syscall, __builtin_return_address(0));
+    blocking_end(&blocked, call, (const long[]){a}, result);
+    return result;
+}
+
+#define BASICS(row, symbol, shown) \
+    .wrapper = (blocking_function *)(void (*)(void))wait_##row, .name = #symbol, .title = shown
+#define DEFINE_ATTEMPT(row, kind_, style_, attempt_, deadline_)                       \
+    [ROW_##row] = {BASICS(row, row, #row), .kind = KPRF_WAIT_##kind_, .style = ON_##style_, \
+                   .attempt_name = #attempt_, .deadline = (deadline_)},
+#define DEFINE_ALIAS(row, symbol, shown, kind_, style_) \
+    [ROW_##row] = {BASICS(row, symbol, shown), .kind = KPRF_WAIT_##kind_, .style = ON_##style_},
+#define DEFINE_WAIT(row, kind, style) DEFINE_ALIAS(row, row, #row, kind, style)
+#define DEFINE_WITNESS(row, effect) [ROW_##row] = {BASICS(row, row, NULL)},
+
+/* clang-format off */
+static struct blocking_call calls[ROW_COUNT] = {
+    DEFINE_ATTEMPT(pthread_mutex_lock, LOCK, MUTEX, pthread_mutex_trylock, NO_DEADLINE)
+    DEFINE_ALIAS(syscall, syscall, "futex", CONDITION, ADDRESS)
+    WAITS_AFTER_ATTEMPT(DEFINE_ATTEMPT)
+    WAITS(DEFINE_WAIT, DEFINE_ALIAS)
+    WAIT_WITNESSES(DEFINE_WITNESS)
+};
+/* clang-format on */
+
+bool wait_calls_include(const char *name)
+{
+    static struct map names;
+
+    for (size_t i = names.count ? ROW_COUNT : 0; i < ROW_COUNT; i++)
+        map_put(&names, map_text_key(calls[i].name), 1);
+    return map_get(&names, map_text_key(name));
+}
+
+/* The attempt must come from the same library, as another may stand in front of libc. */
+static bool adopt(struct blocking_call *call, const struct scope *scope, uintptr_t function)
+{
+    const struct linkage *module = binding_module_at(scope, function);
+
+    if (!module || (call->attempt_name && !(call->attempt = (blocking_function *)binding_function(
+                                                module, call->attempt_name, NULL))))
+        return false;
+    if (call->title &&
+        !functions_declare((uintptr_t)call->wrapper, call->title, KPRF_FUNCTION_WAIT))
+        return false;
+    call->real = (blocking_function *)function;
+    return true;
+}
+
+uintptr_t wait_calls_wrap(const struct scope *scope, const char *name, uintptr_t function,
+                          bool *is_frame)
+{
+    for (struct blocking_call *call = calls; call < calls + ROW_COUNT; call++) {
+        if (strcmp(call->name, name) != 0)
+            continue;
+        if (function == (uintptr_t)call->wrapper || function == (uintptr_t)call->real ||
+            (!call->real && adopt(call, scope, function))) {
+            *is_frame = call->title && !call->attempt_name && strcmp(call->title, name) == 0;
+            return (uintptr_t)call->wrapper;
+        }
+    }
+    return 0;
+}
+
+static void enter_table(const struct scope *scope, const struct linkage *libc,
+                        const Elf64_Sym *table)
+{
+    static const char *const names[] = {"_IO_file_close", "_IO_file_read", "_IO_file_write"};
+    uintptr_t *entries = table ? (uintptr_t *)(libc->image.bias + table->st_value) : NULL;
+    bool is_frame;
+
+    for (size_t i = 0; table && i < COUNT_OF(names); i++) {
+        uintptr_t function = binding_function(libc, names[i], NULL);
+        uintptr_t wrapper = wait_calls_wrap(scope, names[i], function, &is_frame);
+        for (size_t k = 0; wrapper && k < table->st_size / sizeof *entries; k++)
+            if (entries[k] == function && !linkage_write(libc, &entries[k], function, wrapper))
+                waits_note(KPRF_WAITS_UNBOUND);
+    }
+}
+
+void wait_calls_enter_stdio(const struct scope *scope)
+{
+    for (const struct linkage *at = scope->modules; at < scope->modules + scope->count; at++) {
+        enter_table(scope, at, binding_find(at, "_IO_file_jumps", NULL));
+        enter_table(scope, at, binding_find(at, "_IO_wfile_jumps", NULL));
+    }
+}

@@ -1,0 +1,18 @@
+/* The wrappers of KPRF_WAITS. None is exported: rebind.c puts them into modules' slots, so a
+ * program that records no waits never meets them. All of these need the write lock. */
+#ifndef KPRF_WAIT_CALLS_H
+#define KPRF_WAIT_CALLS_H
+
+#include "code/binding.h"
+
+bool wait_calls_include(const char *name);
+
+/* The wrapper for a function of that name, or 0. `is_frame` tells whether each call of it shows in
+ * the tree. */
+uintptr_t wait_calls_wrap(const struct scope *scope, const char *name, uintptr_t function,
+                          bool *is_frame);
+
+/* stdio reads and writes through tables of its own, and not through slots. */
+void wait_calls_enter_stdio(const struct scope *scope);
+
+#endif
