@@ -31,9 +31,8 @@ enum kprf_wait_flag {
     KPRF_WAIT_OTHERS = 1 << 0, /* all objects past the most that one context tells apart */
 };
 
-/* A run-time address, or 0 for none. */
-struct kprf_wait_address {
-    uint64_t address;
+struct kprf_wait_caller {
+    uint64_t address; /* at run time, the start of the function that made the call; 0 for none */
     kprf_ref module; /* 0 if it lies in none */
     kprf_ref context;
 };
@@ -41,8 +40,8 @@ struct kprf_wait_address {
 /* The waits of one context, from one call site, on one object, behind one holder. The context's
  * function is the libc call. Its time beyond that of its records belongs to the unfinished. */
 struct kprf_wait {
-    struct kprf_wait_address site;   /* the call's return address, and the wait's own context */
-    struct kprf_wait_address holder; /* likewise for the call that took the lock, and its caller */
+    struct kprf_wait_caller waiter; /* with the wait's own context */
+    struct kprf_wait_caller holder; /* with the context that was innermost as it took the lock */
     uint64_t object;                 /* the run-time address of a lock or the like; or 0 */
     kprf_ref object_module;
     kprf_ref name;       /* what a descriptor named; or 0 */

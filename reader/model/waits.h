@@ -2,14 +2,54 @@
 #ifndef READER_MODEL_WAITS_H
 #define READER_MODEL_WAITS_H
 
+#include <stdbool.h>
+
+#include "base/lookup.h"
+#include "kprf_format/waits.h"
 #include "model/id_maps.h"
 
 struct profile;
 
+/* Calls of one libc function, for one object, behind one holder. Times are raw nanoseconds. */
+struct wait {
+    uint32_t tree;
+    uint32_t context;        /* the call's own; NO_ID below a cut */
+    uint32_t call;           /* a function */
+    uint32_t waiter, holder; /* functions; NO_ID if unknown */
+    uint32_t kind;           /* enum kprf_wait_kind; 0 if unknown */
+    const char *object;      /* a lock's symbol or address, what a descriptor named, or NULL */
+    uint64_t count, total_ns, max_ns;
+    uint64_t open_count; /* of `count`, those that had not returned at the end */
+};
+
+/* The waits of one function for one object, behind any holder. */
+struct wait_row {
+    struct wait sum;    /* `holder` has the most time; `context` is NO_ID unless by path */
+    uint64_t holder_ns; /* the time behind that holder */
+};
+
 /* All zero in a profile that has none. */
 struct waits {
+    bool recorded;  /* some process ran with KPRF_WAITS */
+    uint32_t flags; /* enum kprf_wait_summary_flag, of any process */
+    struct wait *items;
     uint32_t count;
+    struct wait_row *rows; /* derived: by falling total */
+    uint32_t row_count;
+    uint64_t total_ns; /* derived */
+    struct lookup ids; /* private to model/ */
 };
+
+/* Sums it with those about the same thing. The object's text is copied. */
+void profile_add_wait(struct profile *profile, const struct wait *wait);
+
+/* Returns rows by falling total, from malloc. A waiter that matches `through`, which may be NULL,
+ * gives way to its caller. The profile must be finished. */
+struct wait_row *waits_group(const struct profile *profile, bool by_path, const char *through,
+                             uint32_t *count);
+
+/* "lock", "condition", "join", "sleep", "poll" or "io"; NULL if unknown. */
+const char *wait_kind_name(uint32_t kind);
 
 /* The steps of profile_add: first name what the sum must keep, then copy. */
 void waits_want(const struct profile *part, struct id_maps *maps);

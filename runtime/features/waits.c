@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "code/modules.h"
 #include "code/symbols.h"
+#include "code/unwind.h"
 #include "features/descriptors.h"
 #include "record/feature.h"
 
@@ -108,7 +109,7 @@ static bool make_room(void)
 /* Finds the module, and has the symbol at the address stored. */
 static kprf_ref module_to_name(uintptr_t address)
 {
-    const struct module *module = modules_at(address);
+    const struct module *module = address ? modules_at(address) : NULL;
 
     if (!module)
         return 0;
@@ -116,18 +117,24 @@ static kprf_ref module_to_name(uintptr_t address)
     return module->ref;
 }
 
-static struct kprf_wait_address address_of(uintptr_t site, kprf_ref context)
+/* The function's start tells it apart even in a stripped file. This may take the loader's lock. */
+static struct kprf_wait_caller caller_at(uintptr_t site, kprf_ref context)
 {
-    return (struct kprf_wait_address){site, site ? module_to_name(site - 1) : 0, context};
+    uintptr_t start = site ? unwind_function_of(site) : 0;
+
+    return (struct kprf_wait_caller){start || !site ? start : site - 1, 0, context};
 }
 
-static struct kprf_wait *add(kprf_ref context, const struct wait_subject *subject)
+static struct kprf_wait *add(const struct wait_subject *subject, struct kprf_wait_caller waiter, struct kprf_wait_caller holder)
 {
+    kprf_ref context = waiter.context;
     uint64_t siblings = map_get(&waits.count_by_context, context);
-    struct kprf_wait blank = {.site = address_of(subject->site, context), .kind = subject->kind};
+    struct kprf_wait blank = {.waiter = waiter, .kind = (uint16_t)subject->kind};
 
+    blank.waiter.module = module_to_name(waiter.address);
     if (siblings < OBJECTS_IN_CONTEXT && (!siblings || waits.count < OBJECTS_IN_PROCESS)) {
-        blank.holder = address_of(subject->holder.site, subject->holder.context);
+        blank.holder = holder;
+        blank.holder.module = module_to_name(holder.address);
         blank.object = subject->object;
         blank.object_module = module_to_name(subject->object);
         blank.name = subject->name;
@@ -152,8 +159,10 @@ static struct kprf_wait *record_of(kprf_ref context, const struct wait_subject *
     if (likely(record) || (record = find(others_signature(context, subject))) ||
         store_is_full(STORE_PATHS))
         return record;
+    struct kprf_wait_caller waiter = caller_at(subject->site, context);
+    struct kprf_wait_caller holder = caller_at(subject->holder.site, subject->holder.context);
     lock_write();
-    record = add(context, subject);
+    record = add(subject, waiter, holder);
     lock_release();
     return record;
 }
@@ -197,7 +206,7 @@ static uint64_t duration_of(const struct waiting *waiting)
 
 static struct kprf_wait *move(struct kprf_wait *from, const struct wait_subject *subject)
 {
-    struct kprf_wait *to = record_of(from->site.context, subject);
+    struct kprf_wait *to = record_of(from->waiter.context, subject);
 
     if (!to || !from->count)
         return from;
