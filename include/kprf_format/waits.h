@@ -33,7 +33,7 @@ enum kprf_wait_flag {
 
 struct kprf_wait_caller {
     uint64_t address; /* at run time, the start of the function that made the call; 0 for none */
-    kprf_ref module; /* 0 if it lies in none */
+    kprf_ref module;  /* 0 if it lies in none */
     kprf_ref context;
 };
 
@@ -42,7 +42,7 @@ struct kprf_wait_caller {
 struct kprf_wait {
     struct kprf_wait_caller waiter; /* with the wait's own context */
     struct kprf_wait_caller holder; /* with the context that was innermost as it took the lock */
-    uint64_t object;                 /* the run-time address of a lock or the like; or 0 */
+    uint64_t object;                /* the run-time address of a lock or the like; or 0 */
     kprf_ref object_module;
     kprf_ref name;       /* what a descriptor named; or 0 */
     uint16_t kind;       /* enum kprf_wait_kind */

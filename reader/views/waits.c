@@ -129,14 +129,16 @@ static bool is_chosen(const struct profile *profile, const struct options *optio
                       const struct wait *wait)
 {
     const uint32_t functions[] = {wait->call, wait->waiter, wait->holder};
-    bool is_named = !options->name || (wait->object && pattern_matches(options->name, wait->object));
+    bool is_named =
+        !options->name || (wait->object && pattern_matches(options->name, wait->object));
 
     for (size_t i = 0; !is_named && i < LENGTH(functions); i++)
         is_named = functions[i] != NO_ID &&
                    function_matches(&profile->functions[functions[i]], options->name);
     return is_named && share_is_chosen(options, wait->total_ns, profile->waits.total_ns) &&
            module_is_chosen(profile, options,
-                            wait->waiter == NO_ID ? NO_ID : profile->functions[wait->waiter].module);
+                            wait->waiter == NO_ID ? NO_ID
+                                                  : profile->functions[wait->waiter].module);
 }
 
 /* Such as "In all: 1.20 s on locks, 3.10 ms on I/O." */
@@ -173,7 +175,8 @@ static char *footer_text(const struct waits *waits, const struct options *option
     if (!waits->row_count && !waits->flags)
         list_append(&text, " ", "No thread waited.");
     if (waits->flags & KPRF_WAITS_STATIC)
-        list_append(&text, " ", "The waits of a static program cannot be seen; link it dynamically.");
+        list_append(&text, " ",
+                    "The waits of a static program cannot be seen; link it dynamically.");
     if (waits->flags & KPRF_WAITS_UNBOUND)
         list_append(&text, " ",
                     "Some libraries' waits are missing, as their calls could not be redirected; "

@@ -18,7 +18,8 @@ static const char *version_name(const struct linkage *module, unsigned number)
         const Elf64_Verdaux *text = (const void *)((const char *)version + version->vd_aux);
         if (version->vd_ndx == number)
             return module->strings + text->vda_name;
-        version = version->vd_next ? (const void *)((const char *)version + version->vd_next) : NULL;
+        version =
+            version->vd_next ? (const void *)((const char *)version + version->vd_next) : NULL;
     }
     return "";
 }

@@ -105,7 +105,8 @@ const char *linkage_version_asked(const struct linkage *linkage, const struct sl
                 return linkage->strings + version->vna_name;
             version = (const void *)((const char *)version + version->vna_next);
         }
-        library = library->vn_next ? (const void *)((const char *)library + library->vn_next) : NULL;
+        library =
+            library->vn_next ? (const void *)((const char *)library + library->vn_next) : NULL;
     }
     return NULL;
 }

@@ -48,10 +48,10 @@ static bool matches_any(const char *const *globs, const char *name)
 bool imports_can_count(const char *name)
 {
     static const char *const spared[] = {
-        "kprf_*",       "__kprf*",        "__cyg_profile_*",   "__fentry__",     "__return__",
-        "*mcount",      "__tls_get_addr", "__libc_start_main", "__gmon_start__", "__morestack*",
-        "__asan_*",     "__tsan_*",       "__msan_*",          "__ubsan_*",      "__xray_*",
-        NULL};
+        "kprf_*",         "__kprf*",      "__cyg_profile_*", "__fentry__",
+        "__return__",     "*mcount",      "__tls_get_addr",  "__libc_start_main",
+        "__gmon_start__", "__morestack*", "__asan_*",        "__tsan_*",
+        "__msan_*",       "__ubsan_*",    "__xray_*",        NULL};
 
     return !matches_any(spared, name);
 }
@@ -60,10 +60,9 @@ bool imports_can_count(const char *name)
 static bool needs_own_caller(const char *name)
 {
     static const char *const names[] = {
-        "*setjmp",   "*longjmp",   "__longjmp_chk", "*vfork",        "*clone",       "[gs]etcontext",
-        "swapcontext", "dlopen",   "dlmopen",       "dlsym",         "dlvsym",       "dl_iterate_phdr",
-        "backtrace", "_Unwind_*",  "unw_*",         "_U[Lax]*",      "*_fcontext",
-        NULL};
+        "*setjmp",     "*longjmp",  "__longjmp_chk", "*vfork",   "*clone",     "[gs]etcontext",
+        "swapcontext", "dlopen",    "dlmopen",       "dlsym",    "dlvsym",     "dl_iterate_phdr",
+        "backtrace",   "_Unwind_*", "unw_*",         "_U[Lax]*", "*_fcontext", NULL};
 
     return matches_any(names, name);
 }
@@ -220,7 +219,8 @@ struct plan imports_plan(const char *thunk, const struct thunk_frame *frame,
 int imports_personality(int version, int actions)
 {
     enum { CLEANUP_PHASE = 2, CONTINUE_UNWINDING = 8 };
-    struct detour detour = actions & CLEANUP_PHASE ? detour_begin(&CALL_HERE()) : (struct detour){0};
+    struct detour detour =
+        actions & CLEANUP_PHASE ? detour_begin(&CALL_HERE()) : (struct detour){0};
 
     (void)version;
     if (detour.lane) {

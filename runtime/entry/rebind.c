@@ -91,12 +91,12 @@ static void rebind_slot(const struct scope *scope, const struct linkage *module,
                         const struct slot *slot)
 {
     bool is_wait = config.waits && wait_calls_include(slot->name) && is_of_libc(module, slot);
-    struct import_request request = {
-        .name = slot->name,
-        .is_counted = slot->use != SLOT_DATA && import_globs_choose(scope, module, slot->name) &&
-                      imports_can_count(slot->name),
-        .is_address = slot->use != SLOT_CALL,
-        .listener = listener_for(slot->name)};
+    struct import_request request = {.name = slot->name,
+                                     .is_counted = slot->use != SLOT_DATA &&
+                                                   import_globs_choose(scope, module, slot->name) &&
+                                                   imports_can_count(slot->name),
+                                     .is_address = slot->use != SLOT_CALL,
+                                     .listener = listener_for(slot->name)};
 
     if (!is_wait && !request.is_counted && !request.listener)
         return;

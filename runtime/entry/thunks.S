@@ -2,6 +2,7 @@
  * registers across the entry hook, calls the function with a copy of the stack arguments, and keeps
  * the result across the exit hook. No return address is replaced, so exceptions, debuggers and
  * shadow stacks see an ordinary frame. */
+#include "base/assembly.h"
 #include "entry/thunks.h"
 
 #define PERSONALITY_ENCODING 0x1b /* four bytes, relative to their own address */
@@ -273,5 +274,3 @@ thunks_returned:
     .size call_import, . - call_import
 
 #endif
-
-    .section .note.GNU-stack, "", %progbits

@@ -12,6 +12,7 @@
 #include "entry/wait_list.h"
 #include "features/blocking.h"
 #include "features/descriptors.h"
+#include "record/feature.h"
 
 #define PARAMETERS long a, long b, long c, long d, long e, long f
 #define ARGUMENTS a, b, c, d, e, f
@@ -27,6 +28,7 @@ INLINE long wait_in_frame(const struct blocking_call *call, PARAMETERS)
     hooks_enter(function, __builtin_return_address(0));
     blocking_begin(&blocked, call, arguments, SITE(), (uintptr_t)function);
     long result = call->real(ARGUMENTS);
+    features_answer();
     hooks_exit(function, __builtin_return_address(0));
     blocking_end(&blocked, call, arguments, result);
     return result;
@@ -143,6 +145,7 @@ static long wait_syscall(long number, PARAMETERS)
     hooks_enter((void *)wait_syscall, __builtin_return_address(0));
     blocking_begin(&blocked, call, (const long[]){a}, SITE(), (uintptr_t)wait_syscall);
     long result = real(number, ARGUMENTS);
+    features_answer();
     hooks_exit((void *)wait_syscall, __builtin_return_address(0));
     blocking_end(&blocked, call, (const long[]){a}, result);
     return result;
@@ -150,7 +153,7 @@ static long wait_syscall(long number, PARAMETERS)
 
 #define BASICS(row, symbol, shown) \
     .wrapper = (blocking_function *)(void (*)(void))wait_##row, .name = #symbol, .title = shown
-#define DEFINE_ATTEMPT(row, kind_, style_, attempt_, deadline_)                       \
+#define DEFINE_ATTEMPT(row, kind_, style_, attempt_, deadline_)                             \
     [ROW_##row] = {BASICS(row, row, #row), .kind = KPRF_WAIT_##kind_, .style = ON_##style_, \
                    .attempt_name = #attempt_, .deadline = (deadline_)},
 #define DEFINE_ALIAS(row, symbol, shown, kind_, style_) \

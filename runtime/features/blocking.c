@@ -21,7 +21,8 @@ static bool was_taken(const struct blocking_call *call, long result)
 static bool has_sound_deadline(const struct blocking_call *call, const long *arguments)
 {
     const struct timespec *deadline = (const struct timespec *)arguments[call->deadline];
-    clockid_t clock = call->deadline == CLOCK_AND_DEADLINE ? (clockid_t)arguments[1] : CLOCK_REALTIME;
+    clockid_t clock =
+        call->deadline == CLOCK_AND_DEADLINE ? (clockid_t)arguments[1] : CLOCK_REALTIME;
 
     return call->deadline == NO_DEADLINE ||
            (deadline && (uint64_t)deadline->tv_nsec < NS_PER_SECOND &&

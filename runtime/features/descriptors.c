@@ -110,7 +110,8 @@ static bool describe_end(int descriptor, long question, const char *relation)
     union address address = {0};
     socklen_t size = sizeof address;
 
-    return syscall(question, descriptor, &address, &size) == 0 && describe(relation, &address, size);
+    return syscall(question, descriptor, &address, &size) == 0 &&
+           describe(relation, &address, size);
 }
 
 static void ask_kernel(int descriptor)
@@ -147,9 +148,9 @@ static NOINLINE kprf_ref learn(int descriptor)
     lock_write();
     ask_kernel(descriptor);
     /* A number that is not open may be given to anything, and a vfork child has its own. */
-    bool lasts = getpid() == store_process->pid &&
-                 (strncmp(text, "descriptor", strlen("descriptor")) != 0 ||
-                  syscall(SYS_fcntl, descriptor, F_GETFD) >= 0);
+    bool lasts =
+        getpid() == store_process->pid && (strncmp(text, "descriptor", strlen("descriptor")) != 0 ||
+                                           syscall(SYS_fcntl, descriptor, F_GETFD) >= 0);
     kprf_ref name = store_text();
     if (lasts)
         remember(descriptor, name);

@@ -125,7 +125,8 @@ static struct kprf_wait_caller caller_at(uintptr_t site, kprf_ref context)
     return (struct kprf_wait_caller){start || !site ? start : site - 1, 0, context};
 }
 
-static struct kprf_wait *add(const struct wait_subject *subject, struct kprf_wait_caller waiter, struct kprf_wait_caller holder)
+static struct kprf_wait *add(const struct wait_subject *subject, struct kprf_wait_caller waiter,
+                             struct kprf_wait_caller holder)
 {
     kprf_ref context = waiter.context;
     uint64_t siblings = map_get(&waits.count_by_context, context);
@@ -246,11 +247,11 @@ static void start(void)
     if (!config.waits)
         return;
     profile_number++;
-    waits = (__typeof__(waits)){
-        .pool = {.kind = KPRF_SECTION_WAITS,
-                 .record_size = sizeof(struct kprf_wait),
-                 .rank = STORE_PATHS},
-        .summary = store_add(KPRF_SECTION_WAIT_SUMMARY, &summary, sizeof summary)};
+    waits = (__typeof__(waits)){.pool = {.kind = KPRF_SECTION_WAITS,
+                                         .record_size = sizeof(struct kprf_wait),
+                                         .rank = STORE_PATHS},
+                                .summary =
+                                    store_add(KPRF_SECTION_WAIT_SUMMARY, &summary, sizeof summary)};
     holders_start();
     descriptors_start();
 }

@@ -133,8 +133,8 @@ static struct wait wait_at(struct recording *recording, const struct cursor *con
 static void read_wait(struct recording *recording, const struct kprf_wait *record,
                       const struct cursor *context, const struct account *account)
 {
-    uint64_t unfinished_ticks =
-        scale(unclaimed_ticks(recording, context, account), record->unfinished, account->unfinished);
+    uint64_t unfinished_ticks = scale(unclaimed_ticks(recording, context, account),
+                                      record->unfinished, account->unfinished);
 
     if (!record->count && !record->ticks && !unfinished_ticks)
         return;
@@ -147,8 +147,8 @@ static void read_wait(struct recording *recording, const struct kprf_wait *recor
     wait.count = record->count;
     wait.open_count = record->unfinished && open_ticks(recording, context);
     wait.total_ns = ns_of(recording, plus(record->ticks, unfinished_ticks));
-    wait.max_ns = ns_of(recording,
-                        greatest(record->max_ticks, scale(unfinished_ticks, 1, record->unfinished)));
+    wait.max_ns = ns_of(
+        recording, greatest(record->max_ticks, scale(unfinished_ticks, 1, record->unfinished)));
     profile_add_wait(recording->profile, &wait);
     free(object);
 }
@@ -176,8 +176,8 @@ static void read_unclaimed(struct recording *recording, const struct cursor *con
     uint64_t count = minus(record->calls, account->count);
     if (!count && ticks <= account->ticks / TRIFLES)
         return;
-    struct wait wait = wait_at(
-        recording, context, &(struct kprf_wait_caller){.context = record->parent});
+    struct wait wait =
+        wait_at(recording, context, &(struct kprf_wait_caller){.context = record->parent});
     wait.kind = account->kind;
     wait.count = count;
     wait.total_ns = ns_of(recording, ticks);
@@ -206,9 +206,9 @@ static void read_records(struct recording *recording)
         if (!find_context(recording, record, &context))
             continue;
         struct account *account = &accounts[context.index];
-        *account =
-            (struct account){plus(account->count, record->count), plus(account->ticks, record->ticks),
-                             plus(account->unfinished, record->unfinished), record->kind};
+        *account = (struct account){plus(account->count, record->count),
+                                    plus(account->ticks, record->ticks),
+                                    plus(account->unfinished, record->unfinished), record->kind};
     }
     for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);)
         if (find_context(recording, at.record, &context))
