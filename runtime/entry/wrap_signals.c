@@ -36,14 +36,22 @@ static void after_new_handler(int signal)
 
 WRAPPER int sigaction(int signal, const struct sigaction *action, struct sigaction *old)
 {
+    if (signal == SAMPLER_SIGNAL && sampler_share_signal(action, old))
+        return 0;
     before_new_handler(action ? signal : 0);
     int result = REAL(set_action)(signal, action, old);
     after_new_handler(action ? signal : 0);
     return result;
 }
 
-static sighandler_t set_handler(signal_function *set, int signal, sighandler_t handler)
+/* `flags` are those that `set` gives the action. */
+static sighandler_t set_handler(signal_function *set, unsigned flags, int signal,
+                                sighandler_t handler)
 {
+    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags};
+
+    if (signal == SAMPLER_SIGNAL && handler != SIG_ERR && sampler_share_signal(&action, &action))
+        return action.sa_handler;
     before_new_handler(signal);
     sighandler_t old = set(signal, handler);
     after_new_handler(signal);
@@ -52,11 +60,11 @@ static sighandler_t set_handler(signal_function *set, int signal, sighandler_t h
 
 WRAPPER sighandler_t signal(int signal, sighandler_t handler)
 {
-    return set_handler(REAL(signal), signal, handler);
+    return set_handler(REAL(signal), SA_RESTART, signal, handler);
 }
 
 /* What signal() compiles to in strict C. */
 WRAPPER sighandler_t __sysv_signal(int signal, sighandler_t handler)
 {
-    return set_handler(REAL(sysv_signal), signal, handler);
+    return set_handler(REAL(sysv_signal), SA_RESETHAND | SA_NODEFER, signal, handler);
 }

@@ -1,5 +1,6 @@
 #include "features/chain.h"
 
+#include "base/lock.h"
 #include "code/real.h"
 
 bool chain_program_has_handler(const struct chain *chain)
@@ -7,14 +8,11 @@ bool chain_program_has_handler(const struct chain *chain)
     return chain->previous.sa_handler != SIG_DFL && chain->previous.sa_handler != SIG_IGN;
 }
 
-void chain_install(struct chain *chain)
+static void set_ours(const struct chain *chain)
 {
     struct sigaction ours = {.sa_sigaction = chain->handler,
                              .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
 
-    if (chain->is_installed)
-        return;
-    real_sigaction(chain->signal, NULL, &chain->previous);
     /* The program's handler runs under the mask that it asked for; ours alone, under all. */
     if (chain_program_has_handler(chain)) {
         ours.sa_mask = chain->previous.sa_mask;
@@ -22,8 +20,24 @@ void chain_install(struct chain *chain)
     } else {
         sigfillset(&ours.sa_mask);
     }
+    /* A fault on the mapped profile is fatal while SIGBUS is blocked. */
+    sigdelset(&ours.sa_mask, SIGBUS);
     real_sigaction(chain->signal, &ours, NULL);
+}
+
+void chain_install(struct chain *chain)
+{
+    if (chain->is_installed)
+        return;
+    real_sigaction(chain->signal, NULL, &chain->previous);
+    set_ours(chain);
     chain->is_installed = true;
+}
+
+void chain_replace(struct chain *chain, const struct sigaction *action)
+{
+    chain->previous = *action;
+    set_ours(chain);
 }
 
 bool chain_restore(struct chain *chain)
@@ -44,13 +58,19 @@ bool chain_restore(struct chain *chain)
     return true;
 }
 
-bool chain_pass_on(const struct chain *chain, siginfo_t *info, void *context)
+bool chain_pass_on(struct chain *chain, siginfo_t *info, void *context)
 {
-    if (!chain_program_has_handler(chain))
-        return chain->previous.sa_handler == SIG_IGN;
-    if (chain->previous.sa_flags & SA_SIGINFO)
-        chain->previous.sa_sigaction(chain->signal, info, context);
+    lock_write();
+    const struct sigaction action = chain->previous;
+    bool has_handler = chain_program_has_handler(chain);
+    if (has_handler && (unsigned)action.sa_flags & SA_RESETHAND)
+        chain->previous.sa_handler = SIG_DFL;
+    lock_release();
+    if (!has_handler)
+        return action.sa_handler == SIG_IGN;
+    if (action.sa_flags & SA_SIGINFO)
+        action.sa_sigaction(chain->signal, info, context);
     else
-        chain->previous.sa_handler(chain->signal);
+        action.sa_handler(chain->signal);
     return true;
 }

@@ -11,14 +11,16 @@ struct chain {
     struct sigaction previous;
 };
 
-/* These two need the write lock. */
+/* These three need the write lock. */
 void chain_install(struct chain *chain);
+/* Takes a new action of the program's in place of the one before, and stays in front of it. */
+void chain_replace(struct chain *chain, const struct sigaction *action);
 /* False if the program has replaced our handler, which then stays as it is. */
 bool chain_restore(struct chain *chain);
 
 bool chain_program_has_handler(const struct chain *chain);
 
 /* For our handler. False if the signal had its default action before. */
-bool chain_pass_on(const struct chain *chain, siginfo_t *info, void *context);
+bool chain_pass_on(struct chain *chain, siginfo_t *info, void *context);
 
 #endif

@@ -51,7 +51,8 @@ static uint64_t needed_of(uint64_t blocked)
 {
     return (blocked & bit_of(SAMPLER_SIGNAL) && sampler_needs_unblocked() ? bit_of(SAMPLER_SIGNAL)
                                                                           : 0) |
-           (blocked & bit_of(SIGTRAP) && traps_exist() ? bit_of(SIGTRAP) : 0);
+           (blocked & bit_of(SIGTRAP) && traps_exist() ? bit_of(SIGTRAP) : 0) |
+           (gate.value != GATE_SHUT ? blocked & bit_of(SIGBUS) : 0);
 }
 
 int masks_change(int (*real)(int, const sigset_t *, sigset_t *), int how, const sigset_t *set,
@@ -70,6 +71,9 @@ int masks_change(int (*real)(int, const sigset_t *, sigset_t *), int how, const 
     if (error)
         return error;
     set_spared(after);
+    if (set && how != SIG_BLOCK &&
+        (how == SIG_UNBLOCK) == ((*word_of(&wanted) & bit_of(SAMPLER_SIGNAL)) != 0))
+        sampler_unblocked();
     if (old)
         *word_of(old) |= before;
     return 0;

@@ -2,23 +2,19 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/config.h"
 #include "base/lock.h"
 #include "base/message.h"
 #include "code/modules.h"
 #include "features/chain.h"
+#include "features/cpu_timer.h"
 #include "features/masks.h"
+#include "features/perf_clock.h"
 #include "features/samples.h"
 #include "process/process.h"
 #include "threads/threads.h"
-
-#ifndef sigev_notify_thread_id
-#define sigev_notify_thread_id _sigev_un._tid
-#endif
 
 static void on_signal(int signal, siginfo_t *info, void *context);
 
@@ -26,30 +22,30 @@ extern HIDDEN struct feature sampler_feature;
 
 static struct chain chain = {.signal = SAMPLER_SIGNAL, .handler = on_signal};
 static bool is_on;
-static uint64_t period_ns, tick_ns;
+static uint64_t period_ns;
 /* Timers, by thread id, of threads that were running at the start and that we have not met. */
 static struct map strangers;
-/* The timer of this thread's latest sample, plus one. */
-static THREAD_LOCAL int latest_timer;
 
-/* A thread's timer, plus one. */
-static int *timer_of(struct thread *thread)
+/* What sends one thread its signals. */
+struct sources {
+    cpu_timer timer;
+    struct perf_clock clock;
+    bool awaits_unblocking;
+};
+
+static struct sources *sources_of(struct thread *thread)
 {
     return thread_state(thread, &sampler_feature);
 }
 
-static void thread_ends(struct thread *thread);
-
-/* Timers fire on kernel ticks, so one signal may stand for several periods. A thread's first
- * stands for a whole tick: that makes up, on average, for its time after the last. */
-static uint32_t weight_of(const siginfo_t *info)
+static void thread_ends(struct thread *thread)
 {
-    bool is_first = latest_timer != info->si_timerid + 1;
+    struct sources *sources = sources_of(thread);
 
-    latest_timer = info->si_timerid + 1;
-    if (is_first && tick_ns > period_ns)
-        return (uint32_t)((tick_ns + (scatter(clock_now()) >> 24) % period_ns) / period_ns);
-    return 1 + (uint32_t)MAX(info->si_overrun, 0);
+    cpu_timer_disarm(sources->timer);
+    sources->timer = 0;
+    sources->awaits_unblocking = false;
+    perf_clock_close(&sources->clock);
 }
 
 /* The program blocked the signal, and may be waiting for it with sigwait or signalfd. This
@@ -72,54 +68,33 @@ static void hand_back(siginfo_t *info, ucontext_t *context)
     lock_release();
 }
 
+static uint32_t weight_of_tick(struct sources *sources, const siginfo_t *info)
+{
+    struct periods periods = cpu_timer_periods(info);
+
+    if (!sources)
+        return periods.all;
+    if (!sources->clock.page)
+        sources->clock.prepaid = periods.ahead;
+    return perf_clock_on_tick(&sources->clock, periods.all,
+                              sources->timer && threads_is_recording() &&
+                                  !chain_program_has_handler(&chain));
+}
+
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
+    struct sources *sources = threads_own() ? sources_of(threads_own()) : NULL;
+    bool is_tick = cpu_timer_has_sent(info);
+
     (void)signal;
-    if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &chain) {
-        if (load_relaxed(&is_on)) {
-            samples_record(arch_registers(context).pc, weight_of(info));
-            FEATURES_TELL(tick, ());
-        }
-    } else if (!chain_pass_on(&chain, info, context) && masks_hide_sampler() && sampler_is_on()) {
-        hand_back(info, context);
+    if (!is_tick && !(sources && perf_clock_has_sent(&sources->clock, info))) {
+        if (!chain_pass_on(&chain, info, context) && masks_hide_sampler() && sampler_is_on())
+            hand_back(info, context);
+    } else if (sampler_is_on()) {
+        samples_record(context, is_tick ? weight_of_tick(sources, info)
+                                        : perf_clock_on_signal(&sources->clock));
+        FEATURES_TELL(tick, ());
     }
-}
-
-/* A random tick within the first period, which gives shorter threads their fair chance. */
-static struct timespec first_expiry(pid_t tid)
-{
-    uint64_t phase = (scatter((uint64_t)tid + clock_now()) >> 24) % period_ns;
-
-    return (struct timespec){0, (long)MAX(phase - phase % tick_ns, 1)};
-}
-
-/* Raw calls, as glibc's may allocate. Returns the timer's id plus one, or 0. */
-static int arm(pid_t tid)
-{
-    enum { THREAD_CPU_CLOCK = 6 };
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                             .sigev_signo = SAMPLER_SIGNAL,
-                             .sigev_value.sival_ptr = &chain};
-    const struct timespec period = {(time_t)(period_ns / NS_PER_SECOND),
-                                    (long)(period_ns % NS_PER_SECOND)};
-    const struct itimerspec schedule = {period, first_expiry(tid)};
-    int timer;
-
-    event.sigev_notify_thread_id = tid;
-    if (syscall(SYS_timer_create, (clockid_t)(~(uint32_t)tid << 3 | THREAD_CPU_CLOCK), &event,
-                &timer) != 0) {
-        if (errno != EINVAL)
-            atomic_or(&store_process->flags, KPRF_PROCESS_TIMER_FAILED);
-        return 0;
-    }
-    syscall(SYS_timer_settime, timer, 0, &schedule, NULL);
-    return timer + 1;
-}
-
-static void disarm(int timer)
-{
-    if (timer)
-        syscall(SYS_timer_delete, timer - 1);
 }
 
 bool sampler_is_on(void)
@@ -127,13 +102,68 @@ bool sampler_is_on(void)
     return load_relaxed(&is_on) && gate.value > GATE_SHUT;
 }
 
+/* Until it execs, a vfork child has our memory, but its own handlers and no timers. */
+static bool is_on_here(void)
+{
+    return is_on && store_process->pid == getpid();
+}
+
+/* A sample that waited would take the place of the program's own signal. */
+static void stop_while_blocked(void)
+{
+    atomic_or(&store_process->flags, KPRF_PROCESS_SIGNAL_BLOCKED);
+    if (!threads_own() || !sources_of(threads_own())->timer)
+        return;
+    lock_write();
+    if (is_on_here()) {
+        thread_ends(threads_own());
+        sources_of(threads_own())->awaits_unblocking = true;
+    }
+    lock_release();
+}
+
 bool sampler_needs_unblocked(void)
 {
     if (!sampler_is_on())
         return false;
-    if (chain_program_has_handler(&chain))
-        atomic_or(&store_process->flags, KPRF_PROCESS_SIGNAL_BLOCKED);
-    return !chain_program_has_handler(&chain);
+    if (!chain_program_has_handler(&chain))
+        return true;
+    stop_while_blocked();
+    return false;
+}
+
+void sampler_unblocked(void)
+{
+    struct sources *sources = threads_own() ? sources_of(threads_own()) : NULL;
+
+    if (!sampler_is_on() || !sources || !sources->awaits_unblocking)
+        return;
+    lock_write();
+    if (is_on_here() && sources->awaits_unblocking) {
+        sources->awaits_unblocking = false;
+        sources->timer = cpu_timer_arm(threads_own()->record->tid);
+    }
+    lock_release();
+}
+
+bool sampler_share_signal(const struct sigaction *action, struct sigaction *old)
+{
+    if (config.mode != KPRF_MODE_LIGHT || !sampler_is_on())
+        return false;
+    struct sigaction wanted = action ? *action : (struct sigaction){0};
+    lock_write();
+    struct sigaction before = chain.previous;
+    bool is_shared = is_on_here();
+    if (is_shared && action)
+        chain_replace(&chain, &wanted);
+    lock_release();
+    if (!is_shared)
+        return false;
+    if (old)
+        *old = before;
+    if (masks_spared() >> (SAMPLER_SIGNAL - 1) & 1 && !sampler_needs_unblocked())
+        masks_reinstate(SAMPLER_SIGNAL);
+    return true;
 }
 
 static void thread_begins(struct thread *thread)
@@ -141,22 +171,16 @@ static void thread_begins(struct thread *thread)
     if (!is_on)
         return;
     uint64_t tid = (uint64_t)thread->record->tid;
-    disarm((int)map_get(&strangers, tid));
+    cpu_timer_disarm((cpu_timer)map_get(&strangers, tid));
     map_remove(&strangers, tid);
+    sources_of(thread)->timer = cpu_timer_arm(thread->record->tid);
     masks_keep_open(SAMPLER_SIGNAL);
-    *timer_of(thread) = arm(thread->record->tid);
 }
 
-static void thread_ends(struct thread *thread)
-{
-    disarm(*timer_of(thread));
-    *timer_of(thread) = 0;
-}
-
-static int arm_other(uint64_t tid)
+static cpu_timer arm_other(uint64_t tid)
 {
     if (!masks_other_blocks(tid, SAMPLER_SIGNAL))
-        return arm((pid_t)tid);
+        return cpu_timer_arm((pid_t)tid);
     atomic_or(&store_process->flags, KPRF_PROCESS_SIGNAL_BLOCKED);
     return 0;
 }
@@ -167,21 +191,21 @@ static void arm_stranger(uint64_t tid, void *unused)
     for (const struct thread *thread = threads_first(); thread; thread = thread->next)
         if ((uint64_t)thread->record->tid == tid)
             return;
-    int timer = arm_other(tid);
+    cpu_timer timer = arm_other(tid);
     if (timer && !map_put(&strangers, tid, (uint64_t)timer))
-        disarm(timer);
+        cpu_timer_disarm(timer);
 }
 
 static void arm_all(void)
 {
-    struct timespec tick = {0};
+    uint64_t tick_ns = cpu_timer_configure(SAMPLER_SIGNAL, period_ns);
 
-    syscall(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
-    tick_ns = (uint64_t)MAX(tick.tv_nsec, 1);
+    if (config.mode == KPRF_MODE_LIGHT)
+        perf_clock_start(SAMPLER_SIGNAL, period_ns, tick_ns);
     masks_keep_open(SAMPLER_SIGNAL);
     for (struct thread *thread = threads_first(); thread; thread = thread->next)
         if (thread->record->state != KPRF_THREAD_ENDED)
-            *timer_of(thread) = arm_other((uint64_t)thread->record->tid);
+            sources_of(thread)->timer = arm_other((uint64_t)thread->record->tid);
     masks_each_thread(arm_stranger, NULL);
 }
 
@@ -218,18 +242,18 @@ int sampler_start(unsigned hz)
     return error;
 }
 
-/* Until it execs, a vfork child has our memory, but its own handlers and no timers. */
 static void stop(bool is_taken)
 {
     if (!sampler_is_on())
         return;
     lock_write();
-    if (is_on && store_process->pid == getpid()) {
+    if (is_on_here()) {
         is_on = false;
+        perf_clock_stop();
         for (struct thread *thread = threads_first(); thread; thread = thread->next)
             thread_ends(thread);
         for (size_t i = 0; i < strangers.capacity; i++)
-            disarm(strangers.slots[i].key ? (int)strangers.slots[i].value : 0);
+            cpu_timer_disarm(strangers.slots[i].key ? (cpu_timer)strangers.slots[i].value : 0);
         map_free(&strangers);
         if (!chain_restore(&chain) || is_taken)
             atomic_or(&store_process->flags, KPRF_PROCESS_SIGNAL_TAKEN);
@@ -249,13 +273,13 @@ void sampler_give_up_signal(void)
     stop(true);
 }
 
-/* A child inherits no timers. */
 static void after_fork(bool is_running)
 {
     bool was_on = is_on;
 
     is_on = false;
-    latest_timer = 0;
+    cpu_timer_forget();
+    perf_clock_forget();
     strangers = (struct map){0};
     samples_forget();
     lock_write();
@@ -279,4 +303,4 @@ struct feature sampler_feature = {.started = start_if_configured,
                                   .reset = samples_reset,
                                   .forked = after_fork,
                                   .finish = sampler_stop,
-                                  .thread_state_size = sizeof(int)};
+                                  .thread_state_size = sizeof(struct sources)};

@@ -4,86 +4,105 @@
 
 #include "base/clock.h"
 #include "base/config.h"
-#include "base/heap.h"
 #include "base/lock.h"
 #include "base/message.h"
-#include "code/modules.h"
+#include "code/stubs.h"
 #include "features/allocs.h"
-#include "record/lanes.h"
+#include "features/backtraces.h"
 #include "threads/threads.h"
 
 #define SHARE_OF_CAP 8
-#define MAX_PROBES 32
 
-static struct {
-    struct kprf_section *section;
-    uint32_t capacity;
-    uint32_t *index; /* a hash table of record numbers, plus one */
-    size_t index_size;
-    bool is_prepared, is_empty;
+static struct table {
+    struct map records;      /* by a hash of where the samples were */
+    uint64_t with_address;   /* how many of them count towards KPRF_MAX_SAMPLES */
+    struct store_walk spare; /* goes through the records that a reset has emptied */
+    uint64_t spare_count;
+    bool has_samples;
 } table;
-
-/* Without a table, samples still reach their contexts, and only their addresses are lost. */
-static void create_table(void)
-{
-    const struct pool shape = {.kind = KPRF_SECTION_SAMPLES,
-                               .record_size = sizeof(struct kprf_sample),
-                               .rank = STORE_FIGURES};
-    uint32_t capacity = (uint32_t)MIN(config.limits[KPRF_LIMIT_SAMPLES],
-                                      mapping.cap / SHARE_OF_CAP / shape.record_size);
-
-    table.index_size = (size_t)2 << (64 - __builtin_clzl(capacity));
-    table.index = heap_alloc(table.index_size * sizeof *table.index);
-    table.section = table.index ? store_section(&shape, capacity) : NULL;
-    table.capacity = table.section ? capacity : 0;
-}
 
 int samples_prepare(uint64_t period_ns)
 {
-    if (table.is_prepared && !table.is_empty && period_ns != store_process->sample_period_ns)
+    if (table.has_samples && period_ns != store_process->sample_period_ns)
         return message_fail(EINVAL, "the samples so far have another rate; reset them first");
-    if (!table.is_prepared)
-        create_table();
-    table.is_empty |= !table.is_prepared;
-    table.is_prepared = true;
     store_process->sample_period_ns = period_ns;
     return 0;
 }
 
-static struct kprf_sample *add_record(const struct kprf_sample *sample, uint32_t *slot)
+static bool is_same_place(const struct kprf_sample *a, const struct kprf_sample *b)
 {
-    uint32_t number = load_relaxed(&table.section->count), empty = 0;
+    return a->address == b->address && a->context == b->context && a->thread == b->thread &&
+           a->stack == b->stack && (a->module == b->module || !b->module);
+}
 
-    do {
-        if (number == table.capacity)
-            return NULL;
-    } while (!__atomic_compare_exchange_n(&table.section->count, &number, number + 1, true,
-                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-    /* A reader may see it blank for a moment, but then it has no samples. */
-    struct kprf_sample *record = store_record(table.section, number);
-    *record = *sample;
-    __atomic_compare_exchange_n(slot, &empty, number + 1, false, __ATOMIC_RELEASE,
-                                __ATOMIC_RELAXED);
+/* Returns the record of a sample's place. If it has none, `key` is free for it. */
+static struct kprf_sample *find_record(const struct kprf_sample *sample, uint64_t *key)
+{
+    uint64_t hash = scatter(sample->address ^ (uint64_t)sample->stack << 32) ^
+                    ((uint64_t)sample->context << 32 | (sample->thread ^ sample->module));
+
+    for (*key = hash | 1;; *key += 2) {
+        kprf_ref ref = (kprf_ref)map_get(&table.records, *key);
+        if (!ref || is_same_place(store_at(ref), sample))
+            return ref ? store_at(ref) : NULL;
+        atomic_add(&store_process->sample_collisions, 1);
+    }
+}
+
+static bool has_room_for(const struct kprf_sample *sample)
+{
+    uint64_t room = mapping.cap / SHARE_OF_CAP / sizeof *sample;
+
+    if (sample->address && table.with_address >= config.limits[KPRF_LIMIT_SAMPLES]) {
+        store_note_limit(KPRF_LIMIT_SAMPLES);
+        return false;
+    }
+    /* The last part is kept for samples that have lost their address. */
+    if (table.records.count >= (sample->address ? room / 4 * 3 : room)) {
+        store_note_limit(mapping.cap_cause);
+        return false;
+    }
+    return true;
+}
+
+/* Needs the write lock. */
+static struct kprf_sample *add_record(const struct kprf_sample *sample)
+{
+    uint64_t key;
+    struct kprf_sample *record = find_record(sample, &key);
+
+    if (record || !has_room_for(sample))
+        return record;
+    if (table.spare_count) {
+        table.spare_count--;
+        *(record = store_next(&table.spare)) = *sample;
+    } else {
+        record = store_add(KPRF_SECTION_SAMPLES, sample, sizeof *sample);
+    }
+    if (!record || !map_put(&table.records, key, store_ref(record)))
+        return NULL;
+    table.with_address += sample->address != 0;
     return record;
 }
 
-static struct kprf_sample *find_record(const struct kprf_sample *sample)
+static bool count_in_record(const struct kprf_sample *sample, uint32_t weight)
 {
-    size_t home =
-        scatter(sample->address ^ (uint64_t)(sample->context ^ sample->thread) << 24) >> 33;
+    uint64_t key;
 
-    for (size_t probe = 0; table.section && probe < MAX_PROBES; probe++) {
-        uint32_t *slot = &table.index[(home + probe) & (table.index_size - 1)];
-        uint32_t number = load_acquire(slot);
-        if (!number)
-            return add_record(sample, slot);
-        struct kprf_sample *record = store_record(table.section, number - 1);
-        if (record->address == sample->address && record->context == sample->context &&
-            record->thread == sample->thread && record->module == sample->module)
-            return record;
-        atomic_add(&store_process->sample_collisions, 1);
+    lock_read();
+    struct kprf_sample *record = find_record(sample, &key);
+    if (!record && has_room_for(sample)) {
+        lock_release();
+        lock_write();
+        record = add_record(sample);
     }
-    return NULL;
+    bool fits = record && record->samples <= UINT32_MAX - weight;
+    if (fits) {
+        atomic_add(&record->signals, 1);
+        __atomic_fetch_add(&record->samples, weight, __ATOMIC_RELEASE);
+    }
+    lock_release();
+    return fits;
 }
 
 static void add_saturating(uint32_t *count, uint32_t weight)
@@ -91,12 +110,20 @@ static void add_saturating(uint32_t *count, uint32_t weight)
     *count += MIN(weight, UINT32_MAX - *count);
 }
 
-static kprf_ref charge_context(const struct lane *lane, uint32_t weight)
+/* NULL unless it is one that is being recorded. */
+static struct kprf_context *context_of(const struct frame *frame)
 {
-    kprf_ref ref = lane->top->target.context;
-    struct kprf_context *context = store_at(ref);
+    struct kprf_context *context =
+        frame && frame->target.context ? store_at(frame->target.context) : NULL;
 
-    if (!ref || (context->flags & KPRF_CONTEXT_IDLE)) {
+    return context && !(context->flags & KPRF_CONTEXT_IDLE) ? context : NULL;
+}
+
+static kprf_ref charge_context(const struct lane *lane, const struct frame *anchor, uint32_t weight)
+{
+    struct kprf_context *context = context_of(anchor);
+
+    if (!context) {
         lane->record->bare_samples += weight;
         return 0;
     }
@@ -106,7 +133,7 @@ static kprf_ref charge_context(const struct lane *lane, uint32_t weight)
                        weight);
         lane->cut_host->lent_samples += weight;
     }
-    return ref;
+    return store_ref(context);
 }
 
 /* libkprf-alloc.so is another copy of the runtime, unless it is the only one. */
@@ -117,33 +144,57 @@ static bool is_in_heap_library(const struct module *module)
     return module && module->start <= library && library < module->end;
 }
 
-void samples_record(uintptr_t pc, uint32_t weight)
+/* The cost of hooks is calibrated. That of counting stubs is known only from their samples. */
+static void charge_stub(const struct lane *lane, uint32_t weight)
+{
+    struct kprf_context *context = context_of(lane->top);
+
+    if (context)
+        context->overhead_ticks += scale(weight * store_process->sample_period_ns,
+                                         store_process->ticks_per_second, NS_PER_SECOND);
+}
+
+static void record_at(struct registers at, uint32_t weight)
 {
     const struct lane *lane = this_lane;
+    const struct module *module = backtraces_module_at(at.pc);
 
-    if (!threads_is_recording())
-        return;
-    table.is_empty = false;
-    const struct module *module = modules_at(pc);
     if (lane->record) {
+        bool is_in_stub = !lane_is_busy(lane) && stubs_contain(at.pc);
         lane->record->last_tick = clock_now();
-        if (in_runtime(pc) || lane_is_busy(lane) || is_in_heap_library(module)) {
+        if (is_in_stub)
+            charge_stub(lane, weight);
+        if (is_in_stub || in_runtime(at.pc) || lane_is_busy(lane) || is_in_heap_library(module)) {
             lane->record->hook_samples += weight;
             return;
         }
     }
-    const struct kprf_sample sample = {pc, lane->record ? charge_context(lane, weight) : 0,
-                                       lane->record ? store_ref(lane->record) : 0,
-                                       module ? module->ref : 0, .samples = 0};
-    struct kprf_sample *record = find_record(&sample);
-    if (record && record->samples <= UINT32_MAX - weight) {
-        __atomic_fetch_add(&record->samples, weight, __ATOMIC_RELEASE);
-        atomic_add(&store_process->samples_saved, weight);
-    } else {
-        atomic_add(&store_process->samples_dropped, weight);
-        store_note_limit(table.capacity < config.limits[KPRF_LIMIT_SAMPLES] ? mapping.cap_cause
-                                                                            : KPRF_LIMIT_SAMPLES);
+    struct backtrace backtrace = backtraces_take(lane, unwind_from(at));
+    struct kprf_sample sample = {
+        .address = at.pc, .module = module ? module->ref : 0, .stack = backtrace.innermost};
+    if (lane->record) {
+        sample.context = charge_context(lane, backtrace.anchor, weight);
+        sample.thread = store_ref(lane->record);
     }
+    if (count_in_record(&sample, weight)) {
+        atomic_add(&store_process->samples_saved, weight);
+        return;
+    }
+    atomic_add(&store_process->samples_dropped, weight);
+    sample.address = sample.module = 0;
+    if (sample.stack)
+        count_in_record(&sample, weight);
+}
+
+void samples_record(const ucontext_t *context, uint32_t weight)
+{
+    if (!weight || !threads_is_recording())
+        return;
+    shield_raise();
+    if (!table.has_samples)
+        table.has_samples = true;
+    record_at(arch_registers(context), weight);
+    shield_lower();
 }
 
 void samples_reset(void)
@@ -151,16 +202,13 @@ void samples_reset(void)
     struct store_walk walk;
     void *record;
 
-    if (gate.value <= GATE_SHUT || !table.is_prepared)
+    if (!gate_is_open() || !table.has_samples)
         return;
     lock_write();
-    for (walk = (struct store_walk){.kind = KPRF_SECTION_SAMPLES}; (record = store_next(&walk));)
-        ((struct kprf_sample *)record)->samples = 0;
-    for (size_t i = 0; table.section && i < table.index_size; i++)
-        if (table.index[i])
-            store_release(&table.index[i], 0);
-    if (table.section)
-        store_release(&table.section->count, 0);
+    map_free(&table.records);
+    table = (struct table){.spare.kind = KPRF_SECTION_SAMPLES};
+    for (walk = table.spare; (record = store_next(&walk)); table.spare_count++)
+        *(struct kprf_sample *)record = (struct kprf_sample){0};
     for (walk = (struct store_walk){.kind = KPRF_SECTION_CONTEXTS}; (record = store_next(&walk));)
         ((struct kprf_context *)record)->samples = 0;
     for (walk = (struct store_walk){.kind = KPRF_SECTION_CUTS}; (record = store_next(&walk));)
@@ -170,12 +218,11 @@ void samples_reset(void)
         thread->hook_samples = thread->bare_samples = 0;
     store_process->samples_saved = store_process->samples_dropped = 0;
     store_process->sample_collisions = 0;
-    table.is_empty = true;
     lock_release();
 }
 
 void samples_forget(void)
 {
-    table.section = NULL;
-    table.is_prepared = false;
+    table = (struct table){0};
+    backtraces_forget();
 }

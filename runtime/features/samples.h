@@ -4,11 +4,11 @@
 
 #include "base/arch.h"
 
-/* Sets the table aside, unless it has been. Returns 0 or an errno value. Needs the write lock. */
+/* Sets the CPU time that a sample stands for. Returns 0 or an errno value. Needs the write lock. */
 int samples_prepare(uint64_t period_ns);
 
-/* For the signal handler: no lock, allocation or system call. */
-void samples_record(uintptr_t pc, uint32_t weight);
+/* For the signal handler: `weight` samples of the code that it interrupted. Takes the lock. */
+void samples_record(const ucontext_t *context, uint32_t weight);
 
 void samples_reset(void);
 

@@ -10,7 +10,8 @@
 kprf_ref handmade_add(struct handmade *file, uint32_t kind, const void *record, size_t size)
 {
     struct kprf_section *section = file->last_section;
-    kprf_ref owner = kind == KPRF_SECTION_CONTEXTS ? file->thread : 0;
+    kprf_ref owner =
+        kind == KPRF_SECTION_CONTEXTS || kind == KPRF_SECTION_COUNTS ? file->thread : 0;
     uint64_t *used = &file->header->used;
 
     if (*used + sizeof *section + size > CAPACITY)
@@ -131,6 +132,43 @@ void handmade_samples(struct handmade *file, kprf_ref context, uint64_t address,
     file->process->sample_period_ns = MS;
     file->process->samples_saved += samples;
     ADD_RECORD(file, SAMPLES, kprf_sample, address, context, file->thread, .samples = samples);
+}
+
+static uint64_t address_of(const struct handmade *file, kprf_ref context)
+{
+    return RECORD(file, kprf_function, function_of(file, context))->address;
+}
+
+kprf_ref handmade_frame(struct handmade *file, kprf_ref caller, uint64_t address, uint32_t flags)
+{
+    return ADD_RECORD(file, BACKTRACES, kprf_backtrace, address, caller, file->module, flags, 0);
+}
+
+kprf_ref handmade_stack_samples(struct handmade *file, kprf_ref context, kprf_ref frame,
+                                uint32_t samples)
+{
+    handmade_samples(
+        file, context,
+        frame ? RECORD(file, kprf_backtrace, frame)->address : address_of(file, context), samples);
+    kprf_ref sample = (kprf_ref)((file->header->used - sizeof(struct kprf_sample)) / KPRF_REF_UNIT);
+    RECORD(file, kprf_sample, sample)->stack = frame;
+    RECORD(file, kprf_sample, sample)->signals = samples;
+    return sample;
+}
+
+kprf_ref handmade_counted_frame(struct handmade *file, kprf_ref parent, kprf_ref function)
+{
+    return ADD_RECORD(file, CONTEXTS, kprf_context, .parent = parent, .function = function,
+                      .flags = KPRF_CONTEXT_COUNTED);
+}
+
+void handmade_count(struct handmade *file, kprf_ref function, uint64_t calls)
+{
+    ADD_RECORD(file, COUNTED, kprf_counted, function, 0);
+    for (uint32_t slot = 0; slot <= file->slot_count; slot++)
+        handmade_add(file, KPRF_SECTION_COUNTS, &(kprf_count){slot == file->slot_count ? calls : 0},
+                     sizeof(kprf_count));
+    file->slot_count++;
 }
 
 void handmade_hook_cost(struct handmade *file, uint64_t inner, uint64_t outer, uint64_t untimed)

@@ -3,7 +3,7 @@
 #ifndef TESTS_HANDMADE_H
 #define TESTS_HANDMADE_H
 
-#include "kprf_format.h"
+#include "kprf_format/samples.h"
 #include "report.h"
 
 /* Where the one module, /nowhere/prog, is loaded. */
@@ -18,6 +18,7 @@ struct handmade {
     kprf_ref module;
     kprf_ref thread; /* owns the contexts that follow */
     uint64_t next_address;
+    uint32_t slot_count;
 };
 
 /* A finished process in `exact` mode with one thread, "main". */
@@ -45,6 +46,17 @@ kprf_ref function_of(const struct handmade *file, kprf_ref context);
 
 /* Charges a context, or the thread if it is 0, and records the address. */
 void handmade_samples(struct handmade *file, kprf_ref context, uint64_t address, uint32_t samples);
+
+/* A machine frame below `caller`, which may be 0. */
+kprf_ref handmade_frame(struct handmade *file, kprf_ref caller, uint64_t address, uint32_t flags);
+/* Samples of 1 ms each in that frame, or in the context's own if it is 0. Returns their record. */
+kprf_ref handmade_stack_samples(struct handmade *file, kprf_ref context, kprf_ref frame,
+                                uint32_t samples);
+
+/* A count-only frame on the path to something else. */
+kprf_ref handmade_counted_frame(struct handmade *file, kprf_ref parent, kprf_ref function);
+/* Gives the current thread count-only calls of a function, in a new slot. */
+void handmade_count(struct handmade *file, kprf_ref function, uint64_t calls);
 
 /* In whole ticks. */
 void handmade_hook_cost(struct handmade *file, uint64_t inner, uint64_t outer, uint64_t untimed);

@@ -136,8 +136,21 @@ static uint32_t add_instrumented(struct recording *recording, const struct curso
     return id;
 }
 
+static uint32_t add_unhooked(struct recording *recording, const struct kprf_function *record)
+{
+    struct mapping *mapping = mapping_at(recording, record->module, record->address);
+    uint64_t address = mapping ? record->address - mapping->record->bias : 0;
+    struct symbol symbol;
+
+    if (symbol_at(recording, mapping, address, &symbol))
+        return add_uninstrumented(recording, mapping, &symbol);
+    return mapping ? function_without_symbol(recording, mapping, address)
+                   : add_uninstrumented(recording, NULL, NULL);
+}
+
 /* A wait, an imported function or a region. */
-static uint32_t add_named(struct recording *recording, const struct kprf_function *record, const char *name)
+static uint32_t add_named(struct recording *recording, const struct kprf_function *record,
+                          const char *name)
 {
     const struct mapping *mapping = mapping_of(recording, record->module);
     struct function function = {.symbol = name, .module = mapping ? mapping->module : NO_ID};
@@ -170,7 +183,9 @@ void read_functions(struct recording *recording)
     for (struct cursor at = records_of(records, KPRF_SECTION_FUNCTIONS); cursor_next(&at);) {
         struct kprf_function record = RECORD_AT(&at, struct kprf_function);
         const char *name = records_string(records, record.name);
-        uint32_t id = name ? add_named(recording, &record, name) : add_instrumented(recording, &at);
+        uint32_t id = name                                    ? add_named(recording, &record, name)
+                      : record.flags & KPRF_FUNCTION_UNHOOKED ? add_unhooked(recording, &record)
+                                                              : add_instrumented(recording, &at);
         if (record.flags & KPRF_FUNCTION_PINNED)
             recording->profile->functions[id].flags |= FUNCTION_PINNED;
         recording->functions[at.index] = id;
@@ -186,6 +201,18 @@ uint32_t function_of_symbol(struct recording *recording, struct mapping *mapping
     const uint64_t key[] = {mapping->module, origin_of(recording, mapping, *symbol).address};
 
     return lookup_find(&recording->by_address, key, sizeof key);
+}
+
+uint32_t function_without_symbol(struct recording *recording, struct mapping *mapping,
+                                 uint64_t address)
+{
+    const uint64_t key[] = {mapping->module, address};
+    uint32_t id = lookup_find(&recording->by_address, key, sizeof key);
+
+    return id != NO_ID ? id
+                       : add_function(recording, mapping,
+                                      (struct function){.address = address,
+                                                        .flags = FUNCTION_UNINSTRUMENTED});
 }
 
 uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,

@@ -25,20 +25,25 @@ static bool read_all(struct recording *recording, const struct image *image)
     read_modules(recording);
     read_functions(recording);
     read_threads(recording);
+    expect_backtraces(recording);
     if (!read_tree(recording))
         return false;
     read_stacks(recording);
     if (recording->profile->time_basis == TIME_WALL) {
-        read_times(recording);
+        if (!divides_time(recording))
+            read_times(recording);
         read_cut_times(recording);
         read_spreads(recording);
     }
     read_samples(recording);
+    if (divides_time(recording))
+        read_light_times(recording);
     read_waits(recording);
     read_timeline(recording);
     read_events(recording);
     read_allocations(recording);
     read_statistics(recording);
+    read_counts(recording);
     total_threads(recording);
     warn_of_limits(recording);
     judge_dangling(recording);
@@ -61,7 +66,11 @@ bool load_recording(struct profile *profile, const struct image *image,
     free(recording.functions);
     free(recording.trees);
     free(recording.pieces);
+    free(recording.machine_frames);
     free(recording.places);
+    free(recording.lineages);
+    free(recording.top_down);
+    free(recording.sampled);
     free(recording.continues);
     spans_free(&recording.loaded);
     spans_free(&recording.unloaded);

@@ -37,6 +37,21 @@ struct piece {
     bool continues_calls, begins_calls; /* as a part: called by its head, or by anything else */
 };
 
+/* How a context record stands to those above it. */
+struct lineage {
+    uint32_t timed;       /* the nearest record with ticks of its own, from this one up; or NO_ID */
+    uint32_t timed_above; /* likewise, from its parent up */
+    bool is_unsure;       /* count-only frames may be missing somewhere above it */
+};
+
+/* Samples that are to divide measured time. */
+struct sampled {
+    uint32_t anchor; /* the context record that was open, or NO_ID */
+    struct place place;
+    uint64_t samples;
+    uint32_t signals; /* 0 if unknown */
+};
+
 struct recording {
     struct profile *profile;
     const struct options *options;
@@ -51,11 +66,17 @@ struct recording {
     /* By the index of a record. */
     struct mapping *mappings;
     uint32_t *functions;
-    struct piece *pieces; /* by function record, too */
-    uint32_t *trees;      /* a thread's id in the profile is its tree's too */
+    struct piece *pieces;                 /* by function record, too */
+    uint32_t *trees;                      /* a thread's id in the profile is its tree's too */
+    struct machine_frame *machine_frames; /* private to backtraces.c */
     struct place *places;
+    struct lineage *lineages;
     bool *continues; /* a context record of a part, which goes on with the call that its parent
                         began */
+
+    uint32_t *top_down; /* all context records, each after its parent */
+    struct sampled *sampled;
+    uint32_t sampled_count;
 
     struct spans loaded, unloaded; /* each item is a mapping */
     struct lookup by_address;      /* functions, by module and ELF address */
@@ -65,6 +86,18 @@ struct recording {
 static inline uint64_t ns_of(const struct recording *recording, uint64_t ticks)
 {
     return scale(ticks, NS_PER_SECOND, recording->ticks_per_second);
+}
+
+static inline uint64_t samples_ns(const struct recording *recording, uint64_t samples)
+{
+    return scale(samples, recording->process->sample_period_ns, 1);
+}
+
+/* Whether samples divide the time of timed calls. */
+static inline bool divides_time(const struct recording *recording)
+{
+    return recording->process->mode == KPRF_MODE_LIGHT &&
+           recording->profile->time_basis == TIME_WALL;
 }
 
 /* Converts a series of durations so that no rounding is lost from their sum. */
@@ -105,6 +138,9 @@ bool symbol_at(struct recording *recording, struct mapping *mapping, uint64_t ad
 /* The function known so far that a symbol is, or is a part or copy of; or NO_ID. */
 uint32_t function_of_symbol(struct recording *recording, struct mapping *mapping,
                             const struct symbol *symbol);
+/* The function that starts at an address which no symbol covers. Adds it if it is new. */
+uint32_t function_without_symbol(struct recording *recording, struct mapping *mapping,
+                                 uint64_t address);
 /* Adds an uninstrumented function: with no symbol, one that stands for the whole module. */
 uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,
                             const struct symbol *symbol);
@@ -142,6 +178,19 @@ void read_cut_times(struct recording *recording);
 
 /* samples.c */
 void read_samples(struct recording *recording);
+
+/* light_times.c, in place of read_times. Needs the samples. */
+void read_light_times(struct recording *recording);
+
+/* counts.c. Needs every path that there will be. */
+void read_counts(struct recording *recording);
+
+/* backtraces.c */
+void expect_backtraces(struct recording *recording);
+struct place leaf_under(struct recording *recording, struct place place, uint32_t function);
+/* Where a chain of struct kprf_backtrace ends, when `place` is the innermost open context. */
+struct place place_of_backtrace(struct recording *recording, struct place place,
+                                kprf_ref innermost);
 /* Where code at a run-time address belongs, when `place` is the innermost open context. */
 struct place place_of_code(struct recording *recording, struct place place, struct mapping *mapping,
                            uint64_t address);

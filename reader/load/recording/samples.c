@@ -1,10 +1,10 @@
-/* CPU samples: CPU time for contexts, leaves for uninstrumented code, and hot lines. */
+/* CPU samples: CPU time for contexts, and hot lines. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/pattern.h"
+#include "kprf_format/samples.h"
 #include "load/recording/recording.h"
-#include "names/demangle.h"
 
 #define HOOK_SYMBOLS "__cyg_profile_func_*,__fentry__*,__return__*"
 
@@ -13,81 +13,22 @@ struct unclaimed {
     uint64_t *by_context, *by_thread;
 };
 
-static bool is_instrumented(const struct recording *recording, uint32_t function)
-{
-    return function != NO_ID &&
-           !(recording->profile->functions[function].flags & FUNCTION_UNINSTRUMENTED);
-}
-
-static bool same_stem(const char *symbol, const char *other)
-{
-    size_t length = symbol_stem_length(symbol);
-
-    return other && length == symbol_stem_length(other) && strncmp(symbol, other, length) == 0;
-}
-
-/* Below a cut there is no tree to hang a leaf on. */
-static struct place leaf_under(struct recording *recording, struct place place, uint32_t function)
-{
-    if (place.context != NO_ID || place.function == NO_ID)
-        place.context = profile_context(recording->profile, place.tree, place.context, function);
-    place.function = function;
-    return place;
-}
-
-/* An instrumented function runs for a moment outside its own context, before its entry hook and
- * after its exit hook; and an inlined one has its host's addresses. */
-static struct place place_of_instrumented(struct recording *recording, struct place place,
-                                          uint32_t function)
-{
-    if (place.function == NO_ID)
-        return leaf_under(recording, place, function);
-    if (place.function == function || place.context == NO_ID)
-        return place;
-    uint32_t child = profile_find_context(recording->profile, place.tree, place.context, function);
-    return child == NO_ID ? place : (struct place){place.tree, child, function};
-}
-
-struct place place_of_code(struct recording *recording, struct place place, struct mapping *mapping,
-                           uint64_t address)
-{
-    struct symbol symbol;
-    bool is_open = place.function != NO_ID;
-
-    if (!mapping || !symbol_at(recording, mapping, address - mapping->record->bias, &symbol)) {
-        if (is_open && mapping && mapping->has_unnamed)
-            return place;
-        return leaf_under(recording, place, add_uninstrumented(recording, mapping, NULL));
-    }
-    if (is_open && same_stem(symbol.name, recording->profile->functions[place.function].symbol))
-        return place;
-    uint32_t function = function_of_symbol(recording, mapping, &symbol);
-    if (is_instrumented(recording, function))
-        return place_of_instrumented(recording, place, function);
-    if (function == NO_ID)
-        function = add_uninstrumented(recording, mapping, &symbol);
-    return leaf_under(recording, place, function);
-}
-
-static uint64_t samples_ns(const struct recording *recording, uint64_t samples)
-{
-    return scale(samples, recording->process->sample_period_ns, 1);
-}
-
 /* The metrics that samples measure are those from this one to METRIC_CPU. */
 static enum metric first_sampled_metric(const struct recording *recording)
 {
     return recording->profile->time_basis == TIME_CPU ? METRIC_TIME : METRIC_CPU;
 }
 
-static void charge_samples(struct recording *recording, struct place place, uint64_t samples)
+static void charge_samples(struct recording *recording, struct sampled sampled)
 {
-    if (!samples || place.tree == NO_ID)
+    if (!sampled.samples || sampled.place.tree == NO_ID)
         return;
-    if (place.function == NO_ID)
-        place = place_of_code(recording, place, NULL, 0);
+    if (sampled.place.function == NO_ID)
+        sampled.place = place_of_code(recording, sampled.place, NULL, 0);
     for (enum metric metric = first_sampled_metric(recording); metric <= METRIC_CPU; metric++)
-        charge_place(recording, place, metric, samples_ns(recording, samples));
+        charge_place(recording, sampled.place, metric, samples_ns(recording, sampled.samples));
+    if (divides_time(recording))
+        APPEND(recording->sampled, recording->sampled_count, sampled);
 }
 
 static void charge_overhead(struct recording *recording, uint32_t tree, uint64_t samples)
@@ -115,40 +56,69 @@ static void add_hot_line(struct recording *recording, struct place place, struct
                                             samples_ns(recording, sample->samples)});
 }
 
+/* The first release kept no stack. An excluded function's time goes to its caller, and must not
+ * come back as a leaf. */
+static struct place place_of_address(struct recording *recording, struct place anchor,
+                                     const struct kprf_context *context,
+                                     const struct kprf_sample *sample)
+{
+    struct mapping *mapping = mapping_at(recording, sample->module, sample->address);
+    bool is_left_out = context && !has_own_function(context) && anchor.function != NO_ID &&
+                       mapping && mapping->has_instrumented;
+
+    return is_left_out ? anchor : place_of_code(recording, anchor, mapping, sample->address);
+}
+
+/* One unwind entry covers all of a module's PLT, so only the address tells which stub it was. */
+static struct place place_of_stack(struct recording *recording, struct place anchor,
+                                   const struct kprf_sample *sample, const char *symbol)
+{
+    struct cursor innermost;
+
+    if (anchor.function != NO_ID &&
+        recording->profile->functions[anchor.function].flags & FUNCTION_WAIT)
+        return anchor;
+    if (!symbol || !strstr(symbol, "@plt") ||
+        !records_find(&recording->records, KPRF_SECTION_BACKTRACES, sample->stack, &innermost))
+        return place_of_backtrace(recording, anchor, sample->stack);
+    kprf_ref caller = ((const struct kprf_backtrace *)innermost.record)->caller;
+    return place_of_code(recording, place_of_backtrace(recording, anchor, caller),
+                         mapping_at(recording, sample->module, sample->address), sample->address);
+}
+
 static void read_sample(struct recording *recording, const struct kprf_sample *sample,
                         struct unclaimed *unclaimed)
 {
     struct records *records = &recording->records;
     struct mapping *mapping = mapping_at(recording, sample->module, sample->address);
-    struct place place;
-    struct cursor context;
-    struct symbol symbol;
-    bool is_left_out = false;
+    struct sampled sampled = {NO_ID, .samples = sample->samples, .signals = sample->signals};
+    const struct kprf_context *context = NULL;
+    struct symbol symbol = {0};
+    struct cursor found;
 
-    if (records_find(records, KPRF_SECTION_CONTEXTS, sample->context, &context)) {
-        const struct kprf_context *record = context.record;
-        place = recording->places[context.index];
-        claim(unclaimed->by_context, context.index, sample->samples);
-        if (record->flags & KPRF_CONTEXT_IDLE || place.tree == NO_ID)
+    if (records_find(records, KPRF_SECTION_CONTEXTS, sample->context, &found)) {
+        context = found.record;
+        sampled.anchor = found.index;
+        sampled.place = recording->places[found.index];
+        claim(unclaimed->by_context, found.index, sample->samples);
+        if (context->flags & KPRF_CONTEXT_IDLE || sampled.place.tree == NO_ID)
             return;
-        is_left_out = !has_own_function(record) && place.function != NO_ID && mapping &&
-                      mapping->has_instrumented;
     } else {
-        place = (struct place){tree_of_thread(recording, sample->thread), NO_ID, NO_ID};
+        sampled.place = (struct place){tree_of_thread(recording, sample->thread), NO_ID, NO_ID};
         claim(unclaimed->by_thread, records_index_of(records, KPRF_SECTION_THREADS, sample->thread),
               sample->samples);
     }
     if (mapping &&
         symbol_at(recording, mapping, sample->address - mapping->record->bias, &symbol) &&
         symbol.name[0] == '_' && pattern_matches(HOOK_SYMBOLS, symbol.name)) {
-        charge_overhead(recording, place.tree, sample->samples);
+        charge_overhead(recording, sampled.place.tree, sample->samples);
         return;
     }
-    /* An excluded function's time goes to its caller, and must not come back as a leaf. */
-    if (!is_left_out)
-        place = place_of_code(recording, place, mapping, sample->address);
-    charge_samples(recording, place, sample->samples);
-    add_hot_line(recording, place, mapping, sample);
+    sampled.place = sample->signals ? place_of_stack(recording, sampled.place, sample, symbol.name)
+                                    : place_of_address(recording, sampled.place, context, sample);
+    charge_samples(recording, sampled);
+    if (sample->address && sampled.place.function != NO_ID)
+        add_hot_line(recording, sampled.place, mapping, sample);
 }
 
 static void charge_unclaimed(struct recording *recording, const struct unclaimed *unclaimed)
@@ -156,12 +126,12 @@ static void charge_unclaimed(struct recording *recording, const struct unclaimed
     struct records *records = &recording->records;
 
     for (uint32_t i = 0; i < records->sets[KPRF_SECTION_CONTEXTS].count; i++)
-        charge_samples(recording, recording->places[i], unclaimed->by_context[i]);
+        charge_samples(recording,
+                       (struct sampled){i, recording->places[i], unclaimed->by_context[i], 0});
     for (struct cursor at = records_of(records, KPRF_SECTION_THREADS); cursor_next(&at);) {
-        uint32_t tree = recording->trees[at.index];
-        charge_samples(recording, (struct place){tree, NO_ID, NO_ID},
-                       unclaimed->by_thread[at.index]);
-        charge_overhead(recording, tree, ((const struct kprf_thread *)at.record)->hook_samples);
+        struct place top = {recording->trees[at.index], NO_ID, NO_ID};
+        charge_samples(recording, (struct sampled){NO_ID, top, unclaimed->by_thread[at.index], 0});
+        charge_overhead(recording, top.tree, ((const struct kprf_thread *)at.record)->hook_samples);
     }
 }
 
@@ -194,11 +164,11 @@ void read_samples(struct recording *recording)
     for (struct cursor at = records_of(records, KPRF_SECTION_THREADS); cursor_next(&at);)
         unclaimed.by_thread[at.index] = ((const struct kprf_thread *)at.record)->bare_samples;
     for (struct cursor at = records_of(records, KPRF_SECTION_SAMPLES); cursor_next(&at);) {
-        const struct kprf_sample *sample = at.record;
-        if (!sample->samples)
+        struct kprf_sample sample = RECORD_AT(&at, struct kprf_sample);
+        if (!sample.samples)
             continue;
-        recording->profile->processes[0].samples_unique++;
-        read_sample(recording, sample, &unclaimed);
+        recording->profile->processes[0].samples_unique += sample.address != 0;
+        read_sample(recording, &sample, &unclaimed);
     }
     charge_unclaimed(recording, &unclaimed);
     take_back_lent_samples(recording);

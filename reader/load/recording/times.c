@@ -15,7 +15,7 @@ uint64_t open_ticks(struct recording *recording, const struct cursor *context)
 {
     const struct kprf_context *record = context->record;
     const struct kprf_process *process = recording->process;
-    struct cursor owner;
+    struct cursor owner, function;
 
     if (!record->opened_at ||
         !records_find(&recording->records, KPRF_SECTION_THREADS, context->section->owner, &owner))
@@ -24,6 +24,11 @@ uint64_t open_ticks(struct recording *recording, const struct cursor *context)
     uint64_t end = recording->end_tick;
     if (thread->state == KPRF_THREAD_SUSPENDED && thread->suspended_tick)
         end = least(end, thread->suspended_tick);
+    if (records_find(&recording->records, KPRF_SECTION_FUNCTIONS, record->function, &function)) {
+        uint64_t counted_tick = RECORD_AT(&function, struct kprf_function).counted_tick;
+        if (counted_tick > record->opened_at)
+            end = least(end, counted_tick);
+    }
     return minus(minus(end, greatest(record->opened_at, process->reset_tick)),
                  minus(process->paused_ticks, thread->paused_ticks));
 }

@@ -22,6 +22,7 @@ struct placer {
     struct recording *recording;
     unsigned char *progress; /* enum progress, by record */
     struct waiting *chain;   /* with room for all */
+    uint32_t placed;
 };
 
 bool has_own_function(const struct kprf_context *context)
@@ -73,11 +74,21 @@ static struct place top_of(struct recording *recording, kprf_ref thread)
     return index == NO_ID ? nowhere : (struct place){recording->trees[index], NO_ID, NO_ID};
 }
 
+static struct lineage lineage_under(struct lineage parent, const struct waiting *waiting)
+{
+    uint32_t flags = waiting->record->flags;
+    bool is_timed = has_own_function(waiting->record) && !(flags & KPRF_CONTEXT_COUNTED);
+
+    return (struct lineage){is_timed ? waiting->index : parent.timed, parent.timed,
+                            parent.is_unsure || flags & KPRF_CONTEXT_UNSURE};
+}
+
 /* Climbs to the nearest record that has a place, then places all on the way back down. */
 static bool place_with_ancestors(struct placer *placer, struct cursor at)
 {
     struct recording *recording = placer->recording;
     struct place place = nowhere;
+    struct lineage lineage = {NO_ID, NO_ID, false};
     uint32_t length = 0;
 
     while (placer->progress[at.index] == UNSEEN) {
@@ -92,12 +103,16 @@ static bool place_with_ancestors(struct placer *placer, struct cursor at)
             break;
         if (placer->progress[at.index] == WAITING)
             return FAIL(recording->problem, "corrupt: its call tree has a cycle");
-        if (placer->progress[at.index] == PLACED)
+        if (placer->progress[at.index] == PLACED) {
             place = recording->places[at.index];
+            lineage = recording->lineages[at.index];
+        }
     }
     while (length--) {
         const struct waiting *waiting = &placer->chain[length];
         place = recording->places[waiting->index] = place_under(recording, place, waiting);
+        lineage = recording->lineages[waiting->index] = lineage_under(lineage, waiting);
+        recording->top_down[placer->placed++] = waiting->index;
         placer->progress[waiting->index] = PLACED;
     }
     return true;
@@ -134,6 +149,11 @@ static void count_calls(struct recording *recording, const struct cursor *at)
         profile->contexts[place.context].flags |= CONTEXT_CUT;
     if (!has_own_function(record) || place.function == NO_ID || recording->continues[at->index])
         return;
+    if (recording->lineages[at->index].is_unsure && place.context != NO_ID)
+        profile->contexts[place.context].flags |= CONTEXT_CALLS_ESTIMATED;
+    if (record->flags & KPRF_CONTEXT_COUNTED &&
+        !(profile->functions[place.function].flags & FUNCTION_UNINSTRUMENTED))
+        profile->functions[place.function].flags |= FUNCTION_COUNTED;
     charge_place(recording, place, METRIC_CALLS, record->calls);
     if (place.context == NO_ID)
         profile->losses.contexts = plus(profile->losses.contexts, record->calls);
@@ -174,9 +194,12 @@ static bool place_all(struct placer *placer)
 bool read_tree(struct recording *recording)
 {
     uint32_t count = recording->records.sets[KPRF_SECTION_CONTEXTS].count;
-    struct placer placer = {recording, allocate(count, 1), allocate(count, sizeof(struct waiting))};
+    struct placer placer = {recording, allocate(count, 1), allocate(count, sizeof(struct waiting)),
+                            0};
 
     recording->places = allocate(count, sizeof *recording->places);
+    recording->lineages = allocate(count, sizeof *recording->lineages);
+    recording->top_down = allocate(count, sizeof *recording->top_down);
     recording->continues = allocate(count, sizeof *recording->continues);
     bool done = place_all(&placer);
     free(placer.progress);

@@ -1,0 +1,244 @@
+/* Count-only calls. Each thread has an exact count for each function, which is split here among
+ * that function's paths in the thread. */
+#include <stdlib.h>
+
+#include "load/recording/recording.h"
+
+/* The calls from when a function was timed weigh as much as this many samples. They are exact,
+ * but may all be from its first moments. */
+#define WEIGHT_OF_TIMED_CALLS 8
+#define WEIGHT_UNIT (UINT64_C(1) << 32)
+#define LONGEST_CYCLE 32
+
+/* One function in one tree. */
+struct share {
+    uint32_t tree, function;
+    uint64_t calls, calls_of_parts;
+    uint64_t timed_calls, weight;
+    uint32_t uncalled_paths; /* those that were used, and have no timed call */
+    uint64_t weight_served, calls_served;
+};
+
+struct counts {
+    struct recording *recording;
+    struct share *shares;
+    uint32_t share_count;
+    struct lookup by_place; /* shares, by tree and function */
+    bool *is_uncalled;      /* by context */
+};
+
+static struct share *find_share(const struct counts *counts, uint32_t tree, uint32_t function)
+{
+    const uint32_t key[] = {tree, function};
+    uint32_t index = counts->recording->profile->functions[function].flags & FUNCTION_COUNTED
+                         ? lookup_find(&counts->by_place, key, sizeof key)
+                         : LOOKUP_MISSING;
+
+    return index == LOOKUP_MISSING ? NULL : &counts->shares[index];
+}
+
+static struct share *share_of_context(const struct counts *counts, uint32_t id)
+{
+    const struct context *context = &counts->recording->profile->contexts[id];
+
+    return find_share(counts, context->tree, context->function);
+}
+
+/* A call of a function's part is no new call if its head made it. Where only some are, each call
+ * of the head is taken to have gone on into the part. */
+static void add_calls(struct counts *counts, uint32_t tree, uint32_t record, uint64_t calls)
+{
+    const struct piece *piece = &counts->recording->pieces[record];
+    const uint32_t function = counts->recording->functions[record], key[] = {tree, function};
+
+    counts->recording->profile->functions[function].flags |= FUNCTION_COUNTED;
+    if (piece->continues_calls && !piece->begins_calls)
+        return;
+    uint32_t index = lookup_add(&counts->by_place, key, sizeof key, counts->share_count);
+    if (index == counts->share_count)
+        APPEND(counts->shares, counts->share_count,
+               (struct share){.tree = tree, .function = function});
+    struct share *share = &counts->shares[index];
+    uint64_t *sum = piece->continues_calls ? &share->calls_of_parts : &share->calls;
+    *sum = plus(*sum, calls);
+}
+
+static void gather(struct counts *counts)
+{
+    struct records *records = &counts->recording->records;
+    uint32_t slot_count = records->sets[KPRF_SECTION_COUNTED].count;
+    uint32_t *functions = allocate(slot_count, sizeof *functions);
+
+    for (struct cursor at = records_of(records, KPRF_SECTION_COUNTED); cursor_next(&at);)
+        functions[at.index] = records_index_of(records, KPRF_SECTION_FUNCTIONS,
+                                               ((const struct kprf_counted *)at.record)->function);
+    const struct kprf_section *section = NULL;
+    uint32_t slot = 0;
+    for (struct cursor at = records_of(records, KPRF_SECTION_COUNTS); cursor_next(&at); slot++) {
+        kprf_count calls = *(const kprf_count *)at.record;
+        if (at.section != section)
+            slot = 0;
+        section = at.section;
+        if (calls && slot < slot_count && functions[slot] != NO_ID)
+            add_calls(counts, tree_of_thread(counts->recording, section->owner), functions[slot],
+                      calls);
+    }
+    for (uint32_t i = 0; i < counts->share_count; i++)
+        counts->shares[i].calls =
+            greatest(counts->shares[i].calls, counts->shares[i].calls_of_parts);
+    free(functions);
+}
+
+/* Follows another thread's path as far as this thread can have taken it. */
+static void borrow_path(struct counts *counts, const struct share *share, uint32_t model)
+{
+    struct profile *profile = counts->recording->profile;
+    uint32_t *callers = NULL, depth = 0, parent = NO_ID;
+
+    while (model != NO_ID && (model = profile->contexts[model].parent) != NO_ID)
+        APPEND(callers, depth, profile->contexts[model].function);
+    while (depth--) {
+        uint32_t next = find_share(counts, share->tree, callers[depth])
+                            ? profile_context(profile, share->tree, parent, callers[depth])
+                            : profile_find_context(profile, share->tree, parent, callers[depth]);
+        parent = next == NO_ID ? parent : next;
+    }
+    profile_context(profile, share->tree, parent, share->function);
+    free(callers);
+}
+
+static void give_each_a_path(struct counts *counts)
+{
+    const struct profile *profile = counts->recording->profile;
+    uint32_t *busiest = allocate(profile->function_count, sizeof *busiest); /* ids plus one */
+    bool *has_path = allocate(counts->share_count, sizeof *has_path);
+
+    for (uint32_t id = 0; id < profile->context_count; id++) {
+        const struct share *share = share_of_context(counts, id);
+        uint32_t *best = &busiest[profile->contexts[id].function];
+        if (share)
+            has_path[share - counts->shares] = true;
+        if (!*best || context_self(profile, METRIC_CALLS, id) >
+                          context_self(profile, METRIC_CALLS, *best - 1))
+            *best = id + 1;
+    }
+    for (uint32_t i = 0; i < counts->share_count; i++)
+        if (!has_path[i])
+            borrow_path(counts, &counts->shares[i], busiest[counts->shares[i].function] - 1);
+    free(busiest);
+    free(has_path);
+}
+
+/* The CPU time at and below each context, less that of calls of the same function within it. */
+static uint64_t *find_cpu_times(const struct counts *counts)
+{
+    const struct profile *profile = counts->recording->profile;
+    const struct context *contexts = profile->contexts;
+    uint64_t *times = allocate(profile->context_count, sizeof *times);
+
+    for (uint32_t id = profile->context_count; id--;) {
+        times[id] = plus(times[id], context_self(profile, METRIC_CPU, id));
+        if (contexts[id].parent != NO_ID)
+            times[contexts[id].parent] = plus(times[contexts[id].parent], times[id]);
+    }
+    for (uint32_t id = 0; id < profile->context_count; id++) {
+        uint32_t above = times[id] ? contexts[id].parent : NO_ID;
+        for (int steps = 0; steps < LONGEST_CYCLE && above != NO_ID; steps++) {
+            if (contexts[above].function == contexts[id].function) {
+                times[above] = minus(times[above], times[id]);
+                break;
+            }
+            above = contexts[above].parent;
+        }
+    }
+    return times;
+}
+
+/* A path that leads to nothing may be left over from before a reset. */
+static bool *find_uncalled(const struct profile *profile)
+{
+    bool *is_used = allocate(profile->context_count, sizeof *is_used);
+
+    for (uint32_t i = 0; i < profile->alloc_site_count; i++)
+        if (profile->alloc_sites[i].context != NO_ID)
+            is_used[profile->alloc_sites[i].context] = true;
+    for (uint32_t id = profile->context_count; id--;) {
+        bool has_calls = context_self(profile, METRIC_CALLS, id);
+        is_used[id] |= has_calls || context_self(profile, METRIC_CPU, id);
+        if (is_used[id] && profile->contexts[id].parent != NO_ID)
+            is_used[profile->contexts[id].parent] = true;
+        is_used[id] &= !has_calls;
+    }
+    return is_used;
+}
+
+static uint64_t *weigh_paths(struct counts *counts)
+{
+    const struct profile *profile = counts->recording->profile;
+    uint64_t *weights = find_cpu_times(counts);
+    struct share *share;
+
+    for (uint32_t id = 0; id < profile->context_count; id++) {
+        if ((share = share_of_context(counts, id))) {
+            share->timed_calls = plus(share->timed_calls, context_self(profile, METRIC_CALLS, id));
+            share->uncalled_paths += counts->is_uncalled[id];
+        }
+    }
+    for (uint32_t id = 0; id < profile->context_count; id++) {
+        if (!(share = share_of_context(counts, id)))
+            continue;
+        weights[id] = 1 + plus(scale(weights[id], WEIGHT_UNIT, samples_ns(counts->recording, 1)),
+                               scale(context_self(profile, METRIC_CALLS, id),
+                                     WEIGHT_OF_TIMED_CALLS * WEIGHT_UNIT, share->timed_calls));
+        share->weight = plus(share->weight, weights[id]);
+    }
+    return weights;
+}
+
+/* A path that was seen had a call. The rest go by weight, and rounding loses none. */
+static uint64_t serve(struct share *share, uint64_t weight, bool is_uncalled)
+{
+    uint64_t reserved = share->calls >= share->uncalled_paths ? share->uncalled_paths : 0;
+    uint64_t before = share->calls_served;
+
+    share->weight_served = plus(share->weight_served, weight);
+    share->calls_served = scale(share->calls - reserved, share->weight_served, share->weight);
+    return share->calls_served - before + (is_uncalled && reserved);
+}
+
+static void split(struct counts *counts)
+{
+    struct profile *profile = counts->recording->profile;
+    uint64_t *weights = weigh_paths(counts);
+
+    for (uint32_t id = 0; id < profile->context_count; id++) {
+        struct share *share = share_of_context(counts, id);
+        struct context *context = &profile->contexts[id];
+        if (!share)
+            continue;
+        profile_charge(profile, METRIC_CALLS, id,
+                       serve(share, weights[id], counts->is_uncalled[id]));
+        context->flags |= CONTEXT_CALLS_ESTIMATED | CONTEXT_ESTIMATED;
+        /* The caller's self time holds whatever of these calls no sample has hit. */
+        if (context->parent != NO_ID)
+            profile->contexts[context->parent].flags |= CONTEXT_ESTIMATED;
+    }
+    free(weights);
+}
+
+void read_counts(struct recording *recording)
+{
+    struct counts counts = {.recording = recording};
+
+    records_expect(&recording->records, KPRF_SECTION_COUNTED, sizeof(struct kprf_counted));
+    records_expect(&recording->records, KPRF_SECTION_COUNTS, sizeof(kprf_count));
+    gather(&counts);
+    if (counts.share_count) {
+        give_each_a_path(&counts);
+        counts.is_uncalled = find_uncalled(recording->profile);
+        split(&counts);
+    }
+    free(counts.shares);
+    free(counts.is_uncalled);
+    lookup_clear(&counts.by_place);
+}

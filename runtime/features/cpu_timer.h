@@ -1,0 +1,29 @@
+/* Timers on a thread's CPU time. They fire on kernel ticks, as the thread returns to user mode. */
+#ifndef KPRF_CPU_TIMER_H
+#define KPRF_CPU_TIMER_H
+
+#include "base/arch.h"
+
+/* A timer's id plus one, so that 0 is none. */
+typedef int cpu_timer;
+
+/* Sets what all timers do, and returns the length of a tick. Needs the write lock. */
+uint64_t cpu_timer_configure(int signal, uint64_t period_ns);
+
+cpu_timer cpu_timer_arm(pid_t tid);
+void cpu_timer_disarm(cpu_timer timer);
+
+/* The rest is for the signal handler. */
+bool cpu_timer_has_sent(const siginfo_t *info);
+
+/* The periods that a signal stands for, and how many of them are yet to pass. */
+struct periods {
+    uint32_t all, ahead;
+};
+
+struct periods cpu_timer_periods(const siginfo_t *info);
+
+/* In a forked child, which inherits no timer. */
+void cpu_timer_forget(void);
+
+#endif
