@@ -4,10 +4,10 @@
 _kprf_report() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} choices='' files=''
     local views='flat tree callers threads processes modules lines alloc stats info top suggest
-        diff merge'
+        waits slow diff merge'
     local options='--format --output --pid --sort --reverse --columns --limit --depth --min-share
         --name --module --thread --metric --raw --full-names --kind --through --by-path
-        --fail-above --interval --debug-dir --debuginfod --color --width --help --version'
+        --fail-above --interval --batch --iterations --idle --debug-dir --debuginfod --color --width --help --version'
 
     # Bash splits --option=value into three words.
     if [ "$word" = = ]; then
@@ -17,7 +17,7 @@ _kprf_report() {
     fi
 
     case $before in
-    -f | --format) choices='text csv json html folded pprof callgrind prometheus' ;;
+    -f | --format) choices='text csv json html folded pprof callgrind trace prometheus' ;;
     -m | --metric) choices='time calls cpu alloc_count alloc_bytes peak_bytes leaked_bytes' ;;
     -s | --sort) choices='self total calls mean min max p50 p90 p99 cpu alloc_bytes name' ;;
     -c | --columns) choices=all ;;
@@ -26,7 +26,7 @@ _kprf_report() {
     --debug-dir) files=-d ;;
     -o | --output) files=-f ;;
     callers | -[dntw] | --limit | --depth | --min-share | --name | --module | --thread) ;;
-    --kind | --through | --fail-above | --interval | --width) ;;
+    --kind | --through | --fail-above | --interval | --iterations | --width) ;;
     *)
         if [[ $word = -* ]]; then
             choices=$options

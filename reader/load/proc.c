@@ -55,12 +55,19 @@ static uint64_t status_number(const char *status, const char *key, uint64_t miss
     return tab ? strtoull(tab, NULL, 10) : missing;
 }
 
-static void count_thread(int32_t pid, int32_t tid, struct proc_status *status)
+char proc_thread_state(int32_t pid, int32_t tid)
 {
     char *stat = read_text(format_text("/proc/%d/task/%d/stat", pid, tid));
     char state = *stat_field(stat, STAT_STATE);
 
     free(stat);
+    return state;
+}
+
+static void count_thread(int32_t pid, int32_t tid, struct proc_status *status)
+{
+    char state = proc_thread_state(pid, tid);
+
     if (!state || state == 'Z' || state == 'X')
         return;
     if (!status->living_thread)
@@ -107,4 +114,17 @@ bool proc_read(int32_t pid, struct proc_status *status)
     status->own_pid = (int32_t)status_number(text, "\nNStgid:", (uint64_t)pid);
     free(text);
     return true;
+}
+
+int32_t proc_program_of_run(int32_t pid)
+{
+    char *name = read_text(format_text("/proc/%d/comm", pid));
+    char *children = read_text(format_text("/proc/%d/task/%d/children", pid, pid));
+    /* Its first child is a helper. */
+    const char *second = children ? strchr(children, ' ') : NULL;
+    long program = second && name && strcmp(name, "kprf\n") == 0 ? strtol(second, NULL, 10) : 0;
+
+    free(name);
+    free(children);
+    return program ? (int32_t)program : pid;
 }

@@ -19,4 +19,10 @@ struct proc_status {
 /* False if there is no such process. */
 bool proc_read(int32_t pid, struct proc_status *status);
 
+/* The kernel's letter, such as R for running; 0 if there is no such thread. */
+char proc_thread_state(int32_t pid, int32_t tid);
+
+/* If the process is `kprf run`, the program that it runs. Otherwise the same pid. */
+int32_t proc_program_of_run(int32_t pid);
+
 #endif

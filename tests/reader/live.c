@@ -112,7 +112,14 @@ Test(reader_live, statistics_of_finished_runs_in_each_format)
     expect_contains(text, "1.50 s");
     expect_lacks(text, "\033");
 
-    const char *metrics = must_run("kprf-report stats 4 -o out.prom && cat out.prom");
+    const char *metrics =
+        must_run("kprf-report stats 4 -o labelled.prom && "
+                 "sed -E 's/[{]program=\"prog\",pid=\"[0-9]+\"[}]//' labelled.prom | tee out.prom");
+    cr_expect_str_empty(run("grep -v -e '^#' -e '{program=' labelled.prom").out);
+    cr_expect_str_empty(must_run("for n in 4 6; do kprf-report stats $n -f prometheus; done | "
+                                 "grep -v '^#' | cut -d' ' -f1 | sort | uniq -d"));
+    expect_contains(must_run("kprf-report stats 4 6 -f prometheus"),
+                    "\nkprf_stat_requests_total{program=\"prog\"} 10\n");
     expect_contains(metrics,
                     "# TYPE kprf_stat_requests_total counter\nkprf_stat_requests_total 4\n");
     expect_contains(metrics, "\nkprf_stat_queue_depth -7\n");
@@ -176,6 +183,8 @@ Test(reader_live, top_sorts_pauses_resizes_and_outlives_the_process)
     int pid = start_service("");
 
     start_top(text_of("--pid %d", pid));
+    expect_lacks(await_screen("(?s)1 idle thread hidden.* parse\\n.*q quit"), "wait_for_work");
+    must_run(TMUX "send-keys i");
     const char *screen =
         await_screen("(?s)Last \\d.*function[^\\n]*\\n[^\\n]* wait_for_work\\n.*q quit");
     expect_contains(screen, "wait_for_work x3 < waiter");
@@ -238,4 +247,26 @@ Test(reader_live, top_shows_where_a_killed_process_was)
     must_run("kill -KILL %d", pid);
     await_screen("(?s)ENDED without finishing.*wait_for_work x3");
     must_run(TMUX "send-keys q Enter");
+}
+
+Test(reader_live, top_prints_batches_and_hides_idle_threads_unless_asked)
+{
+    int pid = start_service("");
+    const char *text =
+        must_run("kprf-report top --pid %d --interval 0.3 --iterations 2 | tee out", pid);
+
+    cr_expect_str_eq(must_run("grep -c '^Last .*; 1 idle thread hidden$' out"), "2\n");
+    expect_contains(text, "  parse\n");
+    expect_lacks(text, "wait_for_work");
+    expect_lacks(text, "\033");
+    expect_between(
+        strtod(must_run("awk '$4 == \"main\" && $2 ~ /%%/ { print $2; exit }' out"), NULL), 99,
+        100);
+
+    text = must_run("kprf-report top --pid %d --interval 0.1 --iterations 1 --idle", pid);
+    expect_contains(text, "wait_for_work x3 < waiter");
+    expect_lacks(text, "hidden");
+    expect_contains(must_run("kprf-report top --batch --interval 0.1 live* | "
+                             "{ read -r first && rm ready && cat; }"),
+                    "ENDED");
 }

@@ -44,18 +44,23 @@ static char *family_name(const struct figure *figure, uint32_t place, struct loo
     }
 }
 
-static void write_help(const struct figure *figure, const char *name, FILE *out)
+static void write_escaped(const char *text, const char *special, FILE *out)
 {
-    char *safe = text_safe(figure->meaning ? figure->meaning : figure->name);
+    char *safe = text_safe(text);
 
-    fprintf(out, "# HELP %s ", name);
     for (const char *at = safe; *at; at++) {
-        if (*at == '\\')
+        if (strchr(special, *at))
             fputc('\\', out);
         fputc(*at, out);
     }
-    fputs(figure->estimated ? ", estimated from samples\n" : "\n", out);
     free(safe);
+}
+
+static void write_help(const struct figure *figure, const char *name, FILE *out)
+{
+    fprintf(out, "# HELP %s ", name);
+    write_escaped(figure->meaning ? figure->meaning : figure->name, "\\", out);
+    fputs(figure->estimated ? ", estimated from samples\n" : "\n", out);
 }
 
 static void write_value(const struct figure *figure, FILE *out)
@@ -69,7 +74,32 @@ static void write_value(const struct figure *figure, FILE *out)
         fprintf(out, "%" PRId64 "\n", value);
 }
 
-void figures_write_prometheus(const struct figures *figures, FILE *out)
+/* By the main module's file name, as a program may rewrite its arguments. */
+static void write_programs(const struct profile *profile, FILE *out)
+{
+    const char *separator = "";
+
+    for (uint32_t id = 0; id < profile->module_count; id++) {
+        if (!(profile->modules[id].flags & KPRF_MODULE_MAIN))
+            continue;
+        fputs(separator, out);
+        write_escaped(module_name(profile, id), "\\\"", out);
+        separator = ",";
+    }
+}
+
+/* The node exporter refuses a scrape in which two files have a series with the same labels. */
+static void write_labels(const struct profile *profile, FILE *out)
+{
+    fputs("{program=\"", out);
+    write_programs(profile, out);
+    if (profile->process_count == 1)
+        fprintf(out, "\",pid=\"%d", profile->processes[0].pid);
+    fputs("\"} ", out);
+}
+
+void figures_write_prometheus(const struct profile *profile, const struct figures *figures,
+                              FILE *out)
 {
     struct lookup taken = {0};
 
@@ -77,7 +107,8 @@ void figures_write_prometheus(const struct figures *figures, FILE *out)
         const struct figure *figure = &figures->items[i];
         char *name = family_name(figure, i, &taken);
         write_help(figure, name, out);
-        fprintf(out, "# TYPE %s %s\n%s ", name, figure->only_rises ? "counter" : "gauge", name);
+        fprintf(out, "# TYPE %s %s\n%s", name, figure->only_rises ? "counter" : "gauge", name);
+        write_labels(profile, out);
         write_value(figure, out);
         free(name);
     }

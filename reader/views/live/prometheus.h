@@ -4,6 +4,7 @@
 
 #include "print/statistics.h"
 
-void figures_write_prometheus(const struct figures *figures, FILE *out);
+void figures_write_prometheus(const struct profile *profile, const struct figures *figures,
+                              FILE *out);
 
 #endif

@@ -10,16 +10,14 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "model/filter.h"
+#include "views/live/wording.h"
 
 #define BAR_WIDTH 10
 #define WIDTH_FOR_BARS 72
 #define FIGURE_WIDTH 39 /* with one space, two fit in 80 columns */
 #define FIGURE_VALUE_WIDTH 11
-#define THREAD_NAME_WIDTH 15
 #define HEADING_LINES 2
 #define LEAST_FUNCTION_LINES 6
-
-static const char *const order_names[ORDERS] = {"self", "total", "calls", "name"};
 
 /* Takes safe text, and cuts it to fit. */
 __attribute__((format(printf, 4, 5))) static void put(int line, int column, int width,
@@ -51,60 +49,15 @@ static void highlight(int line, int column, int width, attr_t style)
     mvchgat(line, column, width, style, 0, NULL);
 }
 
-static uint64_t per_second(const struct watch *watch, uint64_t amount)
-{
-    return (scale(amount, 2000000000, watch->interval_ns) + 1) / 2; /* to the nearest */
-}
-
-static const char *state_of(const struct display *display, const struct watch *watch)
-{
-    switch (watch->profile->processes[0].state) {
-    case PROCESS_RUNNING:
-        return display->paused ? "PAUSED" : "running";
-    case PROCESS_FINISHED:
-        return "ENDED";
-    case PROCESS_SNAPSHOT:
-        return "snapshot";
-    default:
-        return "ENDED without finishing";
-    }
-}
-
 static void draw_heading(const struct display *display, const struct watch *watch)
 {
-    const struct profile *profile = watch->profile;
-    const struct process *process = &profile->processes[0];
-    char *command = text_safe(process->command);
-    const struct losses *losses = &profile->losses;
-    bool has_losses = losses->calls || losses->contexts || losses->samples || losses->allocations;
+    char *process = wording_process(watch, display->paused), *interval = wording_interval(watch);
 
-    put(0, 0, COLS, "pid %d  %s  %s  %s", watch->options->pid ? watch->options->pid : process->pid,
-        state_of(display, watch), human(process->elapsed_ns, UNIT_NANOSECONDS).text, command);
+    put(0, 0, COLS, "%s", process);
     highlight(0, 0, -1, A_BOLD);
-    put(1, 0, COLS, "%s %s: %s calls/s, %s of %s time%s", watch->is_whole_run ? "All" : "Last",
-        human(watch->interval_ns, UNIT_NANOSECONDS).text,
-        human(per_second(watch, watch->calls), UNIT_COUNT).text,
-        human(watch->time, metric_unit(profile, profile->time)).text,
-        time_basis_name(profile->time_basis), has_losses ? "; has losses: see `info`" : "");
-    free(command);
-}
-
-struct sorting {
-    const struct profile *profile;
-    enum order order;
-};
-
-static int compare_activities(const void *left, const void *right, void *data)
-{
-    const struct sorting *sorting = data;
-    const struct function *functions = sorting->profile->functions;
-    const struct activity *a = left, *b = right;
-    int order = sorting->order == BY_SELF    ? COMPARE(b->self, a->self)
-                : sorting->order == BY_TOTAL ? COMPARE(b->total, a->total)
-                : sorting->order == BY_CALLS ? COMPARE(b->calls, a->calls)
-                                             : 0;
-
-    return order ? order : strcmp(functions[a->function].label, functions[b->function].label);
+    put(1, 0, COLS, "%s", interval);
+    free(process);
+    free(interval);
 }
 
 static void draw_bar(int line, int column, double share, bool unicode)
@@ -116,18 +69,6 @@ static void draw_bar(int line, int column, double share, bool unicode)
         mvaddstr(line, column + cell, unicode ? eighths[MIN(length, 8)] : length >= 4 ? "#" : "");
 }
 
-static struct short_text share_text(const struct watch *watch, uint32_t id, uint64_t time)
-{
-    const struct profile *profile = watch->profile;
-    struct short_text text = {"-"};
-
-    if (function_has(profile, profile->time, id))
-        snprintf(text.text, sizeof text.text, "%s%.8s",
-                 profile->functions[id].flags & FUNCTION_ESTIMATED ? "~" : "",
-                 human_share(share_of(least(time, watch->time), watch->time)).text);
-    return text;
-}
-
 static int name_column(void)
 {
     return 31 + (COLS >= WIDTH_FOR_BARS ? BAR_WIDTH + 1 : 0);
@@ -137,12 +78,10 @@ static void draw_function(const struct watch *watch, int line, int index)
 {
     const struct activity *activity = &watch->activities[index];
     uint32_t id = activity->function;
+    char *numbers = wording_activity(watch, activity);
 
-    put(line, 0, COLS, "%13s %7s %7s",
-        function_has(watch->profile, METRIC_CALLS, id)
-            ? human(per_second(watch, activity->calls), UNIT_COUNT).text
-            : "-",
-        share_text(watch, id, activity->total).text, share_text(watch, id, activity->self).text);
+    put(line, 0, COLS, "%s", numbers);
+    free(numbers);
     if (COLS >= WIDTH_FOR_BARS)
         draw_bar(line, 30, share_of(activity->self, watch->time), watch->options->unicode);
     put_text(line, name_column(), COLS, function_title(watch->profile, watch->options, id));
@@ -160,29 +99,6 @@ static const struct thread *open_thread(const struct watch *watch, int index, in
     return found;
 }
 
-/* Innermost first, so that a narrow screen loses the least telling frames. */
-static char *innermost_frames(const struct watch *watch, const struct thread *thread, int width)
-{
-    char *text = NULL;
-
-    for (uint32_t depth = thread->stack_depth, repeats; depth; depth -= repeats) {
-        uint32_t id = thread->stack[depth - 1];
-        for (repeats = 1; repeats < depth && thread->stack[depth - 1 - repeats] == id;)
-            repeats++;
-        char *name =
-            text_safe(id == NO_ID ? "?" : function_title(watch->profile, watch->options, id));
-        char *frame = repeats > 1 ? format_text("%s x%u", name, repeats) : copy_text(name);
-        size_t needed = text_width(frame) + strlen(depth > repeats ? " <  < .." : " < ");
-        bool fits = !text || text_width(text) + needed <= (size_t)MAX(width, 0);
-        list_append(&text, " < ", fits ? frame : "..");
-        free(frame);
-        free(name);
-        if (!fits)
-            break;
-    }
-    return text ? text : copy_text("-");
-}
-
 static void draw_thread(const struct watch *watch, int line, int index)
 {
     int count, column = 8 + THREAD_NAME_WIDTH + 1;
@@ -190,9 +106,7 @@ static void draw_thread(const struct watch *watch, int line, int index)
 
     if (!thread)
         return;
-    char *stack = thread->state == KPRF_THREAD_SUSPENDED
-                      ? copy_text("(suspended)")
-                      : innermost_frames(watch, thread, COLS - column);
+    char *stack = wording_stack(watch, thread, COLS - column);
     put(line, 0, COLS, "%7d", thread->tid);
     put_text(line, 8, THREAD_NAME_WIDTH, thread->name);
     put(line, column, COLS, "%s", stack);
@@ -216,7 +130,7 @@ static void draw_figure(const struct watch *watch, int line, int column, uint32_
     column += value_width + 1;
     if (wide && change && (figure->only_rises || !watch->is_whole_run)) {
         int64_t rate =
-            (int64_t)per_second(watch, change < 0 ? -(uint64_t)change : (uint64_t)change);
+            (int64_t)watch_per_second(watch, change < 0 ? -(uint64_t)change : (uint64_t)change);
         put(line, column, COLS, "%13s/s", figure_text(figure, change < 0 ? -rate : rate).text);
     }
     put_text(line, column + (wide ? 17 : 0), wide ? COLS : FIGURE_WIDTH - value_width - 1,
@@ -239,9 +153,9 @@ static void draw_titles(const struct display *display, enum pane pane, int line,
         [BY_CALLS] = 7, [BY_TOTAL] = 5, [BY_SELF] = 4, [BY_NAME] = 8};
 
     if (pane == PANE_FUNCTIONS)
-        mvaddnstr(line, 0, "      calls/s   total    self", COLS);
+        mvaddnstr(line, 0, ACTIVITY_TITLES, COLS);
     else if (pane == PANE_THREADS)
-        mvaddnstr(line, 0, "    tid thread          stack, innermost first", COLS);
+        mvaddnstr(line, 0, THREAD_TITLES, COLS);
     else
         mvaddnstr(line, 0,
                   display->pane == pane ? "          value            rate  statistic"
@@ -310,7 +224,7 @@ static void draw_panes(struct display *display, const struct watch *watch)
 
 static void draw_keys(const struct display *display)
 {
-    char *keys = format_text("q quit   p %s   s sort (%s)   tab one pane   arrows scroll",
+    char *keys = format_text("q quit   p %s   s sort (%s)   i idle   tab one pane   arrows scroll",
                              display->paused ? "resume" : "pause", order_names[display->order]);
 
     if (LINES > HEADING_LINES)
@@ -320,10 +234,7 @@ static void draw_keys(const struct display *display)
 
 void screen_draw(struct display *display, struct watch *watch)
 {
-    struct sorting sorting = {watch->profile, display->order};
-
-    qsort_r(watch->activities, watch->activity_count, sizeof *watch->activities, compare_activities,
-            &sorting);
+    watch_sort(watch, display->order);
     erase();
     draw_heading(display, watch);
     draw_panes(display, watch);

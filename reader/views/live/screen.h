@@ -4,8 +4,6 @@
 
 #include "views/live/watch.h"
 
-enum order { BY_SELF, BY_TOTAL, BY_CALLS, BY_NAME, ORDERS };
-
 /* A pane may have the screen to itself. */
 enum pane { PANE_FUNCTIONS, PANE_THREADS, PANE_STATISTICS, PANES, ALL_PANES = PANES };
 

@@ -87,7 +87,7 @@ enum status view_stats(const struct profile *profile, const struct options *opti
 
     keep_chosen(&figures, options->name);
     if (options->format == FORMAT_PROMETHEUS)
-        figures_write_prometheus(&figures, out);
+        figures_write_prometheus(profile, &figures, out);
     else
         status = print_figures(profile, &figures, options, out);
     free(figures.items);

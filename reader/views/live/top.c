@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "views/live/batch.h"
 #include "views/live/screen.h"
 #include "views/views.h"
 
@@ -15,7 +16,7 @@
 #define FIRST_INTERVAL_NS 250000000
 
 /* Returns false to quit. */
-static bool handle_key(struct display *display, int key)
+static bool handle_key(struct display *display, struct watch *watch, int key)
 {
     switch (key) {
     case 'q':
@@ -24,6 +25,9 @@ static bool handle_key(struct display *display, int key)
     case 'p':
     case ' ':
         display->paused = !display->paused;
+        break;
+    case 'i':
+        watch->shows_idle = !watch->shows_idle;
         break;
     case 's':
         display->order = (display->order + 1) % ORDERS;
@@ -72,13 +76,13 @@ static void run_screen(struct watch *watch)
         }
         screen_draw(&display, watch);
         timeout((int)least(minus(due, watch_clock_ns()) / NS_PER_MS + 1, LONGEST_WAIT_MS));
-    } while (handle_key(&display, getch()) && !terminal_is_gone());
+    } while (handle_key(&display, watch, getch()) && !terminal_is_gone());
 }
 
 static enum status show(struct watch *watch, FILE *out)
 {
     if (!isatty(fileno(out)) || !isatty(STDIN_FILENO)) {
-        complain("`top` needs a terminal; `flat --pid N` and `stats --pid N` do not");
+        complain("`top` needs a terminal; `top --batch` does not");
         return STATUS_USAGE;
     }
     /* An exported COLUMNS would otherwise fix the size for good. */
@@ -105,7 +109,7 @@ enum status view_top(const struct options *options, FILE *out)
     enum status status = watch_open(&watch, options);
 
     if (status == STATUS_DONE)
-        status = show(&watch, out);
+        status = options->batch || options->iterations ? batch_run(&watch, out) : show(&watch, out);
     watch_close(&watch);
     return status;
 }

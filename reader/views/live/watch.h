@@ -4,6 +4,9 @@
 
 #include "print/statistics.h"
 
+enum order { BY_SELF, BY_TOTAL, BY_CALLS, BY_NAME, ORDERS };
+extern const char *const order_names[ORDERS];
+
 /* One function over the last interval. */
 struct activity {
     uint32_t function; /* in the watch's profile */
@@ -12,8 +15,12 @@ struct activity {
 
 struct watch {
     const struct options *options;
-    int file; /* kept open, as the path may go when the process does */
-    struct profile *profile;
+    int file;                /* kept open, as the path may go when the process does */
+    struct profile *loaded;  /* the latest reading, with a tree for each thread */
+    struct profile *whole;   /* its sum */
+    struct profile *profile; /* the sum of the threads that are shown; may be `whole` itself */
+    bool shows_idle;
+    uint32_t hidden_threads;
     uint64_t read_at_ns;
     /* Until there are two readings, and once the process has ended, the interval is its life. */
     bool is_whole_run;
@@ -33,9 +40,18 @@ enum status watch_open(struct watch *watch, const struct options *options);
 void watch_update(struct watch *watch);
 void watch_close(struct watch *watch);
 
+void watch_sort(struct watch *watch, enum order order);
+/* An amount of the interval as a rate. */
+uint64_t watch_per_second(const struct watch *watch, uint64_t amount);
+
 static inline bool watch_is_live(const struct watch *watch)
 {
     return watch->profile->processes[0].state == PROCESS_RUNNING;
+}
+
+static inline int32_t watch_pid(const struct watch *watch)
+{
+    return watch->options->pid ? watch->options->pid : watch->loaded->processes[0].pid;
 }
 
 #endif
