@@ -1,0 +1,8 @@
+# Other compilers and an old glibc, from conda-forge. TOOLCHAINS may name some of: glibc gcc clang.
+
+TOOLCHAIN_FOLDER ?= $(BUILD)/toolchains
+
+.PHONY: test-toolchains
+test-toolchains: get-runtime+reader+corpus+test
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(BUILD)/kprf-tests
+	@MAKEFLAGS= scripts/toolchains '$(BUILD)' '$(TOOLCHAIN_FOLDER)' $(TOOLCHAINS)
