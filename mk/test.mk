@@ -1,6 +1,6 @@
 # One Criterion binary. It drives what is in $(BUILD) as a user drives an installation.
 
-TEST_SOURCES := $(wildcard tests/support/*.c tests/runtime/*.c tests/reader/*.c)
+TEST_SOURCES := $(wildcard tests/support/*.c tests/runtime/*.c tests/reader/*.c tests/front/*.c)
 TEST_OBJECTS := $(TEST_SOURCES:%.c=$(BUILD)/obj/%.o)
 TEST_FLAGS := -Itests/support
 FILTER ?= *

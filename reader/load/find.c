@@ -1,4 +1,6 @@
 /* Finds a running process's profile among the files that it has mapped shared. */
+#include "load/find.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -27,20 +29,32 @@ struct mapped_file {
     const char *path;
 };
 
-/* A process may also map its parent's profile, or that of one whose statistics it reads. */
-static bool is_own_profile(int file, const struct proc_status *owner, bool is_the_mapped_file)
+bool file_peek_process(int file, struct kprf_process *process)
 {
     struct kprf_header header;
     struct kprf_section first;
-    struct kprf_process process;
-    const ssize_t wanted = offsetof(struct kprf_process, birth) + sizeof process.birth;
 
     return pread(file, &header, sizeof header, 0) == sizeof header &&
            memcmp(header.magic, KPRF_MAGIC, KPRF_MAGIC_SIZE) == 0 &&
            pread(file, &first, sizeof first, header.header_size) == sizeof first &&
            first.kind == KPRF_SECTION_PROCESS &&
-           pread(file, &process, sizeof process, (off_t)first.offset) >= wanted &&
-           process.pid == owner->own_pid && (is_the_mapped_file || process.birth == owner->birth);
+           pread(file, process, sizeof *process, (off_t)first.offset) == sizeof *process;
+}
+
+bool file_has_writer(int file)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+
+    return fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+/* A process may also map its parent's profile, or that of one whose statistics it reads. */
+static bool is_own_profile(int file, const struct proc_status *owner, bool is_the_mapped_file)
+{
+    struct kprf_process process;
+
+    return file_peek_process(file, &process) && process.pid == owner->own_pid &&
+           (is_the_mapped_file || process.birth == owner->birth);
 }
 
 /* Takes the path over. Returns 0 if the file could be judged, or else an errno value. */
@@ -118,8 +132,8 @@ static void search_mappings(struct search *search, FILE *maps)
 static void explain_failure(const struct search *search, struct problem *problem)
 {
     if (!search->unreadable)
-        problem_set(problem, "the process is not being profiled: it lacks kprf's runtime, has made "
-                             "no instrumented call yet, or could not map its file");
+        problem_set(problem, "the process is not being profiled: it lacks kprf's runtime, has it "
+                             "off, has made no instrumented call yet, or could not map its file");
     else if (is_deleted(search->unreadable))
         problem_set(problem,
                     "the process is not being profiled, or its profile is %s, which only root can "
@@ -140,6 +154,8 @@ static bool check_process(int32_t pid, struct proc_status *process, struct probl
         return FAIL(problem, "the process has ended; name its profile instead");
     if (process->leader != pid)
         return FAIL(problem, "that is a thread; its process is %d", process->leader);
+    if (proc_program_of_run(pid) != pid)
+        return FAIL(problem, "that is `kprf run`; its program is pid %d", proc_program_of_run(pid));
     return true;
 }
 

@@ -12,6 +12,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "load/find.h"
 
 #define LARGEST_FILE ((UINT64_C(1) << 32) * KPRF_REF_UNIT)
 #define FIRST_BLOCK 65536
@@ -108,13 +109,6 @@ static bool is_mostly_holes(int descriptor, uint64_t size)
     return knows_holes && size - FREE_HOLES > data * HOLES_PER_DATA;
 }
 
-static bool has_writer(int descriptor)
-{
-    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-
-    return fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
 void image_read_clocks(struct image *image)
 {
     struct timespec now;
@@ -170,7 +164,7 @@ static bool read_open_file(struct image *image, int descriptor, struct problem *
     if (regular && is_mostly_holes(descriptor, wanted))
         return FAIL(problem, "corrupt: it claims %" PRIu64 " bytes that were never written",
                     wanted);
-    image->live = ours && regular && has_writer(descriptor);
+    image->live = ours && regular && file_has_writer(descriptor);
     if (image->live && copy_live(image, descriptor, size))
         return true;
     image_read_clocks(image);

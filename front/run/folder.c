@@ -1,0 +1,193 @@
+#include "run/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/pattern.h"
+#include "load/find.h"
+
+/* Only profiles with such names are ever moved or removed. One that the user saved here stays. */
+#define OWN_NAME "run-%08x-%%e-%%p.kPrf2"
+#define OWN_NAMES "run-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]-*.kPrf2"
+
+static int has_own_name(const struct dirent *entry)
+{
+    return pattern_matches(OWN_NAMES, entry->d_name);
+}
+
+static struct paths own_profiles(const char *folder)
+{
+    struct paths own = {0};
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, has_own_name, NULL);
+
+    for (int i = 0; i < count; i++) {
+        char *path = format_text("%s/%s", folder, entries[i]->d_name);
+        if (file_is_profile(path))
+            APPEND(own.items, own.count, path);
+        else
+            free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return own;
+}
+
+/* Returns false for a file that is no recording. */
+static bool peek(const char *path, struct kprf_process *process, bool *is_running)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (file < 0)
+        return false;
+    bool is_recording = file_peek_process(file, process);
+    *is_running = file_has_writer(file);
+    close(file);
+    return is_recording;
+}
+
+/* A daemon from two runs ago may still be writing its profile. */
+static void remove_ended(const char *folder)
+{
+    struct paths old = own_profiles(folder);
+    struct kprf_process process;
+    bool is_running;
+
+    for (size_t i = 0; i < old.count; i++)
+        if (peek(old.items[i], &process, &is_running) && !is_running)
+            unlink(old.items[i]);
+    paths_free(&old);
+}
+
+static bool move_last_run_aside(const char *folder)
+{
+    struct paths last = own_profiles(folder);
+    char *previous = format_text("%s/" PREVIOUS_RUN, folder);
+    bool done = !last.count || mkdir(previous, 0777) == 0 || errno == EEXIST;
+
+    if (done && last.count)
+        remove_ended(previous);
+    for (size_t i = 0; done && i < last.count; i++) {
+        char *path = format_text("%s/%s", previous, basename(last.items[i]));
+        done = rename(last.items[i], path) == 0;
+        free(path);
+    }
+    if (!done)
+        complain("cannot move the last run to %s: %s", previous, strerror(errno));
+    free(previous);
+    paths_free(&last);
+    return done;
+}
+
+/* Sets errno if it fails. */
+static bool make_folders(const char *folder)
+{
+    char *path = format_text("%s/", folder);
+    bool exists = true;
+
+    for (char *slash = path; exists && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        exists = access(path, F_OK) == 0 || mkdir(path, 0777) == 0 || errno == EEXIST;
+        *slash = '/';
+    }
+    free(path);
+    return exists;
+}
+
+void folder_set_pattern(const char *folder, const char *name)
+{
+    char *whole = realpath(folder, NULL), *escaped = NULL;
+
+    for (char *rest = whole; rest;)
+        list_append(&escaped, "%%", strsep(&rest, "%"));
+    char *pattern = format_text("%s/%s", escaped ? escaped : folder, name);
+    setenv("KPRF_FILE", pattern, true);
+    free(pattern);
+    free(escaped);
+    free(whole);
+}
+
+/* By chance and not by our pid, as runs in two containers may share a folder. */
+static void name_profiles(const char *folder)
+{
+    uint32_t run = 0;
+
+    (void)!getrandom(&run, sizeof run, 0);
+    char *name = format_text(OWN_NAME, run);
+    folder_set_pattern(folder, name);
+    free(name);
+}
+
+bool folder_prepare(const char *folder)
+{
+    /* It stays open until we exit: its shared lock tells other runs that this one is going on. */
+    int lock = make_folders(folder) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+    if (lock < 0 || access(folder, W_OK) != 0) {
+        complain("cannot keep profiles in %s: %s; name a directory with -o", folder,
+                 strerror(errno));
+        return false;
+    }
+    bool is_alone = flock(lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+    if (is_alone && !move_last_run_aside(folder))
+        return false;
+    flock(lock, LOCK_SH);
+    name_profiles(folder);
+    return true;
+}
+
+/* The runtime fills in %p and its like, and may add a suffix before the extension. */
+static char *glob_for(const char *pattern)
+{
+    const char *dot = strrchr(basename(pattern), '.');
+    char *text = allocate(2 * strlen(pattern) + sizeof "*/*", 1), *end = text;
+    struct stat status;
+
+    for (const char *at = pattern; *at; at++) {
+        if (at == dot)
+            *end++ = '*';
+        if (at[0] == '%' && at[1] && *++at != '%') {
+            *end++ = '*';
+            continue;
+        }
+        if (strchr("*?[\\", *at))
+            *end++ = '\\';
+        *end++ = *at;
+    }
+    if (stat(pattern, &status) == 0 && S_ISDIR(status.st_mode))
+        *end++ = '/';
+    *end = '*';
+    return text;
+}
+
+struct recordings folder_find_recordings(uint64_t since_unix_ns)
+{
+    struct recordings found = {0};
+    char *pattern = glob_for(getenv("KPRF_FILE"));
+    glob_t matches = {0};
+
+    glob(pattern, 0, NULL, &matches);
+    for (size_t i = 0; i < matches.gl_pathc; i++) {
+        const char *path = matches.gl_pathv[i];
+        struct kprf_process process;
+        bool is_running;
+        if (file_is_profile(path) && peek(path, &process, &is_running) &&
+            process.start_unix_ns >= since_unix_ns) {
+            APPEND(found.paths.items, found.paths.count, copy_text(path));
+            found.running += is_running;
+        }
+    }
+    globfree(&matches);
+    free(pattern);
+    return found;
+}
