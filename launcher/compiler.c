@@ -5,18 +5,55 @@
 
 #include "programs.h"
 
+#ifdef __x86_64__
+static const bool runs_on_x86_64 = true;
+#else
+static const bool runs_on_x86_64 = false;
+#endif
+
+/* 0 if the text has no such number. */
+static long number_after(const char *text, const char *marker)
+{
+    const char *found = strstr(text, marker);
+
+    return found ? strtol(found + strlen(marker), NULL, 10) : 0;
+}
+
+/* Builds call us thousands of times, and a telling name saves running the compiler. */
+static bool identify_by_name(struct compiler *compiler, const struct request *request)
+{
+    const char *real_path = realpath(compiler->path, NULL);
+
+    if (!real_path || request->target_flag)
+        return false;
+    const char *name = basename(real_path);
+    if (MATCHES(name, "x86_64-linux-gnu-gcc-*", "x86_64-linux-gnu-g++-*")) {
+        compiler->is_x86_64 = true;
+        return true;
+    }
+    /* A name such as aarch64-linux-gnu-clang gives clang its target. */
+    if (!MATCHES(name, "clang", "clang-*") ||
+        !MATCHES(basename(compiler->path), "clang*", "cc", "c++"))
+        return false;
+    compiler->is_clang = true;
+    compiler->is_x86_64 = runs_on_x86_64;
+    compiler->clang_version =
+        MATCHES(name, "clang") ? number_after(real_path, "/llvm-") : number_after(name, "clang-");
+    return compiler->clang_version > 0;
+}
+
 struct compiler compiler_identify(const char *path, const struct request *request)
 {
-    const char *real_path = realpath(path, NULL), *name = basename(real_path ? real_path : path);
+    struct compiler compiler = {.path = path};
     struct words probe = {0};
 
-    /* Builds call us thousands of times, and a telling name saves running the compiler. */
-    if (MATCHES(name, "clang", "clang++", "clang-*", "clang++-*"))
-        return (struct compiler){path, .is_clang = true};
-    if (MATCHES(name, "x86_64-linux-gnu-gcc-*", "x86_64-linux-gnu-g++-*"))
-        return (struct compiler){path, .is_x86_64 = true};
-    ADD(&probe, path, "-dM", "-E", "-x", "c", "/dev/null", request->target_flag);
-    const char *macros = programs_output(&probe);
-    return (struct compiler){path, .is_clang = strstr(macros, "__clang__") != NULL,
-                             .is_x86_64 = strstr(macros, "__x86_64__") != NULL};
+    if (!identify_by_name(&compiler, request)) {
+        ADD(&probe, path, "-dM", "-E", "-x", "c", "/dev/null", request->target_flag);
+        const char *macros = programs_output(&probe);
+        compiler.is_clang = strstr(macros, "__clang__") != NULL;
+        compiler.is_x86_64 = strstr(macros, "__x86_64__") && strstr(macros, "__linux__");
+        compiler.clang_version = number_after(macros, "__clang_major__ ");
+    }
+    compiler.is_x86_64 &= !request->narrow_flag;
+    return compiler;
 }

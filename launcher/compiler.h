@@ -7,6 +7,7 @@
 struct compiler {
     const char *path;
     bool is_clang, is_x86_64;
+    long clang_version;
 };
 
 struct compiler compiler_identify(const char *path, const struct request *request);

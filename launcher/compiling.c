@@ -1,6 +1,95 @@
-/* Chooses how the compiler instruments functions. */
+/* Chooses how functions get their hooks. On x86-64 the compiler only marks them, and our filter
+ * writes the hooks into its assembly. Where there is none to filter, the compiler calls hooks. */
+#include <string.h>
+
+#include "assembler.h"
 #include "flags.h"
 #include "programs.h"
+
+/* The first with -fbinutils-version, without which clang leaves out what an old `as` rejects. */
+enum { OLDEST_FILTERED_CLANG = 12 };
+
+/* The first where -masm=intel applies to asm statements. */
+enum { OLDEST_CLANG_WITH_INTEL_ASM = 14 };
+
+static const char *filter_folder(void)
+{
+    return text_of("%s/" ASSEMBLER_FOLDER, programs_prefix());
+}
+
+/* A gcc that was configured with --with-as ignores -B. */
+static bool reaches_filter(const struct request *request, const struct compiler *compiler)
+{
+    const char *filter = text_of("%sas", filter_folder());
+    struct words query = {0};
+
+    if (request->is_remote || !programs_is_executable(filter))
+        return false;
+    if (compiler->is_clang)
+        return compiler->clang_version >= OLDEST_FILTERED_CLANG && !request->emits_bitcode;
+    ADD(&query, compiler->path, "-B", filter_folder(), "-print-prog-name=as");
+    return after(programs_output(&query), filter) != NULL;
+}
+
+static void tell_filter(struct flags *flags, const char *option, const char *const *values)
+{
+    for (; values && *values; values++)
+        ADD(&flags->last, "-Xassembler", text_of("%s%s", option, *values));
+}
+
+static void add_clang_filter(struct flags *flags, const struct request *request,
+                             const struct compiler *compiler)
+{
+    if (!request->wants_external_assembler)
+        ADD(&flags->first, "-fbinutils-version=none", "-faddrsig");
+    ADD(&flags->last, "-Xclang", "-pg", "-Xclang", "-mfentry", "-fverbose-asm",
+        "-fno-integrated-as");
+    /* In Intel syntax, a variable named "si" or "offset" could not be read back. */
+    if (request->wants_intel_syntax && !request->keeps_assembly) {
+        ADD(&flags->last, "-masm=att");
+        if (compiler->clang_version >= OLDEST_CLANG_WITH_INTEL_ASM)
+            ADD(&flags->last, "-Xclang", "-inline-asm=intel");
+    }
+    if (request->wants_external_assembler) {
+        tell_filter(flags, ASSEMBLER_OPTION, LIST(request->assembler));
+        return;
+    }
+    tell_filter(flags, ASSEMBLER_CLANG_OPTION,
+                LIST(compiler->path, "-c", "-xassembler", "-Qunused-arguments"));
+    tell_filter(flags, ASSEMBLER_CLANG_OPTION, request->assembler_flags.items);
+    if (request->has_assembly)
+        tell_filter(flags, ASSEMBLER_CLANG_OPTION, request->handwritten_flags.items);
+    if (request->has_assembly && !request->has_source && request->wants_intel_syntax)
+        tell_filter(flags, ASSEMBLER_CLANG_OPTION, LIST("-masm=intel"));
+}
+
+static void add_clang_flags(struct flags *flags, const struct request *request,
+                            const struct compiler *compiler)
+{
+    if (!compiler->is_x86_64 || !reaches_filter(request, compiler)) {
+        ADD(&flags->last, "-finstrument-functions-after-inlining");
+    } else if (request->has_source || request->has_assembly) {
+        ADD(&flags->first, "-B", filter_folder());
+        add_clang_filter(flags, request, compiler);
+    }
+}
+
+/* A link gets these too, since with -flto it is what writes the assembly. */
+static void add_gcc_marks(struct flags *flags, const struct request *request,
+                          const struct compiler *compiler)
+{
+    /* -fprofile is -pg without its start-up file, which would write gmon.out. */
+    ADD(&flags->last, "-fprofile", "-mfentry", "-minstrument-return=call");
+    if (!reaches_filter(request, compiler)) {
+        /* The marks then serve as hooks, and a tail call would hand its time to another. */
+        ADD(&flags->last, "-fno-optimize-sibling-calls");
+        return;
+    }
+    ADD(&flags->first, "-B", filter_folder());
+    /* gcc tells the filter of each -B that is a folder, but not of one that starts a name. */
+    if (request->assembler && !MATCHES(request->assembler, "*/as"))
+        tell_filter(flags, ASSEMBLER_OPTION, LIST(request->assembler));
+}
 
 void flags_for_compiling(struct flags *flags, const struct request *request,
                          const struct compiler *compiler)
@@ -9,13 +98,15 @@ void flags_for_compiling(struct flags *flags, const struct request *request,
     if (compiler->is_clang)
         ADD(&flags->last, "-Qunused-arguments");
     ADD(&flags->last, "-idirafter", text_of("%s/include", programs_prefix()));
+    /* The user's own flag brings hooks, and a second set would count each call twice. */
+    if (request->instruments_itself && !request->all_functions)
+        return;
     if (request->all_functions)
         ADD(&flags->last, "-finstrument-functions");
     else if (compiler->is_clang)
-        ADD(&flags->last, "-finstrument-functions-after-inlining");
+        add_clang_flags(flags, request, compiler);
     else if (compiler->is_x86_64)
-        ADD(&flags->last, "-fprofile", "-mfentry", "-minstrument-return=call",
-            "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf");
+        add_gcc_marks(flags, request, compiler);
     else
         ADD(&flags->last, "-finstrument-functions",
             "-finstrument-functions-exclude-file-list=/usr/include/,/usr/lib/gcc,/include/c++/");

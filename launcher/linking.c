@@ -1,5 +1,7 @@
 /* A program gets the archive, which saves a jump on every hook, and exports the hooks to its
  * libraries. A library gets libkprf.so, which serves if the program has no runtime. */
+#include "assembler.h"
+#include "filter.h"
 #include "flags.h"
 #include "programs.h"
 
@@ -9,24 +11,44 @@ static void add_path(struct words *words, const char *path)
     ADD(words, "-Xlinker", text_of("%s/%s", programs_prefix(), path));
 }
 
+static void add_archive(struct words *words, const struct request *request)
+{
+    ADD(words, "-Wl,-u,__cyg_profile_func_enter,--eh-frame-hdr");
+    /* --exclude-libs hides what comes from an archive, but not the same code in an object. */
+    add_path(words, request->excludes_libraries && !request->names_archive ? ASSEMBLER_FOLDER
+                        "runtime.o"
+                                                                           : "lib/libkprf.a");
+    if (request->is_static)
+        return;
+    /* The linker exports the compilers' other hooks unasked, because libc has them too. */
+    ADD(words, "-Wl,--export-dynamic-symbol=__return__");
+    for (const char *const *hook = HOOK_NAMES; *hook; hook++)
+        ADD(words, text_of("-Wl,--export-dynamic-symbol=%s" HOOK_VERSION, *hook));
+}
+
+/* It goes first, since the first library to define a name wins: libtool names libc itself, which
+ * has empty hooks, and the user may name an allocator. Its folder is searched last. */
+static void add_library(struct flags *flags, const char *path)
+{
+    ADD(&flags->first, "-Wl,--push-state,--no-as-needed,-Bdynamic");
+    add_path(&flags->first, path);
+    ADD(&flags->first, "-Wl,--pop-state");
+    ADD(&flags->last, "-Xlinker", "-rpath");
+    add_path(&flags->last, "lib");
+}
+
 void flags_for_linking(struct flags *flags, const struct request *request)
 {
     if (request->is_static && request->traces_allocations)
         fail(STATUS_USAGE, "--alloc cannot trace a static program");
-    if (!request->is_shared) {
-        ADD(&flags->last, "-Wl,-u,__cyg_profile_func_enter,--eh-frame-hdr");
-        add_path(&flags->last, "lib/libkprf.a");
-        if (!request->is_static)
-            ADD(&flags->last, "-Wl,--export-dynamic-symbol=__return__");
-        if (request->omits_libraries)
-            ADD(&flags->last, "-lc", "-lgcc");
-    }
-    if (request->is_shared || request->traces_allocations) {
-        ADD(&flags->last, "-Wl,--push-state,--no-as-needed,-Bdynamic");
-        add_path(&flags->last,
-                 request->traces_allocations ? "lib/libkprf-alloc.so" : "lib/libkprf.so");
-        ADD(&flags->last, "-Wl,--pop-state", "-Xlinker", "-rpath");
-        add_path(&flags->last, "lib");
-    }
+    /* After one of our libraries, the linker would take nothing from the archive. */
+    if (!request->is_shared)
+        add_archive(request->traces_allocations ? &flags->first : &flags->last, request);
+    if (request->traces_allocations)
+        add_library(flags, "lib/libkprf-alloc.so");
+    else if (request->is_shared)
+        add_library(flags, "lib/libkprf.so");
+    if (request->omits_libraries && !request->is_shared)
+        ADD(&flags->last, "-lc", "-lgcc");
     ADD(&flags->last, "-pthread");
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "assembler.h"
 #include "flags.h"
 #include "programs.h"
 
@@ -93,6 +94,7 @@ static struct words full_command(struct launch *launch)
 
     if (!compiler)
         fail(STATUS_NOT_FOUND, "cannot find the compiler %s", given[place]);
+    launch->request.is_remote = place && MATCHES(basename(given[0]), "distcc", "icecc");
     request_read(&launch->request, given + place + 1);
     struct flags flags = choose_flags(&launch->request, compiler);
     if (place)
@@ -104,11 +106,31 @@ static struct words full_command(struct launch *launch)
     return command;
 }
 
+/* CMake takes "kprf-" for a toolchain's prefix, so with link-time optimization it looks for
+ * kprf-gcc-ar and the like. LLVM's tools may be in PATH only under names with a version. */
+static _Noreturn void become_archiver(const char *name, const char *const *arguments)
+{
+    const char *path = programs_find(name, getenv("PATH"), NULL);
+    const char *clang = programs_find("clang", getenv("PATH"), NULL);
+    const char *real_clang = clang ? realpath(clang, NULL) : NULL;
+    struct words command = {0};
+
+    if (!path && real_clang)
+        path = text_of("%.*s%s", (int)(basename(real_clang) - real_clang), real_clang, name);
+    ADD(&command, path ? path : name);
+    words_add_list(&command, arguments);
+    programs_become(&command);
+}
+
 int main(int argc, char **argv)
 {
     const char *name = basename(argv[0]);
     struct launch launch = {0};
 
+    if (MATCHES(name, "as"))
+        assembler_run((const char *const *)argv + 1);
+    if (MATCHES(name, "kprf-gcc-*", "kprf-llvm-*"))
+        become_archiver(after(name, "kprf-"), (const char *const *)argv + 1);
     /* A link to kprf-cc that is named as a compiler stands in for that compiler. */
     if (!MATCHES(name, "kprf-cc*"))
         ADD(&launch.command, name);

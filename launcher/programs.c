@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -91,9 +92,28 @@ const char *programs_output(const struct words *command)
     FILE *stream = start(command, STDOUT_FILENO, &child);
     const char *output = read_all(stream, NULL);
 
-    fclose(stream);
-    waitpid(child, NULL, 0);
+    programs_finish(stream, child);
     return output;
+}
+
+FILE *programs_start_fed(const struct words *command, pid_t *child)
+{
+    signal(SIGCHLD, SIG_DFL);
+    FILE *stream = start(command, STDIN_FILENO, child);
+
+    /* A command that stops reading has failed, and its own message says why. */
+    signal(SIGPIPE, SIG_IGN);
+    return stream;
+}
+
+int programs_finish(FILE *stream, pid_t child)
+{
+    int status;
+
+    fclose(stream);
+    if (waitpid(child, &status, 0) < 0)
+        return EXIT_FAILURE;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 void programs_become(const struct words *command)

@@ -2,6 +2,8 @@
 #ifndef KPRF_LAUNCHER_PROGRAMS_H
 #define KPRF_LAUNCHER_PROGRAMS_H
 
+#include <sys/types.h>
+
 #include "words.h"
 
 /* The folder above the one that holds kprf-cc, wherever that has been moved. */
@@ -15,6 +17,12 @@ const char *programs_find(const char *name, const char *folders, bool *is_hidden
 
 /* What the command prints on its standard output; its errors are dropped. */
 const char *programs_output(const struct words *command);
+
+/* Starts a command, and returns a stream to its standard input. */
+FILE *programs_start_fed(const struct words *command, pid_t *child);
+
+/* Closes that stream, and returns the command's exit status as a shell would give it. */
+int programs_finish(FILE *stream, pid_t child);
 
 _Noreturn void programs_become(const struct words *command);
 

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "programs.h"
+
 /* A response file may name itself. */
 enum { MOST_RESPONSE_FILES = 100 };
 
@@ -37,22 +39,63 @@ static bool takes_next_word(const char *option)
 
 static void read_input(struct request *request, const char *path, const char *language)
 {
-    bool is_header = strcmp(language, "none") == 0
-                         ? MATCHES(path, "*.h", "*.hh", "*.hpp", "*.hxx", "*.H")
-                         : MATCHES(language, "*-header");
+    bool goes_by_name = MATCHES(language, "none");
+    bool is_header = goes_by_name ? MATCHES(path, "*.h", "*.hh", "*.hpp", "*.hxx", "*.H")
+                                  : MATCHES(language, "*-header");
+    bool is_assembly =
+        goes_by_name ? MATCHES(path, "*.s", "*.S", "*.sx") : MATCHES(language, "assembler*");
 
     request->has_input = true;
     request->has_code |= !is_header;
+    request->has_assembly |= is_assembly;
+    request->has_source |= !is_assembly && !(goes_by_name && MATCHES(path, "*.o", "*.a", "*.so"));
+    request->names_archive |= MATCHES(path, "*libkprf.a");
+}
+
+static void read_assembler_prefix(struct request *request, const char *prefix)
+{
+    const char *in_folder = text_of("%s/as", prefix), *prefixed = text_of("%sas", prefix);
+
+    if (!request->assembler && programs_is_executable(in_folder))
+        request->assembler = in_folder;
+    if (!request->assembler && programs_is_executable(prefixed))
+        request->assembler = prefixed;
+}
+
+static void read_assembling_option(struct request *request, const char *option)
+{
+    if (MATCHES(option, "-flto", "-flto=*", "-fno-lto", "-emit-llvm"))
+        request->emits_bitcode = !MATCHES(option, "-fno-lto");
+    else if (MATCHES(option, "*-integrated-as", "-fintegrated-as"))
+        request->wants_external_assembler = MATCHES(option, "*no-integrated-as");
+    else if (after(option, "-masm="))
+        request->wants_intel_syntax = MATCHES(option, "*=intel");
+    else if (after(option, "-B"))
+        read_assembler_prefix(request, after(option, "-B"));
+    else if (after(option, "-Xassembler="))
+        ADD(&request->assembler_flags, "-Xassembler", after(option, "-Xassembler="));
+    else if (MATCHES(option, "-Wa,*", "--target=*", "-gdwarf*", "-gz*", "-mrelax-all", "-w",
+                     "-mbranches-within-32B-boundaries", "-malign-branch*"))
+        ADD(&request->assembler_flags, option);
+    else if (MATCHES(option, "-g", "-g0", "-g1", "-g2", "-g3", "-ggdb*", "-fdebug-prefix-map=*",
+                     "-ffile-prefix-map=*", "-fdebug-compilation-dir=*"))
+        ADD(&request->handwritten_flags, option);
 }
 
 static void read_option(struct request *request, const char *option)
 {
     request->stops_before_link |= MATCHES(option, "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only",
                                           "-r", "--precompile", "--analyze");
+    request->keeps_assembly |= MATCHES(option, "-S");
     request->is_shared |= MATCHES(option, "-shared", "--shared");
     request->is_static |= MATCHES(option, "-static", "--static", "-static-pie");
     request->omits_libraries |= MATCHES(option, "-nostdlib", "-nodefaultlibs", "-nolibc");
-    if (MATCHES(option, "-m16", "-m32", "-mx32", "-m64"))
+    request->excludes_libraries |= strstr(option, "-exclude-libs") != NULL;
+    read_assembling_option(request, option);
+    if (MATCHES(option, "-finstrument-functions", "-finstrument-functions-after-inlining",
+                "-fno-instrument-functions"))
+        request->instruments_itself = !MATCHES(option, "-fno-*");
+    else if (MATCHES(option, "-m16", "-m32", "-mx32", "-m64"))
         request->narrow_flag = MATCHES(option, "-m64") ? NULL : option;
     else if (MATCHES(option, "--target=*"))
         request->target_flag = option;

@@ -6,7 +6,11 @@ IS_NATIVE := $(filter $(shell uname -m)-%,$(shell $(CC) -dumpmachine 2>/dev/null
 LAUNCHER_CC = $(if $(IS_NATIVE),$(CC) $(CPPFLAGS) $(CFLAGS),$(CC_FOR_BUILD) -O2)
 LAUNCHER_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard launcher/*.c)))
 
-runtime: $(BUILD)/bin/kprf-cc
+# Its other names: the assembler that filters, and the archivers that CMake looks for beside it.
+LAUNCHER_LINKS := libexec/kprf/as $(addprefix bin/kprf-,gcc-ar gcc-ranlib llvm-ar llvm-ranlib)
+LAUNCHER_DATA := libexec/kprf/runtime.o
+
+runtime: $(addprefix $(BUILD)/,bin/kprf-cc $(LAUNCHER_LINKS) $(LAUNCHER_DATA))
 
 $(BUILD)/obj/launcher/%.o: launcher/%.c | have-runtime
 	@mkdir -p $(@D)
@@ -16,4 +20,12 @@ $(BUILD)/obj/launcher/main.o: Makefile
 
 $(BUILD)/bin/kprf-cc: $(LAUNCHER_OBJECTS)
 	@mkdir -p $(@D)
-	$(LAUNCHER_CC) $(if $(IS_NATIVE),$(LDFLAGS)) $^ -o $@
+	$(LAUNCHER_CC) $(if $(IS_NATIVE),$(LDFLAGS)) $^ -ldl -o $@
+
+$(addprefix $(BUILD)/,$(LAUNCHER_LINKS)): | $(BUILD)/bin/kprf-cc
+	@mkdir -p $(@D)
+	ln -sfr $(BUILD)/bin/kprf-cc $@
+
+$(BUILD)/libexec/kprf/runtime.o: $(BUILD)/lib/libkprf.a
+	@mkdir -p $(@D)
+	$(AR) p $< >$@

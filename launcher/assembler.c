@@ -1,0 +1,90 @@
+#include "assembler.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "filter.h"
+#include "programs.h"
+
+struct job {
+    struct words command; /* without the input */
+    const char *input;    /* "-" for standard input */
+    bool has_output;
+};
+
+static const char *find_assembler(void)
+{
+    const char *path = programs_find("as", getenv("COMPILER_PATH"), NULL);
+
+    path = path ? path : programs_find("as", getenv("PATH"), NULL);
+    if (!path)
+        fail(STATUS_NOT_FOUND, "cannot find the assembler, as; it comes with binutils");
+    return path;
+}
+
+/* Compilers put the input last, if they name it. Of the options that they write for GNU as,
+ * clang's own assembler gets only -o and -I: the launcher gave it the rest in clang's words. */
+static struct job read_job(const char *const *arguments)
+{
+    struct words for_clang = {0}, for_gnu = {0}, for_either = {0};
+    struct job job = {.input = "-"};
+    const char *assembler = NULL;
+
+    for (; *arguments; arguments++) {
+        const char *word = *arguments;
+
+        job.has_output |= MATCHES(word, "-o");
+        if (after(word, ASSEMBLER_CLANG_OPTION))
+            ADD(&for_clang, after(word, ASSEMBLER_CLANG_OPTION));
+        else if (after(word, ASSEMBLER_OPTION))
+            assembler = after(word, ASSEMBLER_OPTION);
+        else if (MATCHES(word, "-o", "-I") && arguments[1])
+            ADD(&for_either, word, *++arguments);
+        else if (after(word, "-I"))
+            ADD(&for_either, word);
+        else if (!arguments[1] && (word[0] != '-' || !word[1]))
+            job.input = word;
+        else
+            ADD(&for_gnu, word);
+    }
+    job.command = for_clang;
+    if (!for_clang.count) {
+        ADD(&job.command, assembler ? assembler : find_assembler());
+        words_add_list(&job.command, for_gnu.items);
+    }
+    words_add_list(&job.command, for_either.items);
+    return job;
+}
+
+void assembler_run(const char *const *arguments)
+{
+    struct job job = read_job(arguments);
+    bool is_piped = MATCHES(job.input, "-");
+    FILE *in = is_piped ? stdin : fopen(job.input, "re");
+    size_t size;
+    pid_t child;
+
+    /* The real assembler answers a query, or says what is wrong. */
+    if (!job.has_output || !in) {
+        ADD(&job.command, job.input);
+        programs_become(&job.command);
+    }
+    char *text = read_all(in, &size);
+    struct assembly assembly = {0};
+    if (strstr(text, "__fentry__"))
+        assembly = assembly_read(text, size);
+    if (!assembly.has_marks && !is_piped && ftell(in) >= 0) {
+        ADD(&job.command, job.input);
+        programs_become(&job.command);
+    }
+    ADD(&job.command, "-");
+    FILE *out = programs_start_fed(&job.command, &child);
+    if (assembly.has_marks)
+        filter_write(&assembly, out);
+    else if (assembly.lines)
+        for (size_t i = 0; i < assembly.line_count; i++)
+            fprintf(out, "%s\n", assembly.lines[i].text);
+    else
+        fwrite(text, 1, size, out);
+    exit(programs_finish(out, child));
+}

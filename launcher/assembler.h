@@ -1,0 +1,17 @@
+/* kprf-cc in the role of `as`: filters a compiler's assembly, and passes it to the real assembler.
+ * The compiler finds us by -B, and these options reach us by -Xassembler. */
+#ifndef KPRF_LAUNCHER_ASSEMBLER_H
+#define KPRF_LAUNCHER_ASSEMBLER_H
+
+/* Below the prefix. */
+#define ASSEMBLER_FOLDER "libexec/kprf/"
+
+/* Names the real assembler. Without it, we look where gcc would. */
+#define ASSEMBLER_OPTION "--kprf-as="
+
+/* Each gives one word of a command that runs clang's integrated assembler. */
+#define ASSEMBLER_CLANG_OPTION "--kprf-clang="
+
+_Noreturn void assembler_run(const char *const *arguments);
+
+#endif
