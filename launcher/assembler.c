@@ -22,7 +22,7 @@ static const char *find_assembler(void)
     return path;
 }
 
-/* Compilers put the input last, if they name it. Of the options that they write for GNU as,
+/* Compilers name the input after the output. Of the options that they write for GNU as,
  * clang's own assembler gets only -o and -I: the launcher gave it the rest in clang's words. */
 static struct job read_job(const char *const *arguments)
 {
@@ -42,7 +42,7 @@ static struct job read_job(const char *const *arguments)
             ADD(&for_either, word, *++arguments);
         else if (after(word, "-I"))
             ADD(&for_either, word);
-        else if (!arguments[1] && (word[0] != '-' || !word[1]))
+        else if (job.has_output && (word[0] != '-' || !word[1]))
             job.input = word;
         else
             ADD(&for_gnu, word);
