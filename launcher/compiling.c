@@ -57,8 +57,9 @@ static void add_clang_filter(struct flags *flags, const struct request *request,
     tell_filter(flags, ASSEMBLER_CLANG_OPTION,
                 LIST(compiler->path, "-c", "-xassembler", "-Qunused-arguments"));
     tell_filter(flags, ASSEMBLER_CLANG_OPTION, request->assembler_flags.items);
-    if (request->has_assembly)
-        tell_filter(flags, ASSEMBLER_CLANG_OPTION, request->handwritten_flags.items);
+    /* Its assembler warns of the checksums in its own debug information. */
+    tell_filter(flags, ASSEMBLER_CLANG_OPTION,
+                request->has_assembly ? request->handwritten_flags.items : LIST("-Wa,--no-warn"));
     if (request->has_assembly && !request->has_source && request->wants_intel_syntax)
         tell_filter(flags, ASSEMBLER_CLANG_OPTION, LIST("-masm=intel"));
 }

@@ -20,8 +20,9 @@ static void add_archive(struct words *words, const struct request *request)
                                                                            : "lib/libkprf.a");
     if (request->is_static)
         return;
-    /* The linker exports the compilers' other hooks unasked, because libc has them too. */
-    ADD(words, "-Wl,--export-dynamic-symbol=__return__");
+    /* The linker exports the compilers' other hooks unasked, because libc has them too.
+     * Each library calls __gmon_start__ as it is loaded. */
+    ADD(words, "-Wl,--export-dynamic-symbol=__return__,--export-dynamic-symbol=__gmon_start__");
     for (const char *const *hook = HOOK_NAMES; *hook; hook++)
         ADD(words, text_of("-Wl,--export-dynamic-symbol=%s" HOOK_VERSION, *hook));
 }
