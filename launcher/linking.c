@@ -45,11 +45,14 @@ void flags_for_linking(struct flags *flags, const struct request *request)
     /* After one of our libraries, the linker would take nothing from the archive. */
     if (!request->is_shared)
         add_archive(request->traces_allocations ? &flags->first : &flags->last, request);
-    if (request->traces_allocations)
-        add_library(flags, "lib/libkprf-alloc.so");
-    else if (request->is_shared)
-        add_library(flags, "lib/libkprf.so");
+    /* A program is linked against a likeness of libkprf-alloc.so that has no malloc, or the
+     * linker would leave out an allocator that the program has in an archive. */
+    if (request->is_shared)
+        add_library(flags, request->traces_allocations ? "lib/libkprf-alloc.so" : "lib/libkprf.so");
+    else if (request->traces_allocations)
+        add_library(flags, ASSEMBLER_FOLDER "libkprf-alloc-stub.so");
     if (request->omits_libraries && !request->is_shared)
         ADD(&flags->last, "-lc", "-lgcc");
-    ADD(&flags->last, "-pthread");
+    /* Before glibc 2.34, these were libraries of their own. */
+    ADD(&flags->last, "-pthread", "-ldl");
 }

@@ -8,7 +8,7 @@ LAUNCHER_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard launcher/*
 
 # Its other names: the assembler that filters, and the archivers that CMake looks for beside it.
 LAUNCHER_LINKS := libexec/kprf/as $(addprefix bin/kprf-,gcc-ar gcc-ranlib llvm-ar llvm-ranlib)
-LAUNCHER_DATA := libexec/kprf/runtime.o
+LAUNCHER_DATA := libexec/kprf/runtime.o libexec/kprf/libkprf-alloc-stub.so
 
 runtime: $(addprefix $(BUILD)/,bin/kprf-cc $(LAUNCHER_LINKS) $(LAUNCHER_DATA))
 
@@ -29,3 +29,9 @@ $(addprefix $(BUILD)/,$(LAUNCHER_LINKS)): | $(BUILD)/bin/kprf-cc
 $(BUILD)/libexec/kprf/runtime.o: $(BUILD)/lib/libkprf.a
 	@mkdir -p $(@D)
 	$(AR) p $< >$@
+
+# Only the linker reads this one: launcher/linking.c says why.
+$(BUILD)/libexec/kprf/libkprf-alloc-stub.so: $(BUILD)/obj/runtime/libkprf.o runtime/versions.map
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -shared -s $< -Wl,-soname,libkprf-alloc.so \
+		-Wl,--version-script,runtime/versions.map -pthread -ldl -o $@
