@@ -52,7 +52,9 @@ struct profile *load_file(const char *path, const struct options *options, struc
 
 struct sum_options sum_options_for(const struct options *options)
 {
-    return (struct sum_options){.thread = options->thread,
+    return (struct sum_options){.split = options->view.by_thread && options->name ? SPLIT_BY_THREAD
+                                                                                  : SPLIT_NONE,
+                                .thread = options->thread,
                                 .alloc_kind = options->alloc_kind,
                                 .ranges = options->view.ranges};
 }

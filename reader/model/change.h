@@ -9,6 +9,7 @@ enum { OLD, NEW, SIDES };
 struct change {
     uint64_t values[SIDES]; /* in a typical run */
     uint64_t noise;         /* the change that chance explains; NOT_MEASURED with one run a side */
+    uint64_t chance_growth; /* the same, if only growth is asked about: a little less; or 0 */
     bool exact;             /* a count that is the same in all runs of each side */
 };
 

@@ -349,6 +349,9 @@ const char *module_name(const struct profile *profile, uint32_t module);
 /* Such as "r-x". */
 const char *segment_permissions(const struct segment *segment);
 
+/* True if samples gave some or all of its times. */
+bool profile_has_sampled_times(const struct profile *profile);
+
 bool profile_is_complete(const struct profile *profile);
 uint64_t profile_thread_count(const struct profile *profile); /* folded ones included */
 uint64_t profile_overhead_ns(const struct profile *profile);

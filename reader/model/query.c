@@ -35,6 +35,17 @@ uint64_t alloc_site_value(const struct alloc_site *site, enum metric metric)
     }
 }
 
+bool profile_has_sampled_times(const struct profile *profile)
+{
+    for (uint32_t id = 0; id < profile->function_count; id++) {
+        uint32_t flags = profile->functions[id].flags;
+        if (flags & FUNCTION_COUNTED ||
+            (flags & FUNCTION_UNINSTRUMENTED && function_has(profile, METRIC_TIME, id)))
+            return true;
+    }
+    return profile->time_basis == TIME_CPU;
+}
+
 uint64_t function_mean(const struct profile *profile, uint32_t id, bool self)
 {
     uint64_t calls = function_self(profile, METRIC_CALLS, id);

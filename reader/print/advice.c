@@ -47,8 +47,8 @@ enum overhead_weight overhead_weight(const struct profile *profile)
         return OVERHEAD_SLIGHT;
     if (share >= DOMINANT_SHARE)
         return OVERHEAD_DOMINANT;
-    /* Idle threads add wall time, which would hide what the hooks do to the busy ones. */
-    if (profile_thread_count(profile) > 1 && of_cpu >= DOMINANT_SHARE)
+    /* Idle threads, sleeps and a busy machine add wall time, which hides what the hooks do. */
+    if (of_cpu >= DOMINANT_SHARE)
         return OVERHEAD_DOMINANT;
     return share >= HEAVY_SHARE ? OVERHEAD_HEAVY : OVERHEAD_SLIGHT;
 }

@@ -117,24 +117,13 @@ static uint64_t count_samples(const struct profile *profile)
     return samples;
 }
 
-static bool has_sampled_times(const struct profile *profile)
-{
-    for (uint32_t id = 0; id < profile->function_count; id++) {
-        uint32_t flags = profile->functions[id].flags;
-        if (flags & FUNCTION_COUNTED ||
-            (flags & FUNCTION_UNINSTRUMENTED && function_has(profile, METRIC_TIME, id)))
-            return true;
-    }
-    return false;
-}
-
 static void add_few_samples(struct warnings *warnings, const struct profile *profile)
 {
     uint64_t samples = count_samples(profile);
     bool is_instrumented =
         count_processes_with(profile, PROCESS_ONLY_SAMPLED) < profile->process_count;
 
-    if (samples < ENOUGH_SAMPLES && (profile->time_basis == TIME_CPU || has_sampled_times(profile)))
+    if (samples < ENOUGH_SAMPLES && profile_has_sampled_times(profile))
         add(warnings, "The times%s rest on %s CPU sample%s, so they are rough. Run longer%s.",
             profile->time_basis == TIME_CPU ? "" : " marked ~", human(samples, UNIT_COUNT).text,
             plural(samples), is_instrumented ? ", or time every call with KPRF_MODE=exact" : "");

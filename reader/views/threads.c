@@ -4,6 +4,7 @@
 #include "print/cells.h"
 #include "print/stack.h"
 #include "print/summary.h"
+#include "views/latencies.h"
 #include "views/views.h"
 #include "views/whole.h"
 
@@ -140,6 +141,8 @@ void threads_write_json(const struct profile *profile, struct json *json)
 
 enum status view_threads(const struct profile *profile, const struct options *options, FILE *out)
 {
+    if (options->name)
+        return view_latencies(profile, options, out);
     struct threads threads = {.profile = profile, .options = options};
     struct column *own_columns = columns_copy(columns, LENGTH(columns), profile);
     struct table table = thread_table(&threads, own_columns);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "load/recording/overhead.h"
 #include "load/recording/recording.h"
 
 #define FOLDED_NAME "(other threads)"
@@ -109,6 +110,8 @@ void total_threads(struct recording *recording)
 {
     struct profile *profile = recording->profile;
 
+    if (profile->time_basis == TIME_WALL && recording->process->mode != KPRF_MODE_LIGHT)
+        subtract_sampled_overhead(profile);
     for (uint32_t id = 0; id < profile->context_count; id++) {
         struct thread *thread = &profile->threads[profile->contexts[id].tree];
         thread->calls = plus(thread->calls, context_self(profile, METRIC_CALLS, id));

@@ -43,6 +43,13 @@ char **comparison_cautions(const struct comparison *comparison)
         for (char **warning = warnings; *warning; warning++)
             APPEND(cautions, count, format_text("%s: %s", i == OLD ? "Old" : "New", *warning));
         summary_warnings_free(warnings);
+        if (sides[i].metric == sides[i].sum->time &&
+            overhead_weight(sides[i].sum) == OVERHEAD_DOMINANT &&
+            !count_processes_in(sides[i].sum, KPRF_MODE_LIGHT))
+            APPEND(cautions, count,
+                   format_text("%s: Overhead is so heavy that self times are unreliable. Record "
+                               "both sides with KPRF_MODE=light.",
+                               i == OLD ? "Old" : "New"));
     }
     if (!whole->exact && strcmp(profile_mode_name(before), profile_mode_name(after)) != 0)
         APPEND(cautions, count,

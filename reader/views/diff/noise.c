@@ -9,6 +9,9 @@
 
 /* A disturbance only ever makes a run slower, so the highest fifth is left out. */
 #define RUNS_PER_OUTLIER 5
+/* Trimming lowers a mean by about this many standard deviations, times the share trimmed. That
+ * looks like a change if the sides lose different shares. */
+#define TRIMMING_BIAS 1.6
 /* Samples arrive in bunches, on the kernel's ticks. */
 #define SAMPLES_OF_NOISE 4
 /* The hooks' cost is calibrated, and is off by up to a tenth or so in any run. */
@@ -36,17 +39,45 @@ static int compare_values(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* Student's t that chance exceeds once in a thousand times, within 4% from 5 degrees of freedom
- * up. Below that the true value soars, and would let any slowdown through. */
-static double critical_t(uint32_t degrees_of_freedom)
+/* Student's t that chance exceeds once in a thousand times: in either direction, and in one. Past
+ * the tables, the formulas are within 1% of it. */
+static double two_sided_t(uint32_t freedom)
 {
-    return 3.09 + 12.7 / degrees_of_freedom;
+    static const double table[] = {0, 636.6, 31.6, 12.92, 8.61, 6.87, 5.96, 5.41, 5.04};
+
+    return freedom < LENGTH(table) ? table[freedom] : 3.29 + (9.6 + 34.0 / freedom) / freedom;
 }
 
+static double one_sided_t(uint32_t freedom)
+{
+    static const double table[] = {0, 318.3, 22.33, 10.21, 7.17, 5.89, 5.21, 4.79, 4.5};
+
+    return freedom < LENGTH(table) ? table[freedom] : 3.09 + (8.0 + 26.0 / freedom) / freedom;
+}
+
+static uint64_t rounded_up(double value)
+{
+    return (uint64_t)fmin(ceil(value), (double)NUMBER_MAX);
+}
+
+/* The squared deviations of sorted values, with each trimmed one counted as the highest that was
+ * kept. Leaving them out would make the runs look steadier than they are. */
+static double winsorized_squares(const uint64_t *values, uint32_t runs, uint32_t kept)
+{
+    double mean = 0, squares = 0;
+
+    for (uint32_t i = 0; i < runs; i++)
+        mean += (double)values[least(i, kept - 1)] / runs;
+    for (uint32_t i = 0; i < runs; i++)
+        squares += pow((double)values[least(i, kept - 1)] - mean, 2);
+    return squares;
+}
+
+/* Yuen's test for trimmed means, with the sides' scatter pooled. */
 static struct change compare(const struct series *series, enum quantity quantity, uint64_t doubt)
 {
     struct change change = {.noise = NOT_MEASURED, .exact = series->is_count};
-    double squares = 0, weight = 0;
+    double squares = 0, weight = 0, trimmed[SIDES];
     uint32_t freedom = 0;
 
     for (int side = 0; side < SIDES; side++) {
@@ -56,14 +87,18 @@ static struct change compare(const struct series *series, enum quantity quantity
         qsort(values, runs, sizeof *values, compare_values);
         change.exact &= values[0] == values[runs - 1];
         change.values[side] = mean_of(values, kept);
-        for (uint32_t i = 0; i < kept; i++)
-            squares += pow((double)values[i] - (double)change.values[side], 2);
+        squares += winsorized_squares(values, runs, kept);
+        trimmed[side] = share_of(runs - kept, runs);
         weight += 1.0 / kept;
         freedom += kept - 1;
     }
     if (freedom) {
-        double scatter = critical_t(freedom) * sqrt(squares / freedom * weight);
-        change.noise = plus((uint64_t)fmin(ceil(scatter), (double)NUMBER_MAX), doubt);
+        double bias = TRIMMING_BIAS * fabs(trimmed[OLD] - trimmed[NEW]);
+        double deviation = sqrt(squares / freedom);
+        change.noise =
+            plus(rounded_up(deviation * (two_sided_t(freedom) * sqrt(weight) + bias)), doubt);
+        change.chance_growth =
+            plus(rounded_up(deviation * (one_sided_t(freedom) * sqrt(weight) + bias)), doubt);
     }
     return change;
 }
@@ -87,7 +122,7 @@ static uint64_t resolution_of(const struct side *side)
 {
     const struct profile *sum = side->sum;
     bool sampled =
-        side->metric == METRIC_CPU || (side->metric == sum->time && sum->time_basis == TIME_CPU);
+        side->metric == METRIC_CPU || (side->metric == sum->time && profile_has_sampled_times(sum));
     uint64_t period = 0;
 
     for (uint32_t i = 0; sampled && i < sum->process_count; i++)

@@ -24,12 +24,10 @@ static bool is_filtered(const struct options *options)
     return options->name || options->module;
 }
 
-/* The growth, less the noise if `discounted`. */
+/* The growth; if `discounted`, only what chance cannot explain. */
 static double growth(const struct change *change, bool discounted)
 {
-    bool has_noise = discounted && change->noise != NOT_MEASURED;
-
-    return (double)difference(change->values) - (has_noise ? (double)change->noise : 0);
+    return (double)difference(change->values) - (discounted ? (double)change->chance_growth : 0);
 }
 
 static double least_growth(const struct comparison *comparison, const struct row *row)
@@ -54,6 +52,15 @@ static bool exceeds(const struct comparison *comparison, const struct row *row, 
            growth(&row->total, false) > fmax(allowed, floor);
 }
 
+/* A row that fails shows the bound that it failed by, so that it is never also called noise. */
+static bool judge(const struct comparison *comparison, struct row *row)
+{
+    row->exceeds = exceeds(comparison, row, true);
+    if (row->exceeds && change_is_noise(&row->self))
+        row->self.noise = row->self.chance_growth;
+    return row->exceeds;
+}
+
 void comparison_judge(struct comparison *comparison)
 {
     struct row *whole = &comparison->whole;
@@ -62,11 +69,10 @@ void comparison_judge(struct comparison *comparison)
     if (comparison->options->fail_above < 0)
         return;
     for (uint32_t id = 0; id < comparison->row_count; id++)
-        any |= comparison->rows[id].exceeds = exceeds(comparison, &comparison->rows[id], true);
+        any |= judge(comparison, &comparison->rows[id]);
     whole->label = "the whole program";
     whole->chosen = !is_filtered(comparison->options);
-    whole->exceeds = exceeds(comparison, whole, true);
-    comparison->exceeded = any || whole->exceeds;
+    comparison->exceeded = judge(comparison, whole) || any;
 }
 
 bool row_stands_out(const struct comparison *comparison, const struct row *row)
