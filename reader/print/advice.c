@@ -1,5 +1,7 @@
 #include "print/advice.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "base/numbers.h"
 
@@ -20,19 +22,19 @@ double overhead_share(const struct profile *profile)
 {
     uint64_t overhead = profile_overhead_ns(profile);
 
-    return share_of(overhead,
-                    plus(overhead, minus(profile->metrics[METRIC_TIME].sum, profile->waiting_ns)));
+    return share_of(overhead, plus(overhead, profile->metrics[METRIC_TIME].sum));
 }
 
-/* NOT_MEASURED unless every process knows its own. */
-static uint64_t cpu_time_ns(const struct profile *profile)
+/* The CPU time, if every process knows its own; otherwise all that is not known to be waiting. */
+static uint64_t busy_ns(const struct profile *profile)
 {
     uint64_t sum = 0;
 
     for (uint32_t i = 0; i < profile->process_count; i++) {
         const struct process *process = &profile->processes[i];
         if (!(process->flags & KPRF_PROCESS_HAS_USAGE))
-            return NOT_MEASURED;
+            return plus(profile_overhead_ns(profile),
+                        minus(profile->metrics[METRIC_TIME].sum, profile->waiting_ns));
         sum = plus(sum, plus(process->usage.user_ns, process->usage.system_ns));
     }
     return sum;
@@ -41,16 +43,16 @@ static uint64_t cpu_time_ns(const struct profile *profile)
 enum overhead_weight overhead_weight(const struct profile *profile)
 {
     uint64_t overhead = profile_overhead_ns(profile);
-    double share = overhead_share(profile), of_cpu = share_of(overhead, cpu_time_ns(profile));
-
-    if (overhead < LEAST_NS || profile->time_basis == TIME_TICKS)
-        return OVERHEAD_SLIGHT;
-    if (share >= DOMINANT_SHARE)
-        return OVERHEAD_DOMINANT;
+    bool has_work =
+        profile->metrics[profile->time].sum > profile->waiting_ns || !profile->waiting_ns;
     /* Idle threads, sleeps and a busy machine add wall time, which hides what the hooks do. */
-    if (of_cpu >= DOMINANT_SHARE)
-        return OVERHEAD_DOMINANT;
-    return share >= HEAVY_SHARE ? OVERHEAD_HEAVY : OVERHEAD_SLIGHT;
+    double share = fmax(overhead_share(profile), share_of(overhead, busy_ns(profile)));
+
+    if (overhead < LEAST_NS || !has_work || profile->time_basis == TIME_TICKS)
+        return OVERHEAD_SLIGHT;
+    return share >= DOMINANT_SHARE ? OVERHEAD_DOMINANT
+           : share >= HEAVY_SHARE  ? OVERHEAD_HEAVY
+                                   : OVERHEAD_SLIGHT;
 }
 
 static void say(struct advice *advice, const char *start, const char *rest)

@@ -10,7 +10,7 @@ enum overhead_weight {
     OVERHEAD_DOMINANT, /* self times are unreliable; reports start with that */
 };
 
-/* The hooks' part of the run, leaving out what is known to be waiting. */
+/* The hooks' part of the run. */
 double overhead_share(const struct profile *profile);
 enum overhead_weight overhead_weight(const struct profile *profile);
 

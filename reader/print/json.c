@@ -140,6 +140,15 @@ void json_number(struct json *json, const char *key, uint64_t value)
     yajl_gen_number(json->generator, start, (size_t)(end - start));
 }
 
+void json_thousandths(struct json *json, const char *key, uint64_t value)
+{
+    char digits[32];
+    int length = sprintf(digits, "%" PRIu64 ".%03u", value / 1000, (unsigned)(value % 1000));
+
+    put_key(json, key);
+    yajl_gen_number(json->generator, digits, (size_t)length);
+}
+
 void json_real(struct json *json, const char *key, double value)
 {
     char digits[32];

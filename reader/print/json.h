@@ -22,6 +22,8 @@ void json_boolean(struct json *json, const char *key, bool value);
 void json_signed(struct json *json, const char *key, int64_t value);
 /* UINT64_MAX, which is NOT_MEASURED, gives null. */
 void json_number(struct json *json, const char *key, uint64_t value);
+/* value / 1000, with all three decimals. */
+void json_thousandths(struct json *json, const char *key, uint64_t value);
 /* null unless finite. */
 void json_real(struct json *json, const char *key, double value);
 /* NULL gives null. Keys and texts may hold any bytes. '<' is escaped, so the output is safe

@@ -106,11 +106,20 @@ void read_stacks(struct recording *recording)
     }
 }
 
+/* Such a file keeps the figures that its own release gave. */
+static bool is_of_first_release(const struct recording *recording)
+{
+    struct cursor at = records_of(&recording->records, KPRF_SECTION_FUNCTIONS);
+
+    return cursor_next(&at) && at.section->record_size <= offsetof(struct kprf_function, flags);
+}
+
 void total_threads(struct recording *recording)
 {
     struct profile *profile = recording->profile;
 
-    if (profile->time_basis == TIME_WALL && recording->process->mode != KPRF_MODE_LIGHT)
+    if (profile->time_basis == TIME_WALL && recording->process->mode != KPRF_MODE_LIGHT &&
+        !is_of_first_release(recording))
         subtract_sampled_overhead(profile);
     for (uint32_t id = 0; id < profile->context_count; id++) {
         struct thread *thread = &profile->threads[profile->contexts[id].tree];
