@@ -1,5 +1,6 @@
 #include "print/json.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
