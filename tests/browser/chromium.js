@@ -5,7 +5,7 @@ const { once } = require('node:events');
 const fs = require('node:fs');
 const os = require('node:os');
 const path = require('node:path');
-const { pathToFileURL } = require('node:url');
+const { fileURLToPath, pathToFileURL } = require('node:url');
 
 const FLAGS = [
   '--headless', '--disable-gpu', '--disable-quic', '--no-first-run', '--disable-sync',
@@ -39,10 +39,21 @@ class Browser {
   receive({ id, method, params, result, error }) {
     if (id) this.replies.get(id)({ result, error });
     if (method === 'Page.loadEventFired') this.loaded?.();
+    if (method === 'Fetch.requestPaused') this.handOver(params);
     const complaint = /^(Runtime.exceptionThrown|Runtime.consoleAPICalled|Log.entryAdded)$/;
     const fetches = method === 'Network.requestWillBeSent' && params.type !== 'Document' &&
       !params.request.url.startsWith('data:');
     if (complaint.test(method) || fetches) this.problems.push(JSON.stringify(params));
+  }
+
+  // Ubuntu's Chromium is a snap with a /tmp of its own, so it gets each file through the pipe.
+  handOver({ requestId, request }) {
+    return this.send('Fetch.fulfillRequest', {
+      requestId,
+      responseCode: 200,
+      responseHeaders: [{ name: 'Content-Type', value: 'text/html' }],
+      body: fs.readFileSync(fileURLToPath(request.url), 'base64'),
+    });
   }
 
   async send(method, params = {}) {
@@ -61,6 +72,7 @@ class Browser {
     const { sessionId } = await this.send('Target.attachToTarget', { targetId, flatten: true });
     this.session = sessionId;
     for (const domain of ['Page', 'Runtime', 'Log', 'Network']) await this.send(`${domain}.enable`);
+    await this.send('Fetch.enable', { patterns: [{ urlPattern: 'file://*' }] });
     await this.send('Emulation.setFocusEmulationEnabled', { enabled: true });
   }
 

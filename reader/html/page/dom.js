@@ -49,7 +49,7 @@ function titled(node, title) {
 /** Where room is short, the qualifier gives way first. @param {string} name @returns {HTMLElement} */
 function nameElement(name) {
   const [qualifier, own] = splitName(name);
-  const start = element('span', 'qualifier clipped', qualifier);
+  const start = element('span', 'qualifier clipped', element('bdi', '', qualifier));
   start.style.maxWidth = `max(7ch, 100% - ${own.length + 2}ch)`;
   return element('span', 'code clipped', qualifier ? start : null, own);
 }
