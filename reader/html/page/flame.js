@@ -56,7 +56,7 @@ class FlameGraph {
   }
 
   recolour() {
-    this.painter.recolour();
+    this.painter.recolour(heatColours());
     this.requestPaint();
   }
 
@@ -74,7 +74,7 @@ class FlameGraph {
 
   /** @param {Frame} top @returns {Frame[]} the selected function's, widest first */
   selectedFrames(top) {
-    return findFrames(top, profile.functions.map((_, func) => func === state.selected)).frames;
+    return findFrames(top, selectedFunctions()).frames;
   }
 
   /** Scrolls to a function that was chosen elsewhere, or says why it cannot be seen. */

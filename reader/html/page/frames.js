@@ -16,7 +16,7 @@
  */
 
 /** An inverted tree is far larger than the profile, so a search of it has a limit. */
-const MOST_FRAMES_SEARCHED = 50000;
+const MOST_FRAMES_SEARCHED = 20000;
 const NARROWEST_SEARCHED = 0.001; // of the zoom, once the limit is passed
 
 const NOISE_FLAGS = Flag.SELF_IS_NOISE | Flag.TOTAL_IS_NOISE;
@@ -66,7 +66,8 @@ function calleeFrames(parent) {
     const self = selfColumns().map((column) => column[path]);
     const frame = newFrame(tree.function[path], tree.flags[path], total, self,
       () => calleeFrames(path));
-    frames.push({ ...frame, noise: tree.noise?.[1][path] ?? null });
+    frame.noise = tree.noise?.[1][path] ?? null;
+    frames.push(frame);
   }
   return frames;
 }
@@ -102,7 +103,8 @@ function callerFrames(traces) {
     const marks = own.reduce((a, b) => a | b) & (Flag.ESTIMATED | Flag.CALLS_ESTIMATED);
     const verdict = own.every((flags) => flags & Flag.SELF_IS_NOISE) ? Flag.TOTAL_IS_NOISE : 0;
     const frame = newFrame(func, marks | verdict, sumTraces(group), null, () => callerFrames(group));
-    return { ...frame, noise: group.length === 1 ? tree.noise?.[0][group[0].origin] ?? null : null };
+    if (group.length === 1) frame.noise = tree.noise?.[0][group[0].origin] ?? null;
+    return frame;
   });
 }
 

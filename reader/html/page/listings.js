@@ -36,7 +36,7 @@ function listingSheet({ title, columns, rows }) {
       return (row) => !query || searched.some((at) => matches(String(rows[row].cells[at] ?? '')));
     },
     followsScope: rows.some(({ threads }) => threads),
-    hint: narrows ? 'Choose a row to show only its calls' : '',
+    hint: narrows ? 'Choose one to show it alone' : '',
     choice: (row) => {
       const { group, func } = rows[row];
       return group ? { only: group } : func === undefined ? null : { selected: func };
@@ -63,7 +63,7 @@ function slowCallSheet() {
   });
   return {
     ...listing,
-    hint: 'Choose a row to see it in the timeline',
+    hint: 'Choose one to see it',
     choice: (row) => {
       const { func, start, duration } = slowCalls[row];
       return { slow: row, view: 'timeline', selected: func, span: spanAround(start, duration) };

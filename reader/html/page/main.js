@@ -33,6 +33,11 @@ function bindTheme() {
 function showLegend() {
   const ramp = element('span', 'swatch ramp');
   ramp.style.background = rampGradient(profile.comparison ? palette().change : palette().heat);
+  const scale = profile.comparison
+    ? ['less', ramp, 'more than before']
+    : ['self cost: low', ramp, 'high'];
+  const crowd = element('span', 'swatch');
+  crowd.style.background = palette().crowd;
   const estimates = state.view === 'graph' &&
     [...profile.functions.map(({ flags }) => flags), ...profile.tree.flags]
       .some((flags) => isEstimate(state.metric, flags));
@@ -40,7 +45,7 @@ function showLegend() {
   fill(byId('legend'), [
     estimates ? element('span', 'badge', '~ marks an estimate') : null,
     ...(waits ? [element('span', 'swatch wait'), element('span', '', 'wait')] : []),
-    ...(profile.comparison ? ['less', ramp, 'more than before'] : ['self cost: low', ramp, 'high']),
+    ...(state.view === 'graph' ? scale : [crowd, 'many short calls']),
   ]);
 }
 

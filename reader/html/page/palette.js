@@ -9,6 +9,8 @@
  * @property {string} neutral
  * @property {string} sampled
  * @property {string} wait
+ * @property {string} tint the saturation and lightness of the timeline's calls
+ * @property {string} crowd for calls too short to tell apart
  * @property {string} match
  * @property {string} selected
  * @property {string} ink for labels on colour
@@ -16,6 +18,7 @@
  * @property {string} faint for labels that a search has dimmed, and hatching
  */
 
+const GOLDEN_RATIO = 1.618034; // its multiples spread evenly
 const NOISE_STRENGTH = 0.25; // of the colour that a real change of that size gets
 
 /** @type {Palette} */
@@ -25,6 +28,8 @@ const LIGHT = {
   neutral: '#ebe8e2',
   sampled: '#8fd0c9',
   wait: '#c5cfdd',
+  tint: '62% 76%',
+  crowd: '#d9c5a3',
   match: '#c9a2fb',
   selected: '#79b8ff',
   ink: '#2a1706',
@@ -39,6 +44,8 @@ const DARK = {
   neutral: '#292e3a',
   sampled: '#5fb8b0',
   wait: '#8e9bb0',
+  tint: '48% 66%',
+  crowd: '#85745a',
   match: '#bb92f7',
   selected: '#6cb0ff',
   ink: '#211204',
@@ -77,6 +84,14 @@ function heatColours() {
     if (flags & Flag.SAMPLED && isMixed) return sampled;
     return rampColour(heat, Math.sqrt(own[index] / most));
   });
+}
+
+/** In the timeline, neighbours must differ. Blue and violet are kept for selection and search.
+ * @returns {string[]} by function */
+function distinctColours() {
+  return profile.functions.map(({ flags }, index) => (flags & Flag.WAIT
+    ? palette().wait
+    : `hsl(${170 * ((0.22 + index * GOLDEN_RATIO) % 1)} ${palette().tint})`));
 }
 
 /** @param {Frame} frame of a comparison @returns {boolean} */

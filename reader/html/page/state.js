@@ -68,6 +68,11 @@ function choose(choices) {
   }
 }
 
+/** @returns {boolean[]} by function */
+function selectedFunctions() {
+  return profile.functions.map((_, func) => func === state.selected);
+}
+
 /** Keeps a text box and a part of the state equal. @param {string} id @param {'query' | 'filter'} key */
 function bindInput(id, key) {
   const input = inputById(id);

@@ -20,7 +20,7 @@ class Surface {
     this.font = `11px ${getComputedStyle(canvas).getPropertyValue('--mono')}`;
     this.width = this.height = this.letterWidth = 0;
     /** @type {string[]} */
-    this.heat = [];
+    this.colours = [];
     /** @type {CanvasPattern | string} */
     this.hatch = '';
   }
@@ -39,14 +39,15 @@ class Surface {
     this.letterWidth = this.pen.measureText('m').width;
   }
 
-  recolour() {
+  /** @param {string[]} colours by function */
+  recolour(colours) {
     const tile = Object.assign(element('canvas', ''), { width: 6, height: 6 });
     const pen = /** @type {CanvasRenderingContext2D} */ (tile.getContext('2d'));
     pen.fillStyle = palette().faint;
     pen.globalAlpha = 0.6;
     for (let i = 0; i < 6; i++) pen.fillRect(i, 5 - i, 1, 1);
     this.hatch = this.pen.createPattern(tile, 'repeat') ?? palette().faint;
-    this.heat = heatColours();
+    this.colours = colours;
   }
 
   /** @param {number} func @param {boolean[] | null} matched
@@ -56,7 +57,7 @@ class Surface {
     if (matched?.[func]) return [match, ink];
     if (func === state.selected) return [selected, ink];
     if (matched) return [neutral, faint];
-    return func < 0 ? [neutral, text] : [this.heat[func], ink];
+    return func < 0 ? [neutral, text] : [this.colours[func], ink];
   }
 
   /** @param {CanvasPattern | string} style

@@ -20,6 +20,7 @@ class Timeline {
     this.drag = null;
     /** @type {boolean[] | null} */
     this.matched = null;
+    this.selected = selectedFunctions();
     /** @type {Call[]} */
     this.found = [];
     this.requestPaint = oncePerFrame(() => this.paint());
@@ -27,10 +28,11 @@ class Timeline {
     byId('no-timeline').hidden = this.lanes.length > 0;
     byId('timeline-extent').hidden = this.lanes.length === 0;
     watch(['only'], () => this.chooseLanes());
-    watch(['metric', 'only', 'dark'], () => this.painter.recolour());
+    watch(['dark'], () => this.painter.recolour(distinctColours()));
+    watch(['selected'], () => { this.selected = selectedFunctions(); });
     watch(['query', 'only', 'view'], () => this.search());
     watch(['slow', 'span', 'view'], (changed) => this.followSlowCall(changed));
-    watch(['metric', 'only', 'dark', 'query', 'selected', 'span'], this.requestPaint);
+    watch(['only', 'dark', 'query', 'selected', 'span'], this.requestPaint);
     this.listen();
   }
 
@@ -87,9 +89,9 @@ class Timeline {
 
   /** @returns {TimeScene} */
   scene() {
-    const { lanes, matched, hovered, current } = this, [left, right] = state.span ?? this.whole;
-    const scroll = this.viewport.scrollTop;
-    return { lanes, left, right, scroll, matched, outlined: [hovered, current] };
+    const { lanes, matched, selected, hovered, current } = this;
+    const [left, right] = state.span ?? this.whole, scroll = this.viewport.scrollTop;
+    return { lanes, left, right, scroll, matched, selected, outlined: [hovered, current] };
   }
 
   paint() {
@@ -194,7 +196,7 @@ class Timeline {
 
   /** @returns {Call[]} */
   callsOfSelected() {
-    return findCalls(this.lanes, (func) => func === state.selected);
+    return findCalls(this.lanes, this.selected);
   }
 
   /** Goes to the selected function's longest call. */
@@ -226,7 +228,7 @@ class Timeline {
   search() {
     const matched = (this.matched = searchedFunctions());
     if (state.view !== 'timeline') return;
-    this.found = matched ? findCalls(this.lanes, (func) => matched[func]) : [];
+    this.found = matched ? findCalls(this.lanes, matched) : [];
     this.showPosition();
   }
 

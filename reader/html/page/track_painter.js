@@ -5,6 +5,7 @@ const TITLE_HEIGHT = 22;
 const LANE_GAP = 6;
 const TICK_SPACING = 110; // pixels, at least
 const OPEN_TIP = 8; // pixels
+const NARROWEST_CALL = 2;
 
 /**
  * @typedef {object} TimeScene
@@ -13,6 +14,7 @@ const OPEN_TIP = 8; // pixels
  * @property {number} right
  * @property {number} scroll pixels
  * @property {(Call | null)[]} outlined
+ * @property {boolean[]} selected by function
  * @property {boolean[] | null} matched by function, during a search
  */
 
@@ -115,19 +117,39 @@ class TrackPainter extends Surface {
     pen.fillText(describeReach(lane), pen.measureText(label).width + 14, middle + 1);
   }
 
-  /** Of the calls that lie within one pixel, the first stands for all.
-   * @param {TimeScene} scene @param {Row} row @param {number} y */
+  /** @param {TimeScene} scene @param {Row} row @param {number} y */
   paintRow(scene, row, y) {
-    let at = Math.max(0, firstAfter(row.start, scene.left) - 1), painted = 0;
+    const { crowd, match, selected } = palette(), { matched } = scene;
+    this.paintCalls(scene, row, y, matched ? palette().neutral : crowd);
+    // What is selected or found must show in a crowd too.
+    if (matched) this.paintCalls(scene, partOfRow(row, 'found', matched), y, match);
+    const own = partOfRow(row, 'selected', scene.selected);
+    this.paintCalls(scene, own, y, matched?.[state.selected] ? match : selected);
+  }
+
+  /** Calls too narrow to tell apart are drawn as a crowd, looking at one for each pixel.
+   * @param {TimeScene} scene @param {Row} row @param {number} y @param {string} crowdColour */
+  paintCalls(scene, row, y, crowdColour) {
+    const crowd = new Path2D();
+    let at = Math.max(0, firstAfter(row.start, scene.left) - 1), from = 0, to = 0;
     if (row.end[at] < scene.left) at++;
     while (row.start[at] < scene.right) {
-      const x = Math.max(painted, Math.floor(this.xOf(scene, row.start[at])));
+      const x = Math.max(0, this.xOf(scene, row.start[at]));
       const end = Math.min(this.width + OPEN_TIP, this.xOf(scene, row.end[at]));
-      this.paintCall(scene, row, at, x, y, Math.max(1, end - x));
-      painted = Math.max(x + 1, Math.floor(end));
-      at = Math.max(at + 1, firstAfter(row.start, this.timeAt(scene, painted), at) - 1);
-      if (this.xOf(scene, row.end[at]) <= painted) at++;
+      if (end - x >= NARROWEST_CALL || row.open.has(at)) {
+        this.paintCall(scene, row, at++, x, y, Math.max(1, end - x));
+        continue;
+      }
+      if (x >= to + 1) {
+        crowd.rect(from, y, to - from, ROW_HEIGHT - 1);
+        from = Math.floor(x);
+      }
+      to = Math.floor(end) + 1;
+      at = Math.max(at + 1, firstAfter(row.start, this.timeAt(scene, to), at) - 1);
     }
+    crowd.rect(from, y, to - from, ROW_HEIGHT - 1);
+    this.pen.fillStyle = crowdColour;
+    this.pen.fill(crowd);
   }
 
   /** @param {TimeScene} scene @param {Row} row @param {number} at

@@ -4,9 +4,36 @@ const SPAN_MARGIN = 0.08; // of a call's duration, on each side of it
 const SHORTEST_SPAN = 200; // nanoseconds
 
 /** One thread's calls at one depth, by rising start.
- * @typedef {{start: number[], end: number[], func: number[], open: Set<number>}} Row */
+ * @typedef {{start: number[], end: number[], func: number[], open: Set<number>,
+ *   parts: Map<string, {wanted: boolean[], row: Row}>}} Row */
 /** @typedef {{track: Track, rows: Row[], first: number, last: number}} Lane */
 /** @typedef {{lane: Lane, depth: number, index: number}} Call */
+
+/** @returns {Row} */
+function emptyRow() {
+  return { start: [], end: [], func: [], open: new Set(), parts: new Map() };
+}
+
+/** @param {Row} row @param {number} start @param {number} end @param {number} func
+ * @param {boolean} isOpen */
+function addCall(row, start, end, func, isOpen) {
+  if (isOpen) row.open.add(row.start.length);
+  row.start.push(start);
+  row.end.push(end);
+  row.func.push(func);
+}
+
+/** @param {Row} row @param {string} purpose the latest result for each is kept
+ * @param {boolean[]} wanted by function @returns {Row} with just their calls */
+function partOfRow(row, purpose, wanted) {
+  const known = row.parts.get(purpose), part = emptyRow();
+  if (known?.wanted === wanted) return known.row;
+  row.func.forEach((func, at) => {
+    if (wanted[func]) addCall(part, row.start[at], row.end[at], func, row.open.has(at));
+  });
+  row.parts.set(purpose, { wanted, row: part });
+  return part;
+}
 
 /** @param {Track} track @returns {Lane} */
 function laneOf(track) {
@@ -15,12 +42,9 @@ function laneOf(track) {
   const rows = [];
   let start = 0, last = 0;
   gap.forEach((since, at) => {
-    while (rows.length <= depth[at]) rows.push({ start: [], end: [], func: [], open: new Set() });
-    const row = rows[depth[at]];
-    if (open.has(at)) row.open.add(row.start.length);
-    row.start.push((start += since));
-    row.end.push(start + duration[at]);
-    row.func.push(func[at]);
+    while (rows.length <= depth[at]) rows.push(emptyRow());
+    start += since;
+    addCall(rows[depth[at]], start, start + duration[at], func[at], open.has(at));
     last = Math.max(last, start + duration[at]);
   });
   return { track, rows, first: gap[0] ?? 0, last };
@@ -55,14 +79,13 @@ function callAt(lane, depth, time, reach) {
   return row.start[index] <= time + reach ? { lane, depth, index } : null;
 }
 
-/** @param {Lane[]} lanes @param {(func: number) => boolean} isWanted
- * @returns {Call[]} by rising start */
-function findCalls(lanes, isWanted) {
+/** @param {Lane[]} lanes @param {boolean[]} wanted by function @returns {Call[]} by rising start */
+function findCalls(lanes, wanted) {
   /** @type {(Call & {start: number})[]} */
   const calls = [];
   for (const lane of lanes) {
     lane.rows.forEach((row, depth) => row.func.forEach((func, index) => {
-      if (isWanted(func)) calls.push({ lane, depth, index, start: row.start[index] });
+      if (wanted[func]) calls.push({ lane, depth, index, start: row.start[index] });
     }));
   }
   return calls.sort((a, b) => a.start - b.start);
@@ -98,7 +121,8 @@ function describeReach({ track, last }) {
 
 /** @param {Call} call @returns {Description} */
 function describeCall(call) {
-  const { func, start, duration, open } = factsOf(call), { label, since, overwritten } = call.lane.track;
+  const { func, start, duration, open } = factsOf(call);
+  const { label, since, overwritten } = call.lane.track;
   /** @type {[boolean, string][]} */
   const remarks = [
     [open, 'Still open: it had not returned when the profile ended.'],
@@ -110,7 +134,7 @@ function describeCall(call) {
     details: [
       [open ? 'Open for' : 'Took', formatValue(duration, 'ns')],
       ['Started at', formatMoment(start, Math.max(1, duration / 10))],
-      ['Thread', label],
+      ['In', label],
     ],
     remarks: remarks.filter(([applies]) => applies).map(([, text]) => text),
   };
