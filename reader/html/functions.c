@@ -30,13 +30,23 @@ static uint32_t flags_of(const struct page *page, uint32_t id)
     return flags;
 }
 
+static bool is_measured(const struct page *page, uint32_t place, uint32_t id)
+{
+    const struct profile *profile = page->profile;
+
+    if (page->has_work && place == 0)
+        return function_has(profile, profile->time, id) &&
+               !(profile->functions[id].flags & FUNCTION_WAIT);
+    return page->function_changes || function_has(profile, page->metrics.items[place], id);
+}
+
 static void write_values(const struct page *page, const char *key, uint32_t id,
                          uint64_t (*value_of)(const struct profile *, enum metric, uint32_t))
 {
     json_array(page->json, key);
     for (uint32_t i = 0; i < page->metrics.count; i++) {
         enum metric metric = page->metrics.items[i];
-        bool measured = page->function_changes || function_has(page->profile, metric, id);
+        bool measured = is_measured(page, i, id);
         json_number(page->json, NULL,
                     measured ? value_of(page->profile, metric, id) : NOT_MEASURED);
     }

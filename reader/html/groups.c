@@ -43,15 +43,15 @@ char *page_process_key(uint32_t process)
     return format_text("process-%u", process + 1);
 }
 
-char *page_thread_label(const struct profile *profile, uint32_t id)
+char *page_thread_label(const struct profile *profile, uint32_t id, int32_t tid)
 {
     const struct thread *thread = &profile->threads[id];
 
-    if (thread->thread_count > 1)
+    if (thread->thread_count > 1 && !tid)
         return format_text("%u threads, %s", thread->thread_count, thread->name);
     if (profile->process_count == 1)
-        return format_text("thread %d %s", thread->tid, thread->name);
-    return format_text("thread %d %s of process %d", thread->tid, thread->name,
+        return format_text("thread %d %s", tid ? tid : thread->tid, thread->name);
+    return format_text("thread %d %s of process %d", tid ? tid : thread->tid, thread->name,
                        profile->processes[thread->process].pid);
 }
 
@@ -254,7 +254,7 @@ static void write_groups(const struct forest *forest)
 
     json_array(forest->page->json, "groups");
     for (uint32_t id = 0; id < profile->thread_count; id++)
-        write_group(forest, page_thread_key(id), page_thread_label(profile, id), id, id + 1);
+        write_group(forest, page_thread_key(id), page_thread_label(profile, id, 0), id, id + 1);
     for (uint32_t id = 0, end = 0; id < profile->process_count; id++) {
         const struct process *process = &profile->processes[id];
         uint32_t first = end;

@@ -15,7 +15,7 @@ struct heading {
 
 static void write_heading(const struct page *page, const struct heading *heading)
 {
-    const struct series *time = &page->series[0];
+    const struct series *time = &page->series[page->has_work];
     bool is_time = strcmp(heading->unit, "time") == 0, is_cpu = strcmp(heading->unit, "cpu") == 0;
 
     json_object(page->json, NULL);
@@ -95,14 +95,15 @@ static void write_thread(const struct page *page, uint32_t id)
 static void write_threads(const struct page *page)
 {
     const char *clock = page_unit_name(page->series[0].unit);
-    const struct heading headings[] = {{"Thread", "text"},    {"Pid", "id"},
-                                       {"Tid", "id"},         {page->series[0].label, "time"},
-                                       {"Calls", "count"},    {"CPU", "cpu"},
-                                       {"Running", "ns"},     {"Blocked", "ns"},
-                                       {"Pre-empted", "ns"},  {"Overhead", clock},
-                                       {"Sleep", clock},      {"Depth", "count"},
-                                       {"Stack", "bytes"},    {"Unwinds", "count"},
-                                       {"Overflows", "count"}};
+    const struct heading headings[] = {
+        {"Thread", "text"},    {"Pid", "id"},
+        {"Tid", "id"},         {page->series[page->has_work].label, "time"},
+        {"Calls", "count"},    {"CPU", "cpu"},
+        {"Running", "ns"},     {"Blocked", "ns"},
+        {"Pre-empted", "ns"},  {"Overhead", clock},
+        {"Sleep", clock},      {"Depth", "count"},
+        {"Stack", "bytes"},    {"Unwinds", "count"},
+        {"Overflows", "count"}};
 
     begin_listing(page, "Threads", headings, LENGTH(headings));
     for (uint32_t id = 0; id < page->profile->thread_count; id++)

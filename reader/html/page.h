@@ -8,6 +8,10 @@
 
 #define PAGE_MOST_PATHS 50000
 
+/* The time that was not spent in waits. The page's copies of a profile have it in the place of
+ * the last event, if that is free. */
+#define METRIC_WORK ((enum metric)(METRIC_COUNT - 1))
+
 /* As `Flag` in profile.js. */
 enum page_flag {
     PAGE_ESTIMATED = 1 << 0,
@@ -44,6 +48,7 @@ struct page {
     const struct options *options;
     const struct page_change *function_changes, *context_changes; /* only in a comparison */
     struct metric_list metrics;
+    bool has_work;                      /* as its first metric */
     struct series series[METRIC_COUNT]; /* one for each of `metrics` */
     struct notes notes;
     struct json *json;
@@ -68,8 +73,9 @@ uint64_t page_noise(const struct change *change);
 uint32_t page_noise_flags(const struct page_change *change);
 const char *page_unit_name(enum unit unit);
 
-/* From malloc: "thread 4242 worker", and with several processes which one it is in. */
-char *page_thread_label(const struct profile *profile, uint32_t thread);
+/* From malloc: "thread 4242 worker", and with several processes which one it is in. A
+ * tid of 0 stands for all the threads that were folded into this one. */
+char *page_thread_label(const struct profile *profile, uint32_t thread, int32_t tid);
 
 /* From malloc: the key by which a row narrows the page to a thread or a process. */
 char *page_thread_key(uint32_t thread);
@@ -79,10 +85,12 @@ char *page_process_key(uint32_t process);
 struct series series_of(const struct profile *profile, enum metric metric);
 
 /* The parts, each in its own file. */
+void page_write_heading(struct page *page);
 void page_write_tree(struct page *page);
 void page_write_functions(const struct page *page);
 void page_write_listings(const struct page *page);
 void page_write_groups(const struct page *page);
+void page_write_timeline(struct page *page);
 
 /* Writes a function's `latency`, if it has one. */
 void page_write_timing(const struct page *page, uint64_t timed_calls, const struct spread *spread);

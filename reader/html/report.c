@@ -1,151 +1,11 @@
 /* --format html: the page of one profile. */
+#include "html/report.h"
+
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/memory.h"
-#include "base/numbers.h"
 #include "html/page.h"
-#include "html/report.h"
 #include "model/build.h"
-#include "print/stack.h"
-#include "print/text.h"
-
-#define MOST_NOTED_STACKS 4
-#define MOST_NOTED_FRAMES 6
-#define HEAVY_OVERHEAD 0.25
-
-static void write_owned_fact(const struct page *page, char *text)
-{
-    page_fact(page, false, text);
-    free(text);
-}
-
-static void write_start(const struct page *page, uint64_t unix_ns)
-{
-    time_t seconds = (time_t)(unix_ns / NS_PER_SECOND);
-    struct tm parts;
-    char text[64];
-
-    if (unix_ns && gmtime_r(&seconds, &parts) &&
-        strftime(text, sizeof text, "%Y-%m-%d %H:%M UTC", &parts))
-        page_fact(page, false, text);
-}
-
-static void write_overhead_fact(const struct page *page)
-{
-    uint64_t overhead = profile_overhead_ns(page->profile);
-    double share = share_of(overhead, plus(overhead, page->profile->metrics[METRIC_TIME].sum));
-    char *text = format_text("%s of the run was overhead", human_share(share).text);
-
-    if (overhead)
-        page_fact(page, share >= HEAVY_OVERHEAD, text);
-    free(text);
-}
-
-/* The title names the first process, which may well have finished. */
-static void write_unfinished(const struct page *page)
-{
-    const struct profile *profile = page->profile;
-    const struct process *last = NULL;
-    uint32_t count = 0;
-
-    for (uint32_t id = 0; id < profile->process_count; id++) {
-        if (profile->processes[id].state != PROCESS_FINISHED) {
-            last = &profile->processes[id];
-            count++;
-        }
-    }
-    if (!last)
-        return;
-    char *text = profile->process_count == 1 ? copy_text("unfinished")
-                 : count == 1
-                     ? format_text("unfinished: process %d, %.40s", last->pid, last->command)
-                     : format_text("unfinished: %u of %u processes", count, profile->process_count);
-    page_fact(page, true, text);
-    free(text);
-}
-
-static void write_facts(const struct page *page)
-{
-    const struct profile *profile = page->profile;
-    const struct losses *losses = &profile->losses;
-    uint64_t threads = profile_thread_count(profile);
-
-    json_array(page->json, "facts");
-    if (profile->partial)
-        page_fact(page, true, "partial");
-    write_unfinished(page);
-    if (losses->calls || losses->contexts || losses->samples || losses->allocations)
-        page_fact(page, true, "has losses");
-    write_overhead_fact(page);
-    if (page->options->thread)
-        write_owned_fact(page, format_text("only threads %s", page->options->thread));
-    if (page->options->alloc_kind)
-        write_owned_fact(page, format_text("only %s allocations", page->options->alloc_kind));
-    write_owned_fact(page, format_text("%s mode", profile_mode_name(profile)));
-    write_owned_fact(page, format_text("%ju thread%s", (uintmax_t)threads, plural(threads)));
-    if (profile->process_count)
-        write_start(page, profile->processes[0].start_unix_ns);
-    json_array_end(page->json);
-}
-
-static void write_metric_figure(const struct page *page, enum metric metric)
-{
-    const struct profile *profile = page->profile;
-    struct series series = series_of(profile, metric);
-
-    series.estimated |= series.timed && count_estimated_functions(profile);
-    if (metric_is_shown(profile, metric))
-        page_figure(page, series.label, profile->metrics[metric].sum, &series);
-}
-
-static void write_figures(const struct page *page)
-{
-    static const struct series count = {.unit = UNIT_COUNT};
-    const struct profile *profile = page->profile;
-    struct series overhead = {.unit = metric_unit(profile, profile->time), .estimated = true};
-    bool is_included = profile->time == METRIC_RAW_TIME && profile->time_basis != TIME_CPU;
-
-    json_array(page->json, "figures");
-    write_metric_figure(page, profile->time);
-    if (profile->waiting_ns)
-        page_figure(page, "Of it, waiting", profile->waiting_ns,
-                    &(struct series){.unit = UNIT_NANOSECONDS});
-    write_metric_figure(page, METRIC_CPU);
-    if (profile->metrics[METRIC_CALLS].sum) /* a program that was only sampled has none counted */
-        write_metric_figure(page, METRIC_CALLS);
-    write_metric_figure(page, METRIC_ALLOC_BYTES);
-    page_figure(page, "Functions", profile->function_count, &count);
-    page_figure(page, "Call paths", profile->context_count, &count);
-    if (profile_overhead_ns(profile) && profile->time_basis != TIME_TICKS)
-        page_figure(page, is_included ? "Overhead, included" : "Overhead, subtracted",
-                    profile_overhead_ns(profile), &overhead);
-    json_array_end(page->json);
-}
-
-/* Where a process was cut short, its threads' stacks say where. The table has them in full. */
-static void note_open_stacks(struct page *page)
-{
-    const struct profile *profile = page->profile;
-    uint32_t count = 0;
-
-    for (uint32_t id = 0; id < profile->thread_count; id++) {
-        const struct thread *thread = &profile->threads[id];
-        const struct process *process = &profile->processes[thread->process];
-        if (!thread->stack_depth || process->state != PROCESS_KILLED || ++count > MOST_NOTED_STACKS)
-            continue;
-        uint32_t outer = (uint32_t)minus(thread->stack_depth, MOST_NOTED_FRAMES);
-        char *stack =
-            stack_text(profile, page->options, thread->stack + outer, thread->stack_depth - outer);
-        notes_add(&page->notes, format_text("Process %d (%.80s) stopped with thread %d %s in: %s%s",
-                                            process->pid, process->command, thread->tid,
-                                            thread->name, outer ? "... > " : "", stack));
-        free(stack);
-    }
-    if (count > MOST_NOTED_STACKS)
-        notes_add(&page->notes, format_text("Open stacks, below the graph, has %u more.",
-                                            count - MOST_NOTED_STACKS));
-}
 
 static char *title_of(const struct profile *profile)
 {
@@ -155,39 +15,80 @@ static char *title_of(const struct profile *profile)
                        profile->processes[0].command);
 }
 
-/* Ids of functions, threads and processes stay as they are. */
-static struct profile *join_threads(const struct profile *split)
+static void add_work(struct profile *profile)
 {
-    struct profile *whole = profile_new();
+    const struct function *functions = profile->functions;
+
+    profile_record(profile, METRIC_WORK);
+    for (uint32_t id = 0; id < profile->context_count; id++)
+        if (!(functions[profile->contexts[id].function].flags & FUNCTION_WAIT))
+            profile_charge(profile, METRIC_WORK, id, context_self(profile, profile->time, id));
+    for (uint32_t i = 0, count = profile->loose_value_count; i < count; i++) {
+        struct loose_value value = profile->loose_values[i];
+        if (value.metric != profile->time || functions[value.function].flags & FUNCTION_WAIT)
+            continue;
+        value.metric = METRIC_WORK;
+        profile_add_loose_value(profile, &value);
+    }
+}
+
+/* Ids of functions, threads and processes stay as they are. */
+static struct profile *copy_for_page(const struct page *page, const struct profile *profile,
+                                     enum split split)
+{
+    struct profile *copy = profile_new();
     struct problem problem;
 
-    profile_add(whole, split, &(struct sum_options){.split = SPLIT_NONE}, &problem);
-    whole->time = split->time;
-    profile_finish(whole);
-    return whole;
+    profile_add(copy, profile, &(struct sum_options){.split = split}, &problem);
+    copy->time = profile->time;
+    if (page->has_work)
+        add_work(copy);
+    profile_finish(copy);
+    return copy;
+}
+
+/* Idle threads would bury the work, so the page opens without the waits. */
+static void choose_series(struct page *page, const struct profile *profile)
+{
+    struct metric_list *metrics = &page->metrics;
+
+    page->has_work = profile->waiting_ns && profile->event_count < MAX_EVENTS;
+    for (uint32_t i = metrics->count; i--;) {
+        page->series[i + page->has_work] = series_of(profile, metrics->items[i]);
+        metrics->items[i + page->has_work] = metrics->items[i];
+    }
+    if (!page->has_work)
+        return;
+    metrics->items[0] = METRIC_WORK;
+    metrics->count++;
+    metrics->chosen += page->options->metric != NULL;
+    page->series[0] = page->series[1];
+    page->series[0].key = "work";
+    page->series[0].label = "Work";
+    page->series[1].label = "Time with waits";
 }
 
 enum status format_html(const struct profile *profile, const struct options *options, FILE *out)
 {
-    struct page page = {.split = profile, .options = options};
+    struct page page = {.options = options};
 
     if (!export_metrics(profile, options, &page.metrics))
         return STATUS_USAGE;
-    struct profile *whole = profile->tree_count > 1 ? join_threads(profile) : NULL;
+    choose_series(&page, profile);
+    struct profile *split = page.has_work ? copy_for_page(&page, profile, SPLIT_BY_THREAD) : NULL;
+    struct profile *whole =
+        profile->tree_count > 1 ? copy_for_page(&page, profile, SPLIT_NONE) : NULL;
     char *title = title_of(profile);
-    page.profile = whole ? whole : profile;
-    for (uint32_t i = 0; i < page.metrics.count; i++)
-        page.series[i] = series_of(profile, page.metrics.items[i]);
-    notes_add_warnings(&page.notes, "", profile);
-    note_open_stacks(&page);
+    page.split = split ? split : profile;
+    page.profile = whole ? whole : page.split;
     page_begin(&page, title, out);
-    write_facts(&page);
-    write_figures(&page);
+    page_write_heading(&page);
     page_write_listings(&page);
     page_write_groups(&page);
+    page_write_timeline(&page);
     page_end(&page);
     free(title);
-    if (whole)
-        profile_free(whole);
+    profile_free(split);
+    profile_free(whole);
     return STATUS_DONE;
 }

@@ -51,11 +51,11 @@ function slowCallSheet() {
   const listing = listingSheet({
     title: 'Slow calls',
     columns: /** @type {[string, Unit][]} */ ([
-      ['Function', 'text'], ['Took', 'ns'], ['Started at', 'ns'], ['Thread', 'text'],
-      ['Note', 'text'], ['Path', 'path'],
+      ['Function', 'text'], ['Took', 'ns'], ['Running ≥', 'ns'], ['Off CPU ≥', 'ns'],
+      ['Started at', 'ns'], ['Thread', 'text'], ['Note', 'text'], ['Path', 'path'],
     ]).map(([label, unit]) => ({ label, unit, estimated: false })),
-    rows: slowCalls.map(({ func, duration, start, track, open, truncated, path }) => ({
-      cells: [nameOf(func), duration, start, tracks[track].label,
+    rows: slowCalls.map(({ func, duration, running, offCpu, start, track, open, truncated, path }) => ({
+      cells: [nameOf(func), duration, running, offCpu, start, tracks[track].label.replace(/^thread /, ''),
         [open && 'still open', truncated && 'start overwritten'].filter(Boolean).join(', ') || null,
         path],
       threads: [tracks[track].thread],
@@ -65,8 +65,8 @@ function slowCallSheet() {
     ...listing,
     hint: 'Choose one to see it',
     choice: (row) => {
-      const { func, start, duration } = slowCalls[row];
-      return { slow: row, view: 'timeline', selected: func, span: spanAround(start, duration) };
+      const { func, start, end } = slowCalls[row];
+      return { slow: row, view: 'timeline', selected: func, span: spanAround(start, end - start) };
     },
   };
 }

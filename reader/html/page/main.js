@@ -41,7 +41,8 @@ function showLegend() {
   const estimates = state.view === 'graph' &&
     [...profile.functions.map(({ flags }) => flags), ...profile.tree.flags]
       .some((flags) => isEstimate(state.metric, flags));
-  const waits = profile.functions.some(({ flags }) => flags & Flag.WAIT) && !profile.comparison;
+  const waits = !profile.comparison && profile.functions.some(({ flags, self }) =>
+    flags & Flag.WAIT && (state.view === 'timeline' || self[state.metric]));
   fill(byId('legend'), [
     estimates ? element('span', 'badge', '~ marks an estimate') : null,
     ...(waits ? [element('span', 'swatch wait'), element('span', '', 'wait')] : []),

@@ -42,9 +42,15 @@ function panelHeader(func) {
     ...badges.map(([flag, text]) => (func.flags & flag ? element('span', 'badge', text) : null)));
 }
 
+/** Calls have their own place, and a wait does no work. @param {Func} func @returns {number} */
+function mainMetricOf(func) {
+  const isWait = func.flags & Flag.WAIT && func.self[state.metric] === null;
+  return state.metric === callsMetric || isWait ? timeMetric : state.metric;
+}
+
 /** @param {Func} func @returns {HTMLElement} */
 function profileFigures(func) {
-  const metric = state.metric === callsMetric ? 0 : state.metric; // the first is the time
+  const metric = mainMetricOf(func);
   const calls = func.self[callsMetric] ?? null;
   return panelSection(profile.metrics[metric].label, scope === wholeScope ? '' : scope.label, [
     figureList('', [
@@ -57,7 +63,7 @@ function profileFigures(func) {
 
 /** @param {Func} func @returns {HTMLElement | null} those that profileFigures leaves out */
 function otherMetrics(func) {
-  const shown = [callsMetric, state.metric === callsMetric ? 0 : state.metric];
+  const shown = [callsMetric, mainMetricOf(func)];
   const others = widthMetrics.filter((metric) => !shown.includes(metric) && func.total[metric]);
   if (others.length === 0) return null;
   const cells = others.flatMap((metric) => [
@@ -125,6 +131,7 @@ function edgeValue(edge) {
   const flags = edge.flags | profile.functions[edge.callee].flags;
   if (profile.comparison) return formatChange(changeOf(edge.total), NEW, flags);
   if (total[metric] !== null) return formatMetric(edge.total[metric], metric, flags);
+  if (flags & Flag.WAIT) return `${formatMetric(edge.total[timeMetric], timeMetric, flags)} waiting`;
   return edge.total[cpuMetric] ? `${formatMetric(edge.total[cpuMetric], cpuMetric, 0)} CPU` : '–';
 }
 

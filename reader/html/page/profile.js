@@ -83,14 +83,15 @@
  * @property {number[]} duration
  * @property {number[]} function
  * @property {number[]} depth
- * @property {number[]} open the indexes of those that had not returned
+ * @property {[index: number, flags: number][]} flagged those with a CallFlag
  */
 
 /**
  * @typedef {object} Track one thread's history
  * @property {number} thread
  * @property {string} label
- * @property {number | null} since from when it lacks no call; null if it has only slow calls
+ * @property {number} since from when it lacks no call
+ * @property {number} until
  * @property {boolean} overwritten whether there were calls before that
  * @property {Calls} calls
  */
@@ -101,10 +102,13 @@
  * @property {number} func
  * @property {number} depth
  * @property {number} start
- * @property {number} duration
+ * @property {number} end of its last piece
+ * @property {number} duration of all its pieces
+ * @property {number | null} running at least
+ * @property {number | null} offCpu at least
  * @property {boolean} open
  * @property {boolean} truncated whether the first calls inside it were overwritten
- * @property {string} path
+ * @property {string | null} path
  */
 
 /**
@@ -124,8 +128,9 @@
  * @property {Listing[]} listings
  * @property {Group[]} groups
  * @property {Part[]} parts none if all threads share one
+ * @property {boolean} [hasTimeline] whether one was recorded, even if it is empty
  * @property {Track[]} tracks
- * @property {SlowCall[]} slowCalls slowest first
+ * @property {SlowCall[]} slowCalls
  */
 
 /** Bits of Func.flags and Tree.flags, as in reader/html/page.h. */
@@ -142,6 +147,9 @@ const Flag = Object.freeze({
   IMPORTED: 512,
 });
 
+/** As in reader/model/timeline.h. */
+const CallFlag = Object.freeze({ OPEN: 1, SET_ASIDE: 2, CONTINUED: 4 });
+
 /** A comparison's metrics. */
 const OLD = 0, NEW = 1, OLD_CALLS = 2, NEW_CALLS = 3;
 
@@ -155,6 +163,7 @@ const profile = {
 };
 
 const callsMetric = profile.metrics.findIndex((metric) => metric.key === 'calls');
+const timeMetric = profile.metrics.findIndex((metric) => metric.key === 'time');
 const cpuMetric = profile.metrics.findIndex((metric) => metric.key === 'cpu');
 
 /** The metrics that can give the graph its widths. */

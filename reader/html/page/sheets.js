@@ -22,7 +22,7 @@ function nameColumn() {
   return functionColumn('Function', 'text code', 0, (func) => func.fullName ?? func.name,
     (func) => element('span', '', nameElement(func.name), func.flags & Flag.OVERHEAD
       ? titled(element('span', 'muted', ' *'), 'The hooks in it cost more than its own code')
-      : null, func.flags & Flag.WAIT ? element('span', 'tag', 'wait') : null));
+      : null, func.flags & Flag.WAIT ? element('span', 'tag', 'waiting') : null));
 }
 
 /** @returns {Column} */
@@ -109,8 +109,7 @@ function comparisonColumns() {
   ];
 }
 
-/** Waits come after the work, however long they took.
- * @param {() => void} open @returns {Sheet} */
+/** @param {() => void} open @returns {Sheet} */
 function functionSheet(open) {
   return {
     title: 'Functions',
@@ -122,7 +121,6 @@ function functionSheet(open) {
       return (row) => byName(functions[row]) || (!comparison && byPlace(placeOf(functions[row])));
     },
     sort: profile.comparison ? '-Self change' : '-Self',
-    sinks: (row) => !profile.comparison && (profile.functions[row].flags & Flag.WAIT) !== 0,
     followsScope: true,
     choice: (row) => ({ selected: row }),
     open,

@@ -15,7 +15,7 @@
  * @property {string} sheet the table's title
  * @property {string} sort a column's label, after a minus if it descends; empty for the usual
  * @property {string} filter the table's
- * @property {number[] | null} span the timeline's first and last nanosecond; null for all
+ * @property {number[] | null} span the timeline's first and last nanosecond; null at first
  * @property {number} slow a slow call, or -1
  * @property {boolean} enlarged whether the graph has the whole window
  * @property {boolean} dark

@@ -21,7 +21,6 @@ const WIDEST_COLUMN = 260;
  * @property {() => Column[]} columns
  * @property {(query: string) => (row: number) => boolean} matcher for the filter
  * @property {string} [sort] the usual order, as in the state, if a column gives it
- * @property {(row: number) => boolean} [sinks] whether a row goes last in the usual order
  * @property {boolean} [followsScope] whether choosing a thread changes it
  * @property {string} [hint] what choosing a row does
  * @property {(row: number) => Partial<State> | null} choice what a row stands for
@@ -103,9 +102,7 @@ class Table {
     const { column, descending } = this.order();
     const rows = this.sheet.rows().filter(this.sheet.matcher(state.filter));
     if (!column) return rows;
-    const sinks = (/** @type {number} */ row) => Number(!state.sort && !!this.sheet.sinks?.(row));
-    return rows.sort((a, b) =>
-      sinks(a) - sinks(b) || compareCells(column.value(a), column.value(b), descending ? -1 : 1));
+    return rows.sort((a, b) => compareCells(column.value(a), column.value(b), descending ? -1 : 1));
   }
 
   render() {

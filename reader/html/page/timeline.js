@@ -11,7 +11,7 @@ class Timeline {
     this.viewport = byId('timeline');
     this.painter = new TrackPainter(/** @type {HTMLCanvasElement} */ (byId('timeline-canvas')));
     this.allLanes = this.lanes = profile.tracks.map(laneOf);
-    this.whole = [0, 1];
+    this.whole = this.usual = [0, 1];
     /** @type {Call | null} */
     this.current = null;
     /** @type {Call | null} */
@@ -25,8 +25,6 @@ class Timeline {
     this.found = [];
     this.requestPaint = oncePerFrame(() => this.paint());
 
-    byId('no-timeline').hidden = this.lanes.length > 0;
-    byId('timeline-extent').hidden = this.lanes.length === 0;
     watch(['only'], () => this.chooseLanes());
     watch(['dark'], () => this.painter.recolour(distinctColours()));
     watch(['selected'], () => { this.selected = selectedFunctions(); });
@@ -62,11 +60,20 @@ class Timeline {
   }
 
   chooseLanes() {
-    const lanes = (this.lanes = this.allLanes.filter(({ track }) => threadIsChosen(track.thread)));
+    const lanes = (this.lanes = this.allLanes.filter(({ track, rows }) =>
+      rows.length > 0 && threadIsChosen(track.thread)));
     const first = lanes.reduce((least, lane) => Math.min(least, lane.first), lanes[0]?.first ?? 0);
     const last = lanes.reduce((most, lane) => Math.max(most, lane.last), first);
-    const margin = Math.max((last - first) / 70, SHORTEST_SPAN); // for the tips of open calls
+    // Hours of `main` must not squeeze the seconds whose calls were kept.
+    const recent = lanes.reduce((least, { track: { overwritten, since, until } }) =>
+      (overwritten && since < until ? Math.min(least, since) : least), Infinity);
+    const start = recent < last ? Math.max(first, recent - (last - recent) * SPAN_MARGIN) : first;
+    const margin = Math.max((last - start) / 70, SHORTEST_SPAN); // for the tips of open calls
     this.whole = [first, last + margin];
+    this.usual = [start, last + margin];
+    byId('no-timeline').hidden = !!profile.hasTimeline;
+    byId('no-calls').hidden = !profile.hasTimeline || lanes.length > 0;
+    byId('timeline-extent').hidden = lanes.length === 0;
     this.current = this.hovered = null;
     byId('timeline-extent').style.height = `max(100%, ${laneTop(lanes, null)}px)`;
   }
@@ -75,7 +82,7 @@ class Timeline {
   followSlowCall(changed) {
     if (state.view !== 'timeline') return;
     const slow = profile.slowCalls[state.slow];
-    const isFitted = slow && isSame(state.span, spanAround(slow.start, slow.duration));
+    const isFitted = slow && isSame(state.span, spanAround(slow.start, slow.end - slow.start));
     if (slow && (isFitted || changed.includes('slow'))) {
       const lane = this.allLanes[slow.track];
       if (!this.lanes.includes(lane)) return;
@@ -90,7 +97,7 @@ class Timeline {
   /** @returns {TimeScene} */
   scene() {
     const { lanes, matched, selected, hovered, current } = this;
-    const [left, right] = state.span ?? this.whole, scroll = this.viewport.scrollTop;
+    const [left, right] = state.span ?? this.usual, scroll = this.viewport.scrollTop;
     return { lanes, left, right, scroll, matched, selected, outlined: [hovered, current] };
   }
 
@@ -101,8 +108,9 @@ class Timeline {
   /** Shows that stretch of time, as far as there is any. @param {number} left @param {number} length */
   show(left, length) {
     const [first, last] = this.whole;
-    const from = Math.round(clamp(left, first, last - length));
-    choose({ span: length >= last - first ? null : [from, from + Math.round(length)] });
+    const shown = Math.min(length, last - first), from = clamp(left, first, last - shown);
+    const span = [from, from + shown].map(Math.round);
+    choose({ span: isSame(span, this.usual.map(Math.round)) ? null : span });
     this.hover(null);
   }
 

@@ -29,6 +29,11 @@ function laneTop(lanes, lane) {
     .reduce((top, each) => top + laneHeight(each), RULER_HEIGHT);
 }
 
+/** @param {Row} row @param {number} at @returns {boolean} */
+function isStillOpen(row, at) {
+  return ((row.flags.get(at) ?? 0) & CallFlag.OPEN) !== 0;
+}
+
 class TrackPainter extends Surface {
   /** @param {TimeScene} scene @param {number} time @returns {number} */
   xOf({ left, right }, time) {
@@ -91,8 +96,8 @@ class TrackPainter extends Surface {
   /** @param {TimeScene} scene @param {Lane} lane @param {number} top */
   paintLane(scene, lane, top) {
     const { pen } = this, { since, overwritten } = lane.track, rowsTop = top + TITLE_HEIGHT;
-    if (overwritten || since === null) {
-      const end = since === null ? this.width : clamp(this.xOf(scene, since), 0, this.width);
+    if (overwritten) {
+      const end = clamp(this.xOf(scene, since), 0, this.width);
       pen.globalAlpha = 0.4;
       pen.fillStyle = this.hatch;
       pen.fillRect(0, rowsTop, end, lane.rows.length * ROW_HEIGHT);
@@ -114,7 +119,7 @@ class TrackPainter extends Surface {
     pen.fillStyle = palette().text;
     pen.fillText(label, 0, middle + 1);
     pen.fillStyle = palette().faint;
-    pen.fillText(describeReach(lane), pen.measureText(label).width + 14, middle + 1);
+    pen.fillText(describeReach(lane.track), pen.measureText(label).width + 14, middle + 1);
   }
 
   /** @param {TimeScene} scene @param {Row} row @param {number} y */
@@ -136,7 +141,7 @@ class TrackPainter extends Surface {
     while (row.start[at] < scene.right) {
       const x = Math.max(0, this.xOf(scene, row.start[at]));
       const end = Math.min(this.width + OPEN_TIP, this.xOf(scene, row.end[at]));
-      if (end - x >= NARROWEST_CALL || row.open.has(at)) {
+      if (end - x >= NARROWEST_CALL || isStillOpen(row, at)) {
         this.paintCall(scene, row, at++, x, y, Math.max(1, end - x));
         continue;
       }
@@ -155,7 +160,7 @@ class TrackPainter extends Surface {
   /** @param {TimeScene} scene @param {Row} row @param {number} at
    * @param {number} x @param {number} y @param {number} width */
   paintCall(scene, row, at, x, y, width) {
-    const { pen } = this, isOpen = row.open.has(at), drawn = width > 3 ? width - 1 : width;
+    const { pen } = this, isOpen = isStillOpen(row, at), drawn = width > 3 ? width - 1 : width;
     const [fillColour, labelColour] = this.coloursOfFunction(row.func[at], scene.matched);
     this.paintBox(fillColour, x, y, drawn);
     if (isOpen) {

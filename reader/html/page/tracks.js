@@ -4,20 +4,20 @@ const SPAN_MARGIN = 0.08; // of a call's duration, on each side of it
 const SHORTEST_SPAN = 200; // nanoseconds
 
 /** One thread's calls at one depth, by rising start.
- * @typedef {{start: number[], end: number[], func: number[], open: Set<number>,
+ * @typedef {{start: number[], end: number[], func: number[], flags: Map<number, number>,
  *   parts: Map<string, {wanted: boolean[], row: Row}>}} Row */
 /** @typedef {{track: Track, rows: Row[], first: number, last: number}} Lane */
 /** @typedef {{lane: Lane, depth: number, index: number}} Call */
 
 /** @returns {Row} */
 function emptyRow() {
-  return { start: [], end: [], func: [], open: new Set(), parts: new Map() };
+  return { start: [], end: [], func: [], flags: new Map(), parts: new Map() };
 }
 
 /** @param {Row} row @param {number} start @param {number} end @param {number} func
- * @param {boolean} isOpen */
-function addCall(row, start, end, func, isOpen) {
-  if (isOpen) row.open.add(row.start.length);
+ * @param {number} flags */
+function addCall(row, start, end, func, flags) {
+  if (flags) row.flags.set(row.start.length, flags);
   row.start.push(start);
   row.end.push(end);
   row.func.push(func);
@@ -29,7 +29,7 @@ function partOfRow(row, purpose, wanted) {
   const known = row.parts.get(purpose), part = emptyRow();
   if (known?.wanted === wanted) return known.row;
   row.func.forEach((func, at) => {
-    if (wanted[func]) addCall(part, row.start[at], row.end[at], func, row.open.has(at));
+    if (wanted[func]) addCall(part, row.start[at], row.end[at], func, row.flags.get(at) ?? 0);
   });
   row.parts.set(purpose, { wanted, row: part });
   return part;
@@ -37,14 +37,14 @@ function partOfRow(row, purpose, wanted) {
 
 /** @param {Track} track @returns {Lane} */
 function laneOf(track) {
-  const { gap, duration, depth, function: func } = track.calls, open = new Set(track.calls.open);
+  const { gap, duration, depth, function: func } = track.calls, flags = new Map(track.calls.flagged);
   /** @type {Row[]} */
   const rows = [];
   let start = 0, last = 0;
   gap.forEach((since, at) => {
     while (rows.length <= depth[at]) rows.push(emptyRow());
     start += since;
-    addCall(rows[depth[at]], start, start + duration[at], func[at], open.has(at));
+    addCall(rows[depth[at]], start, start + duration[at], func[at], flags.get(at) ?? 0);
     last = Math.max(last, start + duration[at]);
   });
   return { track, rows, first: gap[0] ?? 0, last };
@@ -62,11 +62,11 @@ function firstAfter(times, time, from = 0) {
   return low;
 }
 
-/** @param {Call} call @returns {{func: number, start: number, duration: number, open: boolean}} */
+/** @param {Call} call @returns {{func: number, start: number, duration: number, flags: number}} */
 function factsOf({ lane, depth, index }) {
-  const { func, start, end, open } = lane.rows[depth];
+  const { func, start, end, flags } = lane.rows[depth];
   const duration = end[index] - start[index];
-  return { func: func[index], start: start[index], duration, open: open.has(index) };
+  return { func: func[index], start: start[index], duration, flags: flags.get(index) ?? 0 };
 }
 
 /** @param {Lane} lane @param {number} depth @param {number} time
@@ -112,22 +112,24 @@ function formatMoment(time, step) {
   return (time / 1000 ** rank).toFixed(decimals) + SCALES.ns?.suffixes[rank];
 }
 
-/** @param {Lane} lane @returns {string} how far back it reaches */
-function describeReach({ track, last }) {
-  if (track.since === null) return 'slow calls only';
-  if (!track.overwritten) return 'from its start';
-  return `the last ${formatValue(Math.max(0, last - track.since), 'ns')}; older calls were overwritten`;
+/** @param {Track} track @returns {string} how far back it reaches */
+function describeReach({ since, until, overwritten }) {
+  if (!overwritten) return 'all of its timed calls';
+  if (until <= since) return 'slow calls only';
+  return `reaches back ${formatValue(until - since, 'ns')}; older calls were overwritten`;
 }
 
 /** @param {Call} call @returns {Description} */
 function describeCall(call) {
-  const { func, start, duration, open } = factsOf(call);
+  const { func, start, duration, flags } = factsOf(call), open = (flags & CallFlag.OPEN) !== 0;
   const { label, since, overwritten } = call.lane.track;
   /** @type {[boolean, string][]} */
   const remarks = [
     [open, 'Still open: it had not returned when the profile ended.'],
+    [(flags & CallFlag.CONTINUED) !== 0, 'The call began before this piece of it.'],
+    [(flags & CallFlag.SET_ASIDE) !== 0, 'It was set aside here, by a coroutine’s switch or a pause.'],
     [(profile.functions[func].flags & Flag.WAIT) !== 0, 'A wait: the thread was blocked here.'],
-    [overwritten && start < (since ?? 0), 'It began before the oldest call that the thread kept.'],
+    [overwritten && start < since, 'Not all calls from that time were kept.'],
   ];
   return {
     func,

@@ -1,0 +1,171 @@
+/* The page's timeline: each thread's calls, and the slow ones. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "html/page.h"
+#include "print/stack.h"
+#include "print/text.h"
+
+/* More recent calls than this would make the page slow to open. */
+#define MOST_CALLS 1000000
+
+enum column { GAP, DURATION, FUNCTION, DEPTH, COLUMNS };
+
+/* The start of the first process, or of the first call if that is not known. */
+static uint64_t origin_of(const struct profile *profile)
+{
+    const struct timeline *timeline = &profile->timeline;
+    uint64_t origin = UINT64_MAX;
+
+    for (uint32_t id = 0; id < timeline->track_count; id++) {
+        const struct track *track = &timeline->tracks[id];
+        uint64_t start = profile->processes[profile->threads[track->thread].process].start_unix_ns;
+        if (track->boot_unix_ns && start > track->boot_unix_ns)
+            origin = least(origin, start - track->boot_unix_ns);
+        if (track->call_count)
+            origin = least(origin, track->calls[0].start_ns);
+    }
+    return origin;
+}
+
+/* The most calls that each track may keep. Short tracks leave their room to the long ones. */
+static uint32_t allowance_of(const struct timeline *timeline)
+{
+    uint32_t allowance = MOST_CALLS;
+
+    for (;; allowance -= allowance / 8 + 1) {
+        uint64_t count = 0;
+        for (uint32_t id = 0; id < timeline->track_count; id++)
+            count += least(timeline->tracks[id].call_count, allowance);
+        if (count <= MOST_CALLS)
+            return allowance;
+    }
+}
+
+/* Returns, by call, whether it is one of the latest, part of a slow call, or around either. */
+static bool *choose_calls(const struct timeline *timeline, uint32_t id, uint32_t first_recent)
+{
+    const struct track *track = &timeline->tracks[id];
+    bool *kept = allocate(track->call_count, sizeof *kept);
+
+    for (uint32_t i = 0; i < timeline->slow_call_count; i++) {
+        const struct slow_call *slow = &timeline->slow_calls[i];
+        if (slow->track != id)
+            continue;
+        kept[slow->call] = true;
+        for (struct inside at = inside_of(timeline, slow); inside_next(&at);)
+            kept[at.call - track->calls] = true;
+    }
+    for (uint32_t at = track->call_count, depth = 0; at--;) {
+        kept[at] |= at >= first_recent || track->calls[at].depth < depth;
+        if (kept[at])
+            depth = track->calls[at].depth;
+    }
+    return kept;
+}
+
+static void write_calls(struct json *json, const struct track *track, const bool *kept,
+                        uint64_t origin)
+{
+    static const char *const keys[COLUMNS] = {"gap", "duration", "function", "depth"};
+
+    json_object(json, "calls");
+    for (enum column column = 0; column < COLUMNS; column++) {
+        uint64_t last_start = origin;
+        json_array(json, keys[column]);
+        for (uint32_t at = 0; at < track->call_count; at++) {
+            const struct call *call = &track->calls[at];
+            if (!kept[at])
+                continue;
+            const uint64_t values[COLUMNS] = {minus(call->start_ns, last_start), call->total_ns,
+                                              call->function, call->depth};
+            json_number(json, NULL, values[column]);
+            last_start = greatest(last_start, call->start_ns);
+        }
+        json_array_end(json);
+    }
+    json_array(json, "flagged");
+    for (uint32_t at = 0, place = 0; at < track->call_count; place += kept[at++]) {
+        if (!kept[at] || !track->calls[at].flags)
+            continue;
+        json_array(json, NULL);
+        json_number(json, NULL, place);
+        json_number(json, NULL, track->calls[at].flags);
+        json_array_end(json);
+    }
+    json_array_end(json);
+    json_object_end(json);
+}
+
+/* Returns whether it left out any calls. */
+static bool write_track(const struct page *page, uint32_t id, uint32_t allowance, uint64_t origin)
+{
+    const struct timeline *timeline = &page->split->timeline;
+    const struct track *track = &timeline->tracks[id];
+    uint32_t first = (uint32_t)minus(track->call_count, greatest(allowance, 1));
+    uint64_t since = greatest(track->since_ns, first ? track->calls[first].start_ns : 0);
+    bool *kept = choose_calls(timeline, id, first);
+    char *label = page_thread_label(page->split, track->thread, track->tid);
+
+    json_object(page->json, NULL);
+    json_number(page->json, "thread", track->thread);
+    page_text(page, "label", label);
+    json_number(page->json, "since", minus(since, origin));
+    json_number(page->json, "until", minus(track->until_ns, origin));
+    json_boolean(page->json, "overwritten", !track->is_whole || first);
+    write_calls(page->json, track, kept, origin);
+    json_object_end(page->json);
+    free(label);
+    free(kept);
+    return first > 0;
+}
+
+static void write_slow_call(const struct page *page, const struct slow_call *slow, uint64_t origin)
+{
+    const struct track *track = &page->split->timeline.tracks[slow->track];
+    const struct call *first = &track->calls[slow->call], *last = first;
+    char *path =
+        slow->context == NO_ID ? NULL : path_text(page->split, page->options, slow->context);
+    struct json *json = page->json;
+
+    while (last->next != NO_ID)
+        last = &track->calls[last->next];
+    json_object(json, NULL);
+    json_number(json, "track", slow->track);
+    json_number(json, "func", first->function);
+    json_number(json, "depth", first->depth);
+    json_number(json, "start", minus(first->start_ns, origin));
+    json_number(json, "end", minus(plus(last->start_ns, last->total_ns), origin));
+    json_number(json, "duration", slow->total_ns);
+    json_number(json, "running", slow->running_ns);
+    json_number(json, "offCpu", slow->off_cpu_ns);
+    json_boolean(json, "open", slow->flags & SLOW_OPEN);
+    json_boolean(json, "truncated", slow->flags & SLOW_TRUNCATED);
+    page_text(page, "path", path);
+    json_object_end(json);
+    free(path);
+}
+
+void page_write_timeline(struct page *page)
+{
+    const struct timeline *timeline = &page->split->timeline;
+    uint64_t origin = origin_of(page->split);
+    uint32_t allowance = allowance_of(timeline);
+    bool is_cut = false;
+
+    json_boolean(page->json, "hasTimeline", timeline->recorded);
+    json_array(page->json, "tracks");
+    for (uint32_t id = 0; id < timeline->track_count; id++)
+        is_cut |= write_track(page, id, allowance, origin);
+    json_array_end(page->json);
+    json_array(page->json, "slowCalls");
+    for (uint32_t i = 0; i < timeline->slow_call_count; i++)
+        write_slow_call(page, &timeline->slow_calls[i], origin);
+    json_array_end(page->json);
+    if (is_cut)
+        notes_add(&page->notes,
+                  format_text("The timeline shows the slow calls, and each thread's latest %s "
+                              "calls. --format trace writes all.",
+                              human(allowance, UNIT_COUNT).text));
+}
