@@ -98,6 +98,14 @@ static void sleep_until(struct window *window, uint64_t end_tick, const sigset_t
     }
 }
 
+static bool take_copy(const struct target *target, struct image *image)
+{
+    if (!target_copy(target, image))
+        return false;
+    subtract_prepare(image, target->pid);
+    return true;
+}
+
 static bool take_copies(struct window *window)
 {
     const struct target *target = &window->target;
@@ -106,7 +114,7 @@ static bool take_copies(struct window *window)
     struct hold hold;
 
     window->was_paused = target_is_paused(target);
-    if (!target_copy(target, &window->before))
+    if (!take_copy(target, &window->before))
         return false;
     uint64_t end_tick = window->before.tick + (uint64_t)(window->seconds * (double)second);
     if (!hold_begin(&hold, target, end_tick))
@@ -115,11 +123,11 @@ static bool take_copies(struct window *window)
     window->was_answered = target_await(target, hold.request, 0);
     hold_end(&hold);
     if (!window->was_paused)
-        return target_copy(target, &window->after);
+        return take_copy(target, &window->after);
     /* Once it has paused again, the copy is of one moment. */
     end_tick = target_now(target);
     target_await(target, hold.request, window->was_answered ? PATIENCE_MS : 0);
-    if (!target_copy(target, &window->after))
+    if (!take_copy(target, &window->after))
         return false;
     window->after.tick = end_tick;
     return true;

@@ -41,6 +41,7 @@ static void settle(struct copy *copy)
             thread->suspended_tick = copy->tick;
         }
     }
+    settle_waits(copy);
 }
 
 static void subtract_context(struct kprf_context *now, const struct kprf_context *then)

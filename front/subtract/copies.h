@@ -52,9 +52,13 @@ static inline void *earlier(struct copies *copies, const struct cursor *at)
         if (earlier(copies, &at))                                                          \
     subtract(changeable(&at), earlier(copies, &at))
 
+/* Gives the time of unfinished waits to their records, once the contexts are settled. */
+void settle_waits(struct copy *copy);
+
 /* Each of these leaves the difference in `after`. They run in this order. */
 void subtract_calls(struct copies *copies);
 void subtract_durations(struct copies *copies);
+void subtract_waits(struct copies *copies);
 void subtract_sums(struct copies *copies);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "kprf_format/remote.h"
 #include "kprf_format/timeline.h"
+#include "kprf_format/waits.h"
 #include "load/image.h"
 #include "subtract/copies.h"
 
@@ -19,6 +20,9 @@ static const struct {
     {KPRF_SECTION_COUNTS, sizeof(kprf_count)},
     {KPRF_SECTIONS_NOTICES, 0},
     {KPRF_SECTIONS_SAMPLES, 0},
+    {KPRF_SECTION_WAIT_SUMMARY, 0},
+    {KPRF_SECTION_WAITS, offsetof(struct kprf_wait, writer_state)},
+    {KPRF_SECTION_LIVES, sizeof(struct kprf_life)},
     {KPRF_SECTION_TIMELINE, sizeof(struct kprf_timeline)},
     {KPRF_SECTION_RINGS, 0},
     {KPRF_SECTION_RING_EVENTS, 0},
@@ -144,6 +148,7 @@ static double subtract(struct copies *copies, const struct image *after)
     refine_rate(process);
     subtract_calls(copies);
     subtract_durations(copies);
+    subtract_waits(copies);
     subtract_sums(copies);
     subtract_process(copies, start, paused);
     return share_of(length, process->ticks_per_second);

@@ -116,6 +116,21 @@ bool proc_read(int32_t pid, struct proc_status *status)
     return true;
 }
 
+bool proc_read_life(int32_t pid, int32_t tid, struct kprf_life_times *times)
+{
+    char *line = read_text(format_text("/proc/%d/task/%d/schedstat", pid, tid)), *rest;
+    struct timespec now;
+
+    if (!line)
+        return false;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    times->elapsed_ns = timespec_ns(now);
+    times->running_ns = strtoull(line, &rest, 10);
+    times->preempted_ns = strtoull(rest, NULL, 10);
+    free(line);
+    return true;
+}
+
 int32_t proc_program_of_run(int32_t pid)
 {
     char *name = read_text(format_text("/proc/%d/comm", pid));

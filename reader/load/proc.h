@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kprf_format/waits.h"
+
 struct proc_status {
     uint64_t birth; /* as in struct kprf_process */
     uint64_t user_ns, system_ns;
@@ -21,6 +23,9 @@ bool proc_read(int32_t pid, struct proc_status *status);
 
 /* The kernel's letter, such as R for running; 0 if there is no such thread. */
 char proc_thread_state(int32_t pid, int32_t tid);
+
+/* A thread's figures now, as in the mark of a struct kprf_life. */
+bool proc_read_life(int32_t pid, int32_t tid, struct kprf_life_times *times);
 
 /* If the process is `kprf run`, the program that it runs. Otherwise the same pid. */
 int32_t proc_program_of_run(int32_t pid);

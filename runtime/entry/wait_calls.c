@@ -12,7 +12,7 @@
 #include "entry/wait_list.h"
 #include "features/blocking.h"
 #include "features/descriptors.h"
-#include "record/feature.h"
+#include "features/remote.h"
 
 #define PARAMETERS long a, long b, long c, long d, long e, long f
 #define ARGUMENTS a, b, c, d, e, f
@@ -28,7 +28,7 @@ INLINE long wait_in_frame(const struct blocking_call *call, PARAMETERS)
     hooks_enter(function, __builtin_return_address(0));
     blocking_begin(&blocked, call, arguments, SITE(), (uintptr_t)function);
     long result = call->real(ARGUMENTS);
-    features_answer();
+    remote_after_wait();
     hooks_exit(function, __builtin_return_address(0));
     blocking_end(&blocked, call, arguments, result);
     return result;
@@ -145,7 +145,7 @@ static long wait_syscall(long number, PARAMETERS)
     hooks_enter((void *)wait_syscall, __builtin_return_address(0));
     blocking_begin(&blocked, call, (const long[]){a}, SITE(), (uintptr_t)wait_syscall);
     long result = real(number, ARGUMENTS);
-    features_answer();
+    remote_after_wait();
     hooks_exit((void *)wait_syscall, __builtin_return_address(0));
     blocking_end(&blocked, call, (const long[]){a}, result);
     return result;

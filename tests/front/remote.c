@@ -28,7 +28,8 @@ static const char *with_server(const char *launch, const char *script)
                     launch, script);
 }
 
-static const char *const modes[] = {"KPRF_MODE=exact", "KPRF_MODE=count", "KPRF_MODE=light"};
+static const char *const modes[] = {"KPRF_MODE=exact", "KPRF_MODE=count",
+                                    "KPRF_MODE=light KPRF_WAITS=1"};
 
 Test(front_remote, start_stop_and_reset_reach_a_sleeping_process)
 {
@@ -73,8 +74,8 @@ Test(front_remote, a_window_has_only_its_own_calls_times_and_percentiles)
     with_server("KPRF_SAMPLE_HZ=1000 KPRF_COUNTERS=page-faults",
                 "ask 'q 5000'; ask 't 300'; sleep 0.3; begin 100; ask 's 10'; finish; "
                 "begin 100 quick.kPrf2; ask 'q 100'; ask j; finish");
-    yajl_val slow = report_of("-c all w.kPrf2"), quick = report_of("-c all quick.kPrf2");
-    int64_t elapsed = json_int(json_item(slow, "processes", 0), "elapsed_ns");
+    yajl_val slow = report_of("w.kPrf2"), quick = report_of("quick.kPrf2");
+    int64_t elapsed = json_int(report_of("w.kPrf2"), "elapsed_ns");
 
     expect_number(calls_of(slow, "request"), 10);
     expect_number(calls_of(slow, "step"), 30);
@@ -162,4 +163,25 @@ Test(front_remote, another_user_cannot_ask)
     expect_contains(with_server("", "cp $PREFIX/bin/kprf .; chmod 666 live.kPrf2; " AS_NOBODY
                                     "./kprf stop $pid 2>&1 || true; ask 'q 5'; calls live.kPrf2"),
                     "name its profile instead\n5\n");
+}
+
+Test(front_remote, a_window_has_only_its_own_waits_lives_and_slow_calls)
+{
+    with_server("KPRF_WAITS=1 KPRF_SLOW=15ms KPRF_TIMELINE=64K",
+                "ask 's 4'; ask 't 1'; sleep 1; begin 100; ask 's 3'; finish");
+    yajl_val waits = report_of("waits w.kPrf2"), threads = report_of("threads w.kPrf2");
+    int64_t elapsed = json_int(report_of("w.kPrf2"), "elapsed_ns");
+    int64_t most = elapsed + elapsed / 100, sleeps = 0;
+
+    for (size_t i = 0; i < json_length(waits, "waits"); i++) {
+        yajl_val wait = json_item(waits, "waits", i);
+        expect_between(json_int(wait, "total_ns"), json_int(wait, "max_ns"), most);
+        if (strcmp(json_text(wait, "call"), "usleep") == 0)
+            sleeps += json_int(wait, "count");
+    }
+    expect_number(sleeps, 3);
+    expect_between(json_sum(waits, "waits", "total_ns"), elapsed, 2 * most);
+    expect_between(json_sum(threads, "threads", "blocked_ns"), 60e6, 2 * elapsed + 900000000);
+    cr_expect_str_eq(
+        must_run("kprf report -f trace w.kPrf2 | grep -o '\"name\": *\"request\"' | wc -l"), "3\n");
 }
