@@ -1,4 +1,4 @@
-/* The page's plain tables: threads, open stacks, waits, modules and processes. */
+/* The page's plain tables: threads, open stacks, modules and processes. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -90,6 +90,7 @@ void page_write_tree(struct page *page);
 void page_write_functions(const struct page *page);
 void page_write_listings(const struct page *page);
 void page_write_groups(const struct page *page);
+void page_write_waits(const struct page *page);
 void page_write_timeline(struct page *page);
 
 /* Writes a function's `latency`, if it has one. */

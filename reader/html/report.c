@@ -85,6 +85,7 @@ enum status format_html(const struct profile *profile, const struct options *opt
     page_write_heading(&page);
     page_write_listings(&page);
     page_write_groups(&page);
+    page_write_waits(&page);
     page_write_timeline(&page);
     page_end(&page);
     free(title);

@@ -78,3 +78,14 @@ Test(reader_html, searches_filters_and_keeps_its_view)
     must_run("kprf-report --metric calls -o report.html p.kPrf2");
     browse("finding.js");
 }
+
+Test(reader_html, shows_the_timeline_waits_and_counted_functions)
+{
+    must_run("kprf-cc gcc -O2 -g $ROOT/tests/programs/page_server.c -o prog");
+    must_run("KPRF_FILE=p.kPrf2 KPRF_TIMELINE=5M KPRF_SLOW=250ms KPRF_TIME=request KPRF_WAITS=1 "
+             "./prog 150000; kprf-report -o report.html p.kPrf2");
+    must_run("kprf-report slow -o slow.json p.kPrf2 && kprf-report waits -o waits.json p.kPrf2");
+    must_run("KPRF_FILE=p.kPrf2 KPRF_MODE=light KPRF_LIGHT_AFTER=20 ./prog 2000000; "
+             "kprf-report -o light.html p.kPrf2 && kprf-report -o light.json p.kPrf2");
+    browse("timeline.js");
+}

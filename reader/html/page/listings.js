@@ -1,10 +1,15 @@
-// The other tables: those that the C code lists, such as threads and waits, and the slow calls.
+// The other tables: those that the C code lists, such as threads and modules, and the slow calls.
 
 /** @param {Cell} cell @param {Heading} heading @returns {string} */
 function formatCell(cell, { unit, estimated }) {
   if (typeof cell === 'string') return cell;
   if (cell !== null && unit === 'count') return formatExact(cell);
   return (cell && estimated ? '~' : '') + formatValue(cell, unit);
+}
+
+/** @param {Record<string, Unit>} units by label @returns {Heading[]} */
+function headingsOf(units) {
+  return Object.entries(units).map(([label, unit]) => ({ label, unit, estimated: false }));
 }
 
 /** @param {Listing} listing @returns {Sheet} without the columns that have no values */
@@ -50,10 +55,10 @@ function slowCallSheet() {
   const { slowCalls, tracks } = profile;
   const listing = listingSheet({
     title: 'Slow calls',
-    columns: /** @type {[string, Unit][]} */ ([
-      ['Function', 'text'], ['Took', 'ns'], ['Running ≥', 'ns'], ['Off CPU ≥', 'ns'],
-      ['Started at', 'ns'], ['Thread', 'text'], ['Note', 'text'], ['Path', 'path'],
-    ]).map(([label, unit]) => ({ label, unit, estimated: false })),
+    columns: headingsOf({
+      Function: 'text', Took: 'ns', 'Running ≥': 'ns', 'Off CPU ≥': 'ns', 'Started at': 'ns',
+      Thread: 'text', Note: 'text', Path: 'path',
+    }),
     rows: slowCalls.map(({ func, duration, running, offCpu, start, track, open, truncated, path }) => ({
       cells: [nameOf(func), duration, running, offCpu, start, tracks[track].label.replace(/^thread /, ''),
         [open && 'still open', truncated && 'start overwritten'].filter(Boolean).join(', ') || null,

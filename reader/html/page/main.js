@@ -152,6 +152,7 @@ function start() {
   const step = (direction) => (state.view === 'graph' ? search : timeline).step(direction);
   new Table([
     functionSheet(() => (state.view === 'graph' ? graph : timeline).openSelected()),
+    ...(profile.waits.length > 0 ? [waitSheet()] : []),
     ...(profile.slowCalls.length > 0 ? [slowCallSheet()] : []),
     ...profile.listings.filter(({ rows }) => rows.length > 0).map(listingSheet),
   ]);

@@ -78,6 +78,20 @@
  */
 
 /**
+ * @typedef {object} Wait calls of one libc function, for one object, behind one holder
+ * @property {number} thread
+ * @property {number} call a function, as are the next two
+ * @property {number | null} waiter
+ * @property {number | null} holder
+ * @property {string | null} kind
+ * @property {string | null} object
+ * @property {number} count
+ * @property {number} total nanoseconds
+ * @property {number} max
+ * @property {number} open how many had not returned
+ */
+
+/**
  * @typedef {object} Calls timed calls as columns, by rising start
  * @property {number[]} gap nanoseconds since the start of the one before
  * @property {number[]} duration
@@ -128,6 +142,7 @@
  * @property {Listing[]} listings
  * @property {Group[]} groups
  * @property {Part[]} parts none if all threads share one
+ * @property {Wait[]} waits
  * @property {boolean} [hasTimeline] whether one was recorded, even if it is empty
  * @property {Track[]} tracks
  * @property {SlowCall[]} slowCalls
@@ -158,7 +173,7 @@ const PRUNED = -1, ROOT = -2, NO_FUNCTION = -3;
 
 /** @type {Profile} */
 const profile = {
-  listings: [], groups: [], parts: [], tracks: [], slowCalls: [], // a comparison has none
+  listings: [], groups: [], parts: [], waits: [], tracks: [], slowCalls: [], // a comparison has none
   ...JSON.parse(document.getElementById('profile')?.textContent ?? ''),
 };
 

@@ -1,0 +1,38 @@
+/* The page's waits. They stay apart by thread, so that the page can narrow their table. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "html/page.h"
+
+static void write_function(struct json *json, const char *key, uint32_t id)
+{
+    json_number(json, key, id == NO_ID ? NOT_MEASURED : id);
+}
+
+void page_write_waits(const struct page *page)
+{
+    const struct profile *profile = page->split;
+    uint32_t *thread_of_tree = allocate(profile->tree_count, sizeof *thread_of_tree);
+    struct json *json = page->json;
+
+    for (uint32_t id = 0; id < profile->thread_count; id++)
+        thread_of_tree[profile->threads[id].tree] = id;
+    json_array(json, "waits");
+    for (uint32_t i = 0; i < profile->waits.count; i++) {
+        const struct wait *wait = &profile->waits.items[i];
+        json_object(json, NULL);
+        json_number(json, "thread", thread_of_tree[wait->tree]);
+        write_function(json, "call", wait->call);
+        write_function(json, "waiter", wait->waiter);
+        write_function(json, "holder", wait->holder);
+        json_string(json, "kind", wait_kind_name(wait->kind));
+        page_text(page, "object", wait->object);
+        json_number(json, "count", wait->count);
+        json_number(json, "total", wait->total_ns);
+        json_number(json, "max", wait->max_ns);
+        json_number(json, "open", wait->open_count);
+        json_object_end(json);
+    }
+    json_array_end(json);
+    free(thread_of_tree);
+}
