@@ -17,8 +17,11 @@ SHARED_HOOKS := $(ARCHIVE_HOOKS:%.o=%-shared.o)
 RUNTIME_FLAGS := -Iruntime -fPIC -fvisibility=hidden -fno-plt -fno-lto -fno-strict-aliasing \
 	-fno-stack-protector -fasynchronous-unwind-tables -U_FORTIFY_SOURCE
 IS_X86 := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
+# The linker marks a program for IBT, shadow stacks or BTI only if all its objects are.
+RUNTIME_FLAGS += $(if $(IS_X86),-fcf-protection=full,-mbranch-protection=standard)
 $(ARCHIVE_HOOKS) $(SHARED_HOOKS): RUNTIME_FLAGS += -O2 -foptimize-sibling-calls -mgeneral-regs-only
 $(RUNTIME_OBJ)/entry/calibrate.o: RUNTIME_FLAGS += -O2 $(if $(IS_X86),-mno-red-zone)
+$(RUNTIME_OBJ)/entry/wrap_system.o: RUNTIME_FLAGS += -O2 -foptimize-sibling-calls
 $(RUNTIME_OBJ)/base/system.o: RUNTIME_FLAGS += -fno-builtin
 
 RUNTIME_FILES := $(addprefix $(BUILD)/,lib/libkprf.a lib/libkprf.so lib/libkprf-alloc.so \

@@ -1,6 +1,8 @@
 #include "base/clock.h"
 
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -18,7 +20,11 @@ uint64_t clock_ns(clockid_t id)
 {
     struct timespec now = {0};
 
-    clock_gettime(id, &now);
+    /* The vDSO serves these two. Any other clock is a system call, which has to be our own. */
+    if (id == CLOCK_MONOTONIC || id == CLOCK_REALTIME)
+        clock_gettime(id, &now);
+    else
+        syscall(SYS_clock_gettime, id, &now);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 

@@ -7,11 +7,12 @@
 #define CHUNK_SIZE ((size_t)128 * 1024)
 #define LARGEST_CLASS 15
 #define ADDRESS_SHARE 32
+#define STOCK_SIZE ((size_t)256 << 20)
 
 static struct {
     void *free_blocks[LARGEST_CLASS + 1];
-    char *spare;
-    size_t spare_size, mapped;
+    char *spare, *stock;
+    size_t spare_size, stock_size, mapped;
 } heap;
 
 uint64_t heap_address_share(void)
@@ -23,12 +24,37 @@ uint64_t heap_address_share(void)
     return limit.rlim_cur / ADDRESS_SHARE;
 }
 
+static void *map_anywhere(size_t size, int flags)
+{
+    void *pages =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void heap_stock_up(void)
+{
+    size_t size = MIN(STOCK_SIZE, heap_address_share()) & -(size_t)ARCH_LARGEST_PAGE;
+
+    if (!heap.stock && (heap.stock = map_anywhere(size, MAP_NORESERVE)))
+        heap.stock_size = size;
+}
+
+static void *take_from_stock(size_t size)
+{
+    size = ROUND_UP(size, ARCH_LARGEST_PAGE);
+    if (size > heap.stock_size)
+        return NULL;
+    heap.stock_size -= size;
+    return heap.stock + heap.stock_size;
+}
+
 static void *map_pages(size_t size)
 {
     if (heap.mapped + size > heap_address_share())
         return NULL;
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED)
+    void *pages = map_anywhere(size, 0);
+    if (!pages && !(pages = take_from_stock(size)))
         return NULL;
     heap.mapped += size;
     return pages;

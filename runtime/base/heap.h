@@ -11,6 +11,9 @@ void heap_free(void *block, size_t size);
 void heap_retire(void *block, size_t size);
 char *heap_copy(const char *text);
 
+/* Sets address space aside, for when mmap will be forbidden. */
+void heap_stock_up(void);
+
 /* What RLIMIT_AS lets us take for each of the heap and the profile. Needs no lock. */
 uint64_t heap_address_share(void);
 

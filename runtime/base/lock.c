@@ -1,16 +1,24 @@
 #include "base/lock.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+#define WRITER (UINT32_C(1) << 30)
+#define SLEEPERS (UINT32_C(1) << 31)
+
+/* The number of readers, and those two bits. Not libc's lock, whose system calls we could not
+ * keep from a seccomp filter: without futex, this one spins. */
+static uint32_t lock;
 
 static THREAD_LOCAL struct {
     uint64_t signal_mask;
     int saved_errno, cancel_state;
     uint32_t shield_depth, lock_depth;
+    uint32_t share; /* what this thread has added to the lock */
+    bool has_mask;
 } held;
 
 static uint64_t signal_bit(int signal)
@@ -19,9 +27,9 @@ static uint64_t signal_bit(int signal)
 }
 
 /* The raw call, as glibc's would let its own cancellation signal through. */
-static void set_mask(const uint64_t *mask, uint64_t *old)
+static bool set_mask(const uint64_t *mask, uint64_t *old)
 {
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, mask, old, sizeof *mask);
+    return syscall(SYS_rt_sigprocmask, SIG_SETMASK, mask, old, sizeof *mask) == 0;
 }
 
 void shield_raise(void)
@@ -30,10 +38,11 @@ void shield_raise(void)
         held.shield_depth++;
         return;
     }
-    const uint64_t all = UINT64_MAX;
-    set_mask(&all, &held.signal_mask);
+    const uint64_t all = ~signal_bit(SIGBUS);
+    int saved_errno = errno;
+    held.has_mask = set_mask(&all, &held.signal_mask);
     held.shield_depth = 1;
-    held.saved_errno = errno;
+    held.saved_errno = saved_errno;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &held.cancel_state);
 }
 
@@ -43,14 +52,22 @@ void shield_lower(void)
         return;
     /* A handler may run, and overwrite `held`, as soon as the mask is back. */
     int cancel_state = held.cancel_state;
+    const uint64_t mask = held.signal_mask;
+    held.signal_mask = 0;
     errno = held.saved_errno;
-    set_mask(&held.signal_mask, NULL);
+    if (held.has_mask)
+        set_mask(&mask, NULL);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
 bool shield_is_up(void)
 {
     return held.shield_depth > 0;
+}
+
+bool shield_holds_signals(void)
+{
+    return held.has_mask;
 }
 
 bool shield_hides_blocked(int signal)
@@ -73,31 +90,50 @@ void shield_discard(int signal)
     errno = cause;
 }
 
-void lock_read(void)
+static bool replace_lock(uint32_t seen, uint32_t wanted)
+{
+    return __atomic_compare_exchange_n(&lock, &seen, wanted, false, __ATOMIC_ACQUIRE,
+                                       __ATOMIC_RELAXED);
+}
+
+/* A release wakes one sleeper. That one cannot know of the others, so it sets the bit again. */
+static void acquire(uint32_t share, uint32_t obstacles)
 {
     shield_raise();
-    if (held.lock_depth++ == 0)
-        pthread_rwlock_rdlock(&lock);
+    if (held.lock_depth++ > 0)
+        return;
+    held.share = share;
+    for (uint32_t sleepers = 0;;) {
+        uint32_t seen = load_relaxed(&lock);
+        if (!(seen & obstacles) && replace_lock(seen, (seen + share) | sleepers))
+            return;
+        if (seen & obstacles && replace_lock(seen, seen | SLEEPERS)) {
+            syscall(SYS_futex, &lock, FUTEX_WAIT_PRIVATE, seen | SLEEPERS, NULL);
+            sleepers = SLEEPERS;
+        }
+    }
+}
+
+void lock_read(void)
+{
+    acquire(1, WRITER);
 }
 
 void lock_write(void)
 {
-    shield_raise();
-    if (held.lock_depth++ == 0)
-        pthread_rwlock_wrlock(&lock);
+    acquire(WRITER, ~SLEEPERS);
 }
 
 void lock_release(void)
 {
-    if (--held.lock_depth == 0)
-        pthread_rwlock_unlock(&lock);
+    if (--held.lock_depth == 0 &&
+        __atomic_sub_fetch(&lock, held.share, __ATOMIC_RELEASE) == SLEEPERS &&
+        replace_lock(SLEEPERS, 0))
+        syscall(SYS_futex, &lock, FUTEX_WAKE_PRIVATE, 1);
     shield_lower();
 }
 
 bool lock_recover(void)
 {
-    bool was_free = pthread_rwlock_trywrlock(&lock) == 0;
-
-    pthread_rwlock_init(&lock, NULL);
-    return was_free;
+    return !(__atomic_exchange_n(&lock, 0, __ATOMIC_RELAXED) & WRITER);
 }

@@ -7,10 +7,12 @@
 
 /* Until the matching shield_lower(), this thread takes no signal and cannot be cancelled,
  * and hooks that fire (the program may have replaced a libc function) are ignored.
- * errno comes back as it was. */
+ * errno comes back as it was. SIGBUS stays open: see features/faults.h. */
 void shield_raise(void);
 void shield_lower(void);
 bool shield_is_up(void);
+/* False if a seccomp filter kept the shield from changing the mask. */
+bool shield_holds_signals(void);
 /* Edit the signal mask that comes back when the shield is lowered. */
 bool shield_hides_blocked(int signal);
 void shield_unblock_later(int signal);
@@ -22,7 +24,7 @@ void lock_read(void);
 void lock_write(void);
 void lock_release(void);
 
-/* In a forked child. False if another thread held the lock, so that what it guards may be
+/* In a forked child. False if another thread held the write lock, so that what it guards may be
  * half changed. */
 bool lock_recover(void);
 

@@ -8,7 +8,8 @@
 #include "base/lock.h"
 #include "base/text.h"
 
-#pragma weak strerrordesc_np
+/* Headers before glibc 2.32 lack it. NOLINTNEXTLINE(readability-redundant-declaration) */
+__attribute__((weak)) const char *strerrordesc_np(int error);
 
 static struct stat first_stderr;
 static THREAD_LOCAL const char *last_failure;
@@ -28,10 +29,10 @@ static bool stderr_is_unchanged(void)
 
 void message_say(const char *format, ...)
 {
-    static char line[1024];
+    char line[1024];
     va_list arguments;
 
-    lock_write();
+    shield_raise();
     text_format(line, sizeof line, "kprf: ");
     va_start(arguments, format);
     text_append_list(line, sizeof line - 1, format, arguments);
@@ -44,7 +45,7 @@ void message_say(const char *format, ...)
     if (stderr_is_unchanged() && write(STDERR_FILENO, line, length) < 0 &&
         (errno == EPIPE || errno == EFBIG))
         shield_discard(errno == EPIPE ? SIGPIPE : SIGXFSZ);
-    lock_release();
+    shield_lower();
 }
 
 const char *message_cause(int error)

@@ -7,7 +7,7 @@
 /* Notes which file standard error is: a daemon may reuse its number for data. */
 void message_start(void);
 
-/* One line on standard error, with text_append's formats. Takes the lock. */
+/* One line on standard error, with text_append's formats. Signal handlers may call it. */
 __attribute__((format(printf, 1, 2))) void message_say(const char *format, ...);
 
 /* As strerror, without the locale or malloc. */

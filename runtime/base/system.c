@@ -2,15 +2,17 @@
  * its own, or to instrument its own `memcpy`, and we must never call those. These definitions
  * are hidden, so they serve the runtime's calls and no others. libc's headers stay out, as
  * one prototype fits all system calls. */
+#include "base/system.h"
+
 #include <errno.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
-enum { CURRENT_DIRECTORY = -100, NO_FOLLOW = 0x100, LARGEST_ERROR = 4095 };
+#include "base/sandbox.h"
 
-long syscall(long number, long a, long b, long c, long d, long e, long f)
+enum { CURRENT_DIRECTORY = -100, NO_FOLLOW = 0x100, EMPTY_PATH = 0x1000, LARGEST_ERROR = 4095 };
+
+long system_call(long number, long a, long b, long c, long d, long e, long f)
 {
 #ifdef __x86_64__
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
@@ -35,6 +37,25 @@ long syscall(long number, long a, long b, long c, long d, long e, long f)
     return -1;
 }
 
+long syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    if (sandbox_allows(number, (const long[]){a, b, c, d, e, f}))
+        return system_call(number, a, b, c, d, e, f);
+    errno = EPERM;
+    return -1;
+}
+
+/* The kernel reads the new mask before it finds that `how` makes no sense. */
+enum readability system_reads(const void *address)
+{
+    if (!address)
+        return UNREADABLE;
+    syscall(SYS_rt_sigprocmask, -1, (long)address, 0, sizeof(uint64_t), 0, 0);
+    if (errno == EINVAL)
+        return READABLE;
+    return errno == EFAULT ? UNREADABLE : PERHAPS_READABLE;
+}
+
 #define DEFINE(name, ...)                                     \
     long name(long a, long b, long c, long d, long e, long f) \
     {                                                         \
@@ -45,7 +66,6 @@ long syscall(long number, long a, long b, long c, long d, long e, long f)
 
 DIRECT(close)
 DIRECT(fcntl)
-DIRECT(fstat)
 DIRECT(ftruncate)
 DIRECT(getpid)
 DIRECT(getppid)
@@ -73,6 +93,16 @@ DEFINE(unlink, SYS_unlinkat, CURRENT_DIRECTORY, a, 0, 0, 0, 0)
 DEFINE(readlink, SYS_readlinkat, CURRENT_DIRECTORY, a, b, c, 0, 0)
 DEFINE(rename, SYS_renameat, CURRENT_DIRECTORY, a, CURRENT_DIRECTORY, b, 0, 0)
 DEFINE(raise, SYS_tkill, syscall(SYS_gettid, 0, 0, 0, 0, 0, 0), a, 0, 0, 0, 0)
+
+/* A filter allows whichever of the two calls its author's libc made. */
+long fstat(long file, long status)
+{
+    long result = syscall(SYS_fstat, file, status, 0, 0, 0, 0);
+
+    if (result == 0 || errno != EPERM)
+        return result;
+    return syscall(SYS_newfstatat, file, (long)"", status, EMPTY_PATH, 0, 0);
+}
 
 char *getcwd(char *path, size_t size)
 {

@@ -6,8 +6,10 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/sandbox.h"
 #include "code/image.h"
 
 #ifndef MADV_POPULATE_WRITE
@@ -68,6 +70,9 @@ static int open_pages(uintptr_t address, size_t size)
     if (ARCH_CALL_PUSHES_RETURN && madvise((void *)start, opened.size, MADV_POPULATE_WRITE) == 0)
         return 0;
     opened.protection = protection_at(address);
+    const long closing[SYSTEM_ARGUMENTS] = {(long)start, (long)opened.size, opened.protection};
+    if (!sandbox_allows(SYS_mprotect, closing))
+        return EPERM;
     opened.start = (void *)start;
     if (mprotect(opened.start, opened.size, opened.protection | PROT_WRITE) == 0)
         return 0;

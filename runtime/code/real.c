@@ -1,9 +1,11 @@
 #include "code/real.h"
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
 #include <threads.h>
 
 #include "base/lock.h"
+#include "base/sandbox.h"
 #include "code/image.h"
 
 #define ONLY_IN_LIBC_A HIDDEN __attribute__((weak))
@@ -69,6 +71,13 @@ void real_resolve(void)
 
 int real_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
 {
+    const long arguments[SYSTEM_ARGUMENTS] = {signal, (long)action, (long)old, sizeof(uint64_t)};
+
+    if (!sandbox_allows(SYS_rt_sigaction, arguments)) {
+        if (old)
+            *old = (struct sigaction){0};
+        return -1;
+    }
     return real.is_resolved ? real.set_action(signal, action, old)
                             : __sigaction(signal, action, old);
 }

@@ -3,6 +3,8 @@
 
 /* clang-format off */
 #define FEATURES(ROW)  \
+    ROW(faults)        \
+    ROW(names)         \
     ROW(early)         \
     ROW(regions)       \
     ROW(hooks)         \

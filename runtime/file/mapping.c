@@ -13,6 +13,7 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "base/message.h"
+#include "base/system.h"
 #include "file/output.h"
 
 #ifndef MADV_POPULATE_WRITE
@@ -28,10 +29,13 @@
 struct mapping mapping;
 
 static struct {
-    bool is_shared, write_at_end;
+    bool is_shared, write_at_end, is_written, has_no_file;
     uint64_t mapped, reserved, file_size;
     struct stat identity;
 } backing;
+
+/* The first page of the parent's file. */
+static char *view;
 
 static uint64_t file_size_limit(void)
 {
@@ -48,25 +52,51 @@ static void lower_cap(uint64_t cap, enum kprf_limit cause)
     }
 }
 
+static char *map_at(void *address, uint64_t size, int flags, int file)
+{
+    return mmap(address, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, 0);
+}
+
 /* Holds only the address space in use where it can, as the program may yet lower RLIMIT_AS
- * or call mlockall. */
+ * or call mlockall. A first step shows whether the mapping can grow: under valgrind it cannot. */
 static bool map(int flags, int file)
 {
-    uint64_t size = ROUND_UP(mapping.cap, PAGE), first = MIN(size, ROUND_UP(FIRST_SIZE, PAGE));
-    char *base = mmap(QUIET_ADDRESS, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, 0);
+    uint64_t size = ROUND_UP(mapping.cap, PAGE), first = MAX(FIRST_SIZE, 2 * PAGE);
+    char *base = map_at(QUIET_ADDRESS, size, flags, file);
 
+    if (base == QUIET_ADDRESS && size > first && munmap(base + PAGE, size - PAGE) == 0) {
+        if (mremap(base, PAGE, first, 0) == base) {
+            size = first;
+        } else {
+            munmap(base, PAGE);
+            base = map_at(NULL, size, flags, file);
+        }
+    }
     if (base == MAP_FAILED)
         return false;
-    if (base == QUIET_ADDRESS && munmap(base + first, size - first) == 0)
-        size = first;
     mapping.base = base;
     backing.mapped = size;
     backing.reserved = 0;
     return true;
 }
 
+static bool map_up_to(uint64_t end)
+{
+    if (end <= backing.mapped)
+        return true;
+    if (mremap(mapping.base, backing.mapped, end, 0) == MAP_FAILED)
+        return false;
+    backing.mapped = end;
+    return true;
+}
+
+void mapping_map_whole(void)
+{
+    map_up_to(ROUND_UP(mapping.cap, PAGE));
+}
+
 /* Has the kernel do the first write to each page: on a full disk it then returns an error,
- * where our own write would raise SIGBUS. */
+ * where our own write would raise SIGBUS. If a seccomp filter forbids that, we take the risk. */
 static bool populate(char *start, uint64_t size)
 {
     if (madvise(start, size, MADV_POPULATE_WRITE) == 0)
@@ -75,7 +105,7 @@ static bool populate(char *start, uint64_t size)
         return false;
     for (char *page = start; page < start + size; page += PAGE) {
         if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, page, sizeof(uint64_t)) != 0)
-            return false;
+            return errno == EPERM;
         memset(page, 0, sizeof(uint64_t));
     }
     return true;
@@ -104,12 +134,9 @@ static bool reserve_up_to(uint64_t end)
 {
     uint64_t pages_end = ROUND_UP(end, PAGE), start = ROUND_UP(backing.reserved, PAGE);
 
-    if (pages_end > backing.mapped) {
-        if (mremap(mapping.base, backing.mapped, pages_end, 0) == MAP_FAILED) {
-            lower_cap(backing.mapped, KPRF_LIMIT_MEMORY);
-            return false;
-        }
-        backing.mapped = pages_end;
+    if (!map_up_to(pages_end)) {
+        lower_cap(backing.mapped, KPRF_LIMIT_MEMORY);
+        return false;
     }
     if (backing.is_shared && ((end > backing.file_size && !resize_file(end)) ||
                               !populate(mapping.base + start, pages_end - start)))
@@ -133,21 +160,23 @@ bool mapping_reserve(uint64_t size)
     return false;
 }
 
-static bool map_file(int file)
+/* Returns 0, ENOSPC, or ENODEV if the file system cannot map files. */
+static int map_file(int file)
 {
     backing.is_shared = true;
     backing.file_size = mapping.cap;
-    if (fstat(file, &backing.identity) != 0 || ftruncate(file, (off_t)mapping.cap) != 0 ||
-        !map(MAP_SHARED, file))
-        return false;
+    if (fstat(file, &backing.identity) != 0 || ftruncate(file, (off_t)mapping.cap) != 0)
+        return errno == ENOSPC || errno == EDQUOT ? ENOSPC : ENODEV;
+    if (!map(MAP_SHARED, file))
+        return ENODEV;
     /* Read-ahead pays as the file grows, but a short run would only wait for it. */
     madvise(mapping.base, backing.mapped, MADV_RANDOM);
     if (reserve_up_to(MIN(FIRST_SIZE, mapping.cap))) {
         madvise(mapping.base, backing.mapped, MADV_NORMAL);
-        return true;
+        return 0;
     }
     mapping_drop();
-    return false;
+    return ENOSPC;
 }
 
 bool mapping_open(void)
@@ -161,23 +190,31 @@ bool mapping_open(void)
         bool fits = file_size_limit() >= SMALLEST_PAGE;
         if (fits)
             lower_cap(file_size_limit(), KPRF_LIMIT_DISK);
-        bool mapped = fits && map_file(file);
-        if (!mapped)
+        error = fits ? map_file(file) : EFBIG;
+        if (error)
             unlink(output_path());
         close(file);
-        if (mapped)
+        if (!error)
             return true;
-        error = fits ? 0 : EFBIG;
     }
     /* Room or descriptors may be free again by the end. Otherwise kprf_dump still works. */
+    bool is_full = error == ENOSPC || error == EDQUOT;
     backing.is_shared = false;
-    backing.write_at_end = !error || error == ENOSPC || error == EDQUOT || error == EMFILE;
-    if (!backing.write_at_end)
+    backing.write_at_end = is_full || error == ENODEV || error == EMFILE;
+    backing.has_no_file = is_full || !backing.write_at_end;
+    if (is_full)
+        output_warn_of_full_disk(error);
+    else if (!backing.write_at_end)
         output_give_up(error);
     if (map(MAP_PRIVATE | MAP_ANONYMOUS, -1) && mapping_reserve(SMALLEST_PAGE))
         return true;
     output_give_up(ENOMEM);
     return false;
+}
+
+bool mapping_has_no_file(void)
+{
+    return backing.has_no_file;
 }
 
 int mapping_copy_out(int file, uint64_t offset, uint64_t size)
@@ -210,6 +247,7 @@ static void write_private_memory(uint64_t size)
         unlink(output_path());
     if (error)
         output_give_up(error);
+    backing.is_written = !error;
 }
 
 void mapping_finish(uint64_t size)
@@ -217,9 +255,16 @@ void mapping_finish(uint64_t size)
     /* Nothing is in use past `size`, so no running thread loses a page. */
     if (backing.is_shared && resize_file(size))
         backing.reserved = size;
-    if (backing.write_at_end)
+    if (backing.write_at_end && !backing.is_written)
         write_private_memory(size);
-    backing.write_at_end = false;
+}
+
+void mapping_resume(void)
+{
+    if (backing.is_shared)
+        resize_file(mapping.cap);
+    else if (backing.is_written && unlink(output_path()) == 0)
+        backing.is_written = false;
 }
 
 void mapping_drop(void)
@@ -229,26 +274,57 @@ void mapping_drop(void)
     mapping.base = NULL;
 }
 
-void *mapping_view_of(const void *word)
+void *mapping_view_of(const void *record)
 {
-    uintptr_t offset = (uintptr_t)word % PAGE;
     /* An old size of 0 asks for a second mapping of the same page. */
-    char *page =
-        backing.is_shared ? mremap((char *)word - offset, 0, PAGE, MREMAP_MAYMOVE) : MAP_FAILED;
+    if (!view && backing.is_shared) {
+        char *page = mremap(mapping.base, 0, PAGE, MREMAP_MAYMOVE);
+        view = page == MAP_FAILED ? NULL : page;
+    }
+    return view ? view + (uintptr_t)record % PAGE : NULL;
+}
 
-    return page == MAP_FAILED ? NULL : page + offset;
+void mapping_drop_view(void)
+{
+    if (view)
+        munmap(view, PAGE);
+    view = NULL;
+}
+
+/* Puts a private copy in the place of some pages. `used` bytes of them are worth keeping. */
+static bool replace_with_copy(char *start, uint64_t size, uint64_t used)
+{
+    char *copy = map_at(NULL, size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+
+    if (copy == MAP_FAILED)
+        return false;
+    memcpy(copy, start, used);
+    if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start)
+        return true;
+    munmap(copy, size);
+    return false;
 }
 
 void mapping_make_private(void)
 {
-    if (!backing.is_shared)
-        return;
-    void *copy = mmap(NULL, backing.mapped, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (copy == MAP_FAILED)
-        return;
     /* Not up to `reserved`: the parent may have trimmed the file by now. */
-    memcpy(copy, mapping.base, MIN(((struct kprf_header *)mapping.base)->used, backing.reserved));
-    mremap(copy, backing.mapped, backing.mapped, MREMAP_MAYMOVE | MREMAP_FIXED, mapping.base);
-    backing.is_shared = false;
+    if (backing.is_shared &&
+        replace_with_copy(mapping.base, backing.mapped,
+                          MIN(((struct kprf_header *)mapping.base)->used, backing.reserved)))
+        backing.is_shared = false;
+}
+
+bool mapping_rescue(const void *address)
+{
+    char *page = (char *)((uintptr_t)address & -PAGE);
+    bool is_mapped = mapping.base && (uintptr_t)page - (uintptr_t)mapping.base < backing.mapped;
+
+    if (!is_mapped && !(view && page == view))
+        return false;
+    /* The file is no longer ours to trim or to grow. */
+    if (is_mapped)
+        backing.is_shared = false;
+    bool can_read = system_reads(page) == READABLE;
+    return (can_read && replace_with_copy(page, PAGE, PAGE)) ||
+           map_at(page, PAGE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == page;
 }

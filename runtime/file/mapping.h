@@ -1,6 +1,6 @@
 /* The memory behind the profile: its file, mapped shared, or else private memory that is
- * written out at the end. It never moves, and once reserved it cannot raise SIGBUS.
- * All need the write lock. */
+ * written out at the end. It never moves. Unless it says otherwise, a function needs the write
+ * lock. */
 #ifndef KPRF_MAPPING_H
 #define KPRF_MAPPING_H
 
@@ -20,7 +20,18 @@ bool mapping_open(void);
 bool mapping_reserve(uint64_t size);
 /* Trims the file to `size`, or writes it if it is in private memory. It can still grow. */
 void mapping_finish(uint64_t size);
+/* Takes that back. */
+void mapping_resume(void);
 bool mapping_is_at(const char *path);
+/* Whether the file could not be created, so that the profile may well be lost. */
+bool mapping_has_no_file(void);
+
+/* Takes the address space for the whole cap, for when mremap will be forbidden. */
+void mapping_map_whole(void);
+
+/* For the handler of SIGBUS; needs no lock. If the address is in the file, this puts private memory
+ * in the place of its page, with the same content if that can still be read. */
+bool mapping_rescue(const void *address);
 
 /* Copies `size` bytes from `offset` to the same place in `file`, word by word, so that
  * running threads tear no number. Returns 0 or an errno value. */
@@ -29,7 +40,9 @@ int mapping_copy_out(int file, uint64_t offset, uint64_t size);
 /* In a forked child: lets go of the parent's file, or keeps a private copy in its place. */
 void mapping_drop(void);
 void mapping_make_private(void);
-/* The same word of the file at another address, which outlasts either. NULL if there is none. */
-void *mapping_view_of(const void *word);
+/* A record of the file's first page at another address, which outlasts either. NULL if there is
+ * none. Until the view is dropped, the parent seems to be alive. */
+void *mapping_view_of(const void *record);
+void mapping_drop_view(void);
 
 #endif

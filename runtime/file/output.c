@@ -20,9 +20,11 @@
 #define RUN_ID_BITS ((UINT64_C(1) << 56) - 1)
 
 static char path[PATH_MAX];
-static uint64_t run_id;
+static bool path_has_pid, has_complained;
+static char program_name[NAME_MAX + 1];
+static struct identity identity;
 
-static bool name_has_pid(void)
+static bool pattern_has_pid(void)
 {
     if (!config.file)
         return true;
@@ -39,13 +41,15 @@ void output_join_run(void)
 {
     struct rlimit carrier;
 
-    run_id = RUN_ID_MARK | (scatter(clock_ns(CLOCK_REALTIME) + (uint64_t)getpid()) & RUN_ID_BITS);
-    if (name_has_pid() || getrlimit(RLIMIT_LOCKS, &carrier) != 0)
+    text_format(program_name, sizeof program_name, "%s", program_invocation_short_name);
+    identity.run_id =
+        RUN_ID_MARK | (scatter(clock_ns(CLOCK_REALTIME) + (uint64_t)getpid()) & RUN_ID_BITS);
+    if (pattern_has_pid() || getrlimit(RLIMIT_LOCKS, &carrier) != 0)
         return;
     if ((carrier.rlim_cur & ~RUN_ID_BITS) == RUN_ID_MARK) {
-        run_id = carrier.rlim_cur;
+        identity.run_id = carrier.rlim_cur;
     } else if (carrier.rlim_cur == RLIM_INFINITY) {
-        carrier.rlim_cur = run_id;
+        carrier.rlim_cur = identity.run_id;
         setrlimit(RLIMIT_LOCKS, &carrier);
     }
 }
@@ -64,13 +68,15 @@ static uint64_t read_birth(void)
     return span_number(&field, 10, &birth) ? birth : 0;
 }
 
+void output_identify(void)
+{
+    identity.pid = getpid();
+    identity.birth = read_birth();
+}
+
 struct identity output_identity(void)
 {
-    static struct identity known;
-
-    if (known.pid != getpid())
-        known = (struct identity){getpid(), read_birth(), run_id};
-    return known;
+    return identity;
 }
 
 static bool append_field(char letter)
@@ -81,7 +87,7 @@ static bool append_field(char letter)
     case 'p':
         return text_append(path, sizeof path, "%lu", (uint64_t)getpid());
     case 'e':
-        return text_append(path, sizeof path, "%s", program_invocation_short_name);
+        return text_append(path, sizeof path, "%s", program_name);
     case 'h':
         uname(&system);
         return text_append(path, sizeof path, "%s", system.nodename);
@@ -108,6 +114,7 @@ static bool build_path(void)
     bool absolute = (config.file ? config.file : prefix)[0] == '/';
     struct stat status;
 
+    path_has_pid = pattern_has_pid();
     text_format(path, sizeof path, "%s%s", absolute ? "" : config.directory, absolute ? "" : "/");
     if (config.file) {
         if (!append_pattern(config.file))
@@ -115,6 +122,7 @@ static bool build_path(void)
         if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
             return true;
         prefix = "/kPrf2-";
+        path_has_pid = true;
     }
     return text_append(path, sizeof path, "%s%lx" EXTENSION, prefix, (uint64_t)getpid());
 }
@@ -130,7 +138,7 @@ static bool add_suffix(uint64_t attempt)
         text_format(extension, sizeof extension, "%s", dot);
         *dot = '\0';
     }
-    if (name_has_pid())
+    if (path_has_pid)
         return text_append(path, sizeof path, ".%lu%s", attempt + 1, extension);
     if (attempt == 1)
         return text_append(path, sizeof path, ".%lu%s", (uint64_t)getpid(), extension);
@@ -164,14 +172,14 @@ static bool is_from_this_run(int file)
     static struct kprf_process old;
     struct kprf_header header;
     struct kprf_section first;
-    struct identity self = output_identity();
 
     if (pread(file, &header, sizeof header, 0) != sizeof header ||
         memcmp(header.magic, KPRF_MAGIC, KPRF_MAGIC_SIZE) != 0 ||
         pread(file, &first, sizeof first, header.header_size) != sizeof first ||
         pread(file, &old, sizeof old, (off_t)first.offset) != sizeof old)
         return false;
-    return old.run_id == self.run_id || (old.pid == self.pid && old.birth == self.birth);
+    return old.run_id == identity.run_id ||
+           (old.pid == identity.pid && old.birth == identity.birth);
 }
 
 /* Never truncates: a reader, or the old writer's child, may still have the file mapped. */
@@ -186,7 +194,7 @@ static bool remove_if_stale(void)
     return removed;
 }
 
-static int create_at_path(void)
+static int create_at_path(bool may_replace)
 {
     const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
     int file = open(path, flags, 0666);
@@ -195,7 +203,7 @@ static int create_at_path(void)
         int objection = output_check_replaceable(path);
         if (objection)
             return -objection;
-        if (!remove_if_stale())
+        if (!may_replace || !remove_if_stale())
             return -EEXIST;
         file = open(path, flags, 0666);
     }
@@ -214,7 +222,8 @@ int output_create(void)
     for (uint64_t attempt = 0; file == -EEXIST && attempt < MAX_ATTEMPTS; attempt++) {
         if (!build_path() || (attempt > 0 && !add_suffix(attempt)))
             return -ENAMETOOLONG;
-        file = create_at_path();
+        /* Only a name that the user chose in full is meant to be used again. Pids come round. */
+        file = create_at_path(attempt == 0 && !path_has_pid);
     }
     return file;
 }
@@ -224,9 +233,16 @@ const char *output_path(void)
     return path;
 }
 
+void output_warn_of_full_disk(int error)
+{
+    if (!has_complained)
+        message_say("there will be no profile unless there is room by the end: cannot write %s: %s",
+                    path, message_cause(error));
+    has_complained = true;
+}
+
 void output_give_up(int error)
 {
-    static bool said;
     const char *cause = message_cause(error);
 
     if (error == ELOOP)
@@ -237,7 +253,7 @@ void output_give_up(int error)
         cause = "the file size limit (RLIMIT_FSIZE) is too small";
     else if (error == ENOMEM)
         cause = "there is too little memory or address space (RLIMIT_AS)";
-    if (!said)
+    if (!has_complained)
         message_say("there will be no profile: cannot write %s: %s", path, cause);
-    said = true;
+    has_complained = true;
 }

@@ -12,13 +12,16 @@ struct identity {
 
 /* Joins the run of the process that started this one, or begins a new run. */
 void output_join_run(void);
+/* For each new profile, also a forked child's. */
+void output_identify(void);
 struct identity output_identity(void);
 
 /* Creates and locks this image's file. Returns its descriptor, or minus an errno value. */
 int output_create(void);
 /* The file's absolute path, once output_create() has been tried. */
 const char *output_path(void);
-/* Says why there will be no profile, once in a run of forks. */
+/* These say why there may be no profile, or will be none, once in a run of forks. */
+void output_warn_of_full_disk(int error);
 void output_give_up(int error);
 
 /* 0 if nothing or a plain file is at `path`, and otherwise why it must be left alone. */

@@ -39,6 +39,11 @@ static uint64_t room_for(enum store_rank rank)
     return mapping.cap / 16 * sixteenths[rank];
 }
 
+bool store_has_room(enum store_rank rank)
+{
+    return store_size() < room_for(rank);
+}
+
 struct kprf_section *store_section(const struct pool *shape, uint32_t capacity)
 {
     uint64_t start = store_size();
@@ -159,7 +164,8 @@ void *store_next(struct store_walk *walk)
     while (!walk->section || walk->section->kind != walk->kind ||
            walk->index >= load_acquire(&walk->section->count)) {
         uint64_t next = walk->section ? walk->section->end : header()->header_size;
-        if (next >= store_size())
+        /* A file that has been truncated reads as zeros. */
+        if (next == 0 || next >= store_size())
             return NULL;
         walk->section = (const struct kprf_section *)(mapping.base + next);
         walk->index = 0;

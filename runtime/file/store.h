@@ -26,6 +26,7 @@ extern HIDDEN struct kprf_process *store_process;
 /* Creates the profile, with a blank process record. */
 bool store_open(void);
 uint64_t store_size(void);
+bool store_has_room(enum store_rank rank);
 
 /* These need no lock, and signal handlers may call them. */
 INLINE void *store_at(kprf_ref ref)

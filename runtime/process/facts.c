@@ -15,18 +15,25 @@
 #define LONGEST_COMMAND 16384
 #define COMMAND_SHARE_OF_CAP 32
 
+static char command[LONGEST_COMMAND];
+static size_t command_size;
+
+void facts_read_command(void)
+{
+    command_size = text_read_file("/proc/self/cmdline", command, sizeof command);
+    if (command_size == 0) {
+        text_format(command, sizeof command, "%s", program_invocation_name);
+        command_size = strlen(command);
+    }
+}
+
 static void record_command(struct kprf_process *process)
 {
-    static char command[LONGEST_COMMAND];
-    size_t room = MIN(sizeof command, mapping.cap / COMMAND_SHARE_OF_CAP);
-    size_t size = text_read_file("/proc/self/cmdline", command, room);
+    size_t size = MIN(command_size, mapping.cap / COMMAND_SHARE_OF_CAP - 1);
 
-    if (size == 0) {
-        text_format(command, room, "%s", program_invocation_name);
-        size = strlen(command);
-    }
-    size += size == 0 || command[size - 1] != '\0';
+    /* The profile adds a NUL, which may be the last argument's. */
     process->command = store_bytes(command, size);
+    size += size == 0 || command[size - 1] != '\0';
     process->command_size = process->command ? (uint32_t)size : 0;
 }
 

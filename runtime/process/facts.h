@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* Before main, as programs overwrite their arguments. */
+void facts_read_command(void);
+
 /* Fills the process record, and only then gives the file its magic. */
 void facts_record_start(bool is_fork);
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/config.h"
+#include "base/guests.h"
 #include "base/heap.h"
 #include "base/lock.h"
 #include "base/message.h"
@@ -20,6 +21,7 @@
 #include "file/output.h"
 #include "process/control.h"
 #include "process/facts.h"
+#include "process/finish.h"
 #include "process/unload.h"
 #include "record/locate.h"
 #include "record/spread.h"
@@ -29,12 +31,13 @@
 #include "threads/threads.h"
 
 int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
+int __cxa_at_quick_exit(void (*handler)(void *), void *module);
 
 static enum { UNCONFIGURED, CONFIGURED, RUNNING, OVER } state;
 static pid_t running_pid;
 static bool has_constructed, is_fork, lock_was_held_at_fork;
 /* Set while a child cannot yet have a profile of its own. */
-static uint64_t *parents_lost_calls;
+static struct kprf_process *parent;
 
 bool process_can_start(void)
 {
@@ -49,6 +52,16 @@ bool process_is_fork(void)
     return is_fork;
 }
 
+bool process_is_own(void)
+{
+    int saved = errno;
+    pid_t pid = getpid();
+
+    /* A seccomp filter may forbid asking. */
+    errno = saved;
+    return pid == running_pid || pid < 0;
+}
+
 static void shut(void)
 {
     state = OVER;
@@ -61,6 +74,7 @@ static void open_profile(void)
         clock_start(config.clock);
         unwind_start();
     }
+    output_identify();
     if (!store_open() || !spread_start()) {
         shut();
         return;
@@ -71,8 +85,9 @@ static void open_profile(void)
     FEATURES_TELL(start, ());
     /* So that a child of _Fork or a raw clone, which runs no handler, finds the gate at 0. */
     madvise(&gate, sizeof gate, MADV_WIPEONFORK);
-    state = RUNNING;
     gate_move();
+    /* In this order, as a gate of 0 in a running process is the sign of a fork. */
+    store_release(&state, RUNNING);
 }
 
 static void forget_parent(void)
@@ -87,7 +102,7 @@ static void forget_parent(void)
     exclude_forget_modules();
     unload_forget();
     lock_was_held_at_fork = false;
-    parents_lost_calls = NULL;
+    guests.count = 0;
 }
 
 static void restart_in_child(void)
@@ -102,6 +117,11 @@ static void restart_in_child(void)
     open_profile();
     if (state == RUNNING)
         modules_inherit(inherited);
+    /* A daemon's standard error goes nowhere, so its parent's report has to tell. */
+    if (parent && (state != RUNNING || mapping_has_no_file()))
+        atomic_or(&parent->flags, KPRF_PROCESS_CHILD_LOST);
+    parent = NULL;
+    mapping_drop_view();
     lock_release();
     FEATURES_TELL(forked, (state == RUNNING));
     if (state == RUNNING && old)
@@ -123,30 +143,36 @@ static void notice_fork(const struct call *call)
     shield_raise();
     is_fork = true;
     lock_was_held_at_fork |= !lock_recover();
-    if (state == RUNNING && running_pid != getpid()) {
+    /* A child in a new pid namespace may have its parent's pid. */
+    if (state == RUNNING && (!gate.value || !process_is_own())) {
         gate_set(0);
-        if (!hook_is_pending(call)) {
-            restart_in_child();
-        } else {
-            if (!parents_lost_calls)
-                parents_lost_calls = mapping_view_of(&store_process->lost_calls);
+        parent = mapping_view_of(store_process);
+        if (hook_is_pending(call))
             mapping_make_private();
-        }
+        else
+            restart_in_child();
     }
     shield_lower();
 }
 
 void process_count_lost_call(void)
 {
-    uint64_t *count = gate.value > GATE_SHUT ? &store_process->lost_calls : parents_lost_calls;
+    struct kprf_process *process = gate_is_open() ? store_process : parent;
 
-    if (count && gate.value != GATE_SHUT && !shield_is_up() && !store_process->stopped_tick)
-        atomic_add(count, 1);
+    if (process && gate.value != GATE_SHUT && (!shield_is_up() || guests_is_caller()) &&
+        !store_process->stopped_tick)
+        atomic_add(&process->lost_calls, 1);
 }
 
 static void on_fork(void)
 {
     notice_fork(&CALL_HERE());
+}
+
+static void finish_at_exit(void *unused)
+{
+    (void)unused;
+    finish_profile(false);
 }
 
 static void configure(void)
@@ -160,10 +186,12 @@ static void configure(void)
         if (config.off) {
             shut();
         } else {
+            facts_read_command();
             output_join_run();
             threads_prepare();
             exclude_configure();
             FEATURES_TELL(configure, ());
+            __cxa_at_quick_exit(finish_at_exit, NULL);
         }
         pthread_atfork(NULL, NULL, on_fork);
     }
@@ -180,7 +208,7 @@ static bool start_for(const struct call *call)
         shut();
         return false;
     }
-    if (state == RUNNING && running_pid != getpid()) {
+    if (load_acquire(&state) == RUNNING && !load_acquire(&gate.value)) {
         notice_fork(call);
         return gate.value > GATE_SHUT;
     }
@@ -217,62 +245,29 @@ int process_initialize(void)
     return message_fail(ENOTSUP, "the profile has been terminated, or could not be created");
 }
 
-static void bring_up_to_date(void)
-{
-    FEATURES_TELL(refresh, ());
-    symbols_rewind();
-    symbols_store();
-    threads_refresh();
-    facts_record_progress();
-}
-
 int process_dump(const char *path)
 {
-    if (state != OVER || !store_process || running_pid != getpid()) {
+    if (state != OVER || !store_process || !process_is_own()) {
         int error = process_initialize();
         if (error)
             return error;
     }
     lock_write();
     if (state == RUNNING)
-        bring_up_to_date();
+        finish_refresh();
     int error = dump_write(path);
     lock_release();
     return error;
 }
 
-/* Recording goes on after this unless `is_final`: libc and other threads may still make calls. */
-static void finish(bool is_final)
-{
-    /* A vfork child shares our memory, and the profile is not its own to finish. */
-    if (state != RUNNING || !process_start() || running_pid != getpid())
-        return;
-    threads_close_own_frames();
-    FEATURES_TELL(finish, ());
-    if (is_final)
-        control_stop();
-    lock_write();
-    if (state == RUNNING) {
-        bring_up_to_date();
-        store_release(&store_process->state, KPRF_STATE_FINISHED);
-        mapping_finish(store_size());
-    }
-    lock_release();
-}
-
 void process_terminate(void)
 {
     configure();
-    finish(true);
+    if (state == RUNNING && process_start())
+        finish_profile(true);
     lock_write();
     shut();
     lock_release();
-}
-
-static void finish_at_exit(void *unused)
-{
-    (void)unused;
-    finish(false);
 }
 
 void process_construct(bool starts_now)
@@ -290,6 +285,6 @@ __attribute__((destructor(101))) static void destruct(void)
     int saved = errno;
 
     if (state != UNCONFIGURED && __cxa_atexit(finish_at_exit, NULL, NULL) != 0)
-        finish(false);
+        finish_profile(false);
     errno = saved;
 }

@@ -20,6 +20,10 @@ void process_construct(bool starts_now);
 /* Whether the loader's lock may have been held by a thread that a fork left behind. */
 bool process_is_fork(void);
 
+/* False in a vfork child, and in a forked one that has no profile of its own yet. Signal handlers
+ * may call it. */
+bool process_is_own(void);
+
 /* See kprf.h. */
 int process_initialize(void);
 void process_terminate(void);

@@ -1,6 +1,7 @@
 #include "record/lanes.h"
 
 #include "base/config.h"
+#include "base/guests.h"
 #include "base/heap.h"
 #include "record/edges.h"
 #include "record/estimate.h"
@@ -75,6 +76,7 @@ void lanes_free(struct lane *lane)
     spread_flush(lane->record, true);
     tree_free(lane);
     edges_free(lane);
+    ring_detach(lane);
     map_free(&lane->routine_at);
     map_free(&lane->site_at);
     heap_free(lane->shapes, sizeof *lane->shapes << SHAPE_BITS);
@@ -99,5 +101,5 @@ void lanes_release(struct lane *lane)
     this_lane = is_over ? lane->outer : lane;
     signal_fence();
     bool is_fast = lane->is_fast && !lane->is_charged && !lane->stack->overflow.open;
-    lane->ticket = is_fast && !is_over ? lane->gate : 0;
+    lane->ticket = is_fast && !is_over && !guests_exist() ? lane->gate : 0;
 }

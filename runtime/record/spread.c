@@ -12,7 +12,7 @@ static const struct kprf_buckets blank_page;
 static struct {
     kprf_ref scratch, scratch_page;
     kprf_ref free, free_pages; /* lists, linked through `max` and the first bucket */
-    struct map merged;
+    struct map merged, shared; /* by function */
 } spreads;
 
 static kprf_ref add_record(enum kprf_section_kind kind, const void *record, size_t size)
@@ -33,7 +33,7 @@ bool spread_start(void)
     return spreads.scratch && spreads.scratch_page;
 }
 
-kprf_ref spread_create(kprf_ref function, kprf_ref thread)
+static kprf_ref create(kprf_ref function, kprf_ref thread)
 {
     kprf_ref ref = spreads.free;
 
@@ -48,10 +48,33 @@ kprf_ref spread_create(kprf_ref function, kprf_ref thread)
     return ref;
 }
 
+/* A spread is many times the size of a context. So once the profile is half full, threads share
+ * a function's spread, which leaves room to count their calls. They may then overwrite each other's
+ * durations. */
+kprf_ref spread_create(kprf_ref function, kprf_ref thread)
+{
+    if (store_size() < mapping.cap / 2)
+        return create(function, thread);
+    kprf_ref ref = (kprf_ref)map_get(&spreads.shared, function);
+    if (ref) {
+        struct kprf_tally *spread = store_at(ref);
+        if (spread->thread != thread) {
+            spread->thread = 0;
+            spread->lost_durations = true;
+        }
+    } else if ((ref = create(function, thread)) != spreads.scratch) {
+        map_put(&spreads.shared, function, ref);
+    }
+    return ref;
+}
+
 static kprf_ref create_page(void)
 {
     kprf_ref ref = spreads.free_pages;
 
+    /* The last of the room is for counts. */
+    if (!ref && !store_has_room(STORE_PATHS))
+        return 0;
     if (!ref)
         return add_record(KPRF_SECTION_BUCKETS, &blank_page, sizeof blank_page);
     struct kprf_buckets *page = store_at(ref);
@@ -69,7 +92,8 @@ bool spread_record(const struct lane *lane, kprf_ref ref, uint64_t total, uint64
 
     if (is_new) {
         lock_write();
-        kprf_ref created = spread->function ? create_page() : 0;
+        /* Another thread that shares the spread may have come first. */
+        kprf_ref created = *page || !spread->function ? *page : create_page();
         spread->lost_durations |= !created;
         store_release(page, created ? created : spreads.scratch_page);
         lock_release();
@@ -107,7 +131,7 @@ void spread_merge(kprf_ref ref)
 {
     struct kprf_tally *spread = store_at(ref);
 
-    if (!ref || !spread->function)
+    if (!ref || !spread->function || map_get(&spreads.shared, spread->function) == ref)
         return;
     spread->thread = 0;
     kprf_ref merged = (kprf_ref)map_get(&spreads.merged, spread->function);

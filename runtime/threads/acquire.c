@@ -1,5 +1,6 @@
 #include "threads/acquire.h"
 
+#include "base/guests.h"
 #include "base/lock.h"
 #include "record/frames.h"
 #include "record/locate.h"
@@ -46,7 +47,7 @@ static void clear_abandoned(struct lane *lane)
 
 struct lane *acquire_lane(const struct call *call)
 {
-    if (!gate_is_open() || shield_is_up())
+    if (!gate_is_open() || shield_is_up() || guests_is_caller())
         return NULL;
     struct lane *lane = lanes_outermost();
     if (!lane)

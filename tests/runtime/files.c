@@ -1,9 +1,7 @@
 /* Where profiles go, and what happens when they cannot go there. */
 #include <unistd.h>
 
-#include "report.h"
-
-#define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups"
+#include "safety.h"
 
 static void build_branching(void)
 {
@@ -20,12 +18,6 @@ static void expect_unharmed(const char *command, const char *message)
     cr_expect(count_lines(outcome.err) == (message != NULL), "%s said: %s", command, outcome.err);
     if (message)
         expect_contains(outcome.err, message);
-}
-
-static void skip_without(const char *what, const char *command)
-{
-    if (run("%s", command).status != 0)
-        cr_skip_test("this needs %s", what);
 }
 
 Test(runtime_files, names)

@@ -1,0 +1,63 @@
+#include "process/finish.h"
+
+#include "base/guests.h"
+#include "base/lock.h"
+#include "code/symbols.h"
+#include "process/control.h"
+#include "process/facts.h"
+#include "process/process.h"
+#include "threads/threads.h"
+
+void finish_refresh(void)
+{
+    FEATURES_TELL(refresh, ());
+    symbols_rewind();
+    symbols_store();
+    threads_refresh();
+    facts_record_progress();
+}
+
+static bool may_finish(void)
+{
+    return gate_is_open() && !guests_is_caller() && !shield_is_up() && process_is_own();
+}
+
+static void mark_finished(void)
+{
+    lock_write();
+    if (gate_is_open()) {
+        finish_refresh();
+        store_release(&store_process->state, KPRF_STATE_FINISHED);
+        mapping_finish(store_size());
+    }
+    lock_release();
+}
+
+void finish_profile(bool is_final)
+{
+    if (!may_finish())
+        return;
+    threads_close_own_frames();
+    FEATURES_TELL(finish, ());
+    if (is_final)
+        control_stop();
+    mark_finished();
+}
+
+bool finish_for_now(void)
+{
+    if (!may_finish() || store_process->state == KPRF_STATE_FINISHED)
+        return false;
+    mark_finished();
+    return true;
+}
+
+void finish_take_back(void)
+{
+    lock_write();
+    if (gate_is_open()) {
+        mapping_resume();
+        store_release(&store_process->state, KPRF_STATE_RUNNING);
+    }
+    lock_release();
+}
