@@ -1,5 +1,6 @@
 /* Sampled stacks, and the times and counts of `light` mode, from recordings made by hand. */
 #include "handmade.h"
+#include "kprf_format/waits.h"
 
 #define MS UINT64_C(1000000)
 
@@ -111,6 +112,29 @@ Test(reader_light, time_off_the_cpu_stays_with_the_timed_frame)
     expect_number(path_int(report, "naps;hot", "self_ns"), 100 * MS);
     expect_number(path_int(report, "brief;hot", "self_ns"), 120 * MS);
     expect_number(path_int(report, "hot", "self_ns"), 7 * MS);
+}
+
+static yajl_val after_life_of(uint64_t blocked_ms, uint64_t preempted_ms)
+{
+    struct handmade *file = light_file();
+    kprf_ref frame = frame_of(file, 0, handmade_function(file, "hot"));
+    uint64_t running = (300 - blocked_ms - preempted_ms) * MS;
+
+    handmade_stack_samples(file, handmade_call(file, 0, "main", 1, 300 * MS), frame, 100);
+    ADD_RECORD(
+        file, LIVES, kprf_life, .thread = file->thread,
+        .sum = {.elapsed_ns = 300 * MS, .running_ns = running, .preempted_ns = preempted_ms * MS});
+    return report_on(file);
+}
+
+Test(reader_light, the_kernel_s_figures_tell_what_time_off_the_cpu_was)
+{
+    yajl_val report = after_life_of(50, 150);
+
+    expect_number(path_int(report, "main", "self_ns"), 50 * MS);
+    expect_number(path_int(report, "main;[pre-empted]", "self_ns"), 150 * MS);
+    expect_number(path_int(report, "main;hot", "self_ns"), 100 * MS);
+    expect_number(path_int(after_life_of(0, 0), "main;hot", "self_ns"), 300 * MS);
 }
 
 Test(reader_light, hooks_come_off_the_timed_frame_above_counted_ones)

@@ -138,14 +138,6 @@ static bool repeats_anchor(const struct recording *recording, struct place ancho
            frame->flags & (KPRF_BACKTRACE_BROKEN | KPRF_BACKTRACE_JUMPED_TO);
 }
 
-static struct place under_unknown_callers(struct recording *recording, struct place place)
-{
-    const struct function unknown = {
-        .symbol = UNKNOWN_CALLERS, .module = NO_ID, .flags = FUNCTION_UNINSTRUMENTED};
-
-    return leaf_under(recording, place, profile_add_function(recording->profile, &unknown));
-}
-
 static struct place under_frame(struct recording *recording, struct place place,
                                 const struct machine_frame *frame, bool is_called_by_part)
 {
@@ -172,7 +164,7 @@ struct place place_of_backtrace(struct recording *recording, struct place place,
         length = library_frames;
     }
     if (length && chain[length - 1].flags & KPRF_BACKTRACE_BROKEN)
-        place = under_unknown_callers(recording, place);
+        place = leaf_under(recording, place, add_placeholder(recording, UNKNOWN_CALLERS));
     for (uint32_t i = length; i--;)
         if (i < library_frames || is_instrumented(recording, chain[i].function))
             place =

@@ -215,6 +215,12 @@ uint32_t function_without_symbol(struct recording *recording, struct mapping *ma
                                                         .flags = FUNCTION_UNINSTRUMENTED});
 }
 
+uint32_t add_placeholder(struct recording *recording, const char *name)
+{
+    return add_function(recording, NULL,
+                        (struct function){.symbol = name, .flags = FUNCTION_UNINSTRUMENTED});
+}
+
 uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,
                             const struct symbol *symbol)
 {

@@ -8,6 +8,7 @@
 
 /* Self time that exceeds its samples by this many standard deviations was spent off the CPU. */
 #define CLEAR_EXCESS 3
+#define PREEMPTED "[pre-empted]"
 
 /* Of one timed record. */
 struct account {
@@ -18,7 +19,7 @@ struct account {
     uint64_t samples;
     double squares; /* of the samples that each of its signals stood for */
 
-    uint64_t divided_ns; /* the part of `net_ns` that its samples divide */
+    uint64_t off_cpu_ns; /* the part of `net_ns` that its samples do not divide */
     uint64_t samples_served, ns_served, ns_given_away;
 };
 
@@ -94,20 +95,25 @@ static void collect_samples(const struct recording *recording, struct account *a
     }
 }
 
+static const struct thread *thread_of(const struct recording *recording, uint32_t index)
+{
+    return &recording->profile->threads[recording->places[index].tree];
+}
+
 /* Samples are evenly spaced, so each stretch is off by one signal at most; and very many short
  * stretches are hit as if by chance. */
-static uint64_t divisible_ns(const struct recording *recording, const struct account *account)
+static uint64_t find_off_cpu(const struct recording *recording, const struct account *account,
+                             const struct thread *thread)
 {
-    uint64_t sampled_ns = samples_ns(recording, account->samples);
-
-    if (account->net_ns <= sampled_ns || !sampled_ns)
-        return least(account->net_ns, sampled_ns);
-    double signal_ns =
-        account->squares / (double)account->samples * (double)recording->process->sample_period_ns;
+    uint64_t excess = minus(account->net_ns, samples_ns(recording, account->samples));
+    double signal_ns = (double)recording->process->sample_period_ns *
+                       (account->samples ? account->squares / (double)account->samples : 1);
     double variance =
         signal_ns * fmin((double)account->net_ns, signal_ns * (double)(account->stretches + 1));
-    bool was_off_cpu = (double)(account->net_ns - sampled_ns) > CLEAR_EXCESS * sqrt(variance);
-    return was_off_cpu ? sampled_ns : account->net_ns;
+
+    if ((double)excess <= CLEAR_EXCESS * sqrt(variance))
+        return 0;
+    return least(excess, plus(thread->blocked_ns, thread->preempted_ns));
 }
 
 /* Marks the contexts from `place` up to `holder`, which may be NO_ID. */
@@ -138,11 +144,52 @@ static void serve(struct recording *recording, struct account *accounts,
     uint32_t holder = recording->places[index].context;
     uint64_t before = account->ns_served;
     account->samples_served = plus(account->samples_served, sampled->samples);
-    account->ns_served = scale(account->divided_ns, account->samples_served, account->samples);
+    account->ns_served =
+        scale(account->net_ns - account->off_cpu_ns, account->samples_served, account->samples);
     if (sampled->place.context == holder)
         return;
     account->ns_given_away += account->ns_served - before;
     charge_estimate(recording, sampled->place, holder, account->ns_served - before);
+}
+
+static bool is_wait(const struct recording *recording, uint32_t index)
+{
+    return recording->profile->functions[recording->places[index].function].flags & FUNCTION_WAIT;
+}
+
+/* On a busy machine, the time that a thread waited for a CPU would make false hot spots of the few
+ * timed calls that hold it, so it gets a leaf. A record's time off the CPU was such as far as the
+ * thread has not been blocked, and at least in proportion to its samples. */
+static void set_preemption_apart(struct recording *recording, struct account *accounts,
+                                 uint32_t count)
+{
+    uint64_t *waited = allocate(recording->profile->thread_count, sizeof *waited);
+
+    for (uint32_t i = 0; i < count; i++)
+        if (accounts[i].off_cpu_ns && is_wait(recording, i))
+            waited[recording->places[i].tree] =
+                plus(waited[recording->places[i].tree], accounts[i].off_cpu_ns);
+    for (uint32_t i = 0; i < count; i++) {
+        struct account *account = &accounts[i];
+        struct place place = recording->places[i];
+        if (!account->off_cpu_ns || is_wait(recording, i) ||
+            thread_of(recording, i)->preempted_ns == NOT_MEASURED)
+            continue;
+        const struct thread *thread = thread_of(recording, i);
+        uint64_t unblocked =
+            minus(account->off_cpu_ns, minus(thread->blocked_ns, waited[place.tree]));
+        uint64_t share = scale(samples_ns(recording, account->samples), thread->preempted_ns,
+                               thread->running_ns);
+        uint64_t ns =
+            least(greatest(unblocked, share), least(account->off_cpu_ns, thread->preempted_ns));
+        if (ns < samples_ns(recording, 1))
+            continue;
+        account->ns_given_away += ns;
+        charge_estimate(recording,
+                        leaf_under(recording, place, add_placeholder(recording, PREEMPTED)),
+                        place.context, ns);
+    }
+    free(waited);
 }
 
 void read_light_times(struct recording *recording)
@@ -156,7 +203,10 @@ void read_light_times(struct recording *recording)
     find_self_times(recording, accounts, count);
     collect_samples(recording, accounts);
     for (uint32_t i = 0; i < count; i++)
-        accounts[i].divided_ns = divisible_ns(recording, &accounts[i]);
+        if (accounts[i].net_ns && recording->process->sample_period_ns &&
+            recording->places[i].context != NO_ID)
+            accounts[i].off_cpu_ns = find_off_cpu(recording, &accounts[i], thread_of(recording, i));
+    set_preemption_apart(recording, accounts, count);
     for (uint32_t i = 0; i < recording->sampled_count; i++)
         serve(recording, accounts, &recording->sampled[i]);
     for (uint32_t i = 0; i < count; i++) {

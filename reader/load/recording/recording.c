@@ -36,9 +36,9 @@ static bool read_all(struct recording *recording, const struct image *image)
         read_spreads(recording);
     }
     read_samples(recording);
+    read_waits(recording);
     if (divides_time(recording))
         read_light_times(recording);
-    read_waits(recording);
     read_timeline(recording);
     read_events(recording);
     read_allocations(recording);

@@ -141,6 +141,8 @@ uint32_t function_of_symbol(struct recording *recording, struct mapping *mapping
 /* The function that starts at an address which no symbol covers. Adds it if it is new. */
 uint32_t function_without_symbol(struct recording *recording, struct mapping *mapping,
                                  uint64_t address);
+/* A row for what is no code, such as "[unknown callers]". */
+uint32_t add_placeholder(struct recording *recording, const char *name);
 /* Adds an uninstrumented function: with no symbol, one that stands for the whole module. */
 uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,
                             const struct symbol *symbol);
@@ -179,7 +181,7 @@ void read_cut_times(struct recording *recording);
 /* samples.c */
 void read_samples(struct recording *recording);
 
-/* light_times.c, in place of read_times. Needs the samples. */
+/* light_times.c, in place of read_times. Needs the samples and the threads' lives. */
 void read_light_times(struct recording *recording);
 
 /* counts.c. Needs every path that there will be. */
