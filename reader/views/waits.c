@@ -172,15 +172,8 @@ static char *footer_text(const struct waits *waits, const struct options *option
         return copy_text("This profile has no waits. Record with KPRF_WAITS=1, or with kprf run.");
     if (!count && waits->row_count && no_match_hint(options))
         list_append(&text, " ", no_match_hint(options));
-    if (!waits->row_count && !waits->flags)
-        list_append(&text, " ", "No thread waited.");
-    if (waits->flags & KPRF_WAITS_STATIC)
-        list_append(&text, " ",
-                    "The waits of a static program cannot be seen; link it dynamically.");
-    if (waits->flags & KPRF_WAITS_UNBOUND)
-        list_append(&text, " ",
-                    "Some libraries' waits are missing, as their calls could not be redirected; "
-                    "LD_BIND_NOW=1 may help.");
+    if (!waits->row_count)
+        list_append(&text, " ", "No wait was seen.");
     return text;
 }
 

@@ -96,18 +96,19 @@ enum {
 
 static struct blocking_call calls[ROW_COUNT];
 
+/* NOINLINE keeps gcc from splitting them, which would give a part the wrong return address. */
 #define WRAP_ATTEMPT(row, ...)                              \
-    static long wait_##row(long a, long b, long c)          \
+    static NOINLINE long wait_##row(long a, long b, long c) \
     {                                                       \
         return attempt_or_wait(&calls[ROW_##row], a, b, c); \
     }
 #define WRAP_WAIT(row, ...)                                 \
-    static long wait_##row(PARAMETERS)                      \
+    static NOINLINE long wait_##row(PARAMETERS)             \
     {                                                       \
         return wait_in_frame(&calls[ROW_##row], ARGUMENTS); \
     }
 #define WRAP_WITNESS(row, effect)                             \
-    static long wait_##row(PARAMETERS)                        \
+    static NOINLINE long wait_##row(PARAMETERS)               \
     {                                                         \
         return witness(&calls[ROW_##row], effect, ARGUMENTS); \
     }
@@ -117,7 +118,7 @@ WAITS(WRAP_WAIT, WRAP_WAIT)
 WAIT_WITNESSES(WRAP_WITNESS)
 
 /* By far the most frequent, so its attempt is made in line. */
-static long wait_pthread_mutex_lock(long mutex)
+static NOINLINE long wait_pthread_mutex_lock(long mutex)
 {
     const struct blocking_call *call = &calls[ROW_pthread_mutex_lock];
 
@@ -131,7 +132,7 @@ static long wait_pthread_mutex_lock(long mutex)
 
 /* C++'s futures and atomics wait through syscall(), and libuv closes through it. It alone has a
  * seventh argument. */
-static long wait_syscall(long number, PARAMETERS)
+static NOINLINE long wait_syscall(long number, PARAMETERS)
 {
     const struct blocking_call *call = &calls[ROW_syscall];
     long (*real)(long, PARAMETERS) = (long (*)(long, PARAMETERS))(void (*)(void))call->real;

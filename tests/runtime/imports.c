@@ -31,7 +31,7 @@ static yajl_val check_signatures(const char *variables)
 Test(runtime_imports, count_any_signature_under_any_binding)
 {
     static const char *const builds[] = {"g++ -Wl,-z,lazy", "g++ -Wl,-z,now,-z,relro",
-                                         "g++ -fno-plt", "clang++ -fno-pie -no-pie"};
+                                         "g++ -fno-plt", "g++ -fno-pie -no-pie"};
 
     for (size_t i = 0; i < sizeof builds / sizeof *builds; i++) {
         build_importing(builds[i]);
@@ -48,7 +48,8 @@ Test(runtime_imports, join_the_tree_of_an_instrumented_program)
         expect_number(path_calls(report, "main;signatures();pass_all(int);lib_many"), 100);
         expect_number(path_calls(report, "main;signatures();lib_call_back;fail(int)"), 3);
     }
-    expect_number(calls_of(play("KPRF_CALLS='*@*' KPRF_WAITS=1 ./prog signatures"), "lib_many"), 100);
+    expect_number(calls_of(play("KPRF_CALLS='*@*' KPRF_WAITS=1 ./prog signatures"), "lib_many"),
+                  100);
     expect_number(calls_of(play("KPRF_CALLS='*' ./prog spawning"), "vfork"), 1);
 }
 
@@ -56,7 +57,8 @@ Test(runtime_imports, reach_plugins_and_leave_the_loader_its_caller)
 {
     must_run("gcc -O2 -fPIC -shared -DAS_PLUGIN " WAITING "library.c -o plugin.so");
     build_importing("g++");
-    yajl_val report = play(PRELOAD "KPRF_WAITS=1 KPRF_CALLS=strtoul@plugin.so,dlopen ./prog plugins");
+    yajl_val report =
+        play(PRELOAD "KPRF_WAITS=1 KPRF_CALLS=strtoul@plugin.so,dlopen ./prog plugins");
 
     expect_number(calls_of(report, "dlopen"), 2);
     /* The first time, its constructor calls the library's function of the same name. */
@@ -85,5 +87,6 @@ Test(runtime_imports, report_a_glob_that_matches_nothing)
     expect_number(count_lines(outcome.err), 1);
     expect_contains(outcome.err, "\"no_such*\" matches no function");
     build_importing("g++");
-    expect_contains(run(PRELOAD "KPRF_CALLS=no_such ./prog spawning").err, "\"no_such\" matches no");
+    expect_contains(run(PRELOAD "KPRF_CALLS=no_such ./prog spawning").err,
+                    "\"no_such\" matches no");
 }

@@ -131,11 +131,13 @@ Test(runtime_waits, keep_cancellation_errors_handlers_and_versions)
             build_waiting("kprf-cc gcc");
         yajl_val report = play(text_of("%s ./prog interrupted", start));
         expect_held(expect_wait(report, "read", NULL, "read_times", 1), NULL);
-        expect_held(expect_wait(report, "pthread_cond_wait", "news", "await_cancellation", 1), NULL);
+        expect_held(expect_wait(report, "pthread_cond_wait", "news", "await_cancellation", 1),
+                    NULL);
         expect_wait(report, "sigsuspend", NULL, "interrupted", 2);
         expect_wait(report, "write", NULL, "on_alarm", 2);
         report = play(text_of("%s ./prog versions", start));
-        expect_held(expect_wait(report, "pthread_cond_wait", "old_news", "await_old_news", 1), NULL);
+        expect_held(expect_wait(report, "pthread_cond_wait", "old_news", "await_old_news", 1),
+                    NULL);
         check_signals(report);
     }
 }

@@ -1,31 +1,10 @@
 #include "load/recording/lives.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "load/proc.h"
 
 #define KNOWS_NOTHING (KPRF_LIFE_NO_RUNNING | KPRF_LIFE_NO_PREEMPTED)
-
-/* The figures of a thread of this machine, as in the mark of a struct kprf_life. */
-static bool read_schedstat(int32_t pid, int32_t tid, struct kprf_life_times *times)
-{
-    char *path = format_text("/proc/%d/task/%d/schedstat", pid, tid), line[80], *rest;
-    FILE *file = fopen(path, "re");
-    bool was_read = file && fgets(line, sizeof line, file);
-    struct timespec now;
-
-    free(path);
-    if (file)
-        fclose(file);
-    if (!was_read)
-        return false;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    times->elapsed_ns = timespec_ns(now);
-    times->running_ns = strtoull(line, &rest, 10);
-    times->preempted_ns = strtoull(rest, NULL, 10);
-    return true;
-}
 
 static void add_times(struct kprf_life_times *sum, struct kprf_life_times to,
                       struct kprf_life_times from)
@@ -76,7 +55,7 @@ void read_lives(struct recording *recording)
         /* The runtime brings the sums up to date as the process ends, unless it is killed. */
         if (!life->mark.elapsed_ns || recording->process->state != KPRF_STATE_RUNNING)
             continue;
-        if (is_alive && read_schedstat(recording->process->pid,
+        if (is_alive && proc_read_life(recording->process->pid,
                                        ((const struct kprf_thread *)owner.record)->tid, &now))
             add_times(&sum->sum, now, life->mark);
         else

@@ -189,7 +189,8 @@ static KEPT void sockets(void)
         int client = socket(AF_INET, SOCK_STREAM, 0);
         CHECK(connect(client, (void *)&address, size) == 0);
         int server = accept(listener, NULL, NULL);
-        CHECK(send(client, &byte, 1, 0) == 1 && poll(&(struct pollfd){server, POLLIN, 0}, 1, -1) == 1 &&
+        CHECK(send(client, &byte, 1, 0) == 1 &&
+              poll(&(struct pollfd){server, POLLIN, 0}, 1, -1) == 1 &&
               recv(server, &byte, 1, 0) == 1);
         close(client);
         close(server);

@@ -5,7 +5,8 @@
 
 #include "rival.h"
 
-namespace shop {
+namespace shop
+{
 static std::mutex till;
 static std::condition_variable opened;
 static std::promise<int> price;
