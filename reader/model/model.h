@@ -171,7 +171,7 @@ struct segment {
 enum process_state {
     PROCESS_FINISHED,
     PROCESS_RUNNING,
-    PROCESS_KILLED, /* or ended by _exit or exec */
+    PROCESS_KILLED, /* or ended in a way that the runtime did not see */
     PROCESS_SNAPSHOT,
 };
 
@@ -352,6 +352,8 @@ const char *segment_permissions(const struct segment *segment);
 /* True if samples gave some or all of its times. */
 bool profile_has_sampled_times(const struct profile *profile);
 
+/* True if it finished, and was recorded to its end with all its children. */
+bool process_is_complete(const struct process *process);
 bool profile_is_complete(const struct profile *profile);
 uint64_t profile_thread_count(const struct profile *profile); /* folded ones included */
 uint64_t profile_overhead_ns(const struct profile *profile);

@@ -144,10 +144,16 @@ const char *segment_permissions(const struct segment *segment)
     return texts[segment->permissions % LENGTH(texts)];
 }
 
+bool process_is_complete(const struct process *process)
+{
+    return process->state == PROCESS_FINISHED &&
+           !(process->flags & (KPRF_PROCESS_CUT_SHORT | KPRF_PROCESS_CHILD_LOST));
+}
+
 bool profile_is_complete(const struct profile *profile)
 {
     for (uint32_t i = 0; i < profile->process_count; i++)
-        if (profile->processes[i].state != PROCESS_FINISHED)
+        if (!process_is_complete(&profile->processes[i]))
             return false;
     return true;
 }

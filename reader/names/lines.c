@@ -112,20 +112,24 @@ static struct source_line declaration_of(Dwarf_Die function)
     return located(&unit, dwarf_filesrc(files, index, NULL, NULL), line);
 }
 
-struct source_line binary_declaration(struct binary *binary, uint64_t address)
+const Dwarf_Die *binary_function_die(struct binary *binary, uint64_t address)
 {
     struct compile_unit *unit = unit_at(binary, address);
-    struct source_line found = {0};
 
     if (!unit)
-        return found;
+        return NULL;
     if (!unit->has_definitions)
         dwarf_getfuncs(&unit->functions, add_definition, &unit->definitions, 0);
     unit->has_definitions = true;
     const struct span *span = spans_find(&unit->definitions, address);
-    if (span)
-        found = declaration_of(*(const Dwarf_Die *)span->item);
-    return found;
+    return span ? span->item : NULL;
+}
+
+struct source_line binary_declaration(struct binary *binary, uint64_t address)
+{
+    const Dwarf_Die *function = binary_function_die(binary, address);
+
+    return function ? declaration_of(*function) : (struct source_line){0};
 }
 
 struct source_line binary_definition(struct binary *binary, uint64_t address)

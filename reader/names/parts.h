@@ -41,6 +41,9 @@ Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 /* Fills `symbols` and `functions`, the first time. */
 void binary_read_symbols(struct binary *binary);
 
+/* The definition of the function whose code covers an address, or NULL. */
+const Dwarf_Die *binary_function_die(struct binary *binary, uint64_t address);
+
 /* As binary_definition, but only if the debug information declares the function. */
 struct source_line binary_declaration(struct binary *binary, uint64_t address);
 

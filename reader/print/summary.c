@@ -66,6 +66,14 @@ __attribute__((format(printf, 2, 3))) static void add_part(char **line, const ch
     free(part);
 }
 
+static bool all_finished(const struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->process_count; i++)
+        if (profile->processes[i].state != PROCESS_FINISHED)
+            return false;
+    return true;
+}
+
 static void add_state(char **line, const struct profile *profile)
 {
     uint32_t stopped = count_processes_with(profile, PROCESS_STOPPED);
@@ -75,7 +83,7 @@ static void add_state(char **line, const struct profile *profile)
     else
         add_part(line, "mode %s", profile_mode_name(profile));
     if (profile->partial || !profile_is_complete(profile))
-        add_part(line, profile->partial ? "partial" : "not finished");
+        add_part(line, profile->partial || all_finished(profile) ? "partial" : "not finished");
     if (stopped && stopped == profile->process_count)
         add_part(line, "recording stopped");
     else if (stopped)

@@ -80,7 +80,7 @@ static void write_process(const struct process *process, struct json *json)
     json_string(json, "command", process->command);
     json_string(json, "host", process->host);
     json_number(json, "rank", process->rank < 0 ? NOT_MEASURED : (uint64_t)process->rank);
-    json_boolean(json, "complete", process->state == PROCESS_FINISHED);
+    json_boolean(json, "complete", process_is_complete(process));
     json_string(json, "state", process_state_name(process->state));
     json_string(json, "mode", mode_name(process->mode));
     json_boolean(json, "sampled_only", process->traits & PROCESS_ONLY_SAMPLED);

@@ -39,7 +39,8 @@ static void add_state(struct warnings *warnings, const struct profile *profile,
 static void add_states(struct warnings *warnings, const struct profile *profile)
 {
     add_state(warnings, profile, PROCESS_KILLED, "The run did not finish", "did not finish",
-              " (a signal, _exit or exec). The counts are all there, and open calls count up to "
+              " (a signal, or an exit that kprf could not see). The counts are all there, and open "
+              "calls count up to "
               "the last moment known.");
     add_state(warnings, profile, PROCESS_RUNNING, "The process is still running", "still ran",
               "; open calls count up to the moment of reading.");

@@ -259,5 +259,13 @@ void warn_of_limits(struct recording *recording)
         profile_warn(recording->profile,
                      "The program's code could not be written, or KPRF_PATCH forbade it, so hot "
                      "functions kept their hooks. The counts are exact, but the run was slower.");
+    if (process->flags & KPRF_PROCESS_CUT_SHORT)
+        profile_warn(recording->profile,
+                     "Recording stopped before the program did: the profile's disk was full, or "
+                     "the program gave up its right to read the clock.");
+    if (process->flags & KPRF_PROCESS_CHILD_LOST)
+        profile_warn(recording->profile,
+                     "A child process could not create its profile, so its calls may be missing. "
+                     "The disk was full, or it had no right to.");
     warn_of_sampler(recording->profile, process->flags);
 }

@@ -1,11 +1,22 @@
 /* Threads, their open stacks and their totals. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "load/proc.h"
 #include "load/recording/overhead.h"
 #include "load/recording/recording.h"
 
 #define FOLDED_NAME "(other threads)"
+
+/* Such a file keeps the figures that its own release gave, and does not mark the names of kprf.h.
+ */
+static bool is_of_first_release(const struct recording *recording)
+{
+    struct cursor at = records_of(&recording->records, KPRF_SECTION_FUNCTIONS);
+
+    return cursor_next(&at) && at.section->record_size <= offsetof(struct kprf_function, flags);
+}
 
 static uint32_t add_thread(struct profile *profile, const char *name, int32_t tid)
 {
@@ -40,17 +51,44 @@ static void add_figures(struct recording *recording, struct thread *thread,
     recording->profile->losses.calls = plus(recording->profile->losses.calls, record->overflows);
 }
 
+/* The birth tells the writer from a process of another host or namespace with the same pid. */
+static bool runs_here(const struct recording *recording)
+{
+    struct proc_status status;
+
+    return recording->records.image->live && proc_read(recording->process->pid, &status) &&
+           status.birth == recording->process->birth;
+}
+
+/* A name that was written to /proc passes no function that the runtime could wrap. */
+static void read_current_name(int32_t pid, int32_t tid, char name[KPRF_THREAD_NAME_SIZE])
+{
+    char *path = format_text("/proc/%d/task/%d/comm", pid, tid);
+    FILE *file = fopen(path, "re");
+    size_t length = file ? fread(name, 1, KPRF_THREAD_NAME_SIZE, file) : 0;
+
+    if (length)
+        name[length - 1] = '\0';
+    if (file)
+        fclose(file);
+    free(path);
+}
+
 void read_threads(struct recording *recording)
 {
     struct profile *profile = recording->profile;
     struct records *records = &recording->records;
     uint32_t folded = NO_ID;
+    bool is_here = runs_here(recording);
 
     recording->trees = allocate(records->sets[KPRF_SECTION_THREADS].count, sizeof(uint32_t));
     for (struct cursor at = records_of(records, KPRF_SECTION_THREADS); cursor_next(&at);) {
         const struct kprf_thread *record = at.record;
         char name[KPRF_THREAD_NAME_SIZE + 1] = {0};
         memcpy(name, record->name, KPRF_THREAD_NAME_SIZE);
+        if (is_here && record->state != KPRF_THREAD_ENDED && !(record->flags & KPRF_THREAD_NAMED) &&
+            !is_of_first_release(recording))
+            read_current_name(recording->process->pid, record->tid, name);
         if (record->flags & KPRF_THREAD_FOLDED && folded == NO_ID)
             folded = add_thread(profile, FOLDED_NAME, 0);
         uint32_t id =
@@ -104,14 +142,6 @@ void read_stacks(struct recording *recording)
         if (record->state != KPRF_THREAD_ENDED && !thread->stack_depth)
             read_stack(recording, thread, record);
     }
-}
-
-/* Such a file keeps the figures that its own release gave. */
-static bool is_of_first_release(const struct recording *recording)
-{
-    struct cursor at = records_of(&recording->records, KPRF_SECTION_FUNCTIONS);
-
-    return cursor_next(&at) && at.section->record_size <= offsetof(struct kprf_function, flags);
 }
 
 void total_threads(struct recording *recording)
