@@ -18,10 +18,12 @@
 #include "front.h"
 
 #define DEFAULT_PATH "/bin:/usr/bin"
+#define FIRST_RELEASE_NOTE 1
 #define MOST_INTERPRETERS 4
 
 struct linkage {
-    bool has_runtime, has_loader, has_musl, is_loader, is_narrow;
+    uint32_t runtime_note; /* its type; 0 if the runtime is not linked in */
+    bool has_loader, has_musl, is_loader, is_narrow;
 };
 
 static int objection_to(const char *path)
@@ -56,15 +58,15 @@ static char *search_path(const char *name)
     return found;
 }
 
-static bool has_runtime_note(Elf_Data *notes)
+static uint32_t runtime_note_in(Elf_Data *notes)
 {
     GElf_Nhdr note;
     size_t name, content;
 
     for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &content));)
         if (note.n_namesz == sizeof "kprf" && strcmp((char *)notes->d_buf + name, "kprf") == 0)
-            return true;
-    return false;
+            return note.n_type;
+    return 0;
 }
 
 static bool has_soname(Elf_Data *entries)
@@ -82,8 +84,8 @@ static void read_segment(struct linkage *linkage, Elf *elf, const GElf_Phdr *seg
     int64_t offset = (int64_t)segment->p_offset;
 
     if (segment->p_type == PT_NOTE) {
-        linkage->has_runtime |=
-            has_runtime_note(elf_getdata_rawchunk(elf, offset, segment->p_filesz, ELF_T_NHDR));
+        linkage->runtime_note |=
+            runtime_note_in(elf_getdata_rawchunk(elf, offset, segment->p_filesz, ELF_T_NHDR));
     } else if (segment->p_type == PT_DYNAMIC) {
         linkage->is_loader =
             has_soname(elf_getdata_rawchunk(elf, offset, segment->p_filesz, ELF_T_DYN));
@@ -149,8 +151,10 @@ static void judge(struct program *program)
     if (gains_privileges(path)) {
         program->obstacle = "is set-uid, set-gid or has capabilities, so it cannot be recorded; "
                             "run it as its owner, or run a copy of it";
-    } else if (!read_linkage(&linkage, path) || linkage.has_runtime) {
+    } else if (!read_linkage(&linkage, path)) {
         return;
+    } else if (linkage.runtime_note) {
+        program->is_foreign = program->has_old_runtime = linkage.runtime_note == FIRST_RELEASE_NOTE;
     } else if (linkage.is_narrow || linkage.has_musl) {
         program->is_foreign = true;
         program->obstacle = "cannot be recorded: kprf is for 64-bit programs that use glibc";

@@ -187,10 +187,6 @@ enum status settings_parse(struct settings *settings, int argc, char **argv)
     }
     if (!anchor_exclude_file())
         return STATUS_USAGE;
-    if (!variable_value("KPRF_MODE"))
-        setenv("KPRF_MODE", "light", true);
-    if (!variable_value("KPRF_WAITS"))
-        setenv("KPRF_WAITS", "1", true);
     settings->command = argv + optind;
     return STATUS_DONE;
 }

@@ -95,6 +95,34 @@ static void subtract_wait(struct copy *after, const uint64_t *longest, struct kp
     now->max_ticks = least(now->max_ticks, now->ticks);
 }
 
+/* A wait is filed again as it ends, if its holder or its descriptor's name has changed. So one that
+ * was open in `before` may have left its earlier part in another record of its context. */
+static void follow_moved_waits(struct copies *copies)
+{
+    struct records *records = &copies->after.records;
+    uint64_t *moved = allocate(records->sets[KPRF_SECTION_CONTEXTS].count, sizeof *moved);
+
+    for (int pass = 0; pass < 2; pass++)
+        for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);) {
+            struct kprf_wait *now = changeable(&at);
+            const struct kprf_wait *then = earlier(copies, &at);
+            uint32_t context = records_index_of(records, KPRF_SECTION_CONTEXTS, now->waiter.context);
+            uint64_t ticks_then = then ? then->ticks : 0;
+            if (context == NO_ID)
+                continue;
+            if (pass == 0) {
+                moved[context] += minus(ticks_then, now->ticks);
+            } else if (moved[context] && minus(now->ticks, ticks_then) >= moved[context] &&
+                       now->max_ticks >= moved[context]) {
+                now->ticks -= moved[context];
+                now->max_ticks = least(now->max_ticks, now->ticks);
+                now->count = minus(now->count, 1);
+                moved[context] = 0;
+            }
+        }
+    free(moved);
+}
+
 static void subtract_life(struct kprf_life *now, const struct kprf_life *then)
 {
     now->flags |= then->flags;
@@ -108,6 +136,7 @@ void subtract_waits(struct copies *copies)
     struct copy *after = &copies->after;
     uint64_t *longest = find_longest_calls(&after->records);
 
+    follow_moved_waits(copies);
     for (struct cursor at = records_of(&after->records, KPRF_SECTION_WAITS); cursor_next(&at);)
         if (earlier(copies, &at))
             subtract_wait(after, longest, changeable(&at), earlier(copies, &at));

@@ -74,14 +74,14 @@ Test(front_remote, a_window_has_only_its_own_calls_times_and_percentiles)
     with_server("KPRF_SAMPLE_HZ=1000 KPRF_COUNTERS=page-faults",
                 "ask 'q 5000'; ask 't 300'; sleep 0.3; begin 100; ask 's 10'; finish; "
                 "begin 100 quick.kPrf2; ask 'q 100'; ask j; finish");
-    yajl_val slow = report_of("w.kPrf2"), quick = report_of("quick.kPrf2");
+    yajl_val slow = report_of("--raw w.kPrf2"), quick = report_of("quick.kPrf2");
     int64_t elapsed = json_int(report_of("w.kPrf2"), "elapsed_ns");
 
     expect_number(calls_of(slow, "request"), 10);
     expect_number(calls_of(slow, "step"), 30);
     expect_between(function_int(slow, "request", "p50_ns"), 18e6, elapsed);
     expect_between(function_int(slow, "request", "min_ns"), 18e6, elapsed);
-    expect_between(function_int(slow, "main", "raw_total_ns"), elapsed - elapsed / 100,
+    expect_between(function_int(slow, "main", "total_ns"), elapsed - elapsed / 100,
                    elapsed + elapsed / 100);
     expect_number(calls_of(quick, "request"), 105);
     expect_between(function_int(quick, "request", "p90_ns"), 1, 5e6);
