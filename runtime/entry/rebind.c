@@ -15,6 +15,7 @@
 #include "code/real.h"
 #include "entry/imports.h"
 #include "entry/wait_calls.h"
+#include "features/heap_slots.h"
 #include "features/import_globs.h"
 #include "features/waits.h"
 #include "record/feature.h"
@@ -147,6 +148,7 @@ static bool is_spared(const struct scope *scope, const struct linkage *module)
 static void rebind_scope(const struct scope *scope, size_t first_new)
 {
     has_new_address = false;
+    heap_slots_rebind(scope, first_new);
     for (size_t i = first_new; i < scope->count; i++) {
         const struct linkage *module = &scope->modules[i];
         modules_register(&module->image);
@@ -248,7 +250,7 @@ static void report_globs(void)
 
 static void started(void)
 {
-    if (!config.waits && !config.calls)
+    if (!config.waits && !config.calls && !heap_slots_are_wanted())
         return;
     real_resolve();
     if (real.is_static) {

@@ -3,6 +3,7 @@
 #include "base/config.h"
 #include "base/lock.h"
 #include "features/ledger_turns.h"
+#include "features/untraced.h"
 #include "process/detour.h"
 #include "process/process.h"
 #include "record/locate.h"
@@ -20,13 +21,15 @@ static uint64_t change_ledger(const struct ledger_change *change)
     return !shield_is_up() && process_start() ? ledger_take_turn(change) : 0;
 }
 
-static struct kprf_alloc_site site_of(const struct allocation *allocation)
+static struct kprf_alloc_site site_of(struct detour detour, const struct allocation *allocation)
 {
     const struct lane *lane = this_lane;
     struct kprf_alloc_site site = {.context = lane->record ? lane->top->target.context : 0,
                                    .thread = lane->record ? store_ref(lane->record) : 0,
                                    .large = allocation->size >= KPRF_LARGE_BLOCK};
 
+    if (detour.lane)
+        site.context = detour_context(detour);
     if (!site.context || site.context == lane->idle) {
         site.context = 0;
         site.address = allocation->caller - 1;
@@ -59,7 +62,7 @@ static bool record(enum kprf_alloc_source source, const char *name,
     }
     bool is_charged = ledger_take_turn(&(struct ledger_change){
         LEDGER_CHARGE, source, name, allocation->block, .size = allocation->size,
-        .bytes = allocation->bytes, .site = site_of(allocation)});
+        .bytes = allocation->bytes, .site = site_of(detour, allocation)});
     detour_end(detour);
     return is_charged;
 }
@@ -86,6 +89,7 @@ uint64_t allocs_heap_interval(void)
         return 0;
     if (!process_start())
         return gate.value == GATE_SHUT ? UINT64_MAX : 0;
+    untraced_withdraw();
     /* So that a report can tell "none were sampled" from "none were traced". */
     change_ledger(&(struct ledger_change){LEDGER_OPEN_KIND, KPRF_ALLOC_MALLOC, .kind = HEAP_NAME});
     return config.alloc_interval;
@@ -146,4 +150,4 @@ static void forget(bool is_intact)
     ledger_forget_turns();
 }
 
-struct feature allocs_feature = {.reset = reset, .fork = forget};
+struct feature allocs_feature = {.start = untraced_start, .reset = reset, .fork = forget};

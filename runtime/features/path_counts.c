@@ -1,4 +1,5 @@
 /* Charges the events of KPRF_COUNTERS to the context that is innermost as they happen. */
+#include "base/clock.h"
 #include "base/config.h"
 #include "base/heap.h"
 #include "base/lock.h"
@@ -6,12 +7,16 @@
 #include "features/events.h"
 #include "threads/threads.h"
 
+/* A hook that took less than this had no page fault. */
+#define SHORTEST_FAULT_NS 400
+
 extern HIDDEN struct feature path_counts_feature;
 
 struct meter {
     struct event_group group;
     struct map counts;        /* by context */
     unsigned scaled, starved; /* as the profile knows them */
+    uint64_t read_ns;
 };
 
 static struct kprf_event *records[EVENT_COUNT];
@@ -133,6 +138,7 @@ static void take(struct meter *meter, uint64_t counts[static EVENT_COUNT])
 {
     unsigned lost = events_take(&meter->group, counts), starved = events_never_ran(&meter->group);
 
+    meter->read_ns = clock_ns(CLOCK_MONOTONIC);
     if (lost)
         note_gaps(&meter->group, lost);
     if (meter->group.scaled != meter->scaled || starved != meter->starved)
@@ -181,11 +187,22 @@ static void skip(struct lane *lane)
         take(*meter_of(lane->thread), ignored);
 }
 
+/* Once the kernel has written a page of the profile to disk, our next write to it is a fault. To
+ * read the events again after every hook would double their cost. */
+static void settle(struct lane *lane)
+{
+    const struct meter *meter = *meter_of(lane->thread);
+
+    if (meter && clock_ns(CLOCK_MONOTONIC) - meter->read_ns >= SHORTEST_FAULT_NS)
+        skip(lane);
+}
+
 struct feature path_counts_feature = {.configure = configure,
                                       .start = start,
                                       .thread_begin = open_meter,
                                       .thread_end = close_meter,
                                       .charge = charge,
                                       .skip = skip,
+                                      .settle = settle,
                                       .fork = drop_after_fork,
                                       .thread_state_size = sizeof(struct meter *)};

@@ -1,10 +1,7 @@
 #include "features/traps.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/heap.h"
 #include "base/lock.h"
@@ -12,6 +9,7 @@
 #include "base/text.h"
 #include "code/lookup.h"
 #include "code/modules.h"
+#include "code/patch.h"
 #include "code/real.h"
 #include "features/allocs.h"
 #include "features/chain.h"
@@ -74,24 +72,6 @@ static void on_trap(int signal, siginfo_t *info, void *context)
     }
 }
 
-/* Through /proc/self/mem where that works, so that no page is ever writable and executable. */
-static bool write_code(uintptr_t address, const char *bytes)
-{
-    void *page = (void *)(address & -(uintptr_t)getpagesize());
-    int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
-    bool written = memory >= 0 && pwrite(memory, bytes, BREAKPOINT_SIZE, (off_t)address) > 0;
-
-    if (memory >= 0)
-        close(memory);
-    if (!written && mprotect(page, 1, PROT_READ | PROT_WRITE | PROT_EXEC) == 0) {
-        memcpy((void *)address, bytes, BREAKPOINT_SIZE);
-        mprotect(page, 1, PROT_READ | PROT_EXEC);
-        written = true;
-    }
-    __builtin___clear_cache((char *)address, (char *)address + BREAKPOINT_SIZE);
-    return written;
-}
-
 static kprf_trap *refuse(const char *cause)
 {
     message_fail(EINVAL, cause);
@@ -126,7 +106,7 @@ static kprf_trap *arm_locked(uintptr_t function, unsigned size_argument, const c
     masks_keep_open(SIGTRAP);
     trap_masks_open();
     store_release(&trap->is_armed, true);
-    trap->is_armed = write_code(function, ARCH_BREAKPOINT);
+    trap->is_armed = patch_write_as_debugger(function, ARCH_BREAKPOINT, BREAKPOINT_SIZE);
     return trap->is_armed ? trap : refuse("the system does not let this process change its code");
 }
 
@@ -185,7 +165,7 @@ void traps_disarm(kprf_trap *trap)
     lock_write();
     if (trap->is_armed && is_there &&
         memcmp((const void *)trap->address, ARCH_BREAKPOINT, BREAKPOINT_SIZE) == 0)
-        trap->is_armed = !write_code(trap->address, trap->original);
+        trap->is_armed = !patch_write_as_debugger(trap->address, trap->original, BREAKPOINT_SIZE);
     else
         trap->is_armed = false;
     lock_release();

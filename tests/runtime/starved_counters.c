@@ -65,3 +65,16 @@ Test(runtime_counters, follow_a_thread_across_both_kinds_of_core)
     expect_touches(report, "on_second", "cycles");
     cr_expect(!is_estimated(report, 0));
 }
+
+/* A file system in memory writes nothing back, so the profile goes beside the build. */
+Test(runtime_counters, leave_out_faults_on_a_profile_that_was_written_back)
+{
+    build_scenes("kprf-cc gcc", "starved.c");
+    must_run("file=$(mktemp -u $PREFIX/XXXXXX.kPrf2) && "
+             "KPRF_FILE=$file KPRF_COUNTERS=page-faults ./prog written_back && mv $file out");
+    yajl_val report = report_of("out");
+
+    expect_number(calls_of(report, "idle"), 20);
+    expect_between(function_int(report, "idle", "counters.page-faults"), 0, 2);
+    expect_between(function_int(report, "written_back", "counters.page-faults"), 0, 15);
+}

@@ -1,0 +1,17 @@
+/* What the runtime wants every report to say. */
+#ifndef KPRF_FORMAT_NOTICES_H
+#define KPRF_FORMAT_NOTICES_H
+
+#include "kprf_format.h"
+
+enum { KPRF_SECTION_NOTICES = KPRF_SECTIONS_NOTICES };
+
+struct kprf_notice {
+    kprf_ref text; /* whole sentences; 0 once the notice is withdrawn */
+    uint32_t reserved;
+};
+
+/* How a notice starts if libkprf-alloc.so was loaded, and sees no allocation. */
+#define KPRF_NOTICE_UNTRACED "malloc is not traced"
+
+#endif
