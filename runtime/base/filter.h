@@ -3,6 +3,7 @@
 #define KPRF_FILTER_H
 
 #include <linux/filter.h>
+#include <stdbool.h>
 
 #include "base/system.h"
 

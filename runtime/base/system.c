@@ -5,6 +5,8 @@
 #include "base/system.h"
 
 #include <errno.h>
+#include <stddef.h>
+#include <stdint.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
@@ -43,17 +45,6 @@ long syscall(long number, long a, long b, long c, long d, long e, long f)
         return system_call(number, a, b, c, d, e, f);
     errno = EPERM;
     return -1;
-}
-
-/* The kernel reads the new mask before it finds that `how` makes no sense. */
-enum readability system_reads(const void *address)
-{
-    if (!address)
-        return UNREADABLE;
-    syscall(SYS_rt_sigprocmask, -1, (long)address, 0, sizeof(uint64_t), 0, 0);
-    if (errno == EINVAL)
-        return READABLE;
-    return errno == EFAULT ? UNREADABLE : PERHAPS_READABLE;
 }
 
 #define DEFINE(name, ...)                                     \

@@ -7,6 +7,7 @@
 #include "base/sort.h"
 #include "code/exports.h"
 #include "file/store.h"
+#include "kprf_format/samples.h"
 
 #define FIRST_CAPACITY 4
 
@@ -24,7 +25,7 @@ static struct {
     struct map tried, wanted_by_module;
     struct wanted *waiting;
     /* The last record of each kind that has been looked at. */
-    struct store_walk functions, samples, sites;
+    struct store_walk functions, samples, frames, sites;
 } symbols;
 
 static struct wanted *wanted_of(const struct module *module)
@@ -94,11 +95,14 @@ static void gather(void)
     const struct kprf_function *function;
     const struct kprf_alloc_site *site;
     struct kprf_sample *sample;
+    struct kprf_backtrace *frame;
 
     while ((function = next_new(&symbols.functions, KPRF_SECTION_FUNCTIONS)))
         symbols_want(modules_of_ref(function->module), function->address);
     while ((sample = next_new(&symbols.samples, KPRF_SECTION_SAMPLES)))
         want_sampled(&sample->module, sample->address);
+    while ((frame = next_new(&symbols.frames, KPRF_SECTION_BACKTRACES)))
+        want_sampled(&frame->module, frame->address);
     while ((site = next_new(&symbols.sites, KPRF_SECTION_ALLOC_SITES)))
         symbols_want(modules_register_at(site->address), site->address);
 }

@@ -8,6 +8,7 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "base/message.h"
+#include "base/probe.h"
 #include "code/module_file.h"
 #include "features/sampler.h"
 #include "process/process.h"
@@ -15,12 +16,16 @@
 #define ALLOWS(name, ...) \
     filter_allows(filter, SYS_##name, (const long[SYSTEM_ARGUMENTS]){__VA_ARGS__})
 
+static bool may_read(const void *address)
+{
+    return probe_word((uintptr_t)address) != PROBE_UNREADABLE;
+}
+
 /* Libraries learn what the kernel supports from the errors that bad arguments give. */
 static bool is_readable(const struct sock_fprog *filter)
 {
-    return system_reads(filter) != UNREADABLE && filter->len > 0 && filter->len <= BPF_MAXINSNS &&
-           system_reads(filter->filter) != UNREADABLE &&
-           system_reads(&filter->filter[filter->len - 1]) != UNREADABLE;
+    return may_read(filter) && filter->len > 0 && filter->len <= BPF_MAXINSNS &&
+           may_read(filter->filter) && may_read(&filter->filter[filter->len - 1]);
 }
 
 static bool allows_reading_files(const struct sock_fprog *filter)

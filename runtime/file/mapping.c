@@ -13,7 +13,7 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "base/message.h"
-#include "base/system.h"
+#include "base/probe.h"
 #include "file/output.h"
 
 #ifndef MADV_POPULATE_WRITE
@@ -324,7 +324,7 @@ bool mapping_rescue(const void *address)
     /* The file is no longer ours to trim or to grow. */
     if (is_mapped)
         backing.is_shared = false;
-    bool can_read = system_reads(page) == READABLE;
+    bool can_read = probe_word((uintptr_t)page) == PROBE_READABLE;
     return (can_read && replace_with_copy(page, PAGE, PAGE)) ||
            map_at(page, PAGE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == page;
 }

@@ -77,8 +77,8 @@ Test(runtime_keeping, durations_do_not_crowd_out_calls)
 Test(runtime_keeping, the_profile_grows_under_valgrind)
 {
     skip_without("valgrind", "valgrind --version");
-    build_safety("../../workloads/branching", "$ARCHIVE");
-    must_run("valgrind -q --tool=none ./prog 10");
+    must_run("kprf-cc gcc -O2 $ROOT/tests/workloads/branching.c -o prog");
+    cr_expect_str_eq(must_run("valgrind -q ./prog 10 2>&1 >/dev/null"), "");
     yajl_val report = report_of(".");
 
     cr_expect(json_bool(report, "complete"));
