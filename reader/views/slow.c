@@ -1,16 +1,353 @@
 /* `slow`: the slowest calls, and what ran inside them. */
 #include "views/slow.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "print/cells.h"
+#include "print/stack.h"
+#include "print/summary.h"
+#include "views/slow_tree.h"
 #include "views/views.h"
 
-enum status view_slow(const struct profile *profile, const struct options *options, FILE *out)
+#define ROWS_ABOVE_THE_TREE 10
+#define MOST_REACHES_IN_TEXT 8
+
+enum field {
+    NUMBER,
+    TOTAL,
+    RUNNING,
+    OFF_CPU,
+    BLOCKED,
+    PREEMPTED,
+    WAITING,
+    WHEN,
+    START,
+    PID,
+    TID,
+    OPEN,
+    TRUNCATED,
+    PINNED,
+    NAME,
+    CAUSE,
+    PATH /* last, as JSON has an array in its place */
+};
+
+static const struct column columns[] = {
+    {"number", "#", COLUMN_ID, UNIT_COUNT, 0, NUMBER},
+    {"total_ns", "total", COLUMN_NUMBER, UNIT_NANOSECONDS, 0, TOTAL},
+    {"running_ns", "running", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_OPTIONAL, RUNNING},
+    {"off_cpu_ns", "off-cpu", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_OPTIONAL, OFF_CPU},
+    {"blocked_ns", "blocked", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, BLOCKED},
+    {"preempted_ns", "pre-empted", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, PREEMPTED},
+    {"waiting_ns", "waits", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, WAITING},
+    {"since_start_ns", "at", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_OPTIONAL, WHEN},
+    {"start_ns", "start", COLUMN_ID, UNIT_COUNT, COLUMN_EXTRA, START},
+    {"pid", "pid", COLUMN_ID, UNIT_COUNT, COLUMN_EXTRA, PID},
+    {"tid", "tid", COLUMN_ID, UNIT_COUNT, COLUMN_OPTIONAL, TID},
+    {"open", "open", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA, OPEN},
+    {"truncated", "truncated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA, TRUNCATED},
+    {"pinned", "pinned", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA, PINNED},
+    {"name", "function", COLUMN_TEXT, UNIT_COUNT, 0, NAME},
+    {"cause", "mostly", COLUMN_TEXT, UNIT_COUNT, 0, CAUSE},
+    {"call_path", "path", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA | COLUMN_PATH, PATH},
+};
+
+struct list {
+    const struct profile *profile;
+    const struct options *options;
+    uint32_t *indexes; /* by row */
+    struct slow_figures *figures;
+};
+
+static int32_t pid_of(const struct profile *profile, const struct track *track)
 {
-    (void)profile, (void)options, (void)out;
-    complain("this profile has no slow calls; record with KPRF_SLOW=5ms");
-    return STATUS_FAILED;
+    return profile->processes[profile->threads[track->thread].process].pid;
+}
+
+static struct cell cause_cell(const struct list *list, const struct slow_call *slow,
+                              struct slow_figures figures)
+{
+    uint32_t functions[2] = {0}, count = 0;
+
+    if (figures.cause != NO_ID)
+        functions[count++] = figures.cause;
+    if (figures.wait != NO_ID)
+        functions[count++] = figures.wait;
+    if (slow->preempted_ns != NOT_MEASURED && slow->preempted_ns > slow->total_ns / 2)
+        return cell_text("(pre-empted)");
+    return cell_owning(count ? stack_text(list->profile, list->options, functions, count) : NULL);
+}
+
+static struct cell name_cell(const struct list *list, const struct slow_call *slow, uint32_t function)
+{
+    struct cell cell = cell_function(list->profile, list->options, function);
+
+    if (slow->flags & SLOW_OPEN) {
+        cell.suffix = " [open]";
+        cell.legend = "[open] It had not returned, so its total is the time so far.";
+    } else if (slow->flags & SLOW_PINNED) {
+        cell.suffix = " [pinned]";
+        cell.legend = "[pinned] KPRF_TIME names it, so it comes before the others.";
+    }
+    return cell;
+}
+
+static struct cell list_cell(const void *data, uint32_t row, const struct column *column)
+{
+    const struct list *list = data;
+    const struct profile *profile = list->profile;
+    const struct slow_call *slow = &profile->timeline.slow_calls[list->indexes[row]];
+    const struct track *track = &profile->timeline.tracks[slow->track];
+    const uint64_t numbers[] = {
+        [NUMBER] = list->indexes[row] + 1,
+        [TOTAL] = slow->total_ns,
+        [RUNNING] = slow->running_ns,
+        [OFF_CPU] = slow->off_cpu_ns,
+        [BLOCKED] = slow->blocked_ns,
+        [PREEMPTED] = slow->preempted_ns,
+        [WAITING] = list->figures[row].waiting_ns,
+        [WHEN] = list->figures[row].since_start_ns,
+        [START] = track->calls[slow->call].start_ns,
+        [PID] = (uint32_t)pid_of(profile, track),
+        [TID] = (uint32_t)track->tid,
+        [OPEN] = (slow->flags & SLOW_OPEN) != 0,
+        [TRUNCATED] = (slow->flags & SLOW_TRUNCATED) != 0,
+        [PINNED] = (slow->flags & SLOW_PINNED) != 0,
+    };
+
+    switch (column->tag) {
+    case NAME:
+        return name_cell(list, slow, track->calls[slow->call].function);
+    case CAUSE:
+        return cause_cell(list, slow, list->figures[row]);
+    case PATH:
+        return cell_owning(slow->context == NO_ID ? NULL
+                                                  : path_text(profile, list->options, slow->context));
+    default:
+        return cell_number(numbers[column->tag]);
+    }
+}
+
+static struct table list_table(struct list *list)
+{
+    const struct timeline *timeline = &list->profile->timeline;
+    struct table table = {.name = "slow_calls",
+                          .columns = columns,
+                          .column_count = LENGTH(columns),
+                          .cell = list_cell,
+                          .data = list,
+                          .text_limit = ROWS_ABOVE_THE_TREE};
+
+    list->indexes = allocate(timeline->slow_call_count, sizeof *list->indexes);
+    list->figures = allocate(timeline->slow_call_count, sizeof *list->figures);
+    for (uint32_t i = 0; i < timeline->slow_call_count; i++) {
+        const struct slow_call *slow = &timeline->slow_calls[i];
+        uint32_t function = timeline->tracks[slow->track].calls[slow->call].function;
+        if (list->options->number ? i + 1 != list->options->number
+                                  : !function_is_chosen(list->profile, list->options, function))
+            continue;
+        list->indexes[table.row_count] = i;
+        list->figures[table.row_count++] = slow_figures(list->profile, slow);
+    }
+    return table;
+}
+
+static void list_free(struct list *list)
+{
+    free(list->indexes);
+    free(list->figures);
+}
+
+static void write_path(const struct profile *profile, const struct slow_call *slow, struct json *json)
+{
+    uint32_t length = slow->context == NO_ID ? 1 : profile->contexts[slow->context].depth + 1;
+    uint32_t *functions = allocate(length, sizeof *functions);
+
+    functions[0] = profile->timeline.tracks[slow->track].calls[slow->call].function;
+    for (uint32_t id = slow->context; id != NO_ID; id = profile->contexts[id].parent)
+        functions[profile->contexts[id].depth] = profile->contexts[id].function;
+    json_array(json, "path");
+    for (uint32_t i = 0; i < length; i++)
+        json_string(json, NULL, profile->functions[functions[i]].name);
+    json_array_end(json);
+    free(functions);
+}
+
+static void write_inside(const struct profile *profile, const struct slow_call *slow,
+                         struct json *json)
+{
+    json_array(json, "calls");
+    for (struct inside at = inside_of(&profile->timeline, slow); inside_next(&at);) {
+        const struct function *function = &profile->functions[at.call->function];
+        json_object(json, NULL);
+        json_string(json, "name", function->name);
+        json_number(json, "depth", at.depth);
+        json_number(json, "start_ns", at.call->start_ns);
+        json_number(json, "total_ns", at.call->total_ns);
+        json_boolean(json, "wait", function->flags & FUNCTION_WAIT);
+        json_boolean(json, "open", at.call->flags & CALL_OPEN);
+        json_object_end(json);
+    }
+    json_array_end(json);
+}
+
+static void write_reach(const struct profile *profile, struct json *json)
+{
+    json_array(json, "timelines");
+    for (uint32_t i = 0; i < profile->timeline.track_count; i++) {
+        const struct track *track = &profile->timeline.tracks[i];
+        json_object(json, NULL);
+        json_signed(json, "pid", pid_of(profile, track));
+        json_signed(json, "tid", track->tid);
+        json_string(json, "name", profile->threads[track->thread].name);
+        json_number(json, "calls", track->recent_calls);
+        json_number(json, "since_ns", track->since_ns);
+        json_number(json, "until_ns", track->until_ns);
+        json_boolean(json, "whole", track->is_whole);
+        json_object_end(json);
+    }
+    json_array_end(json);
+}
+
+static void write_list(const struct table *table, const struct list *list, struct json *json)
+{
+    const struct profile *profile = list->profile;
+    uint32_t count, *rows = table_rows(table, list->options, &count);
+
+    write_reach(profile, json);
+    json_array(json, table->name);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct slow_call *slow = &profile->timeline.slow_calls[list->indexes[rows[i]]];
+        json_object(json, NULL);
+        for (const struct column *column = columns; column->tag != PATH; column++)
+            json_cell(json, column, list_cell(list, rows[i], column));
+        write_path(profile, slow, json);
+        write_inside(profile, slow, json);
+        json_object_end(json);
+    }
+    json_array_end(json);
+    free(rows);
 }
 
 void slow_write_json(const struct profile *profile, struct json *json)
 {
-    (void)profile, (void)json;
+    struct options options = options_default();
+    struct list list = {.profile = profile, .options = &options};
+
+    if (!profile->timeline.recorded)
+        return;
+    options.format = FORMAT_JSON;
+    struct table table = list_table(&list);
+    write_list(&table, &list, json);
+    list_free(&list);
+}
+
+void slow_print_reach(const struct profile *profile, const struct options *options, FILE *out)
+{
+    const struct timeline *timeline = &profile->timeline;
+    uint32_t shown = timeline->track_count;
+
+    if (options->limit == OPTION_UNSET)
+        shown = (uint32_t)least(shown, MOST_REACHES_IN_TEXT);
+    if (shown)
+        fputs("\nThe timeline reaches back:\n", out);
+    for (uint32_t i = 0; i < shown; i++) {
+        const struct track *track = &timeline->tracks[i];
+        fprintf(out, "  %9s in thread %" PRId32 " (",
+                human(minus(track->until_ns, track->since_ns), UNIT_NANOSECONDS).text, track->tid);
+        text_print(out, profile->threads[track->thread].name);
+        fprintf(out, "): %s %s call%s\n", track->is_whole ? "all its" : "its last",
+                human(track->recent_calls, UNIT_COUNT).text, plural(track->recent_calls));
+    }
+    if (shown < timeline->track_count)
+        fprintf(out, "  and in %" PRIu32 " more; --limit 0 shows all\n", timeline->track_count - shown);
+}
+
+static void explain_list(const struct list *list, uint32_t rows, FILE *out)
+{
+    const struct timeline *timeline = &list->profile->timeline;
+    struct short_text threshold = human(timeline->slow_ns, UNIT_NANOSECONDS);
+
+    if (!timeline->slow_call_count)
+        text_sentence(out, list->options,
+                      "No timed call took %s or more, apart from main and bare waits. Lower "
+                      "KPRF_SLOW, or name the function that matters in KPRF_TIME.",
+                      threshold.text);
+    else if (!rows)
+        text_paragraph(out, list->options, "No slow call matches --name and --module.");
+    else if (timeline->slow_calls[0].flags & SLOW_ROUTINE)
+        text_sentence(out, list->options, "Only loops and idle waits took %s or more.",
+                      threshold.text);
+    else if (timeline->left_out)
+        text_paragraph(out, list->options,
+                       "Loops and idle waits are left out, unless KPRF_TIME names them.");
+    if (rows)
+        text_paragraph(out, list->options,
+                       "Running and off-cpu are lower bounds. `slow N` shows what ran in call N.");
+}
+
+static enum status print_text(const struct table *table, const struct list *list, FILE *out)
+{
+    const struct options *options = list->options;
+    struct options for_tree = *options;
+    uint32_t count, *rows = table_rows(table, options, &count);
+    enum status status = STATUS_DONE;
+
+    summary_heading(list->profile, options, out);
+    if (count)
+        table_print(table, options, out);
+    explain_list(list, count, out);
+    for_tree.sort = for_tree.columns = NULL;
+    for_tree.reverse = false;
+    for_tree.limit = OPTION_UNSET;
+    if (count) {
+        fputc('\n', out);
+        status = slow_tree_print(list->profile, &for_tree, list->indexes[rows[0]], out);
+    }
+    slow_print_reach(list->profile, options, out);
+    free(rows);
+    return status;
+}
+
+static enum status print_list(const struct profile *profile, const struct options *options, FILE *out)
+{
+    struct list list = {.profile = profile, .options = options};
+    struct table table = list_table(&list);
+    enum status status = STATUS_DONE;
+
+    if (!table_check(&table, options)) {
+        status = STATUS_USAGE;
+    } else if (options->format == FORMAT_JSON) {
+        struct json *json = json_begin(out);
+        summary_json(profile, json);
+        write_list(&table, &list, json);
+        json_end(json);
+    } else {
+        status = options->format == FORMAT_TEXT ? print_text(&table, &list, out)
+                                                : table_print(&table, options, out);
+    }
+    list_free(&list);
+    return status;
+}
+
+enum status view_slow(const struct profile *profile, const struct options *options, FILE *out)
+{
+    uint32_t count = profile->timeline.slow_call_count;
+
+    if (!profile->timeline.slow_ns) {
+        complain("this profile has no slow calls; record with KPRF_SLOW set to a duration, such as "
+                 "KPRF_SLOW=5ms");
+        return STATUS_FAILED;
+    }
+    if (options->number > count) {
+        complain("there is no slow call %" PRIu32 "; this profile has %" PRIu32, options->number, count);
+        return STATUS_USAGE;
+    }
+    enum status status = options->number && options->format != FORMAT_JSON
+                             ? slow_tree_print(profile, options, options->number - 1, out)
+                             : print_list(profile, options, out);
+    if (status == STATUS_DONE && options->format != FORMAT_JSON)
+        summary_notes(profile, options, out);
+    return status;
 }
