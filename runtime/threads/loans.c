@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "record/frames.h"
 #include "record/locate.h"
+#include "record/ring.h"
 #include "record/stacks.h"
 #include "threads/acquire.h"
 #include "threads/thread.h"
@@ -151,6 +152,7 @@ void loans_settle(struct lane *lane)
         closed->ticks -= MIN(closed->ticks, absence.ticks);
         lane->closed_ticks -= absence.ticks;
     }
+    ring_note_absence(lane, &absence);
     for (struct frame *frame = lane->top; frame > lane->stack->frames; frame--) {
         struct kprf_context *context = lane_at(lane, frame->target.context);
         if (!frame->start || frame->start >= absence.until)
