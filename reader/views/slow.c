@@ -294,7 +294,10 @@ static enum status print_text(const struct table *table, const struct list *list
     uint32_t count, *rows = table_rows(table, options, &count);
     enum status status = STATUS_DONE;
 
-    summary_heading(list->profile, options, out);
+    /* Single calls are shown as measured, which the heading must say. */
+    struct profile raw = *list->profile;
+    raw.time = METRIC_RAW_TIME;
+    summary_heading(&raw, options, out);
     if (count)
         table_print(table, options, out);
     explain_list(list, count, out);

@@ -17,6 +17,11 @@ static bool needs_all_calls(const struct options *options)
            options->format == FORMAT_MERGED;
 }
 
+static bool needs_timeline(const struct options *options)
+{
+    return options->view.timeline || options->format == FORMAT_JSON || needs_all_calls(options);
+}
+
 static bool is_recent(const struct history *history, const struct call_piece *piece)
 {
     return history->has_ring && piece->end >= history->since;
@@ -144,7 +149,7 @@ void read_timeline(struct recording *recording)
 
     records_expect(records, KPRF_SECTION_TIMELINE, sizeof(struct kprf_timeline));
     struct cursor at = records_of(records, KPRF_SECTION_TIMELINE);
-    if (!cursor_next(&at))
+    if (!needs_timeline(recording->options) || !cursor_next(&at))
         return;
     struct timeline_reading reading = {
         .recording = recording,

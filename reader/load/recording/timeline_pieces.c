@@ -72,6 +72,9 @@ static void add_open_calls(const struct timeline_reading *reading, struct histor
         if (piece.start && piece.start <= piece.end && name_piece(recording, ref, thread, &piece)) {
             uint64_t taken = ends[path_depth(reading, piece.context)];
             piece.start = greatest(piece.start, taken);
+            /* Its entry was not counted, as in a forked child. */
+            if (!context->calls)
+                piece.flags |= CALL_CONTINUED | PIECE_PARTIAL;
             if (piece.start == context->opened_at || !reading->was_running)
                 APPEND(history->pieces, history->piece_count, piece);
         }
@@ -104,6 +107,8 @@ static void join(struct history *history, uint32_t before, uint32_t after)
 {
     struct call_piece *a = &history->pieces[before], *b = &history->pieces[after];
 
+    if (b->flags & CALL_OPEN)
+        b->flags &= ~(uint32_t)PIECE_PARTIAL;
     b->flags |= a->flags & PIECE_PARTIAL;
     if (a->end != b->start) {
         b->previous = before;
