@@ -119,7 +119,8 @@ static void write_slow_call(struct trace *trace, const struct slow_call *slow)
         uint32_t index = piece;
         do
             write_call(trace, slow->track, index);
-        while (++index < track->call_count && track->calls[index].depth > track->calls[piece].depth);
+        while (++index < track->call_count &&
+               track->calls[index].depth > track->calls[piece].depth);
     }
 }
 
@@ -129,11 +130,12 @@ static void note_reach(const struct profile *profile, struct notes *notes)
         const struct track *track = &profile->timeline.tracks[id];
         if (track->is_whole)
             continue;
-        notes_add(notes,
-                  format_text("Thread %" PRId32 " (%s) has every call of its last %s; before that, "
-                              "only slow calls and those around others.",
-                              track->tid, profile->threads[track->thread].name,
-                              human(minus(track->until_ns, track->since_ns), UNIT_NANOSECONDS).text));
+        notes_add(
+            notes,
+            format_text("Thread %" PRId32 " (%s) has every call of its last %s; before that, "
+                        "only slow calls and those around others.",
+                        track->tid, profile->threads[track->thread].name,
+                        human(minus(track->until_ns, track->since_ns), UNIT_NANOSECONDS).text));
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "print/cells.h"
 #include "print/summary.h"
+#include "views/slow.h"
 #include "views/views.h"
 #include "views/whole.h"
 
@@ -220,6 +221,7 @@ enum status view_info(const struct profile *profile, const struct options *optio
         table_print(&table, options, out);
     } else {
         print_facts(&facts, options, out);
+        slow_print_reach(profile, options, out);
         summary_notes(profile, options, out);
     }
     for (uint32_t i = 0; i < facts.count; i++)

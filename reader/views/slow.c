@@ -79,7 +79,8 @@ static struct cell cause_cell(const struct list *list, const struct slow_call *s
     return cell_owning(count ? stack_text(list->profile, list->options, functions, count) : NULL);
 }
 
-static struct cell name_cell(const struct list *list, const struct slow_call *slow, uint32_t function)
+static struct cell name_cell(const struct list *list, const struct slow_call *slow,
+                             uint32_t function)
 {
     struct cell cell = cell_function(list->profile, list->options, function);
 
@@ -122,8 +123,8 @@ static struct cell list_cell(const void *data, uint32_t row, const struct column
     case CAUSE:
         return cause_cell(list, slow, list->figures[row]);
     case PATH:
-        return cell_owning(slow->context == NO_ID ? NULL
-                                                  : path_text(profile, list->options, slow->context));
+        return cell_owning(
+            slow->context == NO_ID ? NULL : path_text(profile, list->options, slow->context));
     default:
         return cell_number(numbers[column->tag]);
     }
@@ -159,7 +160,8 @@ static void list_free(struct list *list)
     free(list->figures);
 }
 
-static void write_path(const struct profile *profile, const struct slow_call *slow, struct json *json)
+static void write_path(const struct profile *profile, const struct slow_call *slow,
+                       struct json *json)
 {
     uint32_t length = slow->context == NO_ID ? 1 : profile->contexts[slow->context].depth + 1;
     uint32_t *functions = allocate(length, sizeof *functions);
@@ -261,7 +263,8 @@ void slow_print_reach(const struct profile *profile, const struct options *optio
                 human(track->recent_calls, UNIT_COUNT).text, plural(track->recent_calls));
     }
     if (shown < timeline->track_count)
-        fprintf(out, "  and in %" PRIu32 " more; --limit 0 shows all\n", timeline->track_count - shown);
+        fprintf(out, "  and in %" PRIu32 " more; --limit 0 shows all\n",
+                timeline->track_count - shown);
 }
 
 static void explain_list(const struct list *list, uint32_t rows, FILE *out)
@@ -313,7 +316,8 @@ static enum status print_text(const struct table *table, const struct list *list
     return status;
 }
 
-static enum status print_list(const struct profile *profile, const struct options *options, FILE *out)
+static enum status print_list(const struct profile *profile, const struct options *options,
+                              FILE *out)
 {
     struct list list = {.profile = profile, .options = options};
     struct table table = list_table(&list);
@@ -344,7 +348,8 @@ enum status view_slow(const struct profile *profile, const struct options *optio
         return STATUS_FAILED;
     }
     if (options->number > count) {
-        complain("there is no slow call %" PRIu32 "; this profile has %" PRIu32, options->number, count);
+        complain("there is no slow call %" PRIu32 "; this profile has %" PRIu32, options->number,
+                 count);
         return STATUS_USAGE;
     }
     enum status status = options->number && options->format != FORMAT_JSON

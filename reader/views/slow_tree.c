@@ -96,7 +96,8 @@ static void add_callees(const struct track *track, uint32_t call, struct members
 
 static struct row row_of(const struct call *call, uint32_t depth)
 {
-    return (struct row){call->start_ns, call->total_ns, call->function, depth, 1, .flags = call->flags};
+    return (struct row){call->start_ns,      call->total_ns, call->function, depth, 1,
+                        .flags = call->flags};
 }
 
 static void add_level(struct tree *tree, struct members level, uint32_t depth, bool folds_all);
@@ -260,7 +261,8 @@ static void add_fact(char **facts, const char *what, uint64_t ns, uint64_t total
     free(fact);
 }
 
-static void describe(const struct tree *tree, uint32_t index, struct slow_figures figures, FILE *out)
+static void describe(const struct tree *tree, uint32_t index, struct slow_figures figures,
+                     FILE *out)
 {
     const struct profile *profile = tree->profile;
     const struct options *options = tree->options;
@@ -268,7 +270,8 @@ static void describe(const struct tree *tree, uint32_t index, struct slow_figure
     const struct call *call = &tree->track->calls[slow->call];
     char *facts = NULL;
 
-    text_sentence(out, options, "#%" PRIu32 " %s %s %s in thread %" PRId32 " (%s), %s after the start.",
+    text_sentence(out, options,
+                  "#%" PRIu32 " %s %s %s in thread %" PRId32 " (%s), %s after the start.",
                   index + 1, function_title(profile, options, call->function),
                   slow->flags & SLOW_OPEN ? "is still open after" : "took",
                   human(slow->total_ns, UNIT_NANOSECONDS).text, tree->track->tid,
@@ -305,14 +308,14 @@ enum status slow_tree_print(const struct profile *profile, const struct options 
     struct slow_figures figures = slow_figures(profile, slow);
     double share = options->min_share < 0 ? SHORT_SHARE : options->min_share;
     uint64_t depth = options->depth == OPTION_UNSET ? USUAL_DEPTH : options->depth;
-    struct tree tree = {profile,
-                        options,
-                        slow,
-                        &profile->timeline.tracks[slow->track],
-                        .short_ns = (uint64_t)((double)least(slow->total_ns, NUMBER_MAX) *
-                                               (share < 1 ? share : 1)),
-                        .depth_limit = depth ? least(depth, MOST_DEPTH) : MOST_DEPTH,
-                        .is_small = figures.calls <= FEW_CALLS};
+    struct tree tree = {
+        profile,
+        options,
+        slow,
+        &profile->timeline.tracks[slow->track],
+        .short_ns = (uint64_t)((double)least(slow->total_ns, NUMBER_MAX) * (share < 1 ? share : 1)),
+        .depth_limit = depth ? least(depth, MOST_DEPTH) : MOST_DEPTH,
+        .is_small = figures.calls <= FEW_CALLS};
     struct table table = {.name = "calls",
                           .columns = columns,
                           .column_count = LENGTH(columns),

@@ -5,6 +5,7 @@
 #include "print/stack.h"
 #include "print/summary.h"
 #include "views/latencies.h"
+#include "views/slow.h"
 #include "views/views.h"
 #include "views/whole.h"
 
@@ -150,6 +151,7 @@ enum status view_threads(const struct profile *profile, const struct options *op
     if (profile->process_count > 1)
         own_columns[PID].flags = 0;
     table.sort = "total_ns";
+    table.print_more = slow_print_reach;
     enum status status = table_print(&table, options, out);
     free(own_columns);
     free(threads.ids);

@@ -135,7 +135,7 @@ static void shorten_last(struct ring_state *ring, uint64_t since, uint64_t until
 
 void ring_note_absence(struct lane *lane, const struct absence *absence)
 {
-    uint64_t since = absence->until - absence->ticks;
+    uint64_t since = lane->ring.left_tick;
 
     if (!lane->ring.is_on)
         return;

@@ -18,7 +18,7 @@ struct ring_state {
     /* A call this long, or one that ends this late, needs the slow path. */
     uint64_t slow_ticks, due_tick;
 
-    uint64_t returned_tick; /* when the lane last came back from a loan, or 0 */
+    uint64_t left_tick, returned_tick; /* of the lane's latest absence on loan, or 0 */
     struct readings *readings;
     /* The latest slow call, which the next one may turn out to contain. */
     struct {

@@ -111,8 +111,10 @@ bool loans_are_out(const struct lane *own)
 
 static void note_absence(struct lane *lane, uint64_t since, uint64_t until)
 {
-    if (!lane->absence.ticks)
+    if (!lane->absence.ticks) {
         lane->absence.closed_ticks = lane->closed_ticks;
+        lane->ring.left_tick = since;
+    }
     lane->absence.ticks += until - since;
     lane->absence.until = until;
 }

@@ -6,7 +6,8 @@ static const char *read_by_devtools(const char *path)
 {
     must_run("mkdir -p $PREFIX/trace && cd $PREFIX/trace && cp $ROOT/tests/trace/* . && "
              "{ cmp -s package-lock.json installed.json || "
-             "{ npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json installed.json; }; }");
+             "{ npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json "
+             "installed.json; }; }");
     return must_run("node $PREFIX/trace/read.js %s", path);
 }
 

@@ -33,7 +33,8 @@ static const char *joined_path(yajl_val slow)
 
 static yajl_val expect_the_stall_first(yajl_val report)
 {
-    yajl_val first = json_item(report, "slow_calls", 0), helper = named(first, "calls", "rare_helper");
+    yajl_val first = json_item(report, "slow_calls", 0),
+             helper = named(first, "calls", "rare_helper");
 
     cr_expect_str_eq(joined_path(first), "main;serve;handle_request");
     cr_expect_str_eq(json_text(first, "name"), "handle_request");
@@ -59,8 +60,8 @@ Test(runtime_slow, the_request_that_stalled_is_first_also_after_a_kill_and_in_a_
 Test(runtime_slow, loops_and_idle_threads_do_not_crowd_it_out)
 {
     for (int waits = 0; waits <= 1; waits++) {
-        yajl_val report =
-            slow_calls_of(waits ? NULL : "requests", text_of("KPRF_WAITS=%d", waits), "100000 idle");
+        yajl_val report = slow_calls_of(waits ? NULL : "requests", text_of("KPRF_WAITS=%d", waits),
+                                        "100000 idle");
         yajl_val first = expect_the_stall_first(report);
         cr_expect(!named(report, "slow_calls", "idle_loop") && !named(report, "slow_calls", "nap"));
         if (waits)
@@ -134,7 +135,8 @@ Test(runtime_slow, the_slowest_stay_when_there_are_more_than_places)
 
 Test(runtime_slow, a_coroutine_has_all_its_pieces_and_nothing_from_between_them)
 {
-    yajl_val report = slow_calls_of("scenes", "KPRF_TIMELINE=4K KPRF_TIME=task_request", "switching");
+    yajl_val report =
+        slow_calls_of("scenes", "KPRF_TIMELINE=4K KPRF_TIME=task_request", "switching");
     yajl_val first = json_item(report, "slow_calls", 0);
 
     cr_expect_str_eq(json_text(first, "name"), "task_request");
@@ -147,9 +149,10 @@ Test(runtime_slow, a_coroutine_has_all_its_pieces_and_nothing_from_between_them)
 Test(runtime_slow, a_live_call_that_hangs_shows_as_open)
 {
     build_timeline_program("scenes");
-    must_run("mkfifo in out; KPRF_FILE=a.kPrf2 KPRF_SLOW=15ms ./prog hanging <in >out & exec 3>in; "
-             "read -r <out; sleep 0.3; kprf-report slow --format json a.kPrf2 >slow.json; echo >&3; "
-             "wait $!");
+    must_run(
+        "mkfifo in out; KPRF_FILE=a.kPrf2 KPRF_SLOW=15ms ./prog hanging <in >out & exec 3>in; "
+        "read -r <out; sleep 0.3; kprf-report slow --format json a.kPrf2 >slow.json; echo >&3; "
+        "wait $!");
     yajl_val first = json_item(parse_json(read_file("slow.json")), "slow_calls", 0);
 
     cr_expect_str_eq(joined_path(first), "main;hanging;stuck_request");
@@ -171,15 +174,16 @@ Test(runtime_slow, merging_keeps_timelines_and_slow_calls)
 
 Test(runtime_slow, durations_are_read_as_people_write_them)
 {
-    static const char *const good[][2] = {{"5000ms", "5.00 s"}, {" 1.5 S ", "1.50 s"},
-                                          {".75s", "750 ms"},   {"900000µs", "900 ms"}};
+    static const char *const good[][2] = {
+        {"5000ms", "5.00 s"}, {" 1.5 S ", "1.50 s"}, {".75s", "750 ms"}, {"900000µs", "900 ms"}};
     static const char *const bad[] = {"5", "ms", "-1ms", "5 parsecs", "99999999999999999999s"};
 
     build_timeline_program("scenes");
     for (size_t i = 0; i < sizeof good / sizeof *good; i++)
-        expect_contains(must_run("KPRF_FILE=a.kPrf2 KPRF_SLOW='%s' ./prog; kprf-report slow a.kPrf2",
-                                 good[i][0]),
-                        text_of("took %s or more", good[i][1]));
+        expect_contains(
+            must_run("KPRF_FILE=a.kPrf2 KPRF_SLOW='%s' ./prog; kprf-report slow a.kPrf2",
+                     good[i][0]),
+            text_of("took %s or more", good[i][1]));
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
         expect_contains(run("KPRF_SLOW='%s' ./prog", bad[i]).err, "is not a duration");
     cr_expect_str_empty(run("KPRF_SLOW=0 ./prog").err);

@@ -30,11 +30,13 @@ Test(runtime_timeline, a_call_takes_24_bytes_and_the_report_says_how_far_back_th
 Test(runtime_timeline, the_ring_needs_no_system_call)
 {
     build_timeline_program("rota");
-    /* One call of `access` is the program's own. */
-    const char *count = "KPRF_FILE=a.kPrf2 KPRF_TIMELINE=4K strace -o calls ./prog %d; wc -l <calls";
-    long few = strtol(must_run("%s", text_of(count, 1000)), NULL, 10);
-    long many = strtol(must_run("%s", text_of(count, 60000)), NULL, 10);
-    expect_between(many, 1, few + 60);
+    long without = strtol(must_run("KPRF_FILE=a.kPrf2 ./prog count 100000"), NULL, 10);
+    long with =
+        strtol(must_run("KPRF_FILE=a.kPrf2 KPRF_TIMELINE=1K ./prog count 100000"), NULL, 10);
+
+    /* The ring goes round more than 2,000 times. */
+    expect_between(without, 1, 1000);
+    expect_between(with, 1, without + 200);
 }
 
 Test(runtime_timeline, a_crash_leaves_the_last_calls_and_the_open_ones)
@@ -87,7 +89,8 @@ Test(runtime_timeline, a_child_has_only_its_own_calls_on_the_same_clock)
     cr_expect_neq(child->pid, trace_event(trace, "before")->pid);
     cr_expect(child->around->continued);
     expect_between(child->start, start - slack, end + slack);
-    expect_between(child->start, trace_event(trace, "doze")->end, trace_event(trace, "after")->start);
+    expect_between(child->start, trace_event(trace, "doze")->end,
+                   trace_event(trace, "after")->start);
 }
 
 Test(runtime_timeline, light_does_not_split_a_call_when_another_function_turns_count_only)
@@ -161,7 +164,8 @@ static int64_t events_on_edge(struct trace trace, const char *caller, const char
 {
     int64_t count = 0;
 
-    for (const struct trace_event *event = trace.events; event < trace.events + trace.count; event++)
+    for (const struct trace_event *event = trace.events; event < trace.events + trace.count;
+         event++)
         count += !event->continued && event->around && strcmp(event->name, callee) == 0 &&
                  strcmp(event->around->name, caller) == 0;
     return count;
@@ -181,19 +185,17 @@ static void expect_true_callers(struct trace trace, yajl_val report, const char 
     }
 }
 
-/* A timer's handler that interrupts a hook lies on either side of its reading of the clock. */
 Test(runtime_timeline, agrees_with_the_tree_across_jumps_exceptions_handlers_coroutines_and_forks)
 {
     static const struct {
         const char *source;
         int recipe;
-        bool has_timer;
     } programs[] = {
-        {"longjmp_recursive.c", GCC_O2, false},   {"longjmp_callback.c", KPRF_CC_GCC, false},
-        {"exception_unwind.cpp", GCC_O2, false},  {"siglongjmp_handler.c", CLANG_O2, false},
-        {"sigaltstack_handler.c", GCC_O2, false}, {"coroutines.c", KPRF_CC_GCC, false},
-        {"coroutines_nested.c", GCC_O2, false},   {"coroutines_threads.c", GCC_O2, false},
-        {"fork_children.c", GCC_O2, false},       {"thread_exit_cancel.c", GCC_O2, false},
+        {"longjmp_recursive.c", GCC_O2},   {"longjmp_callback.c", KPRF_CC_GCC},
+        {"exception_unwind.cpp", GCC_O2},  {"siglongjmp_handler.c", CLANG_O2},
+        {"sigaltstack_handler.c", GCC_O2}, {"coroutines.c", KPRF_CC_GCC},
+        {"coroutines_nested.c", GCC_O2},   {"coroutines_setcontext.c", GCC_O2},
+        {"fork_children.c", GCC_O2},       {"end_sigterm.c", GCC_O2},
     };
 
     for (size_t i = 0; i < sizeof programs / sizeof *programs; i++) {
@@ -204,8 +206,7 @@ Test(runtime_timeline, agrees_with_the_tree_across_jumps_exceptions_handlers_cor
         struct trace trace = trace_of(".");
         yajl_val report = report_of("--raw .");
         expect_each_call_once(trace, report, source);
-        if (!programs[i].has_timer)
-            expect_true_callers(trace, report, source);
+        expect_true_callers(trace, report, source);
         trace_free(trace);
     }
 }

@@ -52,7 +52,8 @@ static bool is_turn(const struct trace_event *event)
 
 static bool has_event(struct trace trace, const struct trace_event *event)
 {
-    for (const struct trace_event *other = trace.events; other < trace.events + trace.count; other++)
+    for (const struct trace_event *other = trace.events; other < trace.events + trace.count;
+         other++)
         if (other->start == event->start && other->end == event->end &&
             strcmp(other->name, event->name) == 0)
             return true;
@@ -65,7 +66,8 @@ static size_t expect_turns_in_order(struct trace trace, bool is_live)
     const struct trace_event *last = NULL;
     size_t count = 0;
 
-    for (const struct trace_event *event = trace.events; event < trace.events + trace.count; event++) {
+    for (const struct trace_event *event = trace.events; event < trace.events + trace.count;
+         event++) {
         if (!is_turn(event))
             continue;
         if (event->around && is_turn(event->around))
@@ -96,7 +98,7 @@ Test(runtime_timeline_torn, a_kill_at_any_instruction_leaves_true_events)
 
     build_program("timeline/rota.c", "-I$ROOT/include");
     /* These states span several calls, and the ring's return to its start. */
-    must_run("KPRF_FILE=a.kPrf2 KPRF_TIMELINE=%d ./prog steps %d %d", CAPACITY * 24,
+    must_run("KPRF_FILE=%%p.kPrf2 KPRF_TIMELINE=%d ./prog steps %d %d", CAPACITY * 24,
              CAPACITY * 100 - 2, STATES);
     struct trace before = trace_of_step(0), first = trace_of_step(0);
     for (int step = 1; step < STATES; step++) {
@@ -118,10 +120,11 @@ Test(runtime_timeline_torn, live_reads_give_true_events)
     size_t seen = 0;
 
     build_program("timeline/rota.c", "-I$ROOT/include");
-    must_run("KPRF_FILE=a.kPrf2 KPRF_TIMELINE=48K timeout 60 ./prog live & "
-             "until kprf-report --format csv a.kPrf2 2>/dev/null | grep turn6 >/dev/null; do :; done; "
-             "for i in $(seq %d); do kprf-report merge a.kPrf2 -o $i.kprf; done; touch stop; wait $!",
-             READS);
+    must_run(
+        "KPRF_FILE=a.kPrf2 KPRF_TIMELINE=48K timeout 60 ./prog live & "
+        "until kprf-report --format csv a.kPrf2 2>/dev/null | grep turn6 >/dev/null; do :; done; "
+        "for i in $(seq %d); do kprf-report merge a.kPrf2 -o $i.kprf; done; touch stop; wait $!",
+        READS);
     for (int read = 1; read <= READS; read++) {
         struct trace trace = trace_of("%d.kprf", read);
         seen += expect_turns_in_order(trace, true);
@@ -132,7 +135,8 @@ Test(runtime_timeline_torn, live_reads_give_true_events)
 
 Test(runtime_timeline_torn, damage_loses_events_and_invents_none)
 {
-    static const uint32_t kinds[] = {KPRF_SECTION_RING_EVENTS, KPRF_SECTION_RINGS, KPRF_SECTION_KEPT};
+    static const uint32_t kinds[] = {KPRF_SECTION_RING_EVENTS, KPRF_SECTION_RINGS,
+                                     KPRF_SECTION_KEPT};
     uint64_t random = 13;
     size_t shorter = 0;
 

@@ -36,7 +36,8 @@ struct trace trace_of(const char *format, ...)
     va_start(list, format);
     cr_assert(vasprintf(&arguments, format, list) >= 0);
     va_end(list);
-    struct trace trace = {parse_json(must_run("kprf-report --format trace %s", arguments)), NULL, 0};
+    struct trace trace = {parse_json(must_run("kprf-report --format trace %s", arguments)), NULL,
+                          0};
     yajl_val all = json_at(trace.json, "traceEvents");
     trace.events = calloc(all->u.array.len + 1, sizeof *trace.events);
     for (size_t i = 0; i < all->u.array.len; i++) {

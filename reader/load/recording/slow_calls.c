@@ -16,7 +16,7 @@
 #define UNUSUAL_FACTOR 3
 
 /* A thread in one of these has nothing to do... */
-#define WAITS_FOR_WORK                                                                           \
+#define WAITS_FOR_WORK                                                                            \
     "poll,ppoll,select,pselect,epoll_*,accept,accept4,pthread_cond_*,cnd_*,sem_*,pthread_*join*," \
     "thrd_join,pthread_barrier_wait,sigwait*,sigtimedwait,sigsuspend,pause,wait,wait?,wait?id,"   \
     "waitid"
@@ -80,7 +80,8 @@ void study_paths(struct timeline_reading *reading)
         paths->is_loop[id] = is_lifelong && (paths->is_loop[id] || context->parent == NO_ID);
         if (context->parent == NO_ID)
             continue;
-        paths->total_ns[context->parent] = plus(paths->total_ns[context->parent], paths->total_ns[id]);
+        paths->total_ns[context->parent] =
+            plus(paths->total_ns[context->parent], paths->total_ns[id]);
         paths->is_loop[context->parent] |=
             paths->is_loop[id] || calls >= MANY_CALLS ||
             profile->functions[context->function].flags & FUNCTION_COUNTED;
@@ -153,7 +154,8 @@ static bool loops_over(const struct choice *choice, uint32_t outer, uint32_t inn
     if (calls <= choice->candidates[inner].loop_calls)
         return true;
     /* Frames that were only counted may lie between the two. */
-    for (; top != NO_ID && context != NO_ID && context > top; context = profile->contexts[context].parent)
+    for (; top != NO_ID && context != NO_ID && context > top;
+         context = profile->contexts[context].parent)
         if (!(profile->functions[profile->contexts[context].function].flags & FUNCTION_WAIT))
             inner_calls = greatest(inner_calls, calls_on(profile, context));
     return calls == 1 ? inner_calls >= SEVERAL_CALLS
@@ -206,8 +208,9 @@ static uint64_t life_around(const struct choice *choice, uint32_t candidate)
 {
     uint32_t context = piece_of(choice, candidate)->context;
 
-    return context == NO_ID ? NUMBER_MAX
-                            : choice->reading->paths.life_ns[choice->profile->contexts[context].tree];
+    return context == NO_ID
+               ? NUMBER_MAX
+               : choice->reading->paths.life_ns[choice->profile->contexts[context].tree];
 }
 
 /* A rare helper is called far less often than what calls it. */
@@ -270,7 +273,8 @@ static uint32_t compare_with_path(const struct choice *choice, uint32_t id,
 static struct slow_call describe(const struct choice *choice, uint32_t id, uint32_t track)
 {
     const struct candidate *own = &choice->candidates[id];
-    const struct call_piece *first = &choice->history->pieces[own->first], *last = piece_of(choice, id);
+    const struct call_piece *first = &choice->history->pieces[own->first],
+                            *last = piece_of(choice, id);
     struct slow_call slow = {track, own->first, last->context, .total_ns = ns_in(choice, id)};
 
     if (first->earlier || first->start < last->whole_since)

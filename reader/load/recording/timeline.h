@@ -43,8 +43,8 @@ struct history {
 struct paths_known {
     uint32_t *depths;
     uint64_t *total_ns;
-    bool *is_loop;               /* called once, for most of its thread's life, and repeats */
-    uint64_t *life_ns;           /* by tree */
+    bool *is_loop;     /* called once, for most of its thread's life, and repeats */
+    uint64_t *life_ns; /* by tree */
 };
 
 struct timeline_reading {

@@ -49,7 +49,8 @@ static uint64_t number_in(const struct stretch *ring, uint64_t written, uint64_t
     int32_t ahead = (int32_t)(low_number(ring->lane, event) - (uint32_t)written);
     uint64_t number = written + (uint64_t)(int64_t)ahead;
 
-    return event->context && number < NUMBER_MAX && number % ring->capacity == position % ring->capacity
+    return event->context && number < NUMBER_MAX &&
+                   number % ring->capacity == position % ring->capacity
                ? number
                : NO_NUMBER;
 }
@@ -86,7 +87,8 @@ static void add_ring(struct gathering *gathering, const struct kprf_ring *ring)
     uint32_t thread = records_index_of(records, KPRF_SECTION_THREADS, ring->thread);
     struct cursor events;
 
-    if (thread == NO_ID || !records_find(records, KPRF_SECTION_RING_EVENTS, ring->events, &events) ||
+    if (thread == NO_ID ||
+        !records_find(records, KPRF_SECTION_RING_EVENTS, ring->events, &events) ||
         (uint64_t)ring->events * KPRF_REF_UNIT != events.section->offset)
         return;
     struct stretch stretch = {thread,
@@ -109,7 +111,8 @@ static void add_rings(struct gathering *gathering)
     for (struct cursor at = records_of(&gathering->reading->recording->records, KPRF_SECTION_RINGS);
          cursor_next(&at);) {
         const struct kprf_ring *ring = at.record;
-        if (ring->lane && lookup_add(&seen, &ring->events, sizeof ring->events, at.index) == at.index)
+        if (ring->lane &&
+            lookup_add(&seen, &ring->events, sizeof ring->events, at.index) == at.index)
             add_ring(gathering, ring);
     }
     lookup_clear(&seen);
@@ -170,8 +173,8 @@ static void take_call(struct recording *recording, struct lane_reading *lane,
 {
     struct history *history = lane->history;
     struct call_piece piece = {least(event->start, NUMBER_MAX),
-                          plus(event->start, event->length & KPRF_RING_TICKS),
-                          .flags = flags_of(event->length)};
+                               plus(event->start, event->length & KPRF_RING_TICKS),
+                               .flags = flags_of(event->length)};
 
     if (lane->whole_since == NO_NUMBER)
         lane->whole_since = piece.end;

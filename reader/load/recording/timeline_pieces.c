@@ -67,8 +67,8 @@ static void add_open_calls(const struct timeline_reading *reading, struct histor
     while (records_find(&recording->records, KPRF_SECTION_CONTEXTS, ref, &at) &&
            recording->places[at.index].context != NO_ID) {
         const struct kprf_context *context = at.record;
-        struct call_piece piece = {context->opened_at, history->until, .whole_since = history->since,
-                              .flags = CALL_OPEN};
+        struct call_piece piece = {context->opened_at, history->until,
+                                   .whole_since = history->since, .flags = CALL_OPEN};
         if (piece.start && piece.start <= piece.end && name_piece(recording, ref, thread, &piece)) {
             uint64_t taken = ends[path_depth(reading, piece.context)];
             piece.start = greatest(piece.start, taken);
@@ -136,7 +136,7 @@ static void join_resumed(struct history *history)
         const struct call_piece *a = &history->pieces[keys[i - 1].piece];
         const struct call_piece *b = &history->pieces[keys[i].piece];
         if (a->flags & CALL_SET_ASIDE && a->stack == b->stack && a->function == b->function &&
-            a->end <= b->start && b->earlier == a->earlier + (a->end - a->start))
+            a->end <= b->start && b->earlier >= a->earlier + (a->end - a->start))
             join(history, keys[i - 1].piece, keys[i].piece);
     }
     free(keys);
@@ -192,8 +192,8 @@ static bool lies_after(const struct timeline_reading *reading, const struct call
  * other piece that sticks out of its surroundings cannot be true. */
 static bool make_fit(struct call_piece *pieces, uint32_t around, const struct call_piece *piece)
 {
-    if (around != NO_ID && piece->flags & (CALL_SET_ASIDE | CALL_OPEN) &&
-        piece->context != NO_ID && pieces[around].context == piece->context)
+    if (around != NO_ID && piece->flags & (CALL_SET_ASIDE | CALL_OPEN) && piece->context != NO_ID &&
+        pieces[around].context == piece->context)
         return false;
     for (uint32_t i = around; i != NO_ID && pieces[i].end < piece->end; i = pieces[i].around)
         if (!(pieces[i].flags & CALL_SET_ASIDE))
@@ -226,7 +226,8 @@ static void nest(const struct timeline_reading *reading, struct history *history
     history->piece_count = count;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t previous = mapped(positions, pieces[i].previous);
-        pieces[i].previous = previous < i && pieces[previous].end <= pieces[i].start ? previous : NO_ID;
+        pieces[i].previous =
+            previous < i && pieces[previous].end <= pieces[i].start ? previous : NO_ID;
     }
     free(positions);
 }
