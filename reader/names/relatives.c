@@ -73,7 +73,9 @@ static bool may_be_origin(struct binary *binary, const struct function_symbol *c
 /* The lower, the better. */
 static unsigned distance(const struct function_symbol *clone, const struct function_symbol *other)
 {
-    return 2 * symbol_clone_kind(other->symbol.name) + (other->file != clone->file);
+    bool is_cold = strstr(other->symbol.name, ".cold") != NULL;
+
+    return 2 * (symbol_clone_kind(other->symbol.name) + is_cold) + (other->file != clone->file);
 }
 
 bool binary_origin(struct binary *binary, struct symbol *symbol)
@@ -95,8 +97,11 @@ bool binary_origin(struct binary *binary, struct symbol *symbol)
         if (is_better && may_be_origin(binary, clone, other))
             best = other;
     }
-    free(family);
     *symbol = best->symbol;
+    /* Its head was inlined into every caller, so the part is all that there is of the function. */
+    if (symbol_clone_kind(symbol->name) == CLONE_PART)
+        symbol->name = lookup_intern(&binary->families, family);
+    free(family);
     return true;
 }
 

@@ -70,9 +70,12 @@ static void advise_on_nothing(struct advice *advice)
     if (advice->process->traits & PROCESS_STOPPED)
         say(advice, "Nothing was recorded, as recording is stopped. ",
             "Call kprf_start(), or use `kprf start PID`.");
+    else if (advice->process->sample_period_ns)
+        say(advice, "Nothing was recorded. ",
+            "No instrumented function ran, and the program used too little CPU time for a sample.");
     else
         say(advice, "Nothing was recorded. ",
-            "No instrumented function ran, and no sample was taken. If the program was not built "
+            "No instrumented function ran. If the program was not built "
             "with kprf-cc or -finstrument-functions, `kprf run` can sample it.");
 }
 

@@ -139,7 +139,7 @@ static void add_events(struct warnings *warnings, const struct profile *profile)
             add(warnings, "%s is n/a: %s", event->name, reason);
         else if (event->gaps)
             add(warnings, "%s was not counted in all threads: %s", event->name, reason);
-        if (event->scaled)
+        if (event->scaled && event->source != KPRF_EVENT_UNAVAILABLE)
             add(warnings,
                 "%s was multiplexed with other events, so its counts are scaled estimates.",
                 event->name);

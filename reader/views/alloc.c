@@ -1,6 +1,8 @@
 /* `alloc`: allocations by function or by path, and by kind. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "kprf_format/notices.h"
 #include "print/cells.h"
 #include "print/stack.h"
 #include "views/views.h"
@@ -201,10 +203,20 @@ static void adapt_columns(const struct alloc *alloc, struct column *own)
     }
 }
 
+static bool says_why_untraced(const struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->warning_count; i++)
+        if (strncmp(profile->warnings[i], KPRF_NOTICE_UNTRACED, strlen(KPRF_NOTICE_UNTRACED)) == 0)
+            return true;
+    return false;
+}
+
 static char *footer_text(const struct profile *profile)
 {
     const struct metric_values *metrics = profile->metrics;
 
+    if (!profile->alloc_kind_count && says_why_untraced(profile))
+        return copy_text("This profile has no allocations.");
     if (!profile->alloc_kind_count)
         return copy_text("This profile has no allocations. Build with kprf-cc --alloc, or run with "
                          "LD_PRELOAD=libkprf-alloc.so.");

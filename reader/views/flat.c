@@ -84,8 +84,8 @@ static bool is_waiting(const struct flat *flat, uint32_t id)
            flat->profile->functions[id].flags & FUNCTION_WAIT;
 }
 
-/* On the first screen, waits have a list of their own. */
-static bool lists_waits_apart(const struct flat *flat)
+/* There, waits have a list of their own. */
+static bool is_first_screen(const struct flat *flat)
 {
     const struct options *options = flat->options;
 
@@ -207,6 +207,16 @@ static int compare_functions(const void *left, const void *right, void *data)
                               : strcmp(profile->functions[a].label, profile->functions[b].label);
 }
 
+/* A library's frame that did nothing itself is of use only when sorting by totals. */
+static bool is_only_on_a_path(const struct flat *flat, uint32_t id)
+{
+    const struct options *options = flat->options;
+
+    return flat->profile->functions[id].flags & FUNCTION_UNINSTRUMENTED && !weight(flat, id) &&
+           !function_self(flat->profile, METRIC_ALLOC_COUNT, id) && !options->sort &&
+           options->limit == OPTION_UNSET;
+}
+
 static void choose_functions(struct flat *flat)
 {
     const struct profile *profile = flat->profile;
@@ -215,7 +225,7 @@ static void choose_functions(struct flat *flat)
     flat->whole = minus(profile->metrics[flat->metric].sum,
                         flat->metric == profile->time ? profile->waiting_ns : 0);
     for (uint32_t id = 0; id < profile->function_count; id++) {
-        if (is_waiting(flat, id) && lists_waits_apart(flat))
+        if (is_first_screen(flat) && (is_waiting(flat, id) || is_only_on_a_path(flat, id)))
             continue;
         if (!is_waiting(flat, id))
             flat->largest = greatest(flat->largest, function_self(profile, flat->metric, id));
@@ -304,7 +314,7 @@ enum status view_flat(const struct profile *profile, const struct options *optio
         .data = &flat,
         .text_limit = ROWS_ON_A_SCREEN,
         .footer = flat.count ? NULL : no_match_hint(options),
-        .print_more = lists_waits_apart(&flat) ? waits_print_beside_work : NULL,
+        .print_more = is_first_screen(&flat) ? waits_print_beside_work : NULL,
         .profile = profile,
     };
     enum status status = options->format == FORMAT_JSON && !options->columns

@@ -42,6 +42,7 @@ static bool read_all(struct recording *recording, const struct image *image)
     read_timeline(recording);
     read_events(recording);
     read_allocations(recording);
+    read_notices(recording);
     read_statistics(recording);
     read_counts(recording);
     total_threads(recording);

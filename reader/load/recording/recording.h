@@ -201,6 +201,7 @@ struct place place_of_code(struct recording *recording, struct place place, stru
 void read_events(struct recording *recording);
 void read_allocations(struct recording *recording);
 void read_statistics(struct recording *recording);
+void read_notices(struct recording *recording);
 void read_waits(struct recording *recording);
 void read_timeline(struct recording *recording);
 
