@@ -105,7 +105,7 @@ static void write_metric_figure(const struct page *page, enum metric metric)
 
 static void write_figures(const struct page *page)
 {
-    static const struct series count = {.unit = UNIT_COUNT}, duration = {.unit = UNIT_NANOSECONDS};
+    static const struct series duration = {.unit = UNIT_NANOSECONDS};
     const struct profile *profile = page->profile;
     struct series overhead = {.unit = metric_unit(profile, profile->time), .estimated = true};
     bool is_included = profile->time == METRIC_RAW_TIME && profile->time_basis != TIME_CPU;
@@ -120,8 +120,6 @@ static void write_figures(const struct page *page)
     if (profile->metrics[METRIC_CALLS].sum) /* a program that was only sampled has none counted */
         write_metric_figure(page, METRIC_CALLS);
     write_metric_figure(page, METRIC_ALLOC_BYTES);
-    page_figure(page, "Functions", profile->function_count, &count);
-    page_figure(page, "Call paths", profile->context_count, &count);
     if (profile_overhead_ns(profile) && profile->time_basis != TIME_TICKS)
         page_figure(page, is_included ? "Overhead, included" : "Overhead, subtracted",
                     profile_overhead_ns(profile), &overhead);

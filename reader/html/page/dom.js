@@ -46,9 +46,9 @@ function titled(node, title) {
   return node;
 }
 
-/** Where room is short, the qualifier gives way first. @param {string} name @returns {HTMLElement} */
-function nameElement(name) {
-  const [qualifier, own] = splitName(name);
+/** Where room is short, the qualifier gives way first.
+ * @param {string} qualifier @param {string} own @returns {HTMLElement} */
+function qualified(qualifier, own) {
   const start = element('span', 'qualifier clipped', element('bdi', '', qualifier));
   start.style.maxWidth = `max(7ch, 100% - ${own.length + 2}ch)`;
   return element('span', 'code clipped', qualifier ? start : null, own);

@@ -146,7 +146,7 @@ function edgeEntry(edge, other, whole) {
     byId('panel').focus();
   };
   const entry = button('entry', follow,
-    nameElement(nameOf(other)),
+    qualified(...splitName(nameOf(other))),
     element('span', 'muted', flags & Flag.SAMPLED ? '' : `${mark}${formatValue(calls, 'count')}×`),
     element('span', '', edge.caller === edge.callee ? 'recursion' : edgeValue(edge)));
   entry.style.setProperty('--share', cssShare(edge.total[metric], whole));
@@ -172,7 +172,7 @@ function linesSection(lines) {
   const whole = lines.reduce((sum, [, , ns]) => sum + ns, 0);
   return panelSection('Hot lines', 'Sampled CPU time', [shortList(lines, ([file, line, ns]) => {
     const entry = element('div', 'entry',
-      element('span', 'code clipped', file ? `${baseName(file)}:${line || '?'}` : '(no line known)'),
+      file ? qualified(baseName(file), `:${line || '?'}`) : qualified('', '(no line known)'),
       element('span', 'muted', formatShare(ns, whole)),
       element('span', '', `~${formatValue(ns, 'ns')}`));
     entry.style.setProperty('--share', cssShare(ns, whole));

@@ -20,7 +20,7 @@ function functionColumn(label, className, width, value, show, hint) {
 /** @returns {Column} */
 function nameColumn() {
   return functionColumn('Function', 'text code', 0, (func) => func.fullName ?? func.name,
-    (func) => element('span', '', nameElement(func.name), func.flags & Flag.OVERHEAD
+    (func) => element('span', '', qualified(...splitName(func.name)), func.flags & Flag.OVERHEAD
       ? titled(element('span', 'muted', ' *'), 'The hooks in it cost more than its own code')
       : null, func.flags & Flag.WAIT ? element('span', 'tag', 'waiting') : null));
 }
