@@ -29,7 +29,7 @@ function nameColumn() {
 function placeColumn() {
   const everything = (/** @type {Func} */ func) =>
     [func.module, func.file && `${func.file}:${func.line ?? 0}`].filter(Boolean).join(' ');
-  return functionColumn('Where', 'text place muted', 140, everything, placeOf);
+  return functionColumn('Where', 'text place muted', 170, everything, placeOf);
 }
 
 /** @param {string} label @param {'self' | 'total'} part @param {string} hint @returns {Column} */
