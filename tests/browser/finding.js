@@ -112,8 +112,9 @@ async function metricKeepsZoom(page) {
 async function labelledFigures(page) {
   await page.click('#metrics button', 'Allocated');
   await page.press('f', ...'collect', 'Enter');
-  assert.match(await page.text('#panel'),
-    /Allocated\s+Self\s+0 B\s+Total\s+\d+ B[^]*Other metrics\s+Self\s+Total\s+Time\s+\S+ .?s\s+\S+ .?s/);
+  const panel = await page.text('#panel');
+  assert.match(panel, /Allocated\s+Self\s+0 B\s+Total\s+\d+ B/);
+  assert.match(panel, /Other metrics\s+Self\s+Total\s+Time\s+\S+ .?s\s+\S+ .?s/);
 }
 
 async function roomAndStillness(page) {

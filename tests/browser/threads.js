@@ -56,7 +56,7 @@ async function oneProcess(page) {
   }
 }
 
-// A merged file of many processes, here nine copies of each, keeps one tree for the threads of one name.
+// A file merged from many processes keeps one tree for the threads of one name.
 async function mergedThreads(page) {
   await page.open('merged.html');
   await page.click('#tabs button', 'Threads');

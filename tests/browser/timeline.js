@@ -130,8 +130,9 @@ async function lightMarks(page) {
   assert.match(row.Self, /^~/);
   assert.equal(row.Calls, parse.calls.toLocaleString('en-US'));
   await page.click('tbody td', 'parse');
-  assert.match(await page.text('#panel'),
-    new RegExp(`only counted[^]*of ${parse.timed_calls} timed calls? only[^]*p99\\.9[^]*request\\s+~`));
+  const panel = await page.text('#panel');
+  assert.match(panel, /only counted[^]*p99\.9[^]*Callers[^]*request\s+~/);
+  assert.match(panel, new RegExp(`of ${parse.timed_calls} timed calls? only`));
 }
 
 withBrowser(async (page) => {

@@ -102,7 +102,8 @@ function callerFrames(traces) {
     const own = group.map(({ origin }) => tree.flags[origin]);
     const marks = own.reduce((a, b) => a | b) & (Flag.ESTIMATED | Flag.CALLS_ESTIMATED);
     const verdict = own.every((flags) => flags & Flag.SELF_IS_NOISE) ? Flag.TOTAL_IS_NOISE : 0;
-    const frame = newFrame(func, marks | verdict, sumTraces(group), null, () => callerFrames(group));
+    const frame = newFrame(func, marks | verdict, sumTraces(group), null,
+      () => callerFrames(group));
     if (group.length === 1) frame.noise = tree.noise?.[0][group[0].origin] ?? null;
     return frame;
   });

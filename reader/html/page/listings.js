@@ -59,12 +59,15 @@ function slowCallSheet() {
       Function: 'text', Took: 'ns', 'Running ≥': 'ns', 'Off CPU ≥': 'ns', 'Started at': 'ns',
       Thread: 'text', Note: 'text', Path: 'path',
     }),
-    rows: slowCalls.map(({ func, duration, running, offCpu, start, track, open, truncated, path }) => ({
-      cells: [nameOf(func), duration, running, offCpu, start, tracks[track].label.replace(/^thread /, ''),
-        [open && 'still open', truncated && 'start overwritten'].filter(Boolean).join(', ') || null,
-        path],
-      threads: [tracks[track].thread],
-    })),
+    rows: slowCalls.map((slow) => {
+      const { label, thread } = tracks[slow.track];
+      const notes = [slow.open && 'still open', slow.truncated && 'start overwritten'];
+      const cells = [
+        nameOf(slow.func), slow.duration, slow.running, slow.offCpu, slow.start,
+        label.replace(/^thread /, ''), notes.filter(Boolean).join(', ') || null, slow.path,
+      ];
+      return { cells, threads: [thread] };
+    }),
   });
   return {
     ...listing,

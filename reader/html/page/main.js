@@ -53,7 +53,8 @@ function showLegend() {
 /** @template {'metric' | 'view'} Key
  * @param {string} id @param {Key} key @param {[State[Key], string][]} choices with their labels */
 function bindSegments(id, key, choices) {
-  const switches = choices.map(([value, label]) => button('', () => choose({ [key]: value }), label));
+  const switches = choices.map(([value, label]) =>
+    button('', () => choose({ [key]: value }), label));
   fill(byId(id), switches);
   watch([key], () => switches.forEach((each, index) => {
     each.ariaPressed = String(choices[index][0] === state[key]);
@@ -73,7 +74,8 @@ function resetZoom() {
 }
 
 function bindToolbar() {
-  bindSegments('metrics', 'metric', widthMetrics.map((each) => [each, profile.metrics[each].label]));
+  bindSegments('metrics', 'metric',
+    widthMetrics.map((each) => [each, profile.metrics[each].label]));
   bindSegments('views', 'view', [['graph', 'Flame graph'], ['timeline', 'Timeline']]);
   byId('views').hidden = profile.comparison;
   byId('invert').addEventListener('click', invert);

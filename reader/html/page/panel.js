@@ -131,7 +131,7 @@ function edgeValue(edge) {
   const flags = edge.flags | profile.functions[edge.callee].flags;
   if (profile.comparison) return formatChange(changeOf(edge.total), NEW, flags);
   if (total[metric] !== null) return formatMetric(edge.total[metric], metric, flags);
-  if (flags & Flag.WAIT) return `${formatMetric(edge.total[timeMetric], timeMetric, flags)} waiting`;
+  if (flags & Flag.WAIT) return `${formatValue(edge.total[timeMetric], 'ns')} waiting`;
   return edge.total[cpuMetric] ? `${formatMetric(edge.total[cpuMetric], cpuMetric, 0)} CPU` : '–';
 }
 
@@ -154,7 +154,8 @@ function edgeEntry(edge, other, whole) {
 }
 
 /** @param {number} selected @param {string} title
- * @param {'caller' | 'callee'} near @param {'caller' | 'callee'} far @returns {HTMLElement | null} */
+ * @param {'caller' | 'callee'} near @param {'caller' | 'callee'} far
+ * @returns {HTMLElement | null} */
 function edgeSection(selected, title, near, far) {
   const { metric } = state;
   const edges = scope.edges.filter((edge) => edge[near] === selected);

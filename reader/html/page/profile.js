@@ -49,7 +49,8 @@
  */
 
 /** Its values are the callee's, by metric.
- * @typedef {{caller: number, callee: number, flags: number, self: number[], total: number[]}} Edge */
+ * @typedef {{caller: number, callee: number, flags: number, self: number[],
+ *   total: number[]}} Edge */
 /** @typedef {{label: string, value: number, unit: Unit, estimated: boolean}} Figure */
 /** @typedef {string | number | null} Cell */
 /** @typedef {{label: string, unit: Unit, estimated: boolean}} Heading */
@@ -173,7 +174,8 @@ const PRUNED = -1, ROOT = -2, NO_FUNCTION = -3;
 
 /** @type {Profile} */
 const profile = {
-  listings: [], groups: [], parts: [], waits: [], tracks: [], slowCalls: [], // a comparison has none
+  // A comparison has none of these.
+  listings: [], groups: [], parts: [], waits: [], tracks: [], slowCalls: [],
   ...JSON.parse(document.getElementById('profile')?.textContent ?? ''),
 };
 

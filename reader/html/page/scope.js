@@ -17,13 +17,15 @@
  */
 
 const groups = new Map(profile.groups.map((group) => [group.key, group]));
+const threadCount = new Set(profile.groups.flatMap((group) => group.threads)).size;
 
 /** @returns {number[]} by metric */
 function zeros() {
   return profile.metrics.map(() => 0);
 }
 
-/** Links and sums the paths, and marks those above an estimate as estimates too. @param {Tree} tree */
+/** Links and sums the paths, and marks those above an estimate as estimates too.
+ * @param {Tree} tree */
 function indexPaths(tree) {
   const count = tree.parent.length;
   const total = tree.self.map((column) => Float64Array.from(column));
@@ -125,7 +127,7 @@ const wholeScope = {
 /** @param {Group | undefined} group @returns {Scope} */
 function scopeOf(group) {
   if (!group?.parts) return wholeScope;
-  if (profile.parts.length === 0 && group.parts.length > 0) return { ...wholeScope, label: group.label };
+  if (group.threads.length === threadCount) return { ...wholeScope, label: group.label };
   const parts = group.parts.map((part) => profile.parts[part]);
   const paths = indexPaths(joinTrees(parts));
   return {

@@ -15,7 +15,8 @@ function showMatches(summary, current, count, complete) {
   for (const id of ['previous', 'next']) byId(id).ariaDisabled = String(count === 0);
 }
 
-/** @param {number} current or -1 @param {1 | -1} direction @param {number} count @returns {number} */
+/** @param {number} current or -1 @param {1 | -1} direction @param {number} count
+ * @returns {number} */
 function stepAround(current, direction, count) {
   return (Math.max(current, direction > 0 ? -1 : 0) + direction + count) % count;
 }

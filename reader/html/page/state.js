@@ -73,7 +73,8 @@ function selectedFunctions() {
   return profile.functions.map((_, func) => func === state.selected);
 }
 
-/** Keeps a text box and a part of the state equal. @param {string} id @param {'query' | 'filter'} key */
+/** Keeps a text box and a part of the state equal.
+ * @param {string} id @param {'query' | 'filter'} key */
 function bindInput(id, key) {
   const input = inputById(id);
   input.addEventListener('input', () => choose({ [key]: input.value.trim() }));

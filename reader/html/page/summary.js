@@ -41,7 +41,8 @@ function showSummary() {
   titled(byId('title'), profile.title).textContent = profile.title;
   fill(byId('facts'), profile.facts.map(({ text, warning }) =>
     element('li', warning ? 'warning' : '', text)));
-  fill(byId('notes'), profile.notes.map((note) => element('li', note.startsWith(' ') ? 'command code' : '', note.trim())));
+  fill(byId('notes'), profile.notes.map((note) =>
+    element('li', note.startsWith(' ') ? 'command code' : '', note.trim())));
   fill(byId('summary'),
     [...profile.figures.map(figureCard), ...(profile.comparison ? changeCards() : [])]);
   byId('only').addEventListener('click', () => choose({ only: '' }));

@@ -105,7 +105,8 @@ class Timeline {
     if (this.painter.width > 0) this.painter.paint(this.scene());
   }
 
-  /** Shows that stretch of time, as far as there is any. @param {number} left @param {number} length */
+  /** Shows that stretch of time, as far as there is any.
+   * @param {number} left @param {number} length */
   show(left, length) {
     const [first, last] = this.whole;
     const shown = Math.min(length, last - first), from = clamp(left, first, last - shown);
@@ -150,7 +151,8 @@ class Timeline {
     const { left, right } = this.scene(), call = this.current && factsOf(this.current);
     const ofCall = call ? call.start + call.duration / 2 : NaN;
     const middle = ofCall > left && ofCall < right ? ofCall : (left + right) / 2;
-    const zoomIn = () => this.zoom(1 / KEY_ZOOM, middle), zoomOut = () => this.zoom(KEY_ZOOM, middle);
+    const zoomIn = () => this.zoom(1 / KEY_ZOOM, middle);
+    const zoomOut = () => this.zoom(KEY_ZOOM, middle);
     dispatchKey(event, {
       '+': zoomIn,
       '=': zoomIn,
@@ -211,7 +213,8 @@ class Timeline {
   openSelected() {
     const calls = this.callsOfSelected();
     if (calls.length === 0) {
-      showStatus({ func: state.selected, details: [], remarks: ['The timeline has no call of it.'] });
+      const remarks = ['The timeline has no call of it.'];
+      showStatus({ func: state.selected, details: [], remarks });
       return;
     }
     this.select(calls.reduce((a, b) => (factsOf(b).duration > factsOf(a).duration ? b : a)));

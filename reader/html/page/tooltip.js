@@ -1,4 +1,4 @@
-// Says in words what a frame or a call stands for: beside the pointer, and in the line below the graph.
+// Says in words what a frame or a call stands for: beside the pointer, and below the graph.
 
 /** @typedef {[label: string, text: string]} Detail */
 

@@ -177,7 +177,8 @@ class TrackPainter extends Surface {
     this.paintLabel(nameOf(row.func[at]), isOpen ? `${took}, still open` : took, x, y, visible);
   }
 
-  /** @param {TimeScene} scene @param {Call} call @returns {{x: number, y: number, width: number}} */
+  /** @param {TimeScene} scene @param {Call} call
+   * @returns {{x: number, y: number, width: number}} */
   boxOf(scene, call) {
     const { start, duration } = factsOf(call);
     const x = Math.max(-4, this.xOf(scene, start));

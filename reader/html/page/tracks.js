@@ -37,7 +37,8 @@ function partOfRow(row, purpose, wanted) {
 
 /** @param {Track} track @returns {Lane} */
 function laneOf(track) {
-  const { gap, duration, depth, function: func } = track.calls, flags = new Map(track.calls.flagged);
+  const { gap, duration, depth, function: func } = track.calls;
+  const flags = new Map(track.calls.flagged);
   /** @type {Row[]} */
   const rows = [];
   let start = 0, last = 0;
@@ -127,7 +128,7 @@ function describeCall(call) {
   const remarks = [
     [open, 'Still open: it had not returned when the profile ended.'],
     [(flags & CallFlag.CONTINUED) !== 0, 'The call began before this piece of it.'],
-    [(flags & CallFlag.SET_ASIDE) !== 0, 'It was set aside here, by a coroutine’s switch or a pause.'],
+    [(flags & CallFlag.SET_ASIDE) !== 0, 'A switch of coroutines or a pause set it aside here.'],
     [(profile.functions[func].flags & Flag.WAIT) !== 0, 'A wait: the thread was blocked here.'],
     [overwritten && start < since, 'Not all calls from that time were kept.'],
   ];

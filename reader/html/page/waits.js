@@ -31,8 +31,8 @@ function waitListing() {
     const [{ call, waiter, object, kind }] = waits;
     const longest = waits.reduce((most, { max }) => Math.max(most, max), 0);
     const cells = [
-      waiter === null ? null : nameOf(waiter), sumOf(waits, 'total'), sumOf(waits, 'count'), longest,
-      nameOf(call), object, describeHolder(waits), kind, sumOf(waits, 'open') || null,
+      waiter === null ? null : nameOf(waiter), sumOf(waits, 'total'), sumOf(waits, 'count'),
+      longest, nameOf(call), object, describeHolder(waits), kind, sumOf(waits, 'open') || null,
     ];
     return { cells, func: waiter ?? call };
   });
