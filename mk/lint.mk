@@ -15,10 +15,10 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard include/*.h) | $(READER_HEADERS)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@ 2>&1 || { cat $@; false; }
 
-.PHONY: lint lint-text lint-tidy lint-gcc lint-clang
+.PHONY: lint lint-text lint-tidy lint-gcc lint-clang lint-layers
 
 lint: get-runtime+reader+corpus+test+lint
-	@$(MAKE) --silent --keep-going -j$(JOBS) lint-text lint-tidy lint-gcc lint-clang
+	@$(MAKE) --silent --keep-going -j$(JOBS) lint-text lint-tidy lint-layers lint-clang
 	@echo 'Lint found nothing.'
 
 lint-text:
@@ -30,3 +30,11 @@ lint-tidy: $(TIDY_STAMPS)
 
 lint-gcc lint-clang: lint-%:
 	$(MAKE) CC=$* BUILD=$(BUILD)/$@ CFLAGS='-O2 -Werror' all $(BUILD)/$@/kprf-tests
+
+# Bottom first.
+RUNTIME_LAYERS := base file code record threads process features entry
+READER_LAYERS := base names model load print formats html views command
+
+lint-layers: lint-gcc
+	scripts/check-layers runtime $(BUILD)/lint-gcc/obj/runtime $(RUNTIME_LAYERS)
+	scripts/check-layers reader $(BUILD)/lint-gcc/obj/reader $(READER_LAYERS)

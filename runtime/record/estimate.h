@@ -14,9 +14,15 @@
 #define ESTIMATE_HOTTEST_GAP 256
 #define ESTIMATE_SLOW_FACTOR 8
 #define ESTIMATE_PROBATION 16
+#define ESTIMATE_SLOW_CALLS_TO_TRUST 16
 
 /* kprf_estimate.writer_state */
-enum { ESTIMATE_GAP, ESTIMATE_PROBATION_LEFT, ESTIMATE_DOUBTFUL_TICKS };
+struct estimate_state {
+    uint64_t gap;            /* the calls skipped before the next timed one */
+    uint64_t doubtful_ticks; /* what the last gap took, if it was as slow as the call after it */
+    uint32_t probation_left; /* calls that are all timed, after a slow one */
+    uint32_t slow_calls;
+};
 
 /* Whether the context has just proved both hot and tiny. */
 INLINE bool estimate_is_due(const struct kprf_context *context, uint64_t tiny_ticks)
@@ -29,28 +35,32 @@ INLINE bool estimate_is_due(const struct kprf_context *context, uint64_t tiny_ti
 INLINE void estimate_review(struct lane *lane, struct kprf_context *context, uint64_t total)
 {
     struct kprf_estimate *estimate = lane_at(lane, context->estimate);
-    uint64_t *state = estimate->writer_state;
+    struct estimate_state *state = (struct estimate_state *)estimate->writer_state;
+    bool is_slow = total > lane->tiny_ticks * ESTIMATE_SLOW_FACTOR;
 
     if (context->calls < context->next_timed)
         return;
-    uint64_t gap_ticks = state[ESTIMATE_GAP] * total;
-    estimate->judged_calls += state[ESTIMATE_GAP];
-    estimate->judged_ticks += gap_ticks;
-    state[ESTIMATE_GAP] = 0;
-    if (total > lane->tiny_ticks * ESTIMATE_SLOW_FACTOR) {
-        /* Two slow calls running: it turned slow within the last gap, half way on average. */
-        estimate->judged_ticks -= state[ESTIMATE_DOUBTFUL_TICKS];
-        state[ESTIMATE_DOUBTFUL_TICKS] = gap_ticks / 2;
-        state[ESTIMATE_PROBATION_LEFT] = ESTIMATE_PROBATION;
-    } else if (state[ESTIMATE_PROBATION_LEFT]) {
-        state[ESTIMATE_DOUBTFUL_TICKS] = 0;
-        state[ESTIMATE_PROBATION_LEFT]--;
+    /* A slow call may only have been pre-empted. It stands for its gap only once slow calls have
+     * proved common, or if the next is slow too: then the change came half way, on average. */
+    bool is_doubtful = is_slow && state->slow_calls < ESTIMATE_SLOW_CALLS_TO_TRUST;
+    if (!is_doubtful) {
+        estimate->judged_calls += state->gap;
+        estimate->judged_ticks += state->gap * total;
+    }
+    estimate->judged_ticks += is_slow ? state->doubtful_ticks / 2 : 0;
+    state->doubtful_ticks = is_doubtful ? state->gap * total : 0;
+    state->slow_calls += is_doubtful && state->gap;
+    state->gap = 0;
+    if (is_slow) {
+        state->probation_left = ESTIMATE_PROBATION;
+    } else if (state->probation_left) {
+        state->probation_left--;
     } else if (context->ticks + estimate->judged_ticks < context->calls * lane->tiny_ticks) {
         uint64_t longest =
             context->calls < ESTIMATE_HOTTEST_CALLS ? ESTIMATE_LONGEST_GAP : ESTIMATE_HOTTEST_GAP;
-        state[ESTIMATE_GAP] = next_random(&lane->random) & (longest - 1);
-        estimate->skips += state[ESTIMATE_GAP];
-        context->next_timed = context->calls + state[ESTIMATE_GAP];
+        state->gap = next_random(&lane->random) & (longest - 1);
+        estimate->skips += state->gap;
+        context->next_timed = context->calls + state->gap;
     }
 }
 

@@ -94,7 +94,8 @@ struct stack {
     uint32_t counted_depth; /* frames up to here are counted in `active` */
     uintptr_t low_water;
     uint64_t resets;
-    struct lane *owner; /* NULL while parked */
+    uint64_t taken_tick; /* when another thread took over its calls, or 0 */
+    struct lane *owner;  /* NULL while parked */
     struct stack *next_free;
     bool is_listed;
     /* The outermost machine frame past the depth cap, and the calls open in it. */

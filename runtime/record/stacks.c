@@ -6,6 +6,7 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "record/frames.h"
+#include "record/gaps.h"
 
 #define FIRST_CAPACITY 12
 /* The owner of a free stack. A stale pointer may reach one, so none goes back to the heap. */
@@ -117,6 +118,8 @@ static bool grow(struct lane *lane)
     stack->frames = frames;
     stack->capacity = capacity;
     install(lane, stack, depth);
+    if (is_bare && !lane->outer && root_of(stack))
+        list(lane, stack);
     return true;
 }
 
@@ -147,15 +150,24 @@ struct stack *stacks_park(struct lane *lane, uint64_t now)
         return NULL;
     shield_raise();
     lane->record->stack_switches += lane->is_recording;
-    frames_settle(lane, now);
+    frames_settle(lane, stack->taken_tick && now ? stack->taken_tick : now);
     stack->parked_depth = lane_depth(lane);
     stacks_go_bare(lane);
-    if (!stack->is_listed)
+    lock_read();
+    bool was_taken = stack->taken_tick, is_listed = stack->is_listed;
+    if (!was_taken) {
+        atomic_add(&stacks.parked, 1);
+        store_release(&stack->owner, is_listed ? NULL : lane);
+    }
+    lock_release();
+    if (was_taken) {
+        free_stack(stack);
+    } else if (!is_listed) {
         list(lane, stack);
-    atomic_add(&stacks.parked, 1);
-    store_release(&stack->owner, NULL);
+        store_release(&stack->owner, NULL);
+    }
     shield_lower();
-    return stack;
+    return was_taken ? NULL : stack;
 }
 
 void stacks_release(struct lane *lane)
@@ -192,17 +204,67 @@ void stacks_resume(struct lane *lane, struct stack *stack, uintptr_t root, uint6
     shield_lower();
 }
 
+/* The frame of an open call as another lane or process takes it over, with no time so far. */
+static struct frame taken_over(const struct lane *lane, struct frame frame)
+{
+    frame.function &= ADDRESS_BITS | TAG_FLOOR | TAG_REGION | TAG_SIGNAL | TAG_GAP;
+    frame.target.context = lane->idle;
+    frame.start = 0;
+    return frame;
+}
+
+/* A thread that leaves a coroutine in assembly notices that only at its next hook, and another may
+ * resume the coroutine first. That one takes a copy of the frames, which cannot change meanwhile,
+ * as their owner is not running on them. Needs the write lock. */
+static struct stack *copy_from_owner(struct lane *lane, struct stack *stack)
+{
+    const struct lane *owner = stack->owner;
+
+    if (!owner || owner == NOBODY || owner->thread == lane->thread)
+        return NULL;
+    size_t depth = (size_t)(load_acquire(&owner->top) - stack->frames);
+    depth = depth < stack->capacity ? depth : stack->parked_depth;
+    struct frame *frames = depth ? heap_alloc(stack->capacity * sizeof *frames) : NULL;
+    struct stack *copy = frames ? create_stack(lane) : NULL;
+    if (!copy) {
+        heap_free(frames, stack->capacity * sizeof *frames);
+        return NULL;
+    }
+    for (size_t i = 0; i <= depth; i++) {
+        frames[i] = stack->frames[i];
+        if (i > 0 && lane->is_light && (frames[i].gap = gaps_keep(&frames[i])))
+            frames[i].function |= TAG_GAP;
+        frames[i] = taken_over(lane, frames[i]);
+    }
+    copy->frames = frames;
+    copy->capacity = stack->capacity;
+    copy->parked_depth = (uint32_t)depth;
+    list(lane, copy);
+    stack->taken_tick = clock_now();
+    gate_move();
+    return copy;
+}
+
+static struct stack *find(struct lane *lane, uintptr_t root)
+{
+    lock_read();
+    struct stack *stack = (struct stack *)map_get(&stacks.by_root, root);
+    bool is_claimed = claim(lane, stack);
+    lock_release();
+    if (is_claimed || !stack)
+        return stack;
+    lock_write();
+    stack = (struct stack *)map_get(&stacks.by_root, root);
+    if (stack && !claim(lane, stack))
+        stack = copy_from_owner(lane, stack);
+    lock_release();
+    return stack;
+}
+
 bool stacks_switch(struct lane *lane, uintptr_t root, uint64_t now)
 {
-    struct stack *found = NULL;
-
     shield_raise();
-    if (load_relaxed(&stacks.parked)) {
-        lock_read();
-        found = (struct stack *)map_get(&stacks.by_root, root);
-        found = claim(lane, found) ? found : NULL;
-        lock_release();
-    }
+    struct stack *found = find(lane, root);
     if (found) {
         take_up(lane, found, now);
     } else {
@@ -210,6 +272,9 @@ bool stacks_switch(struct lane *lane, uintptr_t root, uint64_t now)
         unlist(lane->stack);
         lane->stack->frames[0].sp = root;
         lane->stack->low_water = UINTPTR_MAX;
+        lane->stack->taken_tick = 0;
+        if (lane->stack != &lane->bare_stack)
+            list(lane, lane->stack);
         frames_refresh_limits(lane);
     }
     shield_lower();
@@ -220,6 +285,12 @@ void stacks_after_fork(bool is_intact)
 {
     if (!is_intact)
         memset(&stacks, 0, sizeof stacks);
+    /* Those that were in use belong to lanes that the child does not have. */
+    for (size_t i = 0; i < stacks.by_root.capacity; i++) {
+        struct stack *stack = (struct stack *)stacks.by_root.slots[i].value;
+        if (stacks.by_root.slots[i].key && stack->owner)
+            stack->owner = NOBODY;
+    }
     stacks.live = stacks.parked;
 }
 
@@ -229,12 +300,10 @@ void stacks_inherit(struct lane *lane, const struct lane *old)
         return;
     old->stack->owner = lane;
     old->stack->is_listed = false;
+    list(lane, old->stack);
     stacks.live++;
     install(lane, old->stack, lane_depth(old));
-    for (struct frame *frame = lane->stack->frames; frame <= lane->top; frame++) {
-        frame->function &= ADDRESS_BITS | TAG_FLOOR | TAG_REGION | TAG_SIGNAL | TAG_GAP;
-        frame->target.context = lane->idle;
-        frame->start = 0;
-    }
+    for (struct frame *frame = lane->stack->frames; frame <= lane->top; frame++)
+        *frame = taken_over(lane, *frame);
     lane->stack->counted_depth = lane->stack->cut_depth = 0;
 }

@@ -7,6 +7,7 @@
 #include "record/edges.h"
 #include "record/frames.h"
 #include "record/ring.h"
+#include "record/stacks.h"
 #include "threads/counts.h"
 
 void catch_up_recording(struct lane *lane)
@@ -86,6 +87,8 @@ void catch_up(struct lane *lane)
     uint64_t stale_edges = load_acquire(&changes.stale_edges);
 
     catch_up_unloads(lane);
+    if (lane->stack->taken_tick)
+        stacks_park(lane, frames_now(lane));
     if (lane->switches_seen != switches || lane->is_awake != thread_is_awake(lane->thread)) {
         lane->switches_seen = switches;
         catch_up_recording(lane);

@@ -53,6 +53,23 @@ static int64_t calls_on_edge(yajl_val report, const char *pair)
     return edge_calls(report, text_of("%.*s", (int)length, pair), pair + length + 1);
 }
 
+/* Whether the last function of a path or an edge has its calls split among paths by estimate. */
+static bool ends_in_estimate(yajl_val report, const char *subject)
+{
+    const char *name = subject + strlen(subject);
+
+    while (name > subject && !strchr("; ", name[-1]))
+        name--;
+    yajl_val function = find_function(report, name);
+    for (size_t i = 0; function && i < json_length(report, "contexts"); i++) {
+        yajl_val context = json_item(report, "contexts", i);
+        if (json_int(context, "function") == json_int(function, "id") &&
+            json_bool(context, "calls_estimated"))
+            return true;
+    }
+    return false;
+}
+
 void check_answers(yajl_val report, const char *source, const char *label)
 {
     static const struct {
@@ -66,6 +83,8 @@ void check_answers(yajl_val report, const char *source, const char *label)
             char *number = strrchr(line, ' ');
             *number++ = '\0';
             int64_t found = kinds[i].count(report, line);
+            if (kinds[i].count != calls_of && ends_in_estimate(report, line))
+                continue;
             if (found != strtoll(number, NULL, 10))
                 cr_expect_fail("%s: %s %s is %ld, not %s", label, kinds[i].key, line, found,
                                number);
@@ -138,7 +157,8 @@ static void check_run(const char *source, const char *command, const char *label
 
 void check_known(const char *path, const struct recipe *recipe)
 {
-    static const char *const modes[] = {"exact", "auto", "count"};
+    static const char *const modes[] = {"exact", "auto", "count", "light KPRF_LIGHT_AFTER=1",
+                                        "light KPRF_LIGHT_AFTER=3"};
     const char *source = read_file(path);
 
     build_known(path, recipe);
