@@ -2,29 +2,42 @@
 
 #include "code/image.h"
 
-static int find_note(struct dl_phdr_info *info, size_t info_size, void *found)
+/* What the copies that were loaded before this one, and this one, turn out to be. */
+static struct search {
+    const void *earlier;
+    bool has_foreign;
+} found;
+
+static int find_note(struct dl_phdr_info *info, size_t info_size, void *data)
 {
+    struct search *search = data;
     struct image image = image_from_loader(info);
     size_t size;
     const int32_t *offset = image_note(&image, "kprf", COPIES_NOTE_TYPE, &size);
 
     (void)info_size;
+    for (uint32_t type = 1; type < COPIES_NOTE_TYPE; type++)
+        search->has_foreign |= image_note(&image, "kprf", type, &size) != NULL;
     if (offset && !image_segment(&image, (uintptr_t)runtime_text_start))
-        *(const void **)found = (const char *)offset + *offset;
+        search->earlier = (const char *)offset + *offset;
     return offset != NULL;
 }
 
 const void *copies_earlier(void)
 {
-    static const void *earlier;
     static bool has_searched;
 
     if (unlikely(!load_relaxed(&has_searched))) {
-        const void *found = NULL;
+        struct search search = {0};
         /* Set first, as the search may call instrumented code. */
         store_release(&has_searched, true);
-        dl_iterate_phdr(find_note, &found);
-        store_release(&earlier, found);
+        dl_iterate_phdr(find_note, &search);
+        found = search;
     }
-    return earlier;
+    return found.earlier;
+}
+
+bool copies_follow_older_release(void)
+{
+    return found.has_foreign;
 }

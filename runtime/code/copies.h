@@ -3,11 +3,16 @@
 #ifndef KPRF_COPIES_H
 #define KPRF_COPIES_H
 
+#include <stdbool.h>
+
 /* Change this with struct runtime, so that copies of different releases stay apart. */
 #define COPIES_NOTE_TYPE 2
 
 /* The entry points of the copy that was loaded first, or NULL if that is this one. The first
  * call takes the loader's lock. */
 const void *copies_earlier(void);
+
+/* After that: whether a copy of an older release came first, and so has the hooks. */
+bool copies_follow_older_release(void);
 
 #endif

@@ -15,6 +15,7 @@
 #include "record/locate.h"
 #include "record/stacks.h"
 #include "threads/counts.h"
+#include "threads/names.h"
 
 /* A caller's frame is copied for a tail call only up to this size. */
 #define LARGEST_COPY 8192
@@ -75,6 +76,7 @@ static bool resolve(struct lane *lane, const struct call *call, uint64_t now,
     }
     bool is_stable = unload_check(lane, call->function);
     calibrate_once(lane, call->style);
+    names_poll(lane->thread);
     if (lane->is_light)
         *gap = gaps_before(lane, call, cursor);
     *found = gaps_target(lane, gap, call->function, call->style);

@@ -95,8 +95,11 @@ static void note_host(const struct site *entry)
 {
     struct routine *host = routines_starting_at(cfi_function_at(entry->hook_pc));
 
-    if (host && host != entry->routine)
-        host->hosts_counted = true;
+    if (!host || host == entry->routine)
+        return;
+    host->hosts_counted = entry->routine->is_inlined = true;
+    if (entry->routine->record)
+        atomic_or(&entry->routine->record->flags, KPRF_FUNCTION_INLINED);
 }
 
 void demotion_patch(struct site *site)

@@ -16,6 +16,7 @@ struct routine {
     struct routine *origin; /* if it is another's cold part or copy */
     bool has_sought_origin;
     bool is_instrumented;
+    bool is_inlined; /* somewhere, while count-only */
     bool hosts_counted; /* a count-only function is inlined in it */
 
     enum { ROUTINE_TIMED, ROUTINE_COUNTED, ROUTINE_EXCLUDED } state;
@@ -23,6 +24,7 @@ struct routine {
     bool is_counted_for_pause;
     uint32_t slot; /* in each thread's counts, once it has been count-only */
     struct routine *next_slot;
+    struct kprf_function *record; /* once its slot is named in the profile */
     struct site *sites;
 
     uint64_t demotion, counted_tick; /* its latest: the number in `changes`, and when */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/guests.h"
 #include "base/heap.h"
 #include "base/lock.h"
 #include "code/functions.h"
@@ -38,15 +39,19 @@ static bool name_slots(void)
     bool has_room = true;
 
     for (const struct routine *before; has_room && (before = load_acquire(&named)) != last;) {
-        const struct routine *routine = before ? before->next_slot : first;
+        struct routine *routine = before ? before->next_slot : first;
         lock_read();
         bool is_loaded = routines_is_loaded(routine);
         lock_release();
         kprf_ref function = is_loaded ? functions_at(routine->start) : 0;
         const struct kprf_counted record = {.function = function > FUNCTION_DROPPED ? function : 0};
         lock_write();
-        if (named == before && (has_room = store_add(KPRF_SECTION_COUNTED, &record, sizeof record)))
+        if (named == before && (has_room = store_add(KPRF_SECTION_COUNTED, &record, sizeof record))) {
+            routine->record = record.function ? store_at(record.function) : NULL;
+            if (routine->record && routine->is_inlined)
+                atomic_or(&routine->record->flags, KPRF_FUNCTION_INLINED);
             store_release(&named, routine);
+        }
         lock_release();
     }
     return has_room;
@@ -108,7 +113,7 @@ static void open_counts(struct lane *lane)
         counts = in_scratch(&lane->thread->counts, slots);
     else if (!store_is_full(STORE_NAMES) && name_slots())
         counts = in_profile(lane->thread, slots, lane->resets_seen);
-    own_counts = (struct own_counts){counts && lane->gate ? lane->gate : 1, counts};
+    own_counts = (struct own_counts){counts && lane->gate && !guests_exist() ? lane->gate : 1, counts};
 }
 
 void counts_add(struct lane *lane, uint32_t slot)
@@ -135,6 +140,7 @@ void counts_forget(void)
     counts_close();
     /* The parent may have been half way through giving a slot. */
     for (struct routine *routine = first; routine; routine = routine->next_slot) {
+        routine->record = NULL;
         last = routine;
         slot_count = routine->slot + 1;
     }

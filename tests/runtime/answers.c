@@ -92,24 +92,34 @@ void check_answers(yajl_val report, const char *source, const char *label)
     }
 }
 
+static int64_t longest_life(yajl_val report, int64_t pid)
+{
+    int64_t longest = 0;
+
+    for (size_t i = 0; i < json_length(report, "processes"); i++) {
+        yajl_val process = json_item(report, "processes", i);
+        if (json_int(process, "pid") == pid && json_int(process, "elapsed_ns") > longest)
+            longest = json_int(process, "elapsed_ns");
+    }
+    return longest;
+}
+
+/* The reader raises a caller's time to its callees', so any time that was booked twice or not ended
+ * shows as a thread that worked for longer than its process lived. A sample may stand for a tick.
+ */
 static void check_times(yajl_val report, const char *label)
 {
-    size_t count = json_length(report, "contexts"), too_short = 0;
-    int64_t *below = calloc(count + 1, sizeof *below);
+    const int64_t sample_slack = strcmp(json_text(report, "mode"), "exact") ? 20000000 : 1000000;
 
-    /* Children follow their parents, and an id is a place in the list. */
-    for (size_t id = count; id-- > 0;) {
-        yajl_val context = json_item(report, "contexts", id);
-        int64_t total = json_is_null(context, "total_ns") ? 0 : json_int(context, "total_ns");
-        too_short += total < below[id];
-        below[json_is_null(context, "parent") ? count : (size_t)json_int(context, "parent")] +=
-            total;
+    for (size_t i = 0; i < json_length(report, "threads"); i++) {
+        yajl_val thread = json_item(report, "threads", i);
+        int64_t life = longest_life(report, json_int(thread, "pid"));
+        cr_expect(json_int(thread, "total_ns") <=
+                      (life + sample_slack) * json_int(thread, "thread_count"),
+                  "%s: a thread took %ld ns of %ld", label, json_int(thread, "total_ns"), life);
     }
-    cr_expect(!too_short, "%s: %zu contexts took less time than their children", label, too_short);
-    cr_expect(below[count] < INT64_C(1000000000000), "%s: the total time is absurd", label);
     if (json_bool(report, "complete") && strcmp(json_text(report, "time_basis"), "wall") == 0)
-        cr_expect(below[count] > 0, "%s: all times are 0", label);
-    free(below);
+        cr_expect(json_int(report, "total_ns") > 0, "%s: all times are 0", label);
 }
 
 /* "// recorded or lost: NAME N" allows the loss of that function's calls, if they are counted. */
@@ -142,9 +152,7 @@ static void check_run(const char *source, const char *command, const char *label
               outcome.err);
 
     yajl_val report = report_of(".");
-    if (is_killed ||
-        !(strstr(source, " _exit(") || strstr(source, " _Exit(") || strstr(source, " exec")))
-        cr_expect(json_bool(report, "complete") != is_killed, "%s: `complete` is wrong", label);
+cr_expect(json_bool(report, "complete") != is_killed, "%s: `complete` is wrong", label);
     check_losses(report, source, label);
     check_times(report, label);
     check_answers(report, source, label);

@@ -39,6 +39,8 @@ ParameterizedTest(struct program *program, runtime_known, answers_are_right)
 {
     for (int recipe = GCC_O2; recipe <= CLANG_O0; recipe++)
         check_known(program->path, &recipes[recipe]);
-    if (!header_value(read_file(program->path), "inlined"))
-        check_known(program->path, &recipes[KPRF_CC_GCC]);
+    if (header_value(read_file(program->path), "inlined"))
+        return;
+    check_known(program->path, &recipes[KPRF_CC_GCC]);
+    check_known(program->path, &recipes[KPRF_CC_CLANG]);
 }

@@ -98,8 +98,8 @@ static void print_program(const char *path)
                 functions[i].frame < 3 ? frames[functions[i].frame] : "");
         for (int j = 0; j < STEPS; j++)
             print_step(out, functions[i].steps[j]);
-        /* A compiler would turn that into a loop, before it adds hooks after inlining. */
-        fputs(functions[i].steps[STEPS - 1].callee == i ? "USE(0); }\n" : "}\n", out);
+        /* A cycle of tail calls is folded, by the compiler or in the profile. */
+        fputs(functions[i].steps[STEPS - 1].callee <= i ? "USE(0); }\n" : "}\n", out);
     }
     fputs("#ifdef __cplusplus\n}\n#endif\nint main(void) {\n", out);
     fprintf(out,
@@ -246,23 +246,47 @@ static void write_profiled_tree(yajl_val report)
     yajl_tree_free(report);
 }
 
+#define SUM_BY_FUNCTION(file) \
+    "<(sed 's/.*;//' " file   \
+    " | awk '{ sum[$1] += $2 } END { for (f in sum) print f, sum[f] }' | sort)"
+#define PINNED(file) "<(grep -E ';(f1[0-9]*|jump|toss|caught) ' " file ")"
+
+/* Counts are always exact, and so are the paths of functions that stay timed, unless a count-only
+ * function above them has no machine frame: it was inlined, or it left by a tail call. */
+static void check_light(unsigned seed, int recipe, bool has_all_frames)
+{
+    must_run(
+        "rm *.kPrf2; KPRF_MODE=light KPRF_LIGHT_AFTER=%u KPRF_TIME='f1*,jump,toss,caught' ./prog",
+        1 + seed % 5);
+    write_profiled_tree(report_of("."));
+    struct outcome difference =
+        run("diff " SUM_BY_FUNCTION("truth") " " SUM_BY_FUNCTION("profiled"));
+    if (difference.status == 0 && has_all_frames)
+        difference = run("diff " PINNED("truth") " " PINNED("profiled"));
+    cr_assert(difference.status == 0, "seed %u, %s, light:\n%.600s", seed, recipes[recipe].c,
+              difference.out);
+}
+
 static void check_seed(unsigned seed, int recipe)
 {
     static const char *const modes[] = {"exact", "auto", "count"};
     bool throws = seed % 2;
+    bool keeps_frames = recipe >= KPRF_CC_GCC && seed % 4 < 2;
     const char *source = throws ? "random.cpp" : "random.c";
 
     must_run("rm -f *.kPrf2");
     generate(seed, throws, recipe);
     print_program(source);
     write_true_tree();
-    must_run("%s -g0 -w -I$ROOT/tests/programs %s %s -o prog && KPRF_MODE=%s ./prog",
-             throws ? recipes[recipe].cpp : recipes[recipe].c, source, recipes[recipe].runtime,
+    must_run("%s %s -g0 -w -I$ROOT/tests/programs %s %s -o prog && KPRF_MODE=%s ./prog",
+             throws ? recipes[recipe].cpp : recipes[recipe].c,
+             keeps_frames ? "-fno-optimize-sibling-calls" : "", source, recipes[recipe].runtime,
              modes[seed % 3]);
     write_profiled_tree(report_of("."));
     struct outcome difference = run("diff truth profiled");
     cr_assert(difference.status == 0, "seed %u, %s:\n%.600s", seed, recipes[recipe].c,
               difference.out);
+    check_light(seed, recipe, keeps_frames);
 }
 
 /* KPRFTEST_SEEDS asks for a longer run. */
