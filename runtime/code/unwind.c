@@ -1,9 +1,6 @@
 #include "code/unwind.h"
 
-#include <errno.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
+#include "base/probe.h"
 #include "code/cfi.h"
 #include "code/eh_frame.h"
 
@@ -24,15 +21,9 @@ void unwind_start(void)
     eh_frame_index_program();
 }
 
-/* The kernel reads the mask before it rejects the request. */
 NOINLINE bool unwind_page_is_readable(uintptr_t page)
 {
-    int saved = errno;
-    bool readable = page && syscall(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) != 0 &&
-                    errno == EINVAL;
-
-    errno = saved;
-    return readable;
+    return probe_word(page) == PROBE_READABLE;
 }
 
 bool unwind_read(struct cursor *cursor, uintptr_t address, uintptr_t *word)

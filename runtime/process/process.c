@@ -182,7 +182,9 @@ static void configure(void)
     lock_write();
     if (state == UNCONFIGURED && is_primary) {
         state = CONFIGURED;
-        config_read();
+        config.off = copies_follow_older_release();
+        if (!config.off)
+            config_read();
         if (config.off) {
             shut();
         } else {

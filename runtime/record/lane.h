@@ -142,6 +142,7 @@ struct lane {
     bool times_all;  /* an entry may read the clock before it knows that it has to */
     bool is_watched; /* a timed exit has more to do than to add up its time */
     bool is_light;
+    bool avoids_through;   /* valgrind would report what through.S reads below the stack pointer */
     uint32_t review_after; /* in `light`, a function is reviewed after so many calls; else 0 */
     struct shape *shapes;  /* see gaps.h */
     struct ring_state ring;

@@ -3,6 +3,7 @@
 #include "base/config.h"
 #include "base/guests.h"
 #include "base/heap.h"
+#include "base/probe.h"
 #include "record/edges.h"
 #include "record/estimate.h"
 #include "record/frames.h"
@@ -43,6 +44,7 @@ struct lane *lanes_create(struct thread *thread, struct kprf_thread *record)
     lane->random = scatter((uintptr_t)lane + clock_now()) | 1;
     lane->reads_clock = config.mode != KPRF_MODE_COUNT;
     lane->is_fast = clock_in_use == ARCH_CLOCK || !lane->reads_clock;
+    lane->avoids_through = probe_is_under_valgrind();
     lane->is_light = config.mode == KPRF_MODE_LIGHT && config.may_patch;
     if (lane->is_light)
         lane->review_after = config.light_after ? (uint32_t)config.light_after : REVIEW_AFTER;

@@ -24,7 +24,7 @@ enum tail_kind {
 /* In `light`, any callee may have turned count-only. */
 INLINE bool tails_go_through(const struct lane *lane, enum tail_kind kind)
 {
-    return kind != TAIL_CHAINED && (kind != TAIL_LOCAL || lane->is_light);
+    return kind != TAIL_CHAINED && !lane->avoids_through && (kind != TAIL_LOCAL || lane->is_light);
 }
 
 /* The return address in our frame, once the hooks have used it. */

@@ -178,9 +178,10 @@ Test(runtime_light, counts_exactly_where_code_cannot_be_written)
 
 static void check_duktape(const char *compiler)
 {
-    /* Its hashes, and so its calls, depend on addresses. */
+    /* Its hashes and pivots, and so its calls, depend on addresses and on the time of day. */
+    write_file("clock.c", "int gettimeofday(long *time) { time[0] = time[1] = 1; return 0; }\n");
     must_run(
-        "kprf-cc gcc %s -lm -o prog && for mode in exact light; do "
+        "gcc -c clock.c && kprf-cc gcc clock.o %s -lm -o prog && for mode in exact light; do "
         "KPRF_MODE=$mode KPRF_FILE=$mode.kPrf2 setarch -R ./prog && "
         "kprf-report -n 0 -f csv -c calls,name $mode.kPrf2 | grep '^[1-9]' | sort >$mode; done",
         duktape_object(compiler));

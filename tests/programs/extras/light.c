@@ -258,7 +258,7 @@ KEPT void live(void)
 /* A hook that is gone no longer shows in the code. */
 KEPT void shed(void)
 {
-    unsigned char before[16];
+    unsigned char before[48];
 
     memcpy(before, (const void *)tiny, sizeof before);
     heat();
