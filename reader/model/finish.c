@@ -103,6 +103,9 @@ static void settle_functions(struct profile *profile)
         if (function->flags & FUNCTION_WAIT)
             profile->waiting_ns =
                 plus(profile->waiting_ns, function_self(profile, profile->time, id));
+        if (function->flags & FUNCTION_WAIT && function->flags & FUNCTION_UNINSTRUMENTED)
+            profile->preempted_ns =
+                plus(profile->preempted_ns, function_self(profile, profile->time, id));
         /* A minimum is missing where only a part of a split function has returned yet. */
         if (function->flags & FUNCTION_SPREAD_UNKNOWN ||
             function->spread.min > function->spread.max) {

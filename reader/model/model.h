@@ -107,7 +107,8 @@ enum function_flag {
     FUNCTION_ESTIMATED = 1 << 2, /* derived: some of its time is estimated */
     /* `light` only counted some or all of its calls, and samples gave their time. */
     FUNCTION_COUNTED = 1 << 3,
-    FUNCTION_WAIT = 1 << 4,     /* a leaf that stands for a blocking call; its time is not work */
+    FUNCTION_WAIT = 1 << 4, /* a leaf whose time is not work: a blocking call, or if uninstrumented,
+                               waiting for a CPU */
     FUNCTION_IMPORTED = 1 << 5, /* a library function that KPRF_CALLS counted and timed */
     FUNCTION_PINNED = 1 << 6,   /* it matches KPRF_TIME */
     /* Threads were chosen, and the file does not say whose some of its durations are. */
@@ -280,7 +281,8 @@ struct profile {
     uint32_t tree_count;
     struct waits waits;
     struct timeline timeline;
-    uint64_t waiting_ns; /* derived: the shown time of all FUNCTION_WAIT leaves */
+    uint64_t waiting_ns;   /* derived: the shown time of all FUNCTION_WAIT leaves */
+    uint64_t preempted_ns; /* derived: the part of that which was spent waiting for a CPU */
 
     struct profile_indexes *indexes; /* private to model/ */
 };
@@ -357,6 +359,12 @@ bool process_is_complete(const struct process *process);
 bool profile_is_complete(const struct profile *profile);
 uint64_t profile_thread_count(const struct profile *profile); /* folded ones included */
 uint64_t profile_overhead_ns(const struct profile *profile);
+
+/* All the shown time, less the waiting. */
+uint64_t profile_work_ns(const struct profile *profile);
+
+/* The one that started first, which usually started the others. */
+const struct process *profile_first_process(const struct profile *profile);
 
 /* The time during which at least one of its processes ran; 0 if that is not known. */
 uint64_t profile_elapsed_ns(const struct profile *profile);

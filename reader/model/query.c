@@ -176,10 +176,25 @@ uint64_t profile_overhead_ns(const struct profile *profile)
     return overhead;
 }
 
+uint64_t profile_work_ns(const struct profile *profile)
+{
+    return minus(profile->metrics[profile->time].sum, profile->waiting_ns);
+}
+
 static int compare_starts(const void *left, const void *right)
 {
     return COMPARE(((const struct process *)left)->start_unix_ns,
                    ((const struct process *)right)->start_unix_ns);
+}
+
+const struct process *profile_first_process(const struct profile *profile)
+{
+    const struct process *first = profile->processes;
+
+    for (uint32_t i = 1; i < profile->process_count; i++)
+        if (compare_starts(&profile->processes[i], first) < 0)
+            first = &profile->processes[i];
+    return first;
 }
 
 uint64_t profile_elapsed_ns(const struct profile *profile)

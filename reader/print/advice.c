@@ -40,19 +40,28 @@ static uint64_t busy_ns(const struct profile *profile)
     return sum;
 }
 
+double overhead_share_of_work(const struct profile *profile)
+{
+    return fmin(
+        fmax(overhead_share(profile), share_of(profile_overhead_ns(profile), busy_ns(profile))), 1);
+}
+
 enum overhead_weight overhead_weight(const struct profile *profile)
 {
-    uint64_t overhead = profile_overhead_ns(profile);
-    bool has_work =
-        profile->metrics[profile->time].sum > profile->waiting_ns || !profile->waiting_ns;
-    /* Idle threads, sleeps and a busy machine add wall time, which hides what the hooks do. */
-    double share = fmax(overhead_share(profile), share_of(overhead, busy_ns(profile)));
+    bool has_only_waits = profile->waiting_ns && !profile_work_ns(profile);
+    double share = overhead_share_of_work(profile);
 
-    if (overhead < LEAST_NS || !has_work || profile->time_basis == TIME_TICKS)
+    if (profile_overhead_ns(profile) < LEAST_NS || has_only_waits ||
+        profile->time_basis == TIME_TICKS)
         return OVERHEAD_SLIGHT;
-    return share >= DOMINANT_SHARE ? OVERHEAD_DOMINANT
-           : share >= HEAVY_SHARE  ? OVERHEAD_HEAVY
-                                   : OVERHEAD_SLIGHT;
+    if (share >= DOMINANT_SHARE)
+        return OVERHEAD_DOMINANT;
+    /* In `light`, samples give the shares of hot functions, and there is no cheaper mode to advise.
+     */
+    if (count_processes_in(profile, KPRF_MODE_LIGHT) == profile->process_count &&
+        !profile->event_count)
+        return OVERHEAD_SLIGHT;
+    return share >= HEAVY_SHARE ? OVERHEAD_HEAVY : OVERHEAD_SLIGHT;
 }
 
 static void say(struct advice *advice, const char *start, const char *rest)

@@ -12,6 +12,8 @@ enum overhead_weight {
 
 /* The hooks' part of the run. */
 double overhead_share(const struct profile *profile);
+/* The same without idle threads, sleeps and a busy machine, which hide what the hooks do. */
+double overhead_share_of_work(const struct profile *profile);
 enum overhead_weight overhead_weight(const struct profile *profile);
 
 /* Sentences, and commands, which start with two spaces. There are none unless the overhead is

@@ -63,7 +63,7 @@ struct cell cell_estimated(struct cell cell, bool is_estimate)
 struct cell cell_noting_wait(struct cell name, const struct function *function)
 {
     if (function->flags & FUNCTION_WAIT) {
-        name.suffix = " (waiting)";
+        name.suffix = function->flags & FUNCTION_UNINSTRUMENTED ? NULL : " (waiting)";
         name.legend = NULL;
         name.style = STYLE_BLUE;
     }

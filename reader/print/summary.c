@@ -7,6 +7,7 @@
 #include "print/stack.h"
 #include "print/statistics.h"
 
+#define NOTABLE_DIFFERENCE 0.1
 #define MOST_STACKS 16
 #define MOST_STATISTICS 8
 
@@ -15,7 +16,7 @@ static void print_title(const struct profile *profile, const struct options *opt
     char *title = profile->process_count == 1
                       ? copy_text(profile->processes[0].command)
                       : format_text("%u processes, the first: %s", profile->process_count,
-                                    profile->processes[0].command);
+                                    profile_first_process(profile)->command);
     char *safe = text_safe(title);
     char *fitted = text_fit(safe, options->width ? options->width : SIZE_MAX);
 
@@ -30,11 +31,15 @@ static void print_overhead(const struct profile *profile, const struct options *
 {
     uint64_t overhead = profile_overhead_ns(profile);
     bool is_included = profile->time == METRIC_RAW_TIME && profile->time_basis != TIME_CPU;
+    char of_work[sizeof(struct short_text) + sizeof " and  of its work"] = "";
 
+    if (overhead_weight(profile) != OVERHEAD_SLIGHT &&
+        overhead_share_of_work(profile) > overhead_share(profile) + NOTABLE_DIFFERENCE)
+        sprintf(of_work, " and %s of its work", human_share(overhead_share_of_work(profile)).text);
     if (overhead)
-        text_sentence(out, options, "Overhead: %s, %s of the run, %s",
+        text_sentence(out, options, "Overhead: %s, %s of the run%s, %s",
                       human(overhead, metric_unit(profile, METRIC_TIME)).text,
-                      human_share(overhead_share(profile)).text,
+                      human_share(overhead_share(profile)).text, of_work,
                       profile->time_basis == TIME_TICKS ? "as kProfiler2 measured it"
                       : is_included                     ? "included in these raw times"
                                                         : "subtracted from these times");
@@ -90,6 +95,15 @@ static void add_state(char **line, const struct profile *profile)
         add_part(line, "recording stopped in %u", stopped);
 }
 
+/* The waits of a program that was only sampled would pass for all its calls. */
+static bool counts_calls(const struct profile *profile)
+{
+    for (uint32_t id = 0; id < profile->function_count; id++)
+        if (profile->functions[id].flags & FUNCTION_IMPORTED)
+            return true;
+    return count_processes_with(profile, PROCESS_ONLY_SAMPLED) < profile->process_count;
+}
+
 char *summary_line(const struct profile *profile)
 {
     static const char *const bases[] = {
@@ -97,6 +111,7 @@ char *summary_line(const struct profile *profile)
     uint64_t calls = profile->metrics[METRIC_CALLS].sum, threads = profile_thread_count(profile);
     struct short_text sum =
         human(profile->metrics[profile->time].sum, metric_unit(profile, METRIC_TIME));
+    uint64_t waiting = minus(profile->waiting_ns, profile->preempted_ns);
     bool is_summed = profile->time_basis == TIME_WALL && threads > 1;
     char *line = NULL;
 
@@ -106,9 +121,12 @@ char *summary_line(const struct profile *profile)
         add_part(&line, "%s summed over %s threads", sum.text, human(threads, UNIT_COUNT).text);
     else
         add_part(&line, "%s %s", sum.text, bases[profile->time_basis]);
-    if (profile->waiting_ns)
-        add_part(&line, "%s of it waiting", human(profile->waiting_ns, UNIT_NANOSECONDS).text);
-    if (count_processes_with(profile, PROCESS_ONLY_SAMPLED) < profile->process_count)
+    if (waiting)
+        add_part(&line, "%s of it waiting", human(waiting, UNIT_NANOSECONDS).text);
+    if (profile->preempted_ns)
+        add_part(&line, "%s %spre-empted", human(profile->preempted_ns, UNIT_NANOSECONDS).text,
+                 waiting ? "" : "of it ");
+    if (counts_calls(profile))
         add_part(&line, "%s call%s", human(calls, UNIT_COUNT).text, plural(calls));
     if (!is_summed)
         add_part(&line, "%s thread%s", human(threads, UNIT_COUNT).text, plural(threads));

@@ -214,7 +214,7 @@ static bool is_only_on_a_path(const struct flat *flat, uint32_t id)
 
     return flat->profile->functions[id].flags & FUNCTION_UNINSTRUMENTED && !weight(flat, id) &&
            !function_self(flat->profile, METRIC_ALLOC_COUNT, id) && !options->sort &&
-           options->limit == OPTION_UNSET;
+           options->limit;
 }
 
 static void choose_functions(struct flat *flat)
@@ -222,8 +222,8 @@ static void choose_functions(struct flat *flat)
     const struct profile *profile = flat->profile;
 
     flat->functions = allocate(profile->function_count, sizeof *flat->functions);
-    flat->whole = minus(profile->metrics[flat->metric].sum,
-                        flat->metric == profile->time ? profile->waiting_ns : 0);
+    flat->whole = flat->metric == profile->time ? profile_work_ns(profile)
+                                                : profile->metrics[flat->metric].sum;
     for (uint32_t id = 0; id < profile->function_count; id++) {
         if (is_first_screen(flat) && (is_waiting(flat, id) || is_only_on_a_path(flat, id)))
             continue;

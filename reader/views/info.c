@@ -161,7 +161,8 @@ static void add_whole(struct facts *facts, const struct profile *profile)
         human(profile_overhead_ns(profile), unit).text);
     add(facts, "calls", "%s", number(profile->metrics[METRIC_CALLS].sum).text);
     if (profile->waiting_ns)
-        add(facts, "waiting", "%s of the profiled time", duration(profile->waiting_ns).text);
+        add(facts, "waiting", "%s of the profiled time, %s of it for a CPU",
+            duration(profile->waiting_ns).text, duration(profile->preempted_ns).text);
     add(facts, "functions", "%s", number(profile->function_count).text);
     if (count_processes_in(profile, KPRF_MODE_LIGHT))
         add_count_only(facts, profile);

@@ -58,8 +58,7 @@ static struct cell module_cell(const void *data, uint32_t index, const struct co
     switch (column->tag) {
     case SHARE:
     case BAR:
-        return cell_share(row->has_time ? row->self : NOT_MEASURED,
-                          profile->metrics[profile->time].sum);
+        return cell_share(row->has_time ? row->self : NOT_MEASURED, profile_work_ns(profile));
     case SELF:
         return cell_estimated(cell_number(row->has_time ? row->self : NOT_MEASURED),
                               row->is_estimated);
@@ -97,7 +96,8 @@ static void sum_modules(const struct modules *modules)
 
     for (uint32_t id = 0; id < profile->function_count; id++) {
         struct module_row *row = row_of(modules, id);
-        row->self = plus(row->self, function_self(profile, profile->time, id));
+        if (!(profile->functions[id].flags & FUNCTION_WAIT))
+            row->self = plus(row->self, function_self(profile, profile->time, id));
         row->cpu = plus(row->cpu, function_self(profile, METRIC_CPU, id));
         row->calls = plus(row->calls, function_self(profile, METRIC_CALLS, id));
         row->functions++;
@@ -107,7 +107,8 @@ static void sum_modules(const struct modules *modules)
     }
     for (uint32_t id = 0; id < profile->context_count; id++) {
         struct module_row *row = row_of(modules, profile->contexts[id].function);
-        if (id < row->counted_until)
+        if (id < row->counted_until ||
+            profile->functions[profile->contexts[id].function].flags & FUNCTION_WAIT)
             continue;
         row->counted_until = profile->contexts[id].end;
         row->total = plus(row->total, context_total(profile, profile->time, id));
@@ -132,7 +133,7 @@ enum status view_modules(const struct profile *profile, const struct options *op
         row.module = id < profile->module_count ? id : NO_ID;
         if ((row.module != NO_ID || row.functions) &&
             module_is_chosen(profile, options, row.module) &&
-            share_is_chosen(options, row.self, profile->metrics[profile->time].sum))
+            share_is_chosen(options, row.self, profile_work_ns(profile)))
             modules.rows[table.row_count++] = row;
     }
     enum status status = table_print(&table, options, out);

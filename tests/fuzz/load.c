@@ -32,6 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct problem problem;
     size_t choice = 0;
 
+    options.view.timeline = true; /* or the rings would not be read */
     for (size_t i = 0; i < size; i++)
         choice += data[i];
     struct profile *part = load_image(&image, &options, &problem), *sum = profile_new();

@@ -127,7 +127,7 @@ static bool is_only_sampled(const struct recording *recording)
     for (struct cursor at = records_of(&recording->records, KPRF_SECTION_FUNCTIONS);
          cursor_next(&at);)
         if (!(RECORD_AT(&at, struct kprf_function).flags &
-              (KPRF_FUNCTION_WAIT | KPRF_FUNCTION_IMPORTED)))
+              (KPRF_FUNCTION_WAIT | KPRF_FUNCTION_IMPORTED | KPRF_FUNCTION_UNHOOKED)))
             return false;
     return recording->process->sample_period_ns;
 }
