@@ -171,15 +171,21 @@ static int64_t events_on_edge(struct trace trace, const char *caller, const char
     return count;
 }
 
+static const char *name_in(yajl_val report, int64_t context)
+{
+    int64_t function = json_int(json_item(report, "contexts", (size_t)context), "function");
+
+    return json_text(json_item(report, "functions", (size_t)function), "name");
+}
+
 static void expect_true_callers(struct trace trace, yajl_val report, const char *label)
 {
     for (size_t i = 0; i < json_length(report, "contexts"); i++) {
         yajl_val context = json_item(report, "contexts", i);
         if (json_is_null(context, "parent"))
             continue;
-        const char *callee = json_text(context, "name");
-        const char *caller =
-            json_text(json_item(report, "contexts", (size_t)json_int(context, "parent")), "name");
+        const char *callee = name_in(report, (int64_t)i);
+        const char *caller = name_in(report, json_int(context, "parent"));
         cr_expect(events_on_edge(trace, caller, callee) == edge_calls(report, caller, callee),
                   "%s: %s is not within %s as often as it should be", label, callee, caller);
     }
@@ -195,7 +201,7 @@ Test(runtime_timeline, agrees_with_the_tree_across_jumps_exceptions_handlers_cor
         {"exception_unwind.cpp", GCC_O2},  {"siglongjmp_handler.c", CLANG_O2},
         {"sigaltstack_handler.c", GCC_O2}, {"coroutines.c", KPRF_CC_GCC},
         {"coroutines_nested.c", GCC_O2},   {"coroutines_setcontext.c", GCC_O2},
-        {"fork_children.c", GCC_O2},       {"end_sigterm.c", GCC_O2},
+        {"fork_children.c", GCC_O2},       {"fork_in_thread.c", GCC_O2},
     };
 
     for (size_t i = 0; i < sizeof programs / sizeof *programs; i++) {

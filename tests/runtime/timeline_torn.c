@@ -96,7 +96,7 @@ Test(runtime_timeline_torn, a_kill_at_any_instruction_leaves_true_events)
 {
     enum { CAPACITY = 11, STATES = 100 };
 
-    build_program("timeline/rota.c", "-I$ROOT/include");
+    build_timeline_program("rota");
     /* These states span several calls, and the ring's return to its start. */
     must_run("KPRF_FILE=%%p.kPrf2 KPRF_TIMELINE=%d ./prog steps %d %d", CAPACITY * 24,
              CAPACITY * 100 - 2, STATES);
@@ -119,7 +119,7 @@ Test(runtime_timeline_torn, live_reads_give_true_events)
     enum { READS = 25 };
     size_t seen = 0;
 
-    build_program("timeline/rota.c", "-I$ROOT/include");
+    build_timeline_program("rota");
     must_run(
         "KPRF_FILE=a.kPrf2 KPRF_TIMELINE=48K timeout 60 ./prog live & "
         "until kprf-report --format csv a.kPrf2 2>/dev/null | grep turn6 >/dev/null; do :; done; "
@@ -140,7 +140,7 @@ Test(runtime_timeline_torn, damage_loses_events_and_invents_none)
     uint64_t random = 13;
     size_t shorter = 0;
 
-    build_program("timeline/rota.c", "-I$ROOT/include");
+    build_timeline_program("rota");
     must_run("KPRF_FILE=a.kPrf2 KPRF_TIMELINE=2400 KPRF_SLOW=1ns ./prog 90");
     struct trace whole = trace_of("a.kPrf2");
     expect_number(whole.count, 91);
@@ -154,9 +154,10 @@ Test(runtime_timeline_torn, damage_loses_events_and_invents_none)
                     (unsigned char)(1 << next_random(&random) % 8);
         }
         save(file, "damaged.kPrf2");
-        if (run("kprf-report slow damaged.kPrf2").status != 0)
-            cr_assert_fail("round %zu was refused", round);
-        struct trace trace = trace_of("damaged.kPrf2");
+        if (run("kprf-report slow damaged.kPrf2").status > 1)
+            cr_assert_fail("round %zu crashed", round);
+        /* A reference that leads nowhere makes the report partial, and its status 1. */
+        struct trace trace = trace_of("damaged.kPrf2 || test $? = 1");
         for (size_t i = 0; i < trace.count; i++)
             if (!has_event(whole, &trace.events[i]))
                 cr_assert_fail("round %zu invented a call of %s", round, trace.events[i].name);

@@ -87,5 +87,5 @@ const struct trace_event *trace_event(struct trace trace, const char *name)
 
 void build_timeline_program(const char *name)
 {
-    build_program(text_of("timeline/%s.c", name), "-I$PREFIX/include");
+    build_program(text_of("timeline/%s.c", name), "-I$ROOT/include");
 }
