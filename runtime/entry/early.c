@@ -14,6 +14,7 @@ static struct path {
     uintptr_t function;
     uint64_t calls, ticks;
     uint32_t parent;
+    uintptr_t left_at; /* the stack pointer, if its open call has made a tail call; else 0 */
     kprf_ref context;
     enum kprf_hook_style style;
 } paths[MAX_PATHS];
@@ -21,10 +22,25 @@ static struct path {
 static uint32_t path_count, current, unrecorded_depth;
 static uint64_t lost_calls;
 
+static void close_current(void)
+{
+    paths[current].ticks += arch_ticks();
+    paths[current].left_at = 0;
+    current = paths[current].parent;
+}
+
+/* If its callee had hooks, they would have run at the same stack pointer. */
+static void close_left_elsewhere(const struct call *call)
+{
+    while (!unrecorded_depth && paths[current].left_at && paths[current].left_at != call->sp)
+        close_current();
+}
+
 void early_enter(const struct call *call)
 {
     uint32_t found = 1;
 
+    close_left_elsewhere(call);
     while (found <= path_count &&
            (paths[found].parent != current || paths[found].function != call->function))
         found++;
@@ -45,19 +61,28 @@ void early_enter(const struct call *call)
 
 void early_exit(const struct call *call)
 {
-    (void)call;
+    close_left_elsewhere(call);
     if (unrecorded_depth) {
         unrecorded_depth--;
-    } else if (current) {
-        paths[current].ticks += arch_ticks();
-        current = paths[current].parent;
+        return;
     }
+    for (bool is_own = true; current && (is_own || paths[current].left_at); is_own = false)
+        close_current();
+}
+
+void early_tail(const struct call *call)
+{
+    close_left_elsewhere(call);
+    if (unrecorded_depth)
+        unrecorded_depth--;
+    else if (current)
+        paths[current].left_at = call->sp;
 }
 
 static void replay_into(struct lane *lane)
 {
     while (current)
-        early_exit(NULL);
+        close_current();
     for (struct path *path = paths + 1; lane->is_recording && path <= paths + path_count; path++) {
         calibrate_once(lane, path->style);
         struct tagged_target found =

@@ -7,5 +7,6 @@
 
 void early_enter(const struct call *call);
 void early_exit(const struct call *call);
+void early_tail(const struct call *call);
 
 #endif

@@ -210,8 +210,17 @@ static void tell_addresses(void)
 
 struct feature hooks_feature = {.configure = tell_addresses};
 
-void hooks_enter(void *function, void *call_site)
+static void enter_hook(void *function, void *call_site)
     __attribute__((alias("__cyg_profile_func_enter")));
+
+/* In `light` a wrapper mostly has a gap above it, so that is tried first. */
+void hooks_enter(void *function, void *call_site)
+{
+    if (!fast_is_open(load_relaxed(&gate.value)) ||
+        !quick_enter(this_lane, (struct call)CALL_OF(function, call_site)))
+        enter_hook(function, call_site);
+}
+
 void hooks_exit(void *function, void *call_site) __attribute__((alias("__cyg_profile_func_exit")));
 
 ALSO_AS_GLIBC(__cyg_profile_func_enter, ARCH_GLIBC_VERSION);

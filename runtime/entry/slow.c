@@ -311,7 +311,7 @@ uint64_t slow_tail(const struct call *call, enum tail_kind kind)
     const struct runtime *runtime = recorder();
 
     if (!runtime)
-        early_exit(call);
+        early_tail(call);
     if (runtime != &this_runtime)
         return runtime ? runtime->tail(call, kind) : 0;
     struct lane *lane = acquire(call);

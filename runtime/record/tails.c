@@ -5,7 +5,7 @@
 #include "record/frames.h"
 #include "record/routines.h"
 
-#define LONGEST_CHAIN 8
+#define LONGEST_CHAIN 12
 /* kprf-cc puts a conditional jump between a tail hook and the tail call. */
 #define BRANCH_AFTER_HOOK 6
 
@@ -83,12 +83,20 @@ static bool has_left_at(const struct frame *frame, const struct call *call)
     return frame_has_left(frame) && frame->sp == call->sp && frame->call_site == call->call_site;
 }
 
+static uintptr_t function_of(const struct frame *frame)
+{
+    return frame->function & ADDRESS_BITS;
+}
+
+/* It goes back to where the same caller called the same callee, so every edge in the tree is true.
+ */
 void tails_fold(struct lane *lane, const struct call *call)
 {
     const struct frame *keep = lane->top;
 
     for (const struct frame *frame = lane->top; has_left_at(frame, call); frame--) {
-        if ((frame->function & ADDRESS_BITS) == call->function)
+        if (function_of(frame) == call->function && has_left_at(frame - 1, call) &&
+            function_of(frame - 1) == function_of(lane->top))
             keep = frame - 1;
         else if (keep == lane->top && lane->top - frame + 1 == LONGEST_CHAIN)
             keep--;

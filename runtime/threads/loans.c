@@ -23,7 +23,8 @@ static bool is_preemption(const struct call *call, struct registers target, stru
 
     for (struct registers frame = cursor.at; unwind_step(&cursor); frame = cursor.at) {
         if (cursor.interrupted && !loan->high) {
-            loan->high = frame.sp;
+            /* A handler that ends with the switch has no frame left. */
+            loan->high = frame.sp + 1;
             loan->interrupted_sp = cursor.at.sp;
         }
         if (!cursor.interrupted && lands_in_frame(frame, cursor.at.sp, target))

@@ -8,12 +8,18 @@
 #define CROSS_LIB "$KPRFTEST_AARCH64/lib"
 #define HOOKS " -g -finstrument-functions"
 
-static const struct recipe optimized = {
-    "aarch64-linux-gnu-gcc -O2" HOOKS, "aarch64-linux-gnu-g++ -O2" HOOKS,
-    "-Wl,-u,__cyg_profile_func_enter " CROSS_LIB "/libkprf.a -pthread", EMULATE};
-static const struct recipe plain = {
-    "aarch64-linux-gnu-gcc -O0" HOOKS, "aarch64-linux-gnu-g++ -O0" HOOKS,
-    "-L" CROSS_LIB " -Wl,-rpath," CROSS_LIB " -Wl,--no-as-needed -lkprf", EMULATE};
+static const struct recipe optimized = {"aarch64-linux-gnu-gcc -O2" HOOKS,
+                                        "aarch64-linux-gnu-g++ -O2" HOOKS,
+                                        "-Wl,-u,__cyg_profile_func_enter " CROSS_LIB
+                                        "/libkprf.a -pthread",
+                                        EMULATE,
+                                        {HOOKED_MODES, LIGHT_AFTER(1)}};
+static const struct recipe plain = {"aarch64-linux-gnu-gcc -O0" HOOKS,
+                                    "aarch64-linux-gnu-g++ -O0" HOOKS,
+                                    "-L" CROSS_LIB " -Wl,-rpath," CROSS_LIB
+                                    " -Wl,--no-as-needed -lkprf",
+                                    EMULATE,
+                                    {HOOKED_MODES, LIGHT_AFTER(3)}};
 
 static void skip_unless_built(void)
 {
@@ -46,7 +52,7 @@ Test(runtime_aarch64, signals_and_coroutines)
 
 Test(runtime_aarch64, threads_and_forks)
 {
-    check_all("many_threads,thread_*,fork_children,fork_in_thread");
+    check_all("many_threads,thread_*,fork_children,fork_in_thread,fiber_*");
 }
 
 Test(runtime_aarch64, loading_and_ending)
@@ -65,4 +71,18 @@ Test(runtime_aarch64, kprf_cc_links_a_runtime_that_reads_the_virtual_counter)
 
     cr_expect_str_eq(json_text(json_item(report, "processes", 0), "clock"), "cntvct");
     expect_between(path_int(report, "main;nap", "total_ns"), 99e6, 5e9);
+}
+
+Test(runtime_aarch64, light_patches_while_threads_run)
+{
+    must_run("%s -D_GNU_SOURCE -I$PREFIX/include $ROOT/tests/programs/extras/light.c %s -o prog && "
+             "KPRF_MODE=light KPRF_LIGHT_AFTER=100 " EMULATE " ./prog race",
+             optimized.c, optimized.runtime);
+    yajl_val report = report_of(".");
+
+    expect_number(calls_of(report, "tiny"), 400 * 8 * 1500);
+    for (int i = 0; i < 400; i++) {
+        expect_number(calls_of(report, text_of("step%03d", i)), 8 * 3000);
+        expect_between(function_int(report, text_of("step%03d", i), "timed_calls"), 100, 8 * 200);
+    }
 }

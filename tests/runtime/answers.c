@@ -8,13 +8,20 @@
 /* Without these, gcc drops the calls of empty functions before it adds the hooks. */
 #define KEEP_CALLS " -O2 -g -fno-ipa-pure-const -fno-ipa-modref"
 
+/* Builds share out the ways to run `light`, which keeps the suite short. */
 const struct recipe recipes[RECIPES] = {
-    [GCC_O2] = {"gcc -O2" HOOKS, "g++ -O2" HOOKS, "$ARCHIVE", ""},
-    [CLANG_O2] = {"clang -O2" HOOKS, "clang++ -O2" HOOKS, "$SHARED", ""},
-    [GCC_O0] = {"gcc -O0" HOOKS, "g++ -O0" HOOKS, "$SHARED", ""},
-    [CLANG_O0] = {"clang -O0" HOOKS, "clang++ -O0" HOOKS, "$ARCHIVE", ""},
-    [KPRF_CC_GCC] = {"kprf-cc gcc" KEEP_CALLS, "kprf-cc g++" KEEP_CALLS, "", ""},
-    [KPRF_CC_CLANG] = {"kprf-cc clang -O2 -g", "kprf-cc clang++ -O2 -g", "", ""},
+    [GCC_O2] = {"gcc -O2" HOOKS, "g++ -O2" HOOKS, "$ARCHIVE", "", {HOOKED_MODES, LIGHT_AFTER(1)}},
+    [CLANG_O2] =
+        {"clang -O2" HOOKS, "clang++ -O2" HOOKS, "$SHARED", "", {HOOKED_MODES, LIGHT_AFTER(3)}},
+    [GCC_O0] = {"gcc -O0" HOOKS, "g++ -O0" HOOKS, "$SHARED", "", {HOOKED_MODES, LIGHT_AFTER(3)}},
+    [CLANG_O0] = {"clang -O0" HOOKS, "clang++ -O0" HOOKS, "$ARCHIVE", "", {HOOKED_MODES}},
+    [KPRF_CC_GCC] = {"kprf-cc gcc" KEEP_CALLS,
+                     "kprf-cc g++" KEEP_CALLS,
+                     "",
+                     "",
+                     {HOOKED_MODES, LIGHT_AFTER(3)}},
+    [KPRF_CC_CLANG] =
+        {"kprf-cc clang -O2 -g", "kprf-cc clang++ -O2 -g", "", "", {"exact", LIGHT_AFTER(1)}},
 };
 
 /* Advances `rest` past the line that it returns. */
@@ -98,7 +105,8 @@ static int64_t longest_life(yajl_val report, int64_t pid)
 
     for (size_t i = 0; i < json_length(report, "processes"); i++) {
         yajl_val process = json_item(report, "processes", i);
-        if (json_int(process, "pid") == pid && json_int(process, "elapsed_ns") > longest)
+        if (json_int(process, "pid") == pid && !json_is_null(process, "elapsed_ns") &&
+            json_int(process, "elapsed_ns") > longest)
             longest = json_int(process, "elapsed_ns");
     }
     return longest;
@@ -152,7 +160,7 @@ static void check_run(const char *source, const char *command, const char *label
               outcome.err);
 
     yajl_val report = report_of(".");
-cr_expect(json_bool(report, "complete") != is_killed, "%s: `complete` is wrong", label);
+    cr_expect(json_bool(report, "complete") != is_killed, "%s: `complete` is wrong", label);
     check_losses(report, source, label);
     check_times(report, label);
     check_answers(report, source, label);
@@ -165,14 +173,12 @@ cr_expect(json_bool(report, "complete") != is_killed, "%s: `complete` is wrong",
 
 void check_known(const char *path, const struct recipe *recipe)
 {
-    static const char *const modes[] = {"exact", "auto", "count", "light KPRF_LIGHT_AFTER=1",
-                                        "light KPRF_LIGHT_AFTER=3"};
     const char *source = read_file(path);
 
     build_known(path, recipe);
-    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
+    for (const char *const *mode = recipe->modes; *mode; mode++)
         check_run(
             source,
-            text_of("KPRF_MODE=%s exec timeout -s KILL 60 %s ./prog", modes[i], recipe->launcher),
-            text_of("%s (%s, %s)", basename(path), recipe->c, modes[i]));
+            text_of("KPRF_MODE=%s exec timeout -s KILL 60 %s ./prog", *mode, recipe->launcher),
+            text_of("%s (%s, %s)", basename(path), recipe->c, *mode));
 }

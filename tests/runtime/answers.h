@@ -8,7 +8,12 @@ struct recipe {
     const char *c, *cpp; /* compiler commands */
     const char *runtime; /* link flags */
     const char *launcher;
+    const char *modes[6]; /* each may go on with more variables; NULL ends them */
 };
+
+/* The modes in which every call goes through the hooks. */
+#define HOOKED_MODES "exact", "auto", "count"
+#define LIGHT_AFTER(calls) "light KPRF_LIGHT_AFTER=" #calls
 
 enum { GCC_O2, CLANG_O2, GCC_O0, CLANG_O0, KPRF_CC_GCC, KPRF_CC_CLANG, RECIPES };
 
@@ -20,7 +25,7 @@ char *header_value(const char *source, const char *key);
 /* Builds ./prog and its plugins. */
 void build_known(const char *path, const struct recipe *recipe);
 
-/* Builds it, runs it in each mode, and checks all that it states. */
+/* Builds it, runs it in the recipe's modes, and checks all that it states. */
 void check_known(const char *path, const struct recipe *recipe);
 
 /* Checks the calls, path and edge lines of `source`. Failures name `label`. */

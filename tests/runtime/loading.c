@@ -42,8 +42,11 @@ Test(runtime_loading, the_runtime_arrives_by_ld_preload)
     must_run("gcc " HOOKS " " KNOWN "/dlopen_reuse.c -ldl -o prog");
     check_plugins("LD_PRELOAD=$PREFIX/lib/libkprf.so", "main;use_plugin;");
 
-    const struct recipe preloaded = {"clang " HOOKS, "clang++ " HOOKS, "-pthread",
-                                     "env LD_PRELOAD=$PREFIX/lib/libkprf.so"};
+    const struct recipe preloaded = {"clang " HOOKS,
+                                     "clang++ " HOOKS,
+                                     "-pthread",
+                                     "env LD_PRELOAD=$PREFIX/lib/libkprf.so",
+                                     {HOOKED_MODES, LIGHT_AFTER(1)}};
     const char *const programs[] = {"longjmp_spellings.c", "coroutines_nested.c", "ctor_dtor.c",
                                     "own_malloc.c", "vfork_exec.c"};
     for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
@@ -97,7 +100,8 @@ Test(runtime_loading, a_library_runs_its_constructors_and_resolvers_before_ours)
 
 Test(runtime_loading, static_links)
 {
-    const struct recipe linked = {"gcc -static " HOOKS, "g++ -static " HOOKS, "$ARCHIVE", ""};
+    const struct recipe linked = {
+        "gcc -static " HOOKS, "g++ -static " HOOKS, "$ARCHIVE", "", {HOOKED_MODES, LIGHT_AFTER(1)}};
     const char *const programs[] = {"longjmp_spellings.c",     "signal_jump_from_hook.c",
                                     "coroutines_threads.c",    "thread_exit_cancel.c",
                                     "exception_kinds.cpp",     "ifunc_resolver.c",

@@ -75,6 +75,17 @@ Test(runtime_modes, auto_times_a_context_fully_once_it_turns_slow)
     }
 }
 
+Test(runtime_modes, auto_does_not_multiply_a_stall)
+{
+    build_scenes("kprf-cc gcc", "tiny.c");
+    for (int i = 0; i < 4; i++) {
+        yajl_val report = play("KPRF_MODE=auto ./prog stalls");
+        double stalled_ns = strtod(read_file("printed"), NULL) * 1000;
+
+        cr_expect(function_int(report, "mostly_quick", "total_ns") < stalled_ns / 3);
+    }
+}
+
 Test(runtime_modes, off_writes_nothing_whatever_else_is_asked)
 {
     build_scenes("kprf-cc --alloc gcc", "allocating.c");

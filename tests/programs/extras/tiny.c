@@ -59,4 +59,26 @@ static KEPT void turns_slow(void)
     printf("%lld\n", clock_us(CLOCK_MONOTONIC) - start);
 }
 
-PLAY(SCENE(hot), SCENE(hooks_only), SCENE(turns_slow))
+static KEPT void mostly_quick(int stalls)
+{
+    if (stalls)
+        usleep(2000);
+}
+
+/* A stall stands for a pre-emption. A few of the 150 fall into timed calls. Prints their time, in
+ * microseconds. */
+static KEPT void stalls(void)
+{
+    long long stalled = 0;
+
+    for (int i = 1; i <= 60000; i++) {
+        long long start = i % 400 ? 0 : clock_us(CLOCK_MONOTONIC);
+        mostly_quick(start != 0);
+        stalled += start ? clock_us(CLOCK_MONOTONIC) - start : 0;
+        for (int j = 0; j < 20; j++)
+            mostly_quick(0);
+    }
+    printf("%lld\n", stalled);
+}
+
+PLAY(SCENE(stalls), SCENE(hot), SCENE(hooks_only), SCENE(turns_slow))

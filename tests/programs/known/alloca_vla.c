@@ -38,6 +38,7 @@ NOINLINE void jumper(int size, int depth)
     if (!depth)
         longjmp(landing, 1);
     jumper(size, depth - 1);
+    USE(0);
 }
 
 NOINLINE void catcher(int size)
