@@ -170,10 +170,10 @@ static char *glob_for(const char *pattern)
     return text;
 }
 
-struct recordings folder_find_recordings(uint64_t since_unix_ns)
+struct recordings folder_find_recordings(const char *names, uint64_t since_unix_ns)
 {
     struct recordings found = {0};
-    char *pattern = glob_for(getenv("KPRF_FILE"));
+    char *pattern = glob_for(names);
     glob_t matches = {0};
 
     glob(pattern, 0, NULL, &matches);

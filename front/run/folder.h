@@ -16,7 +16,8 @@ struct recordings {
     size_t running; /* how many of their processes are still alive */
 };
 
-/* The profiles that KPRF_FILE stands for, of processes that began at that time or later. */
-struct recordings folder_find_recordings(uint64_t since_unix_ns);
+/* The profiles that a value of KPRF_FILE stands for, of processes that began at that time or later.
+ */
+struct recordings folder_find_recordings(const char *names, uint64_t since_unix_ns);
 
 #endif

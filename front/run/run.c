@@ -76,7 +76,7 @@ static void print_report(const struct run *run, const struct paths *paths)
 
 static void explain_no_profile(const struct run *run)
 {
-    const char *mode = getenv("KPRF_MODE");
+    const char *mode = variable_value("KPRF_MODE");
 
     if (run->program.obstacle || strcasecmp(mode, "off") == 0)
         return;
@@ -103,7 +103,7 @@ static void say_where(const struct run *run, const struct recordings *found)
 
 static void report(const struct run *run, uint64_t since_unix_ns)
 {
-    struct recordings found = folder_find_recordings(since_unix_ns);
+    struct recordings found = folder_find_recordings(variable_value("KPRF_FILE"), since_unix_ns);
 
     /* Nobody may be reading standard error, and the exit status must still be the program's. */
     signal(SIGPIPE, SIG_IGN);

@@ -106,7 +106,8 @@ static void follow_moved_waits(struct copies *copies)
         for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);) {
             struct kprf_wait *now = changeable(&at);
             const struct kprf_wait *then = earlier(copies, &at);
-            uint32_t context = records_index_of(records, KPRF_SECTION_CONTEXTS, now->waiter.context);
+            uint32_t context =
+                records_index_of(records, KPRF_SECTION_CONTEXTS, now->waiter.context);
             uint64_t ticks_then = then ? then->ticks : 0;
             if (context == NO_ID)
                 continue;

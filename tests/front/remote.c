@@ -81,8 +81,8 @@ Test(front_remote, a_window_has_only_its_own_calls_times_and_percentiles)
     expect_number(calls_of(slow, "step"), 30);
     expect_between(function_int(slow, "request", "p50_ns"), 18e6, elapsed);
     expect_between(function_int(slow, "request", "min_ns"), 18e6, elapsed);
-    expect_between(function_int(slow, "main", "total_ns"), elapsed - elapsed / 100,
-                   elapsed + elapsed / 100);
+    expect_between(function_int(slow, "main", "total_ns"), 0.99 * (double)elapsed,
+                   1.01 * (double)elapsed);
     expect_number(calls_of(quick, "request"), 105);
     expect_between(function_int(quick, "request", "p90_ns"), 1, 5e6);
     expect_number(calls_of(report_of("live.kPrf2"), "request"), 5415);
