@@ -1,6 +1,7 @@
 /* The functions of kprf.h, each of which calls the process's primary runtime. */
 #include "base/message.h"
 #include "entry/primary.h"
+#include "entry/rebind.h"
 #include "entry/regions.h"
 #include "entry/slow.h"
 #include "features/allocs.h"
@@ -17,6 +18,7 @@
 const struct runtime this_runtime = {.enter = slow_enter,
                                      .exit = slow_exit,
                                      .tail = slow_tail,
+                                     .notice_module = rebind_notice_module,
                                      .heap_interval = allocs_heap_interval,
                                      .heap_record = allocs_heap_record,
                                      .heap_release = allocs_heap_release,

@@ -65,6 +65,7 @@ struct runtime {
     void (*enter)(const struct call *call);
     void (*exit)(const struct call *call);
     uint64_t (*tail)(const struct call *call, enum tail_kind kind);
+    void (*notice_module)(void);
     uint64_t (*heap_interval)(void);
     bool (*heap_record)(const struct allocation *allocation);
     uint64_t (*heap_release)(const void *block);

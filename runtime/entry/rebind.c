@@ -3,6 +3,8 @@
  *
  * dlopen cannot be wrapped, as it looks at its caller. But a library's _init calls __gmon_start__
  * before its constructors run. Where that does not reach us, the next dlsym of the thread does. */
+#include "entry/rebind.h"
+
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -14,6 +16,7 @@
 #include "code/modules.h"
 #include "code/real.h"
 #include "entry/imports.h"
+#include "entry/primary.h"
 #include "entry/wait_calls.h"
 #include "features/heap_slots.h"
 #include "features/import_globs.h"
@@ -234,11 +237,17 @@ static void rebind_new_modules(void)
     shield_lower();
 }
 
-WRAPPER void __gmon_start__(void);
-WRAPPER void __gmon_start__(void)
+void rebind_notice_module(void)
 {
     if (load_acquire(&is_on) && !shield_is_up())
         rebind_new_modules();
+}
+
+/* A deeply bound plugin calls the copy of the runtime that it brought. */
+WRAPPER void __gmon_start__(void);
+WRAPPER void __gmon_start__(void)
+{
+    primary_runtime()->notice_module();
 }
 
 static void report_globs(void)
