@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler.h"
 #include "filter.h"
 #include "programs.h"
 
@@ -12,11 +13,26 @@ struct job {
     bool has_output;
 };
 
-static const char *find_assembler(void)
+/* gcc leaves its name and options in the environment. With -flto it also lists there each folder
+ * that it searches, and so ours. */
+static const char *ask_gcc_for_assembler(void)
 {
-    const char *path = programs_find("as", getenv("COMPILER_PATH"), NULL);
+    const char *gcc = getenv("COLLECT_GCC"), *options = getenv("COLLECT_GCC_OPTIONS");
+    const char *folders = getenv("COMPILER_PATH");
+    struct request request = {0};
 
-    path = path ? path : programs_find("as", getenv("PATH"), NULL);
+    if (!gcc || !options)
+        return "as";
+    if (folders && strstr(folders, ASSEMBLER_FOLDER))
+        unsetenv("COMPILER_PATH");
+    request_read(&request, words_split(text_of("%s", options)).items);
+    return compiler_assembler(gcc, request.search_flags.items);
+}
+
+static const char *find_assembler(const char *name)
+{
+    const char *path = programs_find(name ? name : ask_gcc_for_assembler(), getenv("PATH"), NULL);
+
     if (!path)
         fail(STATUS_NOT_FOUND, "cannot find the assembler, as; it comes with binutils");
     return path;
@@ -49,7 +65,7 @@ static struct job read_job(const char *const *arguments)
     }
     job.command = for_clang;
     if (!for_clang.count) {
-        ADD(&job.command, assembler ? assembler : find_assembler());
+        ADD(&job.command, find_assembler(assembler));
         words_add_list(&job.command, for_gnu.items);
     }
     words_add_list(&job.command, for_either.items);

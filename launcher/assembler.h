@@ -6,7 +6,7 @@
 /* Below the prefix. */
 #define ASSEMBLER_FOLDER "libexec/kprf/"
 
-/* Names the real assembler. Without it, we look where gcc would. */
+/* Names the real assembler. Without it, we ask gcc. */
 #define ASSEMBLER_OPTION "--kprf-as="
 
 /* Each gives one word of a command that runs clang's integrated assembler. */

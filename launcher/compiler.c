@@ -57,3 +57,13 @@ struct compiler compiler_identify(const char *path, const struct request *reques
     compiler.is_x86_64 &= !request->narrow_flag;
     return compiler;
 }
+
+const char *compiler_assembler(const char *path, const char *const *search_flags)
+{
+    struct words query = {0};
+
+    ADD(&query, path, "-print-prog-name=as");
+    words_add_list(&query, search_flags);
+    const char *answer = programs_output(&query);
+    return *answer ? text_of("%.*s", (int)strcspn(answer, "\n"), answer) : "as";
+}

@@ -12,4 +12,7 @@ struct compiler {
 
 struct compiler compiler_identify(const char *path, const struct request *request);
 
+/* The assembler that the compiler would run, given these -B flags: a path, or a name in PATH. */
+const char *compiler_assembler(const char *path, const char *const *search_flags);
+
 #endif

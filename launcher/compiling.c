@@ -21,14 +21,12 @@ static const char *filter_folder(void)
 static bool reaches_filter(const struct request *request, const struct compiler *compiler)
 {
     const char *filter = text_of("%sas", filter_folder());
-    struct words query = {0};
 
     if (request->is_remote || !programs_is_executable(filter))
         return false;
     if (compiler->is_clang)
         return compiler->clang_version >= OLDEST_FILTERED_CLANG && !request->emits_bitcode;
-    ADD(&query, compiler->path, "-B", filter_folder(), "-print-prog-name=as");
-    return after(programs_output(&query), filter) != NULL;
+    return strcmp(compiler_assembler(compiler->path, LIST("-B", filter_folder())), filter) == 0;
 }
 
 static void tell_filter(struct flags *flags, const char *option, const char *const *values)
@@ -51,7 +49,8 @@ static void add_clang_filter(struct flags *flags, const struct request *request,
             ADD(&flags->last, "-Xclang", "-inline-asm=intel");
     }
     if (request->wants_external_assembler) {
-        tell_filter(flags, ASSEMBLER_OPTION, LIST(request->assembler));
+        tell_filter(flags, ASSEMBLER_OPTION,
+                    LIST(compiler_assembler(compiler->path, request->search_flags.items)));
         return;
     }
     tell_filter(flags, ASSEMBLER_CLANG_OPTION,
@@ -79,17 +78,14 @@ static void add_clang_flags(struct flags *flags, const struct request *request,
 static void add_gcc_marks(struct flags *flags, const struct request *request,
                           const struct compiler *compiler)
 {
-    /* -fprofile is -pg without its start-up file, which would write gmon.out. */
-    ADD(&flags->last, "-fprofile", "-mfentry", "-minstrument-return=call");
-    if (!reaches_filter(request, compiler)) {
-        /* The marks then serve as hooks, and a tail call would hand its time to another. */
+    /* -fprofile is -pg without its start-up file, which would write gmon.out. Identical functions
+     * that were folded into one would share a count. */
+    ADD(&flags->last, "-fprofile", "-mfentry", "-minstrument-return=call", "-fno-ipa-icf");
+    /* Without the filter the marks serve as hooks, and a tail call hands its time to another. */
+    if (reaches_filter(request, compiler))
+        ADD(&flags->first, "-B", filter_folder());
+    else
         ADD(&flags->last, "-fno-optimize-sibling-calls");
-        return;
-    }
-    ADD(&flags->first, "-B", filter_folder());
-    /* gcc tells the filter of each -B that is a folder, but not of one that starts a name. */
-    if (request->assembler && !MATCHES(request->assembler, "*/as"))
-        tell_filter(flags, ASSEMBLER_OPTION, LIST(request->assembler));
 }
 
 void flags_for_compiling(struct flags *flags, const struct request *request,

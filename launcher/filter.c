@@ -106,6 +106,21 @@ static void write_as_call(const struct filter *filter, const struct function *fu
     put(filter, "\tcall\t__kprf_exit\n\tret");
 }
 
+/* A hook would overwrite a target that is kept in the red zone, and __kprf_through moves the stack.
+ * %r11 is free at any call. Returns the new jump. */
+static const char *load_target(const struct filter *filter, const struct line *jump)
+{
+    const char *operand = strstr(jump->code, "jmp");
+    int prefix_length = (int)(operand - jump->code);
+    bool is_intel = filter->assembly->is_intel;
+
+    operand += strcspn(operand, " \t");
+    operand += strspn(operand, " \t*");
+    fprintf(filter->out, is_intel ? "\tmov\tr11, %.*s\n" : "\tmovq\t%.*s, %%r11\n",
+            (int)strcspn(operand, "#"), operand);
+    return text_of("\t%.*sjmp\t%s", prefix_length, jump->code, is_intel ? "r11" : "*%r11");
+}
+
 /* `text` is the jump to write, which is the line's own unless that has a condition. */
 static void write_jump(const struct filter *filter, const struct function *function,
                        const struct line *jump, const char *text)
@@ -119,10 +134,12 @@ static void write_jump(const struct filter *filter, const struct function *funct
         write_as_call(filter, function, line_operands(jump));
         return;
     }
+    if (line_mentions(jump, filter->assembly->is_intel ? "[rsp" : "(%rsp"))
+        text = load_target(filter, jump);
     /* The jc is in bytes, so that no assembler shortens or pads it. */
     if (kind == JUMP_AS_RETURN)
         put(filter, "\tcall\t__kprf_exit");
-    else if (kind != JUMP_VIA_RED_ZONE)
+    else
         fprintf(filter->out, "\tcall\t%s\n\t.byte\t0x0f, 0x82\n\t.long\t__kprf_through - . - 4\n",
                 hooks[kind]);
     put(filter, text);

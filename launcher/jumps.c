@@ -74,8 +74,6 @@ enum jump_kind jumps_classify(const struct jumps *jumps, const struct function *
     const struct words *names = &jumps->instrumented;
     const char *target = target_of(jumps->assembly, jump);
 
-    if (!*target && line_mentions(jump, "rsp"))
-        return line_mentions(jump, "-") ? JUMP_VIA_RED_ZONE : JUMP_AS_RETURN;
     /* gcc's inline thunks start with a jump to a label. The rest return twice or list frames. */
     if (MATCHES(target, "__x86_return_thunk", ".LIND*", "*setjmp", "vfork", "getcontext",
                 "swapcontext", "backtrace", "_Unwind_*"))

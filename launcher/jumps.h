@@ -8,9 +8,8 @@ enum jump_kind {
     JUMP_TO_INSTRUMENTED, /* the target's own exit hook will follow */
     JUMP_TO_LIBC,         /* the target takes at most 64 bytes of arguments on the stack */
     JUMP_TO_UNKNOWN,
-    JUMP_TO_LOADER,    /* the target asks which module called it, so it must not be the runtime */
-    JUMP_AS_RETURN,    /* it is a return, or the target must find the stack as it is */
-    JUMP_VIA_RED_ZONE, /* any hook would overwrite the target's address */
+    JUMP_TO_LOADER, /* the target asks which module called it, so it must not be the runtime */
+    JUMP_AS_RETURN, /* it is a return, or the target must find the stack as it is */
 };
 
 struct jumps {

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "programs.h"
+#include "assembler.h"
 
 /* A response file may name itself. */
 enum { MOST_RESPONSE_FILES = 100 };
@@ -52,16 +52,6 @@ static void read_input(struct request *request, const char *path, const char *la
     request->names_archive |= MATCHES(path, "*libkprf.a");
 }
 
-static void read_assembler_prefix(struct request *request, const char *prefix)
-{
-    const char *in_folder = text_of("%s/as", prefix), *prefixed = text_of("%sas", prefix);
-
-    if (!request->assembler && programs_is_executable(in_folder))
-        request->assembler = in_folder;
-    if (!request->assembler && programs_is_executable(prefixed))
-        request->assembler = prefixed;
-}
-
 static void read_assembling_option(struct request *request, const char *option)
 {
     if (MATCHES(option, "-flto", "-flto=*", "-fno-lto", "-emit-llvm"))
@@ -70,8 +60,8 @@ static void read_assembling_option(struct request *request, const char *option)
         request->wants_external_assembler = MATCHES(option, "*no-integrated-as");
     else if (after(option, "-masm="))
         request->wants_intel_syntax = MATCHES(option, "*=intel");
-    else if (after(option, "-B"))
-        read_assembler_prefix(request, after(option, "-B"));
+    else if (after(option, "-B") && !MATCHES(option, "*/" ASSEMBLER_FOLDER))
+        ADD(&request->search_flags, option);
     else if (after(option, "-Xassembler="))
         ADD(&request->assembler_flags, "-Xassembler", after(option, "-Xassembler="));
     else if (MATCHES(option, "-Wa,*", "--target=*", "-gdwarf*", "-gz*", "-mrelax-all", "-w",

@@ -13,9 +13,9 @@ struct request {
     bool wants_intel_syntax, keeps_assembly;
     bool stops_before_link, is_shared, is_static;
     bool omits_libraries, names_libc, excludes_libraries, names_archive;
-    const char *narrow_flag; /* -m32 or the like, if it is in force */
-    const char *target_flag; /* clang's --target=, if there is one */
-    const char *assembler;   /* the one that a -B leads to, if any */
+    const char *narrow_flag;   /* -m32 or the like, if it is in force */
+    const char *target_flag;   /* clang's --target=, if there is one */
+    struct words search_flags; /* each -B but ours */
     /* What clang's own assembler must be told: of any code, and of hand-written code too. */
     struct words assembler_flags, handwritten_flags;
 };

@@ -69,7 +69,8 @@ static void check_small_program(const char *command)
     cr_expect_str_empty(must_run("rm -f a.out; { %s; } 2>&1", command));
     play("./a.out");
     const char *paths = must_run("kprf-report -f folded --metric calls out | LC_ALL=C sort");
-    cr_expect_str_eq(paths, "main 1\nmain;branch 2\nmain;branch;leaf 2\n", "%s:\n%s", command, paths);
+    cr_expect_str_eq(paths, "main 1\nmain;branch 2\nmain;branch;leaf 2\n", "%s:\n%s", command,
+                     paths);
 }
 
 Test(runtime_filter, is_reached_in_every_kind_of_build)
@@ -88,6 +89,16 @@ Test(runtime_filter, is_reached_in_every_kind_of_build)
         check_small_program(commands[i]);
         must_run("objdump -d --disassemble=branch a.out | grep __kprf_tail_local");
     }
+}
+
+Test(runtime_filter, keeps_identical_functions_apart)
+{
+    write_file("a.c", "volatile int sink;\n"
+                      "static __attribute__((noinline)) void one(int n) { sink += n; }\n"
+                      "static __attribute__((noinline)) void two(int n) { sink += n; }\n"
+                      "int main(int n, char **v) { one(n); two(n); two(n); return 0; }\n");
+    must_run("kprf-cc gcc -O2 a.c");
+    expect_number(calls_of(play("./a.out"), "two"), 2);
 }
 
 Test(runtime_filter, counts_once_beside_the_users_own_hooks)
@@ -128,17 +139,18 @@ Test(runtime_filter, leaves_handwritten_assembly_alone_and_passes_errors_on)
 /* Prints an object's instructions without hooks, padding and addresses. */
 #define LISTING                                                                                \
     "listing() { objdump -dr --no-show-raw-insn --no-addresses $1 | "                          \
-    "sed -n '/section .text.__kprf/q; s/ *[<#].*//; /^\\t/p' | tac | "                         \
+    "sed -n '/section .text.__kprf/q; s/ *[<#].*//; s/[-0-9a-fx]*(%%rip)//; /^\\t/p' | tac | " \
     "sed -E '/__kprf_|__fentry__|__return__/,+1d' | grep -vE 'nop|xchg +%%ax,%%ax|R_X86'; }; "
 
 /* gcc's marks themselves change its code a little, so its plain build has them too. */
 Test(runtime_filter, changes_nothing_but_the_hooks)
 {
-    must_run(LISTING "for cc in clang 'gcc -fprofile -mfentry -minstrument-return=call'; do "
-                     "set -- $cc -O2 -c -I$PREFIX/include -D_GNU_SOURCE " EXTRAS "allocating.c; "
-                     "\"$@\" -o plain.o && kprf-cc \"$@\" -o ours.o && "
-                     "nm ours.o | grep __kprf_enter && [ $(listing ours.o | wc -l) -gt 300 ] && "
-                     "diff <(listing plain.o) <(listing ours.o) >&2 || exit; done");
+    must_run(LISTING
+             "for cc in clang 'gcc -fprofile -mfentry -minstrument-return=call -fno-ipa-icf'; do "
+             "set -- $cc -O2 -c -I$PREFIX/include -D_GNU_SOURCE " EXTRAS "allocating.c; "
+             "\"$@\" -o plain.o && kprf-cc \"$@\" -o ours.o && "
+             "nm ours.o | grep __kprf_enter && [ $(listing ours.o | wc -l) -gt 300 ] && "
+             "diff <(listing plain.o) <(listing ours.o) >&2 || exit; done");
 }
 
 Test(runtime_filter, keeps_each_entry_hook_within_a_cache_line)

@@ -43,11 +43,12 @@ Test(runtime_linking, lets_an_ifunc_resolver_run_before_relocation)
 Test(runtime_linking, serves_a_library_that_libtool_linked)
 {
     write_library_and_program();
-    must_run("sed '/BEGIN LIBTOOL TAG CONFIG: CXX/,$s|^CC=.*|CC=\"kprf-cc g++\"|' "
-             "$(command -v libtool) >tool && cp part.c part.cpp && "
-             "bash tool --tag=CXX --mode=compile kprf-cc g++ -shared --all-functions -c part.cpp && "
-             "bash tool --tag=CXX --mode=link kprf-cc g++ part.lo -rpath /lib -o libpart.la && "
-             "g++ main.c -L.libs -lpart -Wl,-rpath,$PWD/.libs -o prog");
+    must_run(
+        "sed '/BEGIN LIBTOOL TAG CONFIG: CXX/,$s|^CC=.*|CC=\"kprf-cc g++\"|' "
+        "$(command -v libtool) >tool && cp part.c part.cpp && "
+        "bash tool --tag=CXX --mode=compile kprf-cc g++ -shared --all-functions -c part.cpp && "
+        "bash tool --tag=CXX --mode=link kprf-cc g++ part.lo -rpath /lib -o libpart.la && "
+        "g++ main.c -L.libs -lpart -Wl,-rpath,$PWD/.libs -o prog");
     expect_number(calls_of(play("./prog"), "part()"), 2);
 }
 
