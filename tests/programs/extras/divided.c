@@ -1,0 +1,64 @@
+/* Scenes whose time is in hot, short functions, which `light` only counts. */
+#include <unistd.h>
+
+#include "scenes.h"
+
+#define ROUNDS 60000
+
+static volatile unsigned sink;
+
+UNSEEN void spin(unsigned turns)
+{
+    for (unsigned i = 0; i < turns; i++)
+        sink = sink * 3 + 1;
+}
+
+static KEPT void one_part(void)
+{
+    spin(300);
+}
+
+static KEPT void three_parts(void)
+{
+    spin(900);
+}
+
+static KEPT void both(void)
+{
+    one_part();
+    three_parts();
+}
+
+static KEPT void often(void)
+{
+    for (int i = 0; i < 3 * ROUNDS; i++)
+        both();
+}
+
+static KEPT void seldom_and_nap(void)
+{
+    for (int i = 0; i < ROUNDS; i++)
+        both();
+    CHECK(usleep(300000) == 0);
+}
+
+static KEPT void shares(void)
+{
+    often();
+    seldom_and_nap();
+}
+
+static inline __attribute__((always_inline)) void inlined(void)
+{
+    spin(900);
+}
+
+static KEPT void host(void)
+{
+    for (int i = 0; i < 4 * ROUNDS; i++) {
+        inlined();
+        spin(300);
+    }
+}
+
+PLAY(SCENE(shares), SCENE(host))
