@@ -5,12 +5,13 @@
 
 #define ROUNDS 60000
 
-static volatile unsigned sink;
-
+/* A chain of multiplications, so that its speed does not depend on where the code lies. */
 UNSEEN void spin(unsigned turns)
 {
-    for (unsigned i = 0; i < turns; i++)
-        sink = sink * 3 + 1;
+    for (unsigned i = 0, value = turns; i < turns; i++) {
+        value *= value;
+        __asm__ volatile("" : "+r"(value));
+    }
 }
 
 static KEPT void one_part(void)
