@@ -20,7 +20,7 @@ static bool is_instrumented(const struct recording *recording, uint32_t function
            !(recording->profile->functions[function].flags & FUNCTION_UNINSTRUMENTED);
 }
 
-static bool same_stem(const char *symbol, const char *other)
+bool same_stem(const char *symbol, const char *other)
 {
     size_t length = symbol ? symbol_stem_length(symbol) : 0;
 

@@ -110,6 +110,14 @@ static uint32_t add_function(struct recording *recording, struct mapping *mappin
     return id;
 }
 
+/* From malloc. A cold part may have to stand for a function whose other parts have no symbol. */
+static char *name_of(const char *symbol)
+{
+    const char *cold = strstr(symbol + symbol_stem_length(symbol), ".cold");
+
+    return format_text("%.*s", (int)(cold ? (size_t)(cold - symbol) : strlen(symbol)), symbol);
+}
+
 /* A function's address is a stub's when a program at a fixed address takes that of an inline
  * function whose one real copy lies in a library. */
 static uint32_t add_instrumented(struct recording *recording, const struct cursor *at)
@@ -125,7 +133,8 @@ static uint32_t add_instrumented(struct recording *recording, const struct curso
         recording->pieces[at->index].is_part = symbol_clone_kind(symbol.name) == CLONE_PART;
         if (origin.address != symbol.address)
             function.address = origin.address;
-        function.symbol = name = format_text("%.*s", (int)strcspn(origin.name, "@"), origin.name);
+        function.symbol = name = name_of(origin.name);
+        name[strcspn(name, "@")] = '\0';
     }
     if (mapping) {
         mapping->has_instrumented = true;
@@ -188,6 +197,8 @@ void read_functions(struct recording *recording)
                                                               : add_instrumented(recording, &at);
         if (record.flags & KPRF_FUNCTION_PINNED)
             recording->profile->functions[id].flags |= FUNCTION_PINNED;
+        if (record.flags & KPRF_FUNCTION_INLINED)
+            note_inlined(recording, mapping_at(recording, record.module, record.address), id);
         recording->functions[at.index] = id;
     }
     for (uint32_t i = 0; i < records->sets[KPRF_SECTION_MODULES].count; i++)
@@ -229,9 +240,7 @@ uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping
 
     if (symbol) {
         struct symbol origin = origin_of(recording, mapping, *symbol);
-        const char *cold = strstr(origin.name + symbol_stem_length(origin.name), ".cold");
-        size_t length = cold ? (size_t)(cold - origin.name) : strlen(origin.name);
-        function.symbol = name = format_text("%.*s", (int)length, origin.name);
+        function.symbol = name = name_of(origin.name);
         function.address = origin.address;
     }
     uint32_t id = add_function(recording, mapping, function);

@@ -62,6 +62,7 @@ bool load_recording(struct profile *profile, const struct image *image,
     for (uint32_t i = 0; recording.mappings && i < mapping_count; i++) {
         spans_free(&recording.mappings[i].symbols);
         lookup_clear(&recording.mappings[i].families);
+        lookup_clear(&recording.mappings[i].inlined);
     }
     free(recording.mappings);
     free(recording.functions);

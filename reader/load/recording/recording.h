@@ -28,6 +28,7 @@ struct mapping {
     struct binary *binary;
     struct spans symbols;   /* stored ones, at ELF addresses; each item is a name */
     struct lookup families; /* of the stored symbols; see clones.c */
+    struct lookup inlined;  /* count-only functions, by the stem of their symbol */
 };
 
 /* A compiler may split f into a head, which keeps the name, and f.part.0, which has hooks of its
@@ -187,8 +188,16 @@ void read_light_times(struct recording *recording);
 /* counts.c. Needs every path that there will be. */
 void read_counts(struct recording *recording);
 
+/* inlined.c */
+void note_inlined(struct recording *recording, struct mapping *mapping, uint32_t function);
+/* Goes on from a machine frame's place to the count-only functions inlined at a run-time address. */
+struct place place_of_inlined(struct recording *recording, struct place place,
+                              struct mapping *mapping, uint64_t address);
+
 /* backtraces.c */
 void expect_backtraces(struct recording *recording);
+/* Whether two symbols differ only in a compiler's suffixes. False if either is NULL. */
+bool same_stem(const char *symbol, const char *other);
 struct place leaf_under(struct recording *recording, struct place place, uint32_t function);
 /* Where a chain of struct kprf_backtrace ends, when `place` is the innermost open context. */
 struct place place_of_backtrace(struct recording *recording, struct place place,
