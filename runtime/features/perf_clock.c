@@ -8,10 +8,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/config.h"
 #include "base/lock.h"
 
 /* A signal can take 25 us in a virtual machine, and the program has to get on. */
 #define SHORTEST_INTERVAL_NS 100000
+/* At the default rate, a thread that has had this many signals goes on at half of it. */
+#define SIGNALS_BEFORE_SLOWING 500
 /* Each page counts as the user's locked memory, which the program may need itself. */
 #define MAX_OPEN 64
 /* An event costs its thread up to 5 us at each context switch. */
@@ -26,19 +29,19 @@ enum { TICKED_CLOCK = -4, TICKED_USER_CLOCK = -3 };
 static struct {
     int signal;
     uint64_t period_ns, tick_ns;
-    uint32_t weight; /* periods from one signal to the next */
     uint32_t open;
     bool is_on, is_allowed, has_probed;
 } events;
 
-/* A filter may kill for a call that it does not expect, as systemd's do for this one. */
-static int open_event(bool is_enabled)
+/* An interval of 0 gives an idle event. A filter may kill for a call that it does not expect, as
+ * systemd's do for this one. */
+static int open_event(uint64_t interval_ns)
 {
     struct perf_event_attr attributes = {.size = PERF_ATTR_SIZE_VER0,
                                          .type = PERF_TYPE_SOFTWARE,
                                          .config = PERF_COUNT_SW_CPU_CLOCK,
-                                         .sample_period = events.weight * events.period_ns,
-                                         .disabled = !is_enabled,
+                                         .sample_period = interval_ns,
+                                         .disabled = !interval_ns,
                                          .exclude_kernel = 1};
 
     if (syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) != 0)
@@ -59,13 +62,12 @@ void perf_clock_start(int signal, uint64_t period_ns, uint64_t tick_ns)
     events.signal = signal;
     events.period_ns = period_ns;
     events.tick_ns = tick_ns;
-    events.weight = (uint32_t)(ROUND_UP(SHORTEST_INTERVAL_NS, period_ns) / period_ns);
     events.is_on = period_ns < tick_ns;
     if (events.has_probed || !events.is_on)
         return;
     /* The first event on a machine takes some 10 ms to open. This idle one is kept, so that no
      * thread meets that delay in the midst of a timed call. */
-    int descriptor = open_event(false);
+    int descriptor = open_event(0);
     events.is_allowed = descriptor >= 0 && map_and_close(descriptor);
     events.has_probed = true;
 }
@@ -87,10 +89,10 @@ static bool read_ticked_times(struct perf_clock *clock)
     return is_in_kernel;
 }
 
-static void open_clock(struct perf_clock *clock)
+static void open_clock(struct perf_clock *clock, uint32_t weight)
 {
     const struct f_owner_ex owner = {F_OWNER_TID, (pid_t)syscall(SYS_gettid)};
-    int descriptor = open_event(true);
+    int descriptor = open_event(weight * events.period_ns);
 
     if (descriptor >= 0) {
         clock->descriptor = descriptor + 1;
@@ -101,6 +103,7 @@ static void open_clock(struct perf_clock *clock)
         else
             close(descriptor);
     }
+    clock->weight = weight;
     clock->is_refused = !clock->page;
     events.open += clock->page != NULL;
     clock->opened_ns = clock->covered_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -123,11 +126,12 @@ bool perf_clock_has_sent(const struct perf_clock *clock, const siginfo_t *info)
 
 uint32_t perf_clock_on_signal(struct perf_clock *clock)
 {
-    uint32_t prepaid = MIN(clock->prepaid, events.weight);
+    uint32_t prepaid = MIN(clock->prepaid, clock->weight);
 
-    clock->covered_ns += events.weight * events.period_ns;
+    clock->signals++;
+    clock->covered_ns += clock->weight * events.period_ns;
     clock->prepaid -= prepaid;
-    return events.weight - prepaid;
+    return clock->weight - prepaid;
 }
 
 /* The kernel steps the page's sequence number twice whenever the thread gets a CPU. */
@@ -152,17 +156,26 @@ static uint32_t settle_kernel_time(struct perf_clock *clock, uint64_t now)
     return (uint32_t)MIN(owed / events.period_ns, UINT32_MAX);
 }
 
-static bool may_open(void)
+/* The periods from one of the event's signals to the next, or 0 if there should be no event. */
+static uint32_t wanted_weight(const struct perf_clock *clock, bool is_wanted)
 {
-    return events.is_on && events.is_allowed && events.open < MAX_OPEN;
+    if (!is_wanted || clock->is_refused || !events.is_on || !events.is_allowed)
+        return 0;
+    if (events.period_ns == NS_PER_SECOND / CONFIG_DEFAULT_SAMPLE_HZ &&
+        clock->signals >= SIGNALS_BEFORE_SLOWING)
+        return 2;
+    return (uint32_t)(ROUND_UP(SHORTEST_INTERVAL_NS, events.period_ns) / events.period_ns);
 }
 
 uint32_t perf_clock_on_tick(struct perf_clock *clock, uint32_t weight, bool is_wanted)
 {
     bool is_open = load_relaxed(&clock->page);
 
-    clock->is_refused &= is_wanted;
-    if (!is_open && (!is_wanted || clock->is_refused || !may_open()))
+    if (!is_wanted) {
+        clock->is_refused = false;
+        clock->signals = 0;
+    }
+    if (!is_open && (!wanted_weight(clock, is_wanted) || events.open >= MAX_OPEN))
         return weight;
     shield_raise();
     if (is_open) {
@@ -170,12 +183,11 @@ uint32_t perf_clock_on_tick(struct perf_clock *clock, uint32_t weight, bool is_w
         weight = settle_kernel_time(clock, now);
         clock->is_refused = !now || switches_too_often(clock, now);
     }
-    if (!is_open || !is_wanted || clock->is_refused) {
+    if (!is_open || wanted_weight(clock, is_wanted) != clock->weight) {
         lock_write();
-        if (is_open)
-            perf_clock_close(clock);
-        else if (may_open())
-            open_clock(clock);
+        perf_clock_close(clock);
+        if (wanted_weight(clock, is_wanted) && events.open < MAX_OPEN)
+            open_clock(clock, wanted_weight(clock, is_wanted));
         lock_release();
     }
     shield_lower();

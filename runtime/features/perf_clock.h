@@ -13,6 +13,8 @@ struct perf_clock {
     const struct perf_event_mmap_page *page; /* keeps the event alive, with no descriptor */
     int descriptor;                          /* that it had, plus one: its signals carry that */
     bool is_refused;
+    uint32_t weight; /* periods from one signal to the next */
+    uint64_t signals; /* since recording last started */
     uint32_t prepaid;            /* periods that were sampled before they had passed */
     uint64_t opened_ns;          /* these two are readings of the thread's CPU clock */
     uint64_t covered_ns;         /* samples stand for the time up to here */
