@@ -17,7 +17,8 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
 static const char *symbol_of(Dwarf_Die *call)
 {
     Dwarf_Attribute attribute;
-    const char *symbol = dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
+    const char *symbol =
+        dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
 
     return symbol ? symbol : dwarf_diename(call);
 }

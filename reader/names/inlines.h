@@ -5,6 +5,7 @@
 #include "names/binary.h"
 
 /* Fills in their symbols, outermost first, and returns how many there are: at most `room`. */
-size_t binary_inlined_at(struct binary *binary, uint64_t address, const char **symbols, size_t room);
+size_t binary_inlined_at(struct binary *binary, uint64_t address, const char **symbols,
+                         size_t room);
 
 #endif

@@ -87,7 +87,8 @@ struct periods cpu_timer_periods(const siginfo_t *info)
     if (!is_first || timers.tick_ns <= timers.period_ns)
         return (struct periods){passed, 0};
     uint32_t all = (uint32_t)((timers.tick_ns + random_phase(0)) / timers.period_ns);
-    return (struct periods){all, all - MIN(all, passed)};
+    /* On a busy machine, ticks may have missed the thread for long. */
+    return (struct periods){passed > all + 1 ? passed : all, all - MIN(all, passed)};
 }
 
 void cpu_timer_forget(void)

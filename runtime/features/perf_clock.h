@@ -13,8 +13,8 @@ struct perf_clock {
     const struct perf_event_mmap_page *page; /* keeps the event alive, with no descriptor */
     int descriptor;                          /* that it had, plus one: its signals carry that */
     bool is_refused;
-    uint32_t weight; /* periods from one signal to the next */
-    uint64_t signals; /* since recording last started */
+    uint32_t weight;             /* periods from one signal to the next */
+    uint64_t signals;            /* since recording last started */
     uint32_t prepaid;            /* periods that were sampled before they had passed */
     uint64_t opened_ns;          /* these two are readings of the thread's CPU clock */
     uint64_t covered_ns;         /* samples stand for the time up to here */
@@ -27,7 +27,7 @@ void perf_clock_start(int signal, uint64_t period_ns, uint64_t tick_ns);
 void perf_clock_stop(void);
 void perf_clock_close(struct perf_clock *clock);
 
-/* The rest is for the thread's own signal handler. */
+/* The rest is for the thread itself, in the signal's handler or under the shield. */
 
 bool perf_clock_has_sent(const struct perf_clock *clock, const siginfo_t *info);
 

@@ -68,6 +68,11 @@ static void hand_back(siginfo_t *info, ucontext_t *context)
     lock_release();
 }
 
+static bool wants_perf_clock(const struct sources *sources)
+{
+    return sources->timer && threads_is_recording() && !chain_program_has_handler(&chain);
+}
+
 static uint32_t weight_of_tick(struct sources *sources, const siginfo_t *info)
 {
     struct periods periods = cpu_timer_periods(info);
@@ -76,9 +81,7 @@ static uint32_t weight_of_tick(struct sources *sources, const siginfo_t *info)
         return periods.all;
     if (!sources->clock.page)
         sources->clock.prepaid = periods.ahead;
-    return perf_clock_on_tick(&sources->clock, periods.all,
-                              sources->timer && threads_is_recording() &&
-                                  !chain_program_has_handler(&chain));
+    return perf_clock_on_tick(&sources->clock, periods.all, wants_perf_clock(sources));
 }
 
 static void on_signal(int signal, siginfo_t *info, void *context)
@@ -207,6 +210,10 @@ static void arm_all(void)
         if (thread->record->state != KPRF_THREAD_ENDED)
             sources_of(thread)->timer = arm_other((uint64_t)thread->record->tid);
     masks_each_thread(arm_stranger, NULL);
+    /* So that a short run has more than its first tick or two. */
+    struct sources *own = threads_own() ? sources_of(threads_own()) : NULL;
+    if (own)
+        perf_clock_on_tick(&own->clock, 0, wants_perf_clock(own));
 }
 
 static int start_locked(uint64_t period)

@@ -17,11 +17,14 @@ static void expect_shares(const char *compiler)
     expect_number(calls_of(report, "three_parts"), 240000);
     expect_between(function_int(report, "three_parts", "timed_calls"), 1, 1000);
     expect_between(ratio(report, "main;shares;often;both;three_parts",
-                         "main;shares;often;both;one_part", "self_ns"), 1.5, 8);
-    expect_between(ratio(report, "main;shares;often;both", "main;shares;seldom_and_nap;both", "calls"),
+                         "main;shares;often;both;one_part", "self_ns"),
                    1.5, 8);
-    expect_between(ratio(report, "main;shares;often;both", "main;shares;seldom_and_nap;both", "total_ns"),
-                   1.5, 8);
+    expect_between(
+        ratio(report, "main;shares;often;both", "main;shares;seldom_and_nap;both", "calls"), 1.5,
+        8);
+    expect_between(
+        ratio(report, "main;shares;often;both", "main;shares;seldom_and_nap;both", "total_ns"), 1.5,
+        8);
     cr_expect(function_int(report, "seldom_and_nap", "self_ns") > 250 * MS);
 }
 

@@ -164,7 +164,7 @@ struct place place_of_backtrace(struct recording *recording, struct place place,
         length = library_frames;
     }
     if (length && chain[length - 1].flags & KPRF_BACKTRACE_BROKEN)
-        place = leaf_under(recording, place, add_placeholder(recording, UNKNOWN_CALLERS));
+        place = leaf_under(recording, place, add_placeholder(recording, UNKNOWN_CALLERS, 0));
     for (uint32_t i = length; i--;)
         if (i < library_frames || is_instrumented(recording, chain[i].function))
             place =

@@ -226,10 +226,11 @@ uint32_t function_without_symbol(struct recording *recording, struct mapping *ma
                                                         .flags = FUNCTION_UNINSTRUMENTED});
 }
 
-uint32_t add_placeholder(struct recording *recording, const char *name)
+uint32_t add_placeholder(struct recording *recording, const char *name, uint32_t flags)
 {
-    return add_function(recording, NULL,
-                        (struct function){.symbol = name, .flags = FUNCTION_UNINSTRUMENTED});
+    return add_function(
+        recording, NULL,
+        (struct function){.symbol = name, .flags = FUNCTION_UNINSTRUMENTED | flags});
 }
 
 uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,

@@ -26,10 +26,12 @@ struct place place_of_inlined(struct recording *recording, struct place place,
                                      symbols, DEEPEST_INLINING);
     /* The open call may be an inlined one itself. */
     size_t first = count;
-    while (first && !same_stem(symbols[first - 1], recording->profile->functions[place.function].symbol))
+    while (first &&
+           !same_stem(symbols[first - 1], recording->profile->functions[place.function].symbol))
         first--;
     for (size_t i = first; i < count; i++) {
-        uint32_t function = lookup_find(&mapping->inlined, symbols[i], symbol_stem_length(symbols[i]));
+        uint32_t function =
+            lookup_find(&mapping->inlined, symbols[i], symbol_stem_length(symbols[i]));
         if (function != NO_ID)
             place = leaf_under(recording, place, function);
     }

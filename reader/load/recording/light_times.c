@@ -158,8 +158,8 @@ static bool is_wait(const struct recording *recording, uint32_t index)
 }
 
 /* On a busy machine, the time that a thread waited for a CPU would make false hot spots of the few
- * timed calls that hold it, so it gets a leaf. A record's time off the CPU was such as far as the
- * thread has not been blocked, and at least in proportion to its samples. */
+ * timed calls that hold it, so it gets a leaf. Which calls were blocked is not known, so each
+ * keeps as much as all of them were. */
 static void set_preemption_apart(struct recording *recording, struct account *accounts,
                                  uint32_t count)
 {
@@ -176,18 +176,15 @@ static void set_preemption_apart(struct recording *recording, struct account *ac
             thread_of(recording, i)->preempted_ns == NOT_MEASURED)
             continue;
         const struct thread *thread = thread_of(recording, i);
-        uint64_t unblocked =
-            minus(account->off_cpu_ns, minus(thread->blocked_ns, waited[place.tree]));
-        uint64_t share = scale(samples_ns(recording, account->samples), thread->preempted_ns,
-                               thread->running_ns);
-        uint64_t ns =
-            least(greatest(unblocked, share), least(account->off_cpu_ns, thread->preempted_ns));
+        uint64_t blocked = minus(thread->blocked_ns, waited[place.tree]);
+        uint64_t ns = least(minus(account->off_cpu_ns, blocked), thread->preempted_ns);
         if (ns < samples_ns(recording, 1))
             continue;
         account->ns_given_away += ns;
-        charge_estimate(recording,
-                        leaf_under(recording, place, add_placeholder(recording, PREEMPTED)),
-                        place.context, ns);
+        charge_estimate(
+            recording,
+            leaf_under(recording, place, add_placeholder(recording, PREEMPTED, FUNCTION_WAIT)),
+            place.context, ns);
     }
     free(waited);
 }

@@ -143,7 +143,7 @@ uint32_t function_of_symbol(struct recording *recording, struct mapping *mapping
 uint32_t function_without_symbol(struct recording *recording, struct mapping *mapping,
                                  uint64_t address);
 /* A row for what is no code, such as "[unknown callers]". */
-uint32_t add_placeholder(struct recording *recording, const char *name);
+uint32_t add_placeholder(struct recording *recording, const char *name, uint32_t flags);
 /* Adds an uninstrumented function: with no symbol, one that stands for the whole module. */
 uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,
                             const struct symbol *symbol);
@@ -190,7 +190,8 @@ void read_counts(struct recording *recording);
 
 /* inlined.c */
 void note_inlined(struct recording *recording, struct mapping *mapping, uint32_t function);
-/* Goes on from a machine frame's place to the count-only functions inlined at a run-time address. */
+/* Goes on from a machine frame's place to the count-only functions inlined at a run-time address.
+ */
 struct place place_of_inlined(struct recording *recording, struct place place,
                               struct mapping *mapping, uint64_t address);
 

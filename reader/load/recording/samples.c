@@ -81,9 +81,11 @@ static struct place place_of_stack(struct recording *recording, struct place anc
         return anchor;
     if (!symbol || !strstr(symbol, "@plt") ||
         !records_find(&recording->records, KPRF_SECTION_BACKTRACES, sample->stack, &innermost))
-        return place_of_inlined(recording, place_of_backtrace(recording, anchor, sample->stack), mapping, sample->address);
+        return place_of_inlined(recording, place_of_backtrace(recording, anchor, sample->stack),
+                                mapping, sample->address);
     kprf_ref caller = ((const struct kprf_backtrace *)innermost.record)->caller;
-    return place_of_code(recording, place_of_backtrace(recording, anchor, caller), mapping, sample->address);
+    return place_of_code(recording, place_of_backtrace(recording, anchor, caller), mapping,
+                         sample->address);
 }
 
 static void read_sample(struct recording *recording, const struct kprf_sample *sample,

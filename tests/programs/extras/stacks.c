@@ -152,7 +152,7 @@ static void own_handler(void)
     sigaddset(&urgent, SIGURG);
     burn(20);
     CHECK(signal(SIGURG, on_signal) == SIG_DFL);
-    light_work();
+    burn(50);
     raise(SIGURG);
     CHECK(received == 1);
     sigprocmask(SIG_BLOCK, &urgent, NULL);
