@@ -55,13 +55,32 @@ Test(runtime_launcher, is_cmakes_launcher)
 Test(runtime_launcher, stands_in_for_a_compiler_from_a_moved_installation)
 {
     must_run(COPY_PROJECT "mkdir -p 'my kprf, 2'/{bin,lib} links && "
-                          "cp -r $PREFIX/include 'my kprf, 2' && "
+                          "cp -a $PREFIX/{include,libexec} 'my kprf, 2' && "
                           "cp $PREFIX/lib/libkprf* 'my kprf, 2/lib' && "
                           "cp $PREFIX/bin/kprf-cc 'my kprf, 2/bin' && "
                           "ln -s '../my kprf, 2/bin/kprf-cc' links/cc && ln -s cc links/g++ && "
                           "PATH=$PWD/links:$PATH make");
     check_project(".");
     expect_contains(must_run("ldd libplugin.so"), "my kprf, 2/lib/libkprf.so");
+    must_run("nm -D libplugin.so | grep __kprf_enter_1");
+}
+
+Test(runtime_launcher, falls_back_to_the_compilers_hooks_without_its_filter)
+{
+    must_run(COPY_PROJECT "mkdir -p kprf/bin && cp $PREFIX/bin/kprf-cc kprf/bin && "
+                          "ln -s $PREFIX/{lib,include} kprf && "
+                          "make CC='kprf/bin/kprf-cc gcc' CXX='kprf/bin/kprf-cc clang++'");
+    check_project(".");
+}
+
+Test(runtime_launcher, shows_a_command_that_a_shell_reads_back)
+{
+    must_run("RANDOM=7; letters=(a ' ' \\' '\"' '$' '\\' $'\\n' $'\\t' '*' '~' '#' ';' é); "
+             "words=(''); for i in {1..200}; do word=; for j in 1 2 3 4; do "
+             "word+=${letters[RANDOM %% ${#letters[@]}]}; done; words+=(\"$word\"); done; "
+             "eval \"set -- $(kprf-cc --show gcc -E \"${words[@]}\")\"; "
+             "while [ \"$1\" != -E ]; do shift || exit; done; "
+             "cmp <(printf '%%s\\0' \"${@:2:201}\") <(printf '%%s\\0' \"${words[@]}\")");
 }
 
 Test(runtime_launcher, profiles_libraries_under_a_plain_program)
