@@ -46,6 +46,7 @@ async function overview(page) {
   assert.ok(shapes < calls / 50, `${shapes} shapes: the work must follow the pixels`);
   assert.match(texts.join('\n'),
     /^thread \d+ prog\nreaches back .*s; older[^]*^thread \d+ idler\nall of its timed calls/m);
+  assert.match(texts.join('\n'), /further left/, 'the idler ended before the ring begins');
   assert.match(await tooltipAt(page, 0, 0.5), /^main[^]*Open for[^]*Still open/);
   await page.press('/', ...'crash', 'Enter');
   assert.equal(await page.text('#position'), '1 of 1');

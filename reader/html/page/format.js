@@ -91,7 +91,8 @@ function splitName(name) {
 }
 
 /**
- * Names share their starts (duk_, std::), so the end tells more, unless it is a list in brackets.
+ * Names share their starts (duk_, std::), so the end tells more, unless it is a list in brackets
+ * or the name is one word.
  * @param {string} name @param {number} letters @returns {string}
  */
 function shorten(name, letters) {
@@ -100,6 +101,7 @@ function shorten(name, letters) {
   if (/[(<]/.test(own) && own.length > kept) {
     return qualifier ? `…${own.slice(0, kept - 1)}…` : `${own.slice(0, kept)}…`;
   }
+  if (!/[_:.]/.test(name)) return `${name.slice(0, kept)}…`;
   const tail = name.slice(-kept - 1);
   const wholeWords = (own.length < kept ? /:+(.+)$/ : /[_:]+(.{3,})$/).exec(tail)?.[1];
   return `…${wholeWords ?? name.slice(-kept)}`;

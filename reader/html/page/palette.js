@@ -29,7 +29,7 @@ const LIGHT = {
   sampled: '#8fd0c9',
   wait: '#c5cfdd',
   tint: '62% 76%',
-  crowd: '#d9c5a3',
+  crowd: '#b3a58c',
   match: '#c9a2fb',
   selected: '#79b8ff',
   ink: '#2a1706',

@@ -107,11 +107,11 @@ class TrackPainter extends Surface {
     lane.rows.slice(first, Math.max(0, Math.ceil((this.height - rowsTop) / ROW_HEIGHT)))
       .forEach((row, index) => this.paintRow(scene, row, rowsTop + (first + index) * ROW_HEIGHT));
     // The title stays in view while any of its thread's rows is.
-    this.paintTitle(lane, clamp(RULER_HEIGHT, top, top + laneHeight(lane) - TITLE_HEIGHT));
+    this.paintTitle(scene, lane, clamp(RULER_HEIGHT, top, top + laneHeight(lane) - TITLE_HEIGHT));
   }
 
-  /** @param {Lane} lane @param {number} y */
-  paintTitle(lane, y) {
+  /** @param {TimeScene} scene @param {Lane} lane @param {number} y */
+  paintTitle(scene, lane, y) {
     const { pen } = this, { label } = lane.track, middle = y + TITLE_HEIGHT / 2;
     pen.clearRect(0, y, this.width, TITLE_HEIGHT);
     pen.fillStyle = palette().neutral;
@@ -119,7 +119,10 @@ class TrackPainter extends Surface {
     pen.fillStyle = palette().text;
     pen.fillText(label, 0, middle + 1);
     pen.fillStyle = palette().faint;
-    pen.fillText(describeReach(lane.track), pen.measureText(label).width + 14, middle + 1);
+    const elsewhere = lane.last < scene.left
+      ? '  ← its calls are further left'
+      : lane.first > scene.right ? '  its calls are further right →' : '';
+    pen.fillText(describeReach(lane.track) + elsewhere, pen.measureText(label).width + 14, middle + 1);
   }
 
   /** @param {TimeScene} scene @param {Row} row @param {number} y */
