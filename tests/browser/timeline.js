@@ -65,7 +65,8 @@ async function slowCall(page) {
   assert.equal(await page.text('#panel h2'), expected.name);
   assert.match(await tooltipAt(page, 1, 0.5), /^request/);
   assert.match(await tooltipAt(page, 3, 0.5), /^usleep[^]*A wait/);
-  assert.equal(await tooltipAt(page, 2, 0.97), '', 'the call fills the view');
+  assert.match(await tooltipAt(page, 2, 0.8), /^rare/);
+  assert.doesNotMatch(await tooltipAt(page, 2, 0.97), /^rare/, 'the call just fits the view');
   await page.clickAt(await spot(page, 2, 0.5));
   assert.equal(await page.text('#panel h2'), 'rare');
   await page.until(() => location.hash.includes('selected=rare'));
