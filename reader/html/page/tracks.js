@@ -130,7 +130,7 @@ function describeCall(call) {
     [(flags & CallFlag.CONTINUED) !== 0, 'The call began before this piece of it.'],
     [(flags & CallFlag.SET_ASIDE) !== 0, 'A switch of coroutines or a pause set it aside here.'],
     [(profile.functions[func].flags & Flag.WAIT) !== 0, 'A wait: the thread was blocked here.'],
-    [overwritten && start < since, 'Not all calls from that time were kept.'],
+    [overwritten && start < since, 'Of the calls around it, some were overwritten.'],
   ];
   return {
     func,
