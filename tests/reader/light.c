@@ -211,6 +211,20 @@ Test(reader_light, paths_below_a_doubtful_one_are_estimates)
     expect_number(estimated_paths(report_on(file)), 2);
 }
 
+Test(reader_light, a_stack_that_leads_in_a_circle_or_nowhere_loses_no_time)
+{
+    struct handmade *file = light_file();
+    kprf_ref circle = library_frame(file, 0, "circle"), stray = library_frame(file, 1, "stray");
+
+    RECORD(file, kprf_backtrace, circle)->caller = circle;
+    handmade_stack_samples(file, 0, circle, 3);
+    handmade_stack_samples(file, 0, stray, 4);
+    handmade_write(file, "p.kPrf2");
+    yajl_val report = parse_json(run("kprf-report -f json p.kPrf2").out);
+    expect_number(json_sum(report, "functions", "self_ns"), 7 * MS);
+    expect_contains(run("kprf-report p.kPrf2").out, "partial");
+}
+
 Test(reader_light, random_recordings_keep_every_call_and_nanosecond)
 {
     enum { FUNCTIONS = 10, RECORDS = 200 };

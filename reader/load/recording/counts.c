@@ -16,6 +16,7 @@ struct share {
     uint64_t calls, calls_of_parts;
     uint64_t timed_calls, weight;
     uint32_t uncalled_paths; /* those that were used, and have no timed call */
+    bool has_path;
     uint64_t weight_served, calls_served;
 };
 
@@ -34,7 +35,7 @@ static struct share *find_share(const struct counts *counts, uint32_t tree, uint
                          ? lookup_find(&counts->by_place, key, sizeof key)
                          : LOOKUP_MISSING;
 
-    return index == LOOKUP_MISSING ? NULL : &counts->shares[index];
+    return index < counts->share_count ? &counts->shares[index] : NULL;
 }
 
 static struct share *share_of_context(const struct counts *counts, uint32_t id)
@@ -72,15 +73,12 @@ static void gather(struct counts *counts)
     for (struct cursor at = records_of(records, KPRF_SECTION_COUNTED); cursor_next(&at);)
         functions[at.index] = records_index_of(records, KPRF_SECTION_FUNCTIONS,
                                                ((const struct kprf_counted *)at.record)->function);
-    const struct kprf_section *section = NULL;
-    uint32_t slot = 0;
-    for (struct cursor at = records_of(records, KPRF_SECTION_COUNTS); cursor_next(&at); slot++) {
+    for (struct cursor at = records_of(records, KPRF_SECTION_COUNTS); cursor_next(&at);) {
         kprf_count calls = *(const kprf_count *)at.record;
-        if (at.section != section)
-            slot = 0;
-        section = at.section;
+        uint64_t offset = (uint64_t)((const unsigned char *)at.record - records->image->bytes);
+        uint64_t slot = (offset - at.section->offset) / at.section->record_size;
         if (calls && slot < slot_count && functions[slot] != NO_ID)
-            add_calls(counts, tree_of_thread(counts->recording, section->owner), functions[slot],
+            add_calls(counts, tree_of_thread(counts->recording, at.section->owner), functions[slot],
                       calls);
     }
     for (uint32_t i = 0; i < counts->share_count; i++)
@@ -111,22 +109,20 @@ static void give_each_a_path(struct counts *counts)
 {
     const struct profile *profile = counts->recording->profile;
     uint32_t *busiest = allocate(profile->function_count, sizeof *busiest); /* ids plus one */
-    bool *has_path = allocate(counts->share_count, sizeof *has_path);
 
     for (uint32_t id = 0; id < profile->context_count; id++) {
-        const struct share *share = share_of_context(counts, id);
+        struct share *share = share_of_context(counts, id);
         uint32_t *best = &busiest[profile->contexts[id].function];
         if (share)
-            has_path[share - counts->shares] = true;
+            share->has_path = true;
         if (!*best || context_self(profile, METRIC_CALLS, id) >
                           context_self(profile, METRIC_CALLS, *best - 1))
             *best = id + 1;
     }
     for (uint32_t i = 0; i < counts->share_count; i++)
-        if (!has_path[i])
+        if (!counts->shares[i].has_path)
             borrow_path(counts, &counts->shares[i], busiest[counts->shares[i].function] - 1);
     free(busiest);
-    free(has_path);
 }
 
 /* The CPU time at and below each context, less that of calls of the same function within it. */
@@ -233,7 +229,7 @@ void read_counts(struct recording *recording)
     records_expect(&recording->records, KPRF_SECTION_COUNTED, sizeof(struct kprf_counted));
     records_expect(&recording->records, KPRF_SECTION_COUNTS, sizeof(kprf_count));
     gather(&counts);
-    if (counts.share_count) {
+    if (counts.shares) {
         give_each_a_path(&counts);
         counts.is_uncalled = find_uncalled(recording->profile);
         split(&counts);
