@@ -65,11 +65,6 @@ bool shield_is_up(void)
     return held.shield_depth > 0;
 }
 
-bool shield_holds_signals(void)
-{
-    return held.has_mask;
-}
-
 bool shield_hides_blocked(int signal)
 {
     return held.signal_mask & signal_bit(signal);

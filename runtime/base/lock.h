@@ -11,8 +11,6 @@
 void shield_raise(void);
 void shield_lower(void);
 bool shield_is_up(void);
-/* False if a seccomp filter kept the shield from changing the mask. */
-bool shield_holds_signals(void);
 /* Edit the signal mask that comes back when the shield is lowered. */
 bool shield_hides_blocked(int signal);
 void shield_unblock_later(int signal);

@@ -43,14 +43,8 @@ static void stop_recording(void)
     if (!gate.value || !process_is_own())
         return;
     gate_set(GATE_SHUT);
-    if (__atomic_exchange_n(&has_stopped, true, __ATOMIC_RELAXED))
-        return;
-    message_say("recording has stopped: %s was truncated, or its disk is full", output_path());
-    /* This may fault in its turn, and the shield lets that signal in. */
-    shield_raise();
-    if (shield_holds_signals())
-        atomic_or(&store_process->flags, KPRF_PROCESS_CUT_SHORT);
-    shield_lower();
+    if (!__atomic_exchange_n(&has_stopped, true, __ATOMIC_RELAXED))
+        message_say("recording has stopped: %s was truncated, or its disk is full", output_path());
 }
 
 /* Whether the signal is only open for our sake. One that was pending comes the moment that the

@@ -13,7 +13,7 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "base/message.h"
-#include "base/probe.h"
+#include "file/backing.h"
 #include "file/output.h"
 
 #ifndef MADV_POPULATE_WRITE
@@ -22,20 +22,12 @@
 
 #define FIRST_SIZE ((uint64_t)16 * 1024)
 #define LARGEST_STEP ((uint64_t)1024 * 1024)
-#define PAGE ((uint64_t)getpagesize())
 /* Far from the heap and from other mappings, so that the mapping can grow in place. */
 #define QUIET_ADDRESS ((void *)(UINT64_C(0x2c) << 40))
 
 struct mapping mapping;
 
-static struct {
-    bool is_shared, write_at_end, is_written, has_no_file;
-    uint64_t mapped, reserved, file_size;
-    struct stat identity;
-} backing;
-
-/* The first page of the parent's file. */
-static char *view;
+struct backing backing;
 
 static uint64_t file_size_limit(void)
 {
@@ -50,11 +42,6 @@ static void lower_cap(uint64_t cap, enum kprf_limit cause)
         mapping.cap = cap;
         mapping.cap_cause = cause;
     }
-}
-
-static char *map_at(void *address, uint64_t size, int flags, int file)
-{
-    return mmap(address, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, 0);
 }
 
 /* Holds only the address space in use where it can, as the program may yet lower RLIMIT_AS
@@ -120,7 +107,7 @@ bool mapping_is_at(const char *path)
 }
 
 /* By name, as we keep no descriptor that the program could close and reuse. */
-static bool resize_file(uint64_t size)
+bool backing_resize(uint64_t size)
 {
     if (size > backing.file_size && size > file_size_limit())
         return false;
@@ -138,7 +125,7 @@ static bool reserve_up_to(uint64_t end)
         lower_cap(backing.mapped, KPRF_LIMIT_MEMORY);
         return false;
     }
-    if (backing.is_shared && ((end > backing.file_size && !resize_file(end)) ||
+    if (backing.is_shared && ((end > backing.file_size && !backing_resize(end)) ||
                               !populate(mapping.base + start, pages_end - start)))
         return false;
     backing.reserved = end;
@@ -164,7 +151,7 @@ bool mapping_reserve(uint64_t size)
 static int map_file(int file)
 {
     backing.is_shared = true;
-    backing.file_size = mapping.cap;
+    backing.file_size = mapping.cap -= mapping.cap % KPRF_REF_UNIT;
     if (fstat(file, &backing.identity) != 0 || ftruncate(file, (off_t)mapping.cap) != 0)
         return errno == ENOSPC || errno == EDQUOT ? ENOSPC : ENODEV;
     if (!map(MAP_SHARED, file))
@@ -253,7 +240,7 @@ static void write_private_memory(uint64_t size)
 void mapping_finish(uint64_t size)
 {
     /* Nothing is in use past `size`, so no running thread loses a page. */
-    if (backing.is_shared && resize_file(size))
+    if (backing.is_shared && backing_resize(size))
         backing.reserved = size;
     if (backing.write_at_end && !backing.is_written)
         write_private_memory(size);
@@ -262,7 +249,7 @@ void mapping_finish(uint64_t size)
 void mapping_resume(void)
 {
     if (backing.is_shared)
-        resize_file(mapping.cap);
+        backing_resize(mapping.cap);
     else if (backing.is_written && unlink(output_path()) == 0)
         backing.is_written = false;
 }
@@ -272,59 +259,4 @@ void mapping_drop(void)
     if (mapping.base)
         munmap(mapping.base, backing.mapped);
     mapping.base = NULL;
-}
-
-void *mapping_view_of(const void *record)
-{
-    /* An old size of 0 asks for a second mapping of the same page. */
-    if (!view && backing.is_shared) {
-        char *page = mremap(mapping.base, 0, PAGE, MREMAP_MAYMOVE);
-        view = page == MAP_FAILED ? NULL : page;
-    }
-    return view ? view + (uintptr_t)record % PAGE : NULL;
-}
-
-void mapping_drop_view(void)
-{
-    if (view)
-        munmap(view, PAGE);
-    view = NULL;
-}
-
-/* Puts a private copy in the place of some pages. `used` bytes of them are worth keeping. */
-static bool replace_with_copy(char *start, uint64_t size, uint64_t used)
-{
-    char *copy = map_at(NULL, size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-
-    if (copy == MAP_FAILED)
-        return false;
-    memcpy(copy, start, used);
-    if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start)
-        return true;
-    munmap(copy, size);
-    return false;
-}
-
-void mapping_make_private(void)
-{
-    /* Not up to `reserved`: the parent may have trimmed the file by now. */
-    if (backing.is_shared &&
-        replace_with_copy(mapping.base, backing.mapped,
-                          MIN(((struct kprf_header *)mapping.base)->used, backing.reserved)))
-        backing.is_shared = false;
-}
-
-bool mapping_rescue(const void *address)
-{
-    char *page = (char *)((uintptr_t)address & -PAGE);
-    bool is_mapped = mapping.base && (uintptr_t)page - (uintptr_t)mapping.base < backing.mapped;
-
-    if (!is_mapped && !(view && page == view))
-        return false;
-    /* The file is no longer ours to trim or to grow. */
-    if (is_mapped)
-        backing.is_shared = false;
-    bool can_read = probe_word((uintptr_t)page) == PROBE_READABLE;
-    return (can_read && replace_with_copy(page, PAGE, PAGE)) ||
-           map_at(page, PAGE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == page;
 }
