@@ -21,7 +21,7 @@ bool probe_is_under_valgrind(void)
         bool is_preloaded = false;
         for (char **entry = environ; entry && *entry; entry++)
             is_preloaded |= strncmp(*entry, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0 &&
- strstr(*entry, "/vgpreload_core-");
+                            strstr(*entry, "/vgpreload_core-");
         answer = is_preloaded ? YES : NO;
     }
     return answer == YES;

@@ -16,7 +16,7 @@ struct real real;
  * pulls no member out of an archive; the public functions in `pull_from_libc_a` do. */
 extern ONLY_IN_LIBC_A jump_function __libc_siglongjmp;
 extern ONLY_IN_LIBC_A mask_function __pthread_sigmask;
-extern ONLY_IN_LIBC_A create_function __pthread_create;
+extern ONLY_IN_LIBC_A create_function __pthread_create_2_1;
 extern ONLY_IN_LIBC_A set_context_function __setcontext;
 extern ONLY_IN_LIBC_A int __dlclose(void *handle);
 action_function __sigaction;
@@ -60,7 +60,7 @@ void real_resolve(void)
     real.signal = is_static ? ssignal : (signal_function *)real_next("signal");
     real.sysv_signal = is_static ? sysv_signal : (signal_function *)real_next("sysv_signal");
     real.create_thread =
-        is_static ? __pthread_create : (create_function *)real_next("pthread_create");
+        is_static ? __pthread_create_2_1 : (create_function *)real_next("pthread_create");
     real.swap = is_static ? swap_by_halves : (swap_function *)real_next("swapcontext");
     real.set_context = is_static ? __setcontext : (set_context_function *)real_next("setcontext");
     real.dlclose = is_static ? __dlclose : (int (*)(void *))real_next("dlclose");

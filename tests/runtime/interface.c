@@ -7,7 +7,7 @@
 static const char *const builds[] = {
     "gcc -O2 -finstrument-functions " STRICT " " SOURCE " $ARCHIVE",
     "clang++ -O0 -finstrument-functions " STRICT " -x c++ " SOURCE " -x none $SHARED -pthread",
-    "kprf-cc g++ -O2 " STRICT " -x c++ " SOURCE " -x none",
+    "kprf-cc g++ -O2 " STRICT " -x c++ " SOURCE,
 };
 
 #define FOR_EACH_BUILD(build) \

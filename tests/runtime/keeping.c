@@ -71,7 +71,7 @@ Test(runtime_keeping, durations_do_not_crowd_out_calls)
     yajl_val report = report_of(".");
 
     expect_number(json_sum(report, "functions", "calls"), 12 * 2001 + 1);
-    expect_number(path_calls(report, "call_all;f999"), 24);
+    expect_number(calls_of(report, "f999"), 24);
 }
 
 Test(runtime_keeping, the_profile_grows_under_valgrind)

@@ -62,8 +62,9 @@ Test(runtime_survival, a_filter_on_one_thread_leaves_the_others_free)
 Test(runtime_survival, random_filters_get_the_kernels_verdict)
 {
     build_confined("$ARCHIVE");
-    yajl_val outcomes = parse_json(must_run("gcc -D_GNU_SOURCE -I$ROOT/runtime -I$ROOT/include "
-                                            SAFETY "random_filters.c $ROOT/runtime/base/filter.c && ./a.out"));
+    yajl_val outcomes =
+        parse_json(must_run("gcc -D_GNU_SOURCE -I$ROOT/runtime -I$ROOT/include " SAFETY
+                            "random_filters.c $ROOT/runtime/base/filter.c && ./a.out"));
 
     expect_number(json_int(outcomes, "disagreed"), 0);
     expect_number(json_int(outcomes, "allowed") + json_int(outcomes, "refused"), 6000);

@@ -33,9 +33,16 @@ static uint32_t below(size_t limit)
 
 static struct sock_filter random_step(size_t steps_left)
 {
-    static const uint16_t moves[] = {BPF_LD | BPF_IMM, BPF_LDX | BPF_IMM, BPF_LD | BPF_MEM,
-                                     BPF_LDX | BPF_MEM, BPF_ST, BPF_STX, BPF_LD | BPF_LEN,
-                                     BPF_MISC | BPF_TAX, BPF_MISC | BPF_TXA, BPF_ALU | BPF_NEG};
+    static const uint16_t moves[] = {BPF_LD | BPF_IMM,
+                                     BPF_LDX | BPF_IMM,
+                                     BPF_LD | BPF_MEM,
+                                     BPF_LDX | BPF_MEM,
+                                     BPF_ST,
+                                     BPF_STX,
+                                     BPF_LD | BPF_LEN,
+                                     BPF_MISC | BPF_TAX,
+                                     BPF_MISC | BPF_TXA,
+                                     BPF_ALU | BPF_NEG};
     static const uint16_t sums[] = {BPF_ADD, BPF_SUB, BPF_MUL, BPF_AND,
                                     BPF_OR,  BPF_XOR, BPF_LSH, BPF_RSH};
     static const uint16_t tests[] = {BPF_JEQ, BPF_JGT, BPF_JGE, BPF_JSET};
@@ -85,7 +92,8 @@ static void try_filter(int outcomes[OUTCOMES])
             words[i] = (long)below(8) << 32 | below(8);
         bool is_allowed = system_call(SYS_getppid, words[0], words[1], words[2], words[3], words[4],
                                       words[5]) >= 0;
-        outcomes[is_allowed == filter_allows(&filter, SYS_getppid, words) ? is_allowed : DISAGREED]++;
+        outcomes[is_allowed == filter_allows(&filter, SYS_getppid, words) ? is_allowed
+                                                                          : DISAGREED]++;
     }
 }
 
