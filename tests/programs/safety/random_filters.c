@@ -1,25 +1,31 @@
 /* Built with runtime/base/filter.c. Installs seeded random filters that judge getppid by its
  * arguments, and prints how often the kernel allowed it, refused it, and disagreed with us. */
 #include <errno.h>
+#include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/arch.h"
-#include "base/filter.h"
-
+#define SYSTEM_ARGUMENTS 6
 #define FILTERS 300
 #define CALLS 20
 #define RANDOM_STEPS 12
 #define ADD(...) (steps[count++] = (struct sock_filter)__VA_ARGS__)
-#define ONE_OF(choices) (choices)[below(COUNT_OF(choices))]
+#define ONE_OF(choices) (choices)[below(sizeof(choices) / sizeof *(choices))]
 
 enum { REFUSED, ALLOWED, DISAGREED, OUTCOMES };
+
+bool filter_allows(const struct sock_fprog *filter, long number, const long *arguments);
+long system_call(long number, long a, long b, long c, long d, long e, long f);
 
 long system_call(long number, long a, long b, long c, long d, long e, long f)
 {
