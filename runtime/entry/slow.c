@@ -178,7 +178,7 @@ static bool pop(struct lane *lane, uint64_t now)
     bool added = frames_pop(lane, now);
 
     if (lane->is_light)
-        light_left(lane, frame, now);
+        light_review(lane, frame, now);
     if (frame->target.style == KPRF_HOOKS_FENTRY && frame_has_left(lane->top) &&
         lane->top->sp == frame->sp)
         added |= pop(lane, now);

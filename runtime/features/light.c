@@ -84,18 +84,6 @@ static void watch_pause(struct lane *lane)
     lock_release();
 }
 
-void light_entered(struct lane *lane, uint64_t slow_ticks)
-{
-    const struct frame *top = lane->top;
-    const struct kprf_context *context = lane_at(lane, top->target.context);
-
-    if (light_watches_pause(lane))
-        watch_pause(lane);
-    else if (top->start && !config.light_after)
-        ((struct kprf_tally *)lane_at(lane, context->tally))->recent_calls +=
-            (uint32_t)MIN(slow_ticks / timing_cost(top->target.style), HEAVIEST_HOOK);
-}
-
 static bool costs_too_much(const struct lane *lane, const struct kprf_tally *recent,
                            enum kprf_hook_style style, uint64_t now)
 {
@@ -106,16 +94,12 @@ static bool costs_too_much(const struct lane *lane, const struct kprf_tally *rec
            now - recent->reviewed_tick < cost * FREQUENT_CALL;
 }
 
-void light_left(struct lane *lane, const struct frame *frame, uint64_t now)
+void light_review(struct lane *lane, const struct frame *frame, uint64_t now)
 {
     const struct kprf_context *context = lane_at(lane, frame->target.context);
     struct kprf_tally *recent = context->tally ? lane_at(lane, context->tally) : NULL;
 
-    if (!recent || !frame->target.context)
-        return;
-    if (!recent->reviewed_tick)
-        recent->reviewed_tick = now;
-    if (recent->recent_calls < lane->review_after)
+    if (!recent || !frame->target.context || recent->recent_calls < lane->review_after)
         return;
     struct routine *routine = routines_of_frame(lane, frame);
     if (routine && !routine->stays_timed && !sites_refusal &&
@@ -127,6 +111,26 @@ void light_left(struct lane *lane, const struct frame *frame, uint64_t now)
     recent->recent_calls = 0;
     recent->recent_ticks = 0;
     recent->reviewed_tick = now;
+}
+
+void light_entered(struct lane *lane, uint64_t slow_ticks)
+{
+    const struct frame *top = lane->top;
+    const struct kprf_context *context = lane_at(lane, top->target.context);
+    struct kprf_tally *recent = lane_at(lane, context->tally);
+
+    if (light_watches_pause(lane))
+        watch_pause(lane);
+    if (!top->start)
+        return;
+    /* No exit has had it reviewed, as its calls end by a jump or an exception. */
+    if (recent->recent_calls >= lane->review_after)
+        light_review(lane, top, top->start);
+    if (!config.light_after)
+        recent->recent_calls +=
+            (uint32_t)MIN(slow_ticks / timing_cost(top->target.style), HEAVIEST_HOOK);
+    if (!recent->reviewed_tick)
+        recent->reviewed_tick = top->start;
 }
 
 static void note_running_functions(struct lane *lane)

@@ -10,8 +10,8 @@ bool light_takes_hook(struct lane *lane, const struct call *call, enum site_kind
 
 /* After a call was pushed, which kept the slow path busy for so long. */
 void light_entered(struct lane *lane, uint64_t slow_ticks);
-/* After this frame was popped. */
-void light_left(struct lane *lane, const struct frame *frame, uint64_t now);
+/* Makes a frame's function count-only if its latest calls have cost too much. */
+void light_review(struct lane *lane, const struct frame *frame, uint64_t now);
 
 /* Whether the top frame's call must keep coming to the slow path. */
 bool light_watches_pause(const struct lane *lane);
