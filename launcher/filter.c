@@ -83,8 +83,12 @@ static size_t write_entry(const struct filter *filter, const struct function *fu
     /* -mrecord-mcount refers to gcc's label. */
     if (!filter->assembly->is_from_clang)
         put(filter, "1:");
-    if (function->is_instrumented)
+    if (function->is_instrumented) {
         put(filter, "\tcall\t__kprf_enter");
+        /* A jump over 39 bytes, in which `light` counts calls: see runtime/code/machine.h. */
+        put(filter, "\t.byte\t0xeb, 39");
+        put(filter, "\t.fill\t39, 1, 0xcc");
+    }
     return push ? (size_t)(instruction_beside(filter, function, function->after_mark - 1, 1) -
                            filter->lines)
                 : 0;

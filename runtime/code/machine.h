@@ -38,16 +38,46 @@ struct branch machine_redirected(const struct branch *branch, uintptr_t stub);
 struct branch machine_redirected_idle(const struct branch *branch, uintptr_t stub);
 
 /* A stub does this, and changes only what the call that it replaces may change:
- *     if (*gate == tls->ticket) tls->counts[slot]++; else (*slow)();
+ *     if (counts = *tls & *mask) counts[slot]++; else (*slow)();
  *     goto back; */
 struct stub_plan {
     uintptr_t address, back;
-    uintptr_t gate, slow; /* the addresses of two words near the stub */
-    const void *tls;      /* the calling thread's ticket, followed by its pointer to counts */
+    uintptr_t mask, slow; /* the addresses of two words near the stub */
+    const void *tls;      /* as the calling thread sees it */
     uint32_t slot;
     bool keeps_registers;
 };
 
 void machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE_STUB_SIZE]);
+
+/* On x86-64, kprf-cc follows the call of an entry hook with a pad that is jumped over. A pad can
+ * count as a stub does, without the jumps there and back. It is filled only once, as a thread may
+ * be inside it at any time after that. */
+#define MACHINE_PAD_SIZE 39
+#define MACHINE_PAD_JUMP 2
+
+enum pad { PAD_NONE, PAD_UNUSED, PAD_COUNTS, PAD_DOES_NOTHING };
+
+enum pad machine_pad_after(const struct branch *call);
+
+INLINE uintptr_t machine_pad_address(const struct branch *call)
+{
+    return call->address + call->size + MACHINE_PAD_JUMP;
+}
+
+/* With a plan, the pad counts, and leaves its slow case to the plan's stub. Without, it is idle. */
+void machine_make_pad(const struct branch *call, const struct stub_plan *plan,
+                      uint8_t code[static MACHINE_PAD_SIZE]);
+
+/* Forms of the call that lead into its pad, and over it. */
+struct branch machine_into_pad(const struct branch *call);
+struct branch machine_over_pad(const struct branch *call);
+
+/* If `caller` goes straight to the function with this entry call, the form of it that goes past
+ * the function's pad. Otherwise its size is 0. */
+struct branch machine_past_pad(const struct branch *caller, const struct branch *entry);
+
+/* Whether `pc` is counting, in the pad of the function that begins at `start`. */
+bool machine_is_counting(uintptr_t start, uintptr_t pc);
 
 #endif

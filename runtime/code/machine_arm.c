@@ -105,28 +105,63 @@ void machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE
     const uintptr_t tls_offset = (uintptr_t)plan->tls - (uintptr_t)__builtin_thread_pointer();
     const uint32_t slot_offset = plan->slot * (uint32_t)sizeof(kprf_count);
     const uint32_t instructions[] = {
-        load_nearby(9, at, plan->gate),            /* ldr x9, gate */
+        load_nearby(9, at, plan->mask),            /* ldr x9, mask */
         load_nearby(11, at + 4, at + offset_word), /* ldr x11, tls_offset */
         0xd53bd04a,                                /* mrs x10, tpidr_el0 */
-        0x8b0b014a,                                /* add x10, x10, x11 */
-        0xa940314b,                                /* ldp x11, x12, [x10] */
-        0xeb0b013f,                                /* cmp x9, x11 */
-        0x54000101,                                /* b.ne slow */
+        0xf86b694c,                                /* ldr x12, [x10, x11] */
+        0x8a09018c,                                /* and x12, x12, x9 */
+        0xb400010c,                                /* cbz x12, slow */
         0x9140018c | (slot_offset >> 12) << 10,    /* add x12, x12, high, lsl 12 */
         0x9100018c | (slot_offset & 0xfff) << 10,  /* add x12, x12, low */
         0xc85f7d89,                                /* again: ldxr x9, [x12] */
         0x91000529,                                /* add x9, x9, 1 */
         0xc80b7d89,                                /* stxr w11, x9, [x12] */
         0x35ffffab,                                /* cbnz w11, again */
-        jump(at + 52, plan->back),                 /* b back */
-        load_nearby(16, at + 56, plan->slow),      /* slow: ldr x16, slow */
+        jump(at + 48, plan->back),                 /* b back */
+        load_nearby(16, at + 52, plan->slow),      /* slow: ldr x16, slow */
         0xd63f0200,                                /* blr x16 */
-        jump(at + 64, plan->back),                 /* b back */
+        jump(at + 60, plan->back),                 /* b back */
     };
 
     memset(code, 0, MACHINE_STUB_SIZE);
     memcpy(code, instructions, sizeof instructions);
     memcpy(code + offset_word, &tls_offset, sizeof tls_offset);
+}
+
+/* There are no pads here, so the rest are never asked for. */
+enum pad machine_pad_after(const struct branch *call)
+{
+    (void)call;
+    return PAD_NONE;
+}
+
+void machine_make_pad(const struct branch *call, const struct stub_plan *plan,
+                      uint8_t code[static MACHINE_PAD_SIZE])
+{
+    (void)call, (void)plan;
+    memset(code, 0, MACHINE_PAD_SIZE);
+}
+
+struct branch machine_into_pad(const struct branch *call)
+{
+    return *call;
+}
+
+struct branch machine_over_pad(const struct branch *call)
+{
+    return *call;
+}
+
+struct branch machine_past_pad(const struct branch *caller, const struct branch *entry)
+{
+    (void)caller, (void)entry;
+    return (struct branch){0};
+}
+
+bool machine_is_counting(uintptr_t start, uintptr_t pc)
+{
+    (void)start, (void)pc;
+    return false;
 }
 
 #endif

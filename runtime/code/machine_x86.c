@@ -9,6 +9,7 @@
 enum {
     CALL = 0xe8,
     JUMP = 0xe9,
+    SHORT_JUMP = 0xeb,
     RETURN = 0xc3,
     TEST_WITH_NUMBER = 0xa9, /* these two only set flags, and clear the carry */
     TEST_WITH_MEMORY = 0x85,
@@ -19,6 +20,8 @@ enum {
     DIRECT_SIZE = 5,
     INDIRECT_SIZE = 6,
 };
+
+#define LANDING_PAD "\xf3\x0f\x1e\xfa" /* endbr64 */
 
 typedef int32_t __attribute__((aligned(1))) any_distance;
 
@@ -45,7 +48,6 @@ struct branch machine_call_before(uintptr_t return_address)
 
 struct branch machine_jump_at(uintptr_t address)
 {
-    enum { SHORT_JUMP = 0xeb };
     const uint8_t *code = (const uint8_t *)address;
 
     if (code[0] == SHORT_JUMP)
@@ -82,7 +84,7 @@ static struct branch onward_jump(uintptr_t address)
 {
     const uint8_t *code = (const uint8_t *)address;
 
-    skip(&code, "\xf3\x0f\x1e\xfa", 4, 4);               /* endbr64 */
+    skip(&code, LANDING_PAD, 4, 4);
     skip(&code, "\x41\xbb", 2, 6);                       /* mov $index, %r11d */
     skip(&code, "\xf2", 1, 1);                           /* bnd */
     bool is_thunk = skip(&code, "\x48\x83\x3d", 3, 8) && /* cmpq $0, word; je */
@@ -146,7 +148,7 @@ static void put_bytes(struct writer *writer, const char *bytes, size_t size)
     writer->at += size;
 }
 
-#define PUT(bytes) put_bytes(&writer, bytes, sizeof(bytes) - 1)
+#define PUT(bytes) put_bytes(writer, bytes, sizeof(bytes) - 1)
 
 static void put_number(struct writer *writer, uintptr_t number)
 {
@@ -159,40 +161,122 @@ static void put_distance(struct writer *writer, uintptr_t target)
     put_number(writer, target - ((uintptr_t)writer->at + 4 + writer->to_address));
 }
 
-void machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE_STUB_SIZE])
+/* At a function's first instruction, the red zone below the stack pointer is free. */
+#define SAVE_SCRATCH "\x4c\x89\x5c\x24\xf8"    /* mov %r11, -8(%rsp) */
+#define RESTORE_SCRATCH "\x4c\x8b\x5c\x24\xf8" /* mov -8(%rsp), %r11 */
+#define SLOW_CASE_OFFSET 44
+
+static void put_counting(struct writer *writer, const struct stub_plan *plan)
 {
-    struct writer writer = {code, plan->address - (uintptr_t)code};
     uintptr_t thread_pointer;
 
     __asm__("mov %%fs:0, %0" : "=r"(thread_pointer));
-    uintptr_t ticket = (uintptr_t)plan->tls - thread_pointer;
-    memset(code, ARCH_BREAKPOINT[0], MACHINE_STUB_SIZE);
-    /* At a function's first instruction, the red zone below the stack pointer is free. */
     if (plan->keeps_registers)
-        PUT("\x4c\x89\x5c\x24\xf8"); /* mov %r11, -8(%rsp) */
-    PUT("\x4c\x8b\x1d");             /* mov gate(%rip), %r11 */
-    put_distance(&writer, plan->gate);
-    PUT("\x64\x4c\x3b\x1c\x25"); /* cmp %fs:ticket, %r11 */
-    put_number(&writer, ticket);
-    PUT("\x75?"); /* jne slow */
-    uint8_t *after_test = writer.at;
-    PUT("\x64\x4c\x8b\x1c\x25"); /* mov %fs:counts, %r11 */
-    put_number(&writer, ticket + sizeof(uintptr_t));
+        PUT(SAVE_SCRATCH);
+    PUT("\x64\x4c\x8b\x1c\x25"); /* mov %fs:tls, %r11 */
+    put_number(writer, (uintptr_t)plan->tls - thread_pointer);
+    PUT("\x4c\x23\x1d"); /* and mask(%rip), %r11 */
+    put_distance(writer, plan->mask);
+    PUT("\x0f\x84"); /* jz slow_case */
+    put_distance(writer, plan->address + SLOW_CASE_OFFSET);
     PUT("\x49\xff\x83"); /* incq slot(%r11) */
-    put_number(&writer, plan->slot * sizeof(kprf_count));
+    put_number(writer, plan->slot * sizeof(kprf_count));
     if (plan->keeps_registers)
-        PUT("\x4c\x8b\x5c\x24\xf8"); /* mov -8(%rsp), %r11 */
-    uint8_t *going_back = writer.at;
-    PUT("\xe9"); /* jmp back */
-    put_distance(&writer, plan->back);
+        PUT(RESTORE_SCRATCH);
+}
 
-    after_test[-1] = (uint8_t)(writer.at - after_test);
+void machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE_STUB_SIZE])
+{
+    struct writer *writer = &(struct writer){code, plan->address - (uintptr_t)code};
+
+    memset(code, ARCH_BREAKPOINT[0], MACHINE_STUB_SIZE);
+    put_counting(writer, plan);
+    PUT("\xe9"); /* jmp back */
+    put_distance(writer, plan->back);
+
+    writer->at = code + SLOW_CASE_OFFSET;
     if (plan->keeps_registers)
-        PUT("\x4c\x8b\x5c\x24\xf8"); /* mov -8(%rsp), %r11 */
-    PUT("\xff\x15");                 /* call *slow(%rip) */
-    put_distance(&writer, plan->slow);
-    PUT("\xeb?"); /* jmp going_back */
-    writer.at[-1] = (uint8_t)(going_back - writer.at);
+        PUT(RESTORE_SCRATCH);
+    PUT("\xff\x15"); /* call *slow(%rip) */
+    put_distance(writer, plan->slow);
+    PUT("\xe9"); /* jmp back */
+    put_distance(writer, plan->back);
+}
+
+/* One instruction that does nothing, of up to 11 bytes. */
+#define LONGEST_NOP "\x66\x66\x2e\x0f\x1f\x84\0\0\0\0\0"
+/* The start of a 7-byte one. Its other bytes may be anything, so it swallows the rest of the call
+ * and the jump over the pad, which stays there for threads that return from the hook. */
+#define SWALLOWING_NOP "\x0f\x1f\x80"
+
+enum pad machine_pad_after(const struct branch *call)
+{
+    const uint8_t *pad = (const uint8_t *)machine_pad_address(call);
+
+    if (call->size != DIRECT_SIZE || call->is_jump || pad[-2] != SHORT_JUMP ||
+        pad[-1] != MACHINE_PAD_SIZE)
+        return PAD_NONE;
+    if (memcmp(pad, SAVE_SCRATCH "\x64\x4c", sizeof SAVE_SCRATCH + 1) == 0)
+        return PAD_COUNTS;
+    if (memcmp(pad, LONGEST_NOP LONGEST_NOP, 2 * (sizeof LONGEST_NOP - 1)) == 0)
+        return PAD_DOES_NOTHING;
+    for (size_t i = 0; i < MACHINE_PAD_SIZE; i++)
+        if (pad[i] != (uint8_t)ARCH_BREAKPOINT[0])
+            return PAD_NONE;
+    return PAD_UNUSED;
+}
+
+void machine_make_pad(const struct branch *call, const struct stub_plan *plan,
+                      uint8_t code[static MACHINE_PAD_SIZE])
+{
+    struct writer *writer = &(struct writer){code, machine_pad_address(call) - (uintptr_t)code};
+
+    if (plan)
+        put_counting(writer, plan);
+    else
+        PUT(LONGEST_NOP LONGEST_NOP LONGEST_NOP "\x66\x0f\x1f\x44\0\0");
+}
+
+struct branch machine_into_pad(const struct branch *call)
+{
+    struct branch into = *call;
+
+    memcpy(into.bytes, SWALLOWING_NOP, sizeof SWALLOWING_NOP - 1);
+    return into;
+}
+
+struct branch machine_over_pad(const struct branch *call)
+{
+    struct branch over = *call;
+
+    over.bytes[0] = SHORT_JUMP;
+    over.bytes[1] = DIRECT_SIZE + MACHINE_PAD_SIZE;
+    return over;
+}
+
+struct branch machine_past_pad(const struct branch *caller, const struct branch *entry)
+{
+    uintptr_t lead = caller->size == DIRECT_SIZE ? entry->address - next_address(caller) : 1;
+    struct branch past = *caller;
+
+    if (machine_pad_after(entry) == PAD_NONE ||
+        (lead && (lead != 4 || memcmp((const void *)(entry->address - 4), LANDING_PAD, 4) != 0)))
+        return (struct branch){0};
+    *(any_distance *)(past.bytes + 1) +=
+        (int32_t)lead + DIRECT_SIZE + MACHINE_PAD_JUMP + MACHINE_PAD_SIZE;
+    return past;
+}
+
+/* The wait for the function's first instruction is its own, as in the plain build. */
+bool machine_is_counting(uintptr_t start, uintptr_t pc)
+{
+    const uint8_t *code = (const uint8_t *)start;
+
+    if (!start || pc - start > MACHINE_STUB_SIZE || pc - start < DIRECT_SIZE + MACHINE_PAD_JUMP)
+        return false;
+    skip(&code, LANDING_PAD, 4, 4);
+    return skip(&code, SWALLOWING_NOP, 3, DIRECT_SIZE) &&
+           skip(&code, "\xeb", 1, MACHINE_PAD_JUMP) && pc - (uintptr_t)code - 1 < MACHINE_PAD_SIZE;
 }
 
 #endif

@@ -75,3 +75,23 @@ bool sites_change(const struct branch *from, const struct branch *to)
     sites_refusal = patch_write(to->address + first, to->bytes + first, end - first);
     return !sites_refusal;
 }
+
+enum pad sites_fill_pad(const struct branch *call, const struct stub_plan *plan)
+{
+    uint8_t code[MACHINE_PAD_SIZE];
+
+    if (machine_pad_after(call) == PAD_UNUSED && !sites_refusal) {
+        machine_make_pad(call, plan, code);
+        sites_refusal = patch_write(machine_pad_address(call), code, sizeof code);
+    }
+    return machine_pad_after(call);
+}
+
+struct branch sites_idle_form(const struct branch *site)
+{
+    enum pad pad = sites_fill_pad(site, NULL);
+
+    if (pad == PAD_NONE)
+        return machine_silenced(site);
+    return pad == PAD_DOES_NOTHING ? machine_into_pad(site) : machine_over_pad(site);
+}

@@ -23,6 +23,12 @@ bool sites_next_jump(uintptr_t pc, uintptr_t hook, struct branch *jump);
  * breakpoint, if a running thread could see half of the change, or if the system refuses. */
 bool sites_change(const struct branch *from, const struct branch *to);
 
+/* Fills the call's pad if that is unused, as machine_make_pad() does. Returns its state. */
+enum pad sites_fill_pad(const struct branch *call, const struct stub_plan *plan);
+
+/* The form of a site that is quickest at doing nothing. This may fill its pad. */
+struct branch sites_idle_form(const struct branch *site);
+
 /* The errno value with which the system first refused, or 0. Nothing is tried after that. */
 extern HIDDEN int sites_refusal;
 

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/heap.h"
+#include "code/cfi.h"
 #include "code/patch.h"
 
 #define CODE_SIZE ((uintptr_t)64 * 1024)
@@ -13,7 +14,7 @@
 #define MOST_ATTEMPTS 128
 
 /* The place of its first stub holds the address of the slow function. After its code comes a page
- * with the copy of the gate, which the kernel zeroes in a forked child as it does the gate. */
+ * with the stubs' mask, which the kernel zeroes in a forked child as it does the gate. */
 struct area {
     struct area *next;
     uintptr_t start;
@@ -22,8 +23,9 @@ struct area {
 };
 
 static struct area *areas;
+static uintptr_t mask;
 
-static uintptr_t *gate_of(const struct area *area)
+static uintptr_t *mask_of(const struct area *area)
 {
     return (uintptr_t *)(area->start + CODE_SIZE);
 }
@@ -54,13 +56,13 @@ static uintptr_t map_near(uintptr_t call)
 
 static int prepare(const struct area *area, void (*slow)(void))
 {
-    if (mprotect(gate_of(area), ARCH_LARGEST_PAGE, PROT_READ | PROT_WRITE) != 0)
+    if (mprotect(mask_of(area), ARCH_LARGEST_PAGE, PROT_READ | PROT_WRITE) != 0)
         return errno;
-    madvise(gate_of(area), ARCH_LARGEST_PAGE, MADV_WIPEONFORK);
+    madvise(mask_of(area), ARCH_LARGEST_PAGE, MADV_WIPEONFORK);
     return patch_write(area->start, &slow, sizeof slow);
 }
 
-static struct area *add_area(uintptr_t call, void (*slow)(void), uintptr_t gate)
+static struct area *add_area(uintptr_t call, void (*slow)(void))
 {
     struct area *area = heap_alloc(sizeof *area);
     int error = ENOMEM;
@@ -74,38 +76,40 @@ static struct area *add_area(uintptr_t call, void (*slow)(void), uintptr_t gate)
         errno = error;
         return NULL;
     }
-    *gate_of(area) = gate;
+    *mask_of(area) = mask;
     area->count = 1;
     area->next = areas;
     store_release(&areas, area);
     return area;
 }
 
-uintptr_t stubs_add(const struct branch *call, struct stub_plan plan, void (*slow)(void),
-                    uintptr_t gate)
+int stubs_add(const struct branch *call, struct stub_plan *plan, void (*slow)(void))
 {
     struct area *area = areas;
     uint8_t code[MACHINE_STUB_SIZE];
 
     while (area && !(area->count < STUBS_IN_AREA && is_in_reach(area->start, call->address)))
         area = area->next;
-    if (!area && !(area = add_area(call->address, slow, gate)))
-        return 0;
-    plan.address = area->start + area->count * MACHINE_STUB_SIZE;
-    plan.back = call->address + call->size;
-    plan.gate = (uintptr_t)gate_of(area);
-    plan.slow = area->start;
-    machine_make_stub(&plan, code);
-    if ((errno = patch_write(plan.address, code, sizeof code)) != 0)
-        return 0;
-    area->stubs[area->count++] = (struct stub){call->address, plan.slot};
-    return plan.address;
+    if (!area && !(area = add_area(call->address, slow)))
+        return errno;
+    plan->address = area->start + area->count * MACHINE_STUB_SIZE;
+    plan->back = machine_pad_after(call) == PAD_NONE ? call->address + call->size
+                                                     : machine_pad_address(call) + MACHINE_PAD_SIZE;
+    plan->mask = (uintptr_t)mask_of(area);
+    plan->slow = area->start;
+    machine_make_stub(plan, code);
+    int error = patch_write(plan->address, code, sizeof code);
+    if (!error)
+        area->stubs[area->count++] = (struct stub){call->address, plan->slot};
+    return error;
 }
 
-void stubs_set_gate(uintptr_t value)
+void stubs_set_open(bool is_open)
 {
+    mask = is_open ? UINTPTR_MAX : 0;
     for (const struct area *area = load_acquire(&areas); area; area = area->next)
-        store_release(gate_of(area), value);
+        if (*mask_of(area) != mask)
+            store_release(mask_of(area), mask);
 }
 
 const struct stub *stubs_at(uintptr_t pc)
@@ -114,4 +118,9 @@ const struct stub *stubs_at(uintptr_t pc)
         if (pc - area->start < CODE_SIZE)
             return &area->stubs[(pc - area->start) / MACHINE_STUB_SIZE];
     return NULL;
+}
+
+bool stubs_contain(uintptr_t pc)
+{
+    return stubs_at(pc) || machine_is_counting(cfi_function_at(pc), pc);
 }

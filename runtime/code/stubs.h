@@ -5,15 +5,14 @@
 
 #include "code/machine.h"
 
-/* Takes a plan whose addresses are yet to be set, and the function that the stub calls when its
- * thread is not ready to count. Returns 0 and sets errno on failure. Needs the write lock. */
-uintptr_t stubs_add(const struct branch *call, struct stub_plan plan, void (*slow)(void),
-                    uintptr_t gate);
+/* Sets the plan's addresses and writes its stub. `slow` is what that calls when its thread is not
+ * ready to count. Returns 0 or an errno value. Needs the write lock. */
+int stubs_add(const struct branch *call, struct stub_plan *plan, void (*slow)(void));
 
 /* Signal handlers may call the rest. */
 
-/* A stub cannot reach the gate itself, so each area has a copy. */
-void stubs_set_gate(uintptr_t value);
+/* Until they are open, and in a forked child, all stubs take their slow case. */
+void stubs_set_open(bool is_open);
 
 struct stub {
     uintptr_t call; /* the address of the call that it stands in for */
@@ -23,9 +22,7 @@ struct stub {
 /* NULL unless the address lies in one. */
 const struct stub *stubs_at(uintptr_t pc);
 
-INLINE bool stubs_contain(uintptr_t pc)
-{
-    return stubs_at(pc) != NULL;
-}
+/* Whether the code there counts a call: in a stub, or in a pad. */
+bool stubs_contain(uintptr_t pc);
 
 #endif

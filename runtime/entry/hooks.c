@@ -164,7 +164,10 @@ uint64_t hooks_try_quickly(const uintptr_t *sp, enum hook hook)
     uintptr_t ticket = load_relaxed(&gate.value);
 
     if (ticket == GATE_SHUT)
-        return config.sheds_hooks && shed_is_due(call.hook_pc) ? QUICK_FAILED : 0;
+        return config.sheds_hooks &&
+                       shed_is_due(hook == HOOK_FENTRY ? call.call_site : call.hook_pc)
+                   ? QUICK_FAILED
+                   : 0;
     if (hook == HOOK_COUNT || !fast_is_open(ticket))
         return QUICK_FAILED;
     if (hook == HOOK_FENTRY)

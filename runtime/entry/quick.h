@@ -1,5 +1,6 @@
 /* What a hook tries between its fast path and its slow one. Like the fast path this uses no lock,
- * system call or vector register, so the hooks of kprf-cc need not save those for it. */
+ * system call or vector register, so the hooks of kprf-cc need not save those for it. All need the
+ * fast path to be open. */
 #ifndef KPRF_QUICK_H
 #define KPRF_QUICK_H
 
@@ -19,14 +20,11 @@ INLINE bool quick_count(uintptr_t hook_pc)
 
     if (kept - (slot << KEPT_SLOT_SHIFT) != hook_pc)
         return false;
-    if (slot && own_counts.ticket != load_relaxed(&gate.value))
-        return false;
-    if (slot)
-        arch_increment(&own_counts.counts[slot - 1]);
-    return true;
+    kprf_count *counts = load_relaxed(&own_counts);
+    if (slot && counts)
+        arch_increment(&counts[slot - 1]);
+    return !slot || counts;
 }
-
-/* The rest need the fast path to be open. */
 
 /* Pushes a call that has a gap. */
 INLINE bool quick_enter(struct lane *lane, struct call call)

@@ -9,9 +9,9 @@ uint8_t shed_hits[1 << SHED_BITS];
 
 static void silence(const struct branch *site)
 {
-    const struct branch silent = machine_silenced(site);
+    const struct branch idle = site->size ? sites_idle_form(site) : *site;
 
-    sites_change(site, &silent);
+    sites_change(site, &idle);
 }
 
 void shed_site(const struct call *call)
@@ -22,7 +22,11 @@ void shed_site(const struct call *call)
     if (shield_is_up() || (!is_jump && !site.size))
         return;
     lock_write();
-    silence(&site);
+    /* A caller that goes past the pad is quicker still than an idle pad. */
+    struct branch caller = site.size ? machine_call_before(call->call_site) : site;
+    struct branch past = caller.size ? machine_past_pad(&caller, &site) : caller;
+    if (!sites_change(&caller, &past))
+        silence(&site);
     /* A copy of the function may be the one that jumps, and only its entry tells where it is. */
     for (struct branch jump = {0};
          call->style == KPRF_HOOKS_CYG &&

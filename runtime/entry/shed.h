@@ -8,10 +8,10 @@
 
 extern HIDDEN uint8_t shed_hits[1 << SHED_BITS];
 
-/* True for about every 256th call from a site. Threads may race, which does no harm. */
-INLINE bool shed_is_due(uintptr_t hook_pc)
+/* True for about every 64th call with one key. Threads may race, which does no harm. */
+INLINE bool shed_is_due(uintptr_t key)
 {
-    return ++shed_hits[scatter(hook_pc) >> (64 - SHED_BITS)] == 0;
+    return ++shed_hits[scatter(key) >> (64 - SHED_BITS)] % 64 == 0;
 }
 
 void shed_site(const struct call *call);

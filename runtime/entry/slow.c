@@ -85,7 +85,7 @@ static bool resolve(struct lane *lane, const struct call *call, uint64_t now,
     if (check.in_handler || (lane->outer && lane_depth(lane) == 0)) {
         found->tags |= TAG_SIGNAL;
     } else if (is_stable &&
-               (!lane->is_light || (gap->may_be_known && !light_watches_pause(lane)))) {
+               (!lane->is_light || (gap->may_be_known && !light_watches_pause(lane, call)))) {
         struct call with_gap = *call;
         with_gap.gap_hash = gap->hash;
         edges_add(lane, &with_gap, *found);

@@ -11,9 +11,11 @@ typedef void *begin_function(void *exception);
 
 static void *symbol_for(uintptr_t module_address, const char *name)
 {
+    /* To name dlopen would make the linker warn of it in every static program. */
+    void *(*open_module)(const char *, int) = (void *(*)(const char *, int))real_next("dlopen");
     struct image image;
     void *handle = image_find(module_address, true, &image)
-                       ? dlopen(image.name[0] ? image.name : NULL, RTLD_LAZY | RTLD_NOLOAD)
+                       ? open_module(image.name[0] ? image.name : NULL, RTLD_LAZY | RTLD_NOLOAD)
                        : NULL;
     void *symbol = handle ? dlsym(handle, name) : NULL;
 

@@ -34,43 +34,53 @@ static bool counts_calls(const struct site *site)
     return site->kind == SITE_ENTRY && site->routine->state != ROUTINE_EXCLUDED;
 }
 
-static struct branch patched_form(const struct site *site)
-{
-    if (!counts_calls(site))
-        return machine_silenced(&site->original);
-    return stubs_are_idle ? machine_redirected_idle(&site->original, site->stub)
-                          : machine_redirected(&site->original, site->stub);
-}
-
 static bool give_stub(struct site *site)
 {
-    const struct stub_plan plan = {.tls = &own_counts,
-                                   .slot = site->routine->slot,
-                                   .keeps_registers = site->style == KPRF_HOOKS_FENTRY};
+    struct stub_plan plan = {.tls = &own_counts,
+                             .slot = site->routine->slot,
+                             .keeps_registers = site->style == KPRF_HOOKS_FENTRY};
 
-    if (site->stub || sites_refusal)
-        return site->stub;
-    site->stub = stubs_add(&site->original, plan, demotion_hooks.count_slowly, gate.value);
+    if (site->stub.address || sites_refusal)
+        return site->stub.address;
+    int error = stubs_add(&site->original, &plan, demotion_hooks.count_slowly);
+    if (!error)
+        site->stub = plan;
     /* Another module may have room near it. */
-    if (!site->stub && errno != ENOMEM)
-        sites_refusal = errno;
-    return site->stub;
+    else if (error != ENOMEM)
+        sites_refusal = error;
+    return !error;
+}
+
+/* A module that was loaded again has its original code again. */
+static bool change(struct site *site, struct branch form)
+{
+    if (!sites_change(&site->original, &form) &&
+        !(site->latest.size && sites_change(&site->latest, &form)))
+        return false;
+    site->latest = form;
+    return true;
 }
 
 static bool patch(struct site *site)
 {
-    if (!site->original.size || (counts_calls(site) && !give_stub(site)))
+    const struct branch *call = &site->original;
+
+    if (!call->size)
         return false;
-    const struct branch patched = patched_form(site);
-    return sites_change(&site->original, &patched);
+    if (!counts_calls(site) || (stubs_are_idle && machine_pad_after(call) != PAD_NONE))
+        return change(site, sites_idle_form(call));
+    if (!give_stub(site))
+        return false;
+    if (stubs_are_idle)
+        return change(site, machine_redirected_idle(call, site->stub.address));
+    if (site->stub.keeps_registers && sites_fill_pad(call, &site->stub) == PAD_COUNTS)
+        return change(site, machine_into_pad(call));
+    return change(site, machine_redirected(call, site->stub.address));
 }
 
-static bool restore(const struct site *site)
+static bool restore(struct site *site)
 {
-    if (!site->original.size || (counts_calls(site) && !site->stub))
-        return true;
-    const struct branch patched = patched_form(site);
-    return sites_change(&patched, &site->original);
+    return !site->latest.size || change(site, site->original);
 }
 
 /* They can only be in the function's own code, or in a copy of it. */
@@ -133,7 +143,6 @@ bool demotion_begin(struct routine *routine, struct kprf_function *record)
     if (sites_refusal || routine->state != ROUTINE_TIMED || store_is_full(STORE_FIGURES) ||
         !has_unwind_entries(routine) || !counts_give_slot(routine))
         return false;
-    gate_move();
     for (struct site *site = routine->sites; site; site = site->next) {
         if (site->kind == SITE_ENTRY && site->style == KPRF_HOOKS_CYG)
             note_host(site);
@@ -159,7 +168,7 @@ static bool restore_all(const struct routine *routine, bool entries)
 {
     bool has_all = true;
 
-    for (const struct site *site = routine->sites; site; site = site->next)
+    for (struct site *site = routine->sites; site; site = site->next)
         if ((site->kind == SITE_ENTRY) == entries)
             has_all &= restore(site);
     return has_all;
@@ -185,15 +194,13 @@ void demotion_set_idle(bool is_idle)
         return;
     stubs_are_idle = is_idle;
     for (struct routine *routine = counts_first_routine(); routine; routine = routine->next_slot) {
-        for (struct site *site = routines_is_loaded(routine) ? routine->sites : NULL; site;
-             site = site->next) {
-            if (!site->stub)
-                continue;
-            struct branch busy = machine_redirected(&site->original, site->stub);
-            struct branch idle = machine_redirected_idle(&site->original, site->stub);
-            sites_change(is_idle ? &busy : &idle, is_idle ? &idle : &busy);
-        }
+        if (routine->state != ROUTINE_COUNTED || !routines_is_loaded(routine))
+            continue;
+        for (struct site *site = routine->sites; site; site = site->next)
+            if (site->kind == SITE_ENTRY && site->latest.size && !patch(site))
+                restore(site);
     }
+    tell_of_refusal();
 }
 
 bool demotion_is_idle(void)

@@ -30,9 +30,9 @@
 #define LONGEST_BACKOFF 8
 #define DEEPEST_REVIEW 64
 
-/* While recording is stopped nothing is timed, so only the rate of calls tells. */
-#define PAUSED_CALLS 64
-#define PAUSED_CALLS_PER_SECOND 1000
+/* While recording is stopped, every call of a timed function takes the slow path. So it turns
+ * count-only after this many in one stop. */
+#define PAUSED_CALLS 16
 /* After a stop this long, even counting ends. */
 #define IDLE_AFTER_MS 20
 
@@ -63,20 +63,29 @@ bool light_takes_hook(struct lane *lane, const struct call *call, enum site_kind
     return true;
 }
 
-bool light_watches_pause(const struct lane *lane)
+static bool is_paused(const struct lane *lane)
 {
     return !lane->is_recording && lane->is_awake && !sites_refusal;
+}
+
+bool light_watches_pause(struct lane *lane, const struct call *call)
+{
+    const struct site *site = is_paused(lane) ? routines_site(lane, call, SITE_ENTRY) : NULL;
+
+    return site && (site->routine->pause != lane->switches_seen ||
+                    site->routine->paused_calls < PAUSED_CALLS);
 }
 
 static void watch_pause(struct lane *lane)
 {
     struct routine *routine = routines_of_frame(lane, lane->top);
 
-    if (!routine || routine->paused_calls++ % PAUSED_CALLS != 0)
+    if (!routine)
         return;
-    uint64_t now = clock_now(), elapsed = now - routine->paused_since;
-    routine->paused_since = now;
-    if (elapsed > store_process->ticks_per_second * PAUSED_CALLS / PAUSED_CALLS_PER_SECOND)
+    if (routine->pause != lane->switches_seen)
+        routine->paused_calls = 0;
+    routine->pause = lane->switches_seen;
+    if (++routine->paused_calls != PAUSED_CALLS)
         return;
     lock_write();
     if (store_process->stopped_tick && demotion_begin(routine, NULL))
@@ -119,7 +128,7 @@ void light_entered(struct lane *lane, uint64_t slow_ticks)
     const struct kprf_context *context = lane_at(lane, top->target.context);
     struct kprf_tally *recent = lane_at(lane, context->tally);
 
-    if (light_watches_pause(lane))
+    if (is_paused(lane))
         watch_pause(lane);
     if (!top->start)
         return;
@@ -180,12 +189,17 @@ static void review(uint64_t now)
 static void on_tick(void)
 {
     uint64_t now = clock_now(), rate = store_process->ticks_per_second;
+    bool is_due = now >= load_relaxed(&next_review);
 
-    if (!this_lane->is_light || now < load_relaxed(&next_review) || lane_is_busy(this_lane))
+    /* A thread that only counts has no hook at which to catch up. */
+    if (!this_lane->is_light || lane_is_busy(this_lane) ||
+        (!is_due && this_lane->gate == gate.value))
         return;
     struct detour detour = detour_begin(&CALL_HERE());
-    if (!detour.lane)
+    if (!detour.lane || !is_due) {
+        detour_end(detour);
         return;
+    }
     note_running_functions(detour.lane);
     lock_write();
     uint64_t stopped = store_process->stopped_tick, began = clock_now();

@@ -13,7 +13,7 @@ void light_entered(struct lane *lane, uint64_t slow_ticks);
 /* Makes a frame's function count-only if its latest calls have cost too much. */
 void light_review(struct lane *lane, const struct frame *frame, uint64_t now);
 
-/* Whether the top frame's call must keep coming to the slow path. */
-bool light_watches_pause(const struct lane *lane);
+/* Whether such a call must keep coming to the slow path, so that it must get no edge. */
+bool light_watches_pause(struct lane *lane, const struct call *call);
 
 #endif

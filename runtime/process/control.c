@@ -8,6 +8,7 @@
 #include "record/frames.h"
 #include "threads/acquire.h"
 #include "threads/catch_up.h"
+#include "threads/counts.h"
 #include "threads/names.h"
 #include "threads/threads.h"
 
@@ -34,6 +35,7 @@ static void announce(void)
 {
     store_release(&changes.switches, changes.switches + 1);
     gate_move();
+    counts_close_all();
 }
 
 static uint64_t moment_for(uint64_t when)

@@ -147,7 +147,8 @@ static void remember_shape(struct walk *walk, const struct call *call)
     /* The signature goes in last, so that a half-written shape matches nothing. */
     shape->signature = 0;
     signal_fence();
-    *shape = walk->shape;
+    memcpy(shape, &walk->shape,
+           offsetof(struct shape, words) + walk->shape.count * sizeof *shape->words);
     signal_fence();
     shape->signature = signature;
     walk->gap.hash = gaps_hash_by(shape, call->sp);

@@ -9,8 +9,8 @@
 #include "code/unwind.h"
 #include "record/fast.h"
 
-#define SHAPE_WORDS 27
-#define SHAPE_BITS 9
+#define SHAPE_WORDS 123
+#define SHAPE_BITS 8
 
 struct shape {
     uint64_t signature; /* of the call, as if it had no gap */

@@ -8,7 +8,7 @@ struct changes changes;
 void gate_set(uintptr_t value)
 {
     store_release(&gate.value, value);
-    stubs_set_gate(value);
+    stubs_set_open(value > GATE_SHUT);
 }
 
 void gate_move(void)

@@ -16,7 +16,7 @@ struct routine {
     struct routine *origin; /* if it is another's cold part or copy */
     bool has_sought_origin;
     bool is_instrumented;
-    bool is_inlined; /* somewhere, while count-only */
+    bool is_inlined;    /* somewhere, while count-only */
     bool hosts_counted; /* a count-only function is inlined in it */
 
     enum { ROUTINE_TIMED, ROUTINE_COUNTED, ROUTINE_EXCLUDED } state;
@@ -31,7 +31,7 @@ struct routine {
     uint32_t demotion_count;
     uint64_t calls_at_review;
     bool was_on_stack;
-    uint64_t paused_calls, paused_since;
+    uint64_t pause, paused_calls; /* the number in `changes` of a stop, and its calls during that */
 };
 
 enum site_kind { SITE_ENTRY, SITE_EXIT, SITE_TAIL };
@@ -40,8 +40,8 @@ struct site {
     struct site *next;
     struct routine *routine;
     uintptr_t hook_pc;
-    struct branch original;
-    uintptr_t stub; /* of an entry, once it has needed one */
+    struct branch original, latest; /* the second is the form that we last gave it */
+    struct stub_plan stub;          /* of an entry, once it has needed one */
     enum site_kind kind;
     enum kprf_hook_style style;
 };

@@ -6,16 +6,36 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "code/functions.h"
+#include "threads/threads.h"
 
 #define FIRST_CAPACITY 64
 #define MOST_SLOTS (1 << 20)
 
-THREAD_LOCAL struct own_counts own_counts = {.ticket = 1};
+THREAD_LOCAL kprf_count *own_counts;
 
 static struct routine *first, *last;
 static uint32_t slot_count;
 /* The last whose slot is named in the profile. */
 static const struct routine *named;
+
+static uint32_t capacity_for(uint32_t slots)
+{
+    uint32_t capacity = FIRST_CAPACITY;
+
+    while (capacity < slots)
+        capacity *= 2;
+    return capacity;
+}
+
+/* A thread that ended without telling us has taken its TLS with it. */
+void counts_close_all(void)
+{
+    for (struct thread *thread = threads_first(); thread; thread = thread->next) {
+        if (thread->counts.open && (thread == threads_own() || !threads_is_gone(thread)))
+            store_release(thread->counts.open, NULL);
+        thread->counts.open = NULL;
+    }
+}
 
 bool counts_give_slot(struct routine *routine)
 {
@@ -25,6 +45,8 @@ bool counts_give_slot(struct routine *routine)
     store_release(last ? &last->next_slot : &first, routine);
     last = routine;
     store_release(&slot_count, slot_count + 1);
+    if (capacity_for(slot_count) != capacity_for(routine->slot))
+        counts_close_all();
     return true;
 }
 
@@ -46,7 +68,8 @@ static bool name_slots(void)
         kprf_ref function = is_loaded ? functions_at(routine->start) : 0;
         const struct kprf_counted record = {.function = function > FUNCTION_DROPPED ? function : 0};
         lock_write();
-        if (named == before && (has_room = store_add(KPRF_SECTION_COUNTED, &record, sizeof record))) {
+        if (named == before &&
+            (has_room = store_add(KPRF_SECTION_COUNTED, &record, sizeof record))) {
             routine->record = record.function ? store_at(record.function) : NULL;
             if (routine->record && routine->is_inlined)
                 atomic_or(&routine->record->flags, KPRF_FUNCTION_INLINED);
@@ -55,15 +78,6 @@ static bool name_slots(void)
         lock_release();
     }
     return has_room;
-}
-
-static uint32_t capacity_for(uint32_t slots)
-{
-    uint32_t capacity = FIRST_CAPACITY;
-
-    while (capacity < slots)
-        capacity *= 2;
-    return capacity;
 }
 
 /* The smaller section keeps what it has counted. */
@@ -104,27 +118,40 @@ static kprf_count *in_scratch(struct counts *counts, uint32_t slots)
     return counts->scratch;
 }
 
-static void open_counts(struct lane *lane)
+/* NULL if there is no room. */
+static kprf_count *open_counts(struct lane *lane)
 {
+    struct thread *thread = lane->thread;
     uint32_t slots = load_acquire(&slot_count);
     kprf_count *counts = NULL;
 
     if (!lane->is_recording)
-        counts = in_scratch(&lane->thread->counts, slots);
+        counts = in_scratch(&thread->counts, slots);
     else if (!store_is_full(STORE_NAMES) && name_slots())
-        counts = in_profile(lane->thread, slots, lane->resets_seen);
-    own_counts = (struct own_counts){counts && lane->gate && !guests_exist() ? lane->gate : 1, counts};
+        counts = in_profile(thread, slots, lane->resets_seen);
+    /* After its last destructor, a thread's TLS may go at any moment. */
+    lock_write();
+    if (capacity_for(slots) == capacity_for(slot_count) &&
+        lane->switches_seen == changes.switches && !guests_exist() &&
+        !(thread->has_ended && thread->record->state == KPRF_THREAD_ENDED)) {
+        own_counts = counts;
+        thread->counts.open = &own_counts;
+    }
+    lock_release();
+    return counts;
 }
 
 void counts_add(struct lane *lane, uint32_t slot)
 {
-    if (own_counts.ticket != lane->gate || own_counts.ticket != load_acquire(&gate.value)) {
+    kprf_count *counts = own_counts;
+
+    if (!counts) {
         shield_raise();
-        open_counts(lane);
+        counts = open_counts(lane);
         shield_lower();
     }
-    if (own_counts.counts)
-        atomic_add(&own_counts.counts[slot], 1);
+    if (counts)
+        arch_increment(&counts[slot]);
     else if (lane->is_recording)
         atomic_add(&store_process->lost_calls, 1);
 }

@@ -6,16 +6,12 @@
 #include "record/routines.h"
 #include "threads/thread.h"
 
-/* What a stub reads. The thread may count by itself while `ticket` equals the gate. */
-extern HIDDEN THREAD_LOCAL struct own_counts {
-    uintptr_t ticket;
-    kprf_count *counts;
-} own_counts;
+/* What a stub reads: the thread's counts, or NULL to send it to the slow path. */
+extern HIDDEN THREAD_LOCAL kprf_count *own_counts;
 
-/* Makes the calling thread's next count take the slow path. No gate is ever 1. */
 INLINE void counts_close(void)
 {
-    own_counts.ticket = 1;
+    own_counts = NULL;
 }
 
 /* Counts one call, and lets the thread count the next by itself. The caller has acquired the lane,
@@ -24,7 +20,10 @@ void counts_add(struct lane *lane, uint32_t slot);
 
 /* The rest need the write lock. */
 
-/* The gate must move before any stub uses the slot. False if there are too many. */
+/* Sends every thread's next count to the slow path, where it catches up. */
+void counts_close_all(void);
+
+/* False if there are too many. */
 bool counts_give_slot(struct routine *routine);
 /* All that have one, linked by `next_slot`. */
 struct routine *counts_first_routine(void);

@@ -9,6 +9,7 @@ struct counts {
     kprf_count *in_profile, *scratch;
     uint32_t capacity, scratch_capacity;
     uint64_t resets_seen;
+    kprf_count **open; /* its `own_counts`, while that is set */
 };
 
 struct thread {

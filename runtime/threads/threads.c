@@ -95,12 +95,16 @@ static void recycle(struct thread *thread)
     }
 }
 
+/* Signal 0 only asks whether the thread is there. */
+bool threads_is_gone(const struct thread *thread)
+{
+    return syscall(SYS_tgkill, store_process->pid, thread->record->tid, 0) != 0 && errno == ESRCH;
+}
+
 static void recycle_the_gone(void)
 {
     for (struct thread **link = &threads.ended, *thread; (thread = *link);) {
-        /* Signal 0 only asks whether the thread is there. */
-        if (syscall(SYS_tgkill, store_process->pid, thread->record->tid, 0) != 0 &&
-            errno == ESRCH) {
+        if (threads_is_gone(thread)) {
             *link = thread->next_ended;
             recycle(thread);
         } else {
@@ -128,6 +132,8 @@ static void on_thread_exit(void *unused)
         return;
     leave_profile(lane);
     lock_write();
+    counts_close();
+    lane->thread->counts.open = NULL;
     stacks_release(lane);
     await_end(lane->thread);
     lock_release();
@@ -173,6 +179,7 @@ static struct thread *find_thread(void)
     threads.folded = thread->next;
     *thread =
         (struct thread){.record = thread->record, .lane = thread->lane, .counts = thread->counts};
+    thread->counts.open = NULL;
     memset(thread->feature_states, 0, states_size);
     thread->lane->ticket = thread->lane->gate = 0;
     thread->lane->switches_seen--;

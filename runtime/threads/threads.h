@@ -14,6 +14,9 @@ void threads_refresh(void);
 /* All threads that may still be there, linked by `next`. The read lock is enough. */
 struct thread *threads_first(void);
 
+/* Needs the shield. */
+bool threads_is_gone(const struct thread *thread);
+
 /* Signal handlers may call these three. */
 
 /* Gives the calling thread its outermost lane, unless it has one. NULL if there is no room. */

@@ -140,7 +140,8 @@ Test(runtime_filter, leaves_handwritten_assembly_alone_and_passes_errors_on)
 #define LISTING                                                                                \
     "listing() { objdump -dr --no-show-raw-insn --no-addresses $1 | "                          \
     "sed -n '/section .text.__kprf/q; s/ *[<#].*//; s/[-0-9a-fx]*(%%rip)//; /^\\t/p' | tac | " \
-    "sed -E '/__kprf_|__fentry__|__return__/,+1d' | grep -vE 'nop|xchg +%%ax,%%ax|R_X86'; }; "
+    "sed -E '/int3/{n;/jmp/d}' | sed -E '/__kprf_|__fentry__|__return__/,+1d' | grep -vE "     \
+    "'int3|nop|xchg +%%ax,%%ax|R_X86'; }; "
 
 /* gcc's marks themselves change its code a little, so its plain build has them too. */
 Test(runtime_filter, changes_nothing_but_the_hooks)

@@ -19,6 +19,7 @@ NOINLINE void descend(int depth)
     if (!depth)
         longjmp(landing, 1);
     descend(depth - 1);
+    USE(0);
 }
 
 NOINLINE void wide(void)

@@ -40,6 +40,7 @@ UNSEEN void protect(int size)
 {
     if (!__builtin_setjmp(landing))
         aligned(size, 1);
+    USE(0);
 }
 
 NOINLINE void shifted(int size)
