@@ -104,7 +104,7 @@ static struct kprf_hook_cost measure(const struct lane *model, enum kprf_hook_st
     this_lane = &scratch.lane;
     uint64_t plain = time_probe(plain_probe, &none);
     scratch.lane.times_all = model->times_all;
-    scratch.lane.is_watched = model->is_watched;
+    scratch.lane.watch = model->watch ? WATCH_ANYTHING : WATCH_NOTHING; /* it has no ring */
     if (model->reads_clock)
         timed = time_probe(probe, &inner);
     scratch.lane.times_all = false;

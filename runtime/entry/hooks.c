@@ -83,7 +83,7 @@ HOT void __cyg_profile_func_enter(void *function, void *call_site)
     }
 }
 
-INLINE void exit_timed(void *function, void *call_site, struct lane *lane, bool is_watched)
+INLINE void exit_timed(void *function, void *call_site, struct lane *lane, enum watch watch)
 {
     const struct call call = CALL_OF(function, call_site);
 
@@ -95,7 +95,7 @@ INLINE void exit_timed(void *function, void *call_site, struct lane *lane, bool 
         return;
     }
     uint64_t now = arch_ticks();
-    if (likely(fast_pop_timed(lane, frame, now, is_watched)))
+    if (likely(fast_pop_timed(lane, frame, now, watch)))
         fast_release(lane);
     else
         slow_finish_exit(lane, now);
@@ -103,7 +103,12 @@ INLINE void exit_timed(void *function, void *call_site, struct lane *lane, bool 
 
 static NOINLINE void exit_watched(void *function, void *call_site, struct lane *lane)
 {
-    exit_timed(function, call_site, lane, true);
+    exit_timed(function, call_site, lane, WATCH_ANYTHING);
+}
+
+static HOT NOINLINE void exit_into_ring(void *function, void *call_site, struct lane *lane)
+{
+    exit_timed(function, call_site, lane, WATCH_RING);
 }
 
 HOT void __cyg_profile_func_exit(void *function, void *call_site)
@@ -122,8 +127,10 @@ HOT void __cyg_profile_func_exit(void *function, void *call_site)
             fast_pop_untimed(lane, frame);
         else
             exit_slowly(function, call_site);
-    } else if (!lane->is_watched) {
-        exit_timed(function, call_site, lane, false);
+    } else if (!lane->watch) {
+        exit_timed(function, call_site, lane, WATCH_NOTHING);
+    } else if (lane->watch == WATCH_RING) {
+        exit_into_ring(function, call_site, lane);
     } else {
         exit_watched(function, call_site, lane);
     }
@@ -133,7 +140,7 @@ uint64_t hooks_return_timed(struct lane *lane)
 {
     uint64_t now = arch_ticks();
 
-    if (unlikely(!fast_pop_timed(lane, lane->top, now, lane->is_watched)))
+    if (unlikely(!fast_pop_timed(lane, lane->top, now, lane->watch)))
         return now;
     fast_release(lane);
     return 0;

@@ -59,7 +59,7 @@ INLINE bool quick_return(struct lane *lane, uintptr_t sp)
         if (top->function & ~ADDRESS_BITS)
             done = false;
         else if (top->start)
-            done = fast_pop_timed(lane, top, now ? now : (now = arch_ticks()), lane->is_watched);
+            done = fast_pop_timed(lane, top, now ? now : (now = arch_ticks()), lane->watch);
         else
             frame_publish(lane, top - 1, top[-1].target.context);
     }

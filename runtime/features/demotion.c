@@ -136,12 +136,12 @@ static bool has_unwind_entries(const struct routine *routine)
     return true;
 }
 
-bool demotion_begin(struct routine *routine, struct kprf_function *record)
+bool demotion_begin(struct routine *routine, kprf_ref function)
 {
     size_t patched = 0, kept = 0;
 
     if (sites_refusal || routine->state != ROUTINE_TIMED || store_is_full(STORE_FIGURES) ||
-        !has_unwind_entries(routine) || !counts_give_slot(routine))
+        !has_unwind_entries(routine) || !counts_give_slot(routine, function))
         return false;
     for (struct site *site = routine->sites; site; site = site->next) {
         if (site->kind == SITE_ENTRY && site->style == KPRF_HOOKS_CYG)
@@ -153,8 +153,8 @@ bool demotion_begin(struct routine *routine, struct kprf_function *record)
     if (!patched)
         return false;
     routine->counted_tick = clock_now();
-    if (record)
-        record->counted_tick = routine->counted_tick;
+    if (function)
+        ((struct kprf_function *)store_at(function))->counted_tick = routine->counted_tick;
     routine->demotion_count++;
     routine->demotion = changes.demotions + 1;
     store_release(&routine->state, ROUTINE_COUNTED);

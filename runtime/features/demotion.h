@@ -23,8 +23,8 @@ struct demotion_hooks {
 
 extern HIDDEN struct demotion_hooks demotion_hooks;
 
-/* False if it has to stay timed. `record` may be NULL. */
-bool demotion_begin(struct routine *routine, struct kprf_function *record);
+/* False if it has to stay timed. `function` is its record, or 0 while nothing is recorded. */
+bool demotion_begin(struct routine *routine, kprf_ref function);
 /* False if it has to stay count-only. */
 bool demotion_end(struct routine *routine);
 

@@ -88,7 +88,7 @@ static void watch_pause(struct lane *lane)
     if (++routine->paused_calls != PAUSED_CALLS)
         return;
     lock_write();
-    if (store_process->stopped_tick && demotion_begin(routine, NULL))
+    if (store_process->stopped_tick && demotion_begin(routine, 0))
         routine->is_counted_for_pause = true;
     lock_release();
 }
@@ -114,7 +114,7 @@ void light_review(struct lane *lane, const struct frame *frame, uint64_t now)
     if (routine && !routine->stays_timed && !sites_refusal &&
         (config.light_after || costs_too_much(lane, recent, frame->target.style, now))) {
         lock_write();
-        demotion_begin(routine, store_at(context->function));
+        demotion_begin(routine, context->function);
         lock_release();
     }
     recent->recent_calls = 0;

@@ -131,8 +131,9 @@ INLINE void fast_pop_untimed(struct lane *lane, const struct frame *frame)
 }
 
 /* Pops a timed frame. False, having changed nothing, if that needs a new record. */
-INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now, bool is_watched)
+INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now, enum watch watch)
 {
+    bool is_watched = watch == WATCH_ANYTHING;
     uint64_t start = frame->start, total = now - start;
     struct kprf_context *context = lane_at(lane, frame->target.context);
     struct kprf_tally *spread = lane_at(lane, context->tally);
@@ -143,8 +144,9 @@ INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now,
         return false;
     if (is_watched &&
         unlikely(estimate_is_due(context, lane->tiny_ticks) ||
-                 (lane->review_after && spread->recent_calls + 1 >= lane->review_after) ||
-                 (lane->ring.is_on && !ring_is_ready(lane, total))))
+                 (lane->review_after && spread->recent_calls + 1 >= lane->review_after)))
+        return false;
+    if ((watch == WATCH_RING || (is_watched && lane->ring.is_on)) && !ring_is_ready(lane, total))
         return false;
     struct kprf_thread *thread = lane->record;
     thread->last_tick = now;
@@ -163,7 +165,7 @@ INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now,
         spread_add_recent(spread, total);
     if (is_watched && context->estimate)
         estimate_review(lane, context, total);
-    if (is_watched && lane->ring.is_on)
+    if (watch == WATCH_RING || (is_watched && lane->ring.is_on))
         ring_note(lane, frame, start, total);
     return true;
 }

@@ -125,6 +125,9 @@ struct absence {
     uint64_t ticks, until, closed_ticks;
 };
 
+/* What a timed exit has to do, besides adding up its time. */
+enum watch { WATCH_NOTHING, WATCH_RING, WATCH_ANYTHING };
+
 struct lane {
     /* Equal to the gate when the fast path may run, and 0 when it may not. During a hook it
      * holds that hook's `sp`, which is even, as a gate never is. */
@@ -138,9 +141,9 @@ struct lane {
     uint64_t closed_ticks; /* rises by the time of each call that ends, less its callees' */
     uint64_t tiny_ticks;   /* 0 unless in `auto` mode */
     uint64_t random;
-    uintptr_t gate;  /* the latest that it has caught up with */
-    bool times_all;  /* an entry may read the clock before it knows that it has to */
-    bool is_watched; /* a timed exit has more to do than to add up its time */
+    uintptr_t gate; /* the latest that it has caught up with */
+    bool times_all; /* an entry may read the clock before it knows that it has to */
+    uint8_t watch;  /* enum watch */
     bool is_light;
     bool avoids_through;   /* valgrind would report what through.S reads below the stack pointer */
     uint32_t review_after; /* in `light`, a function is reviewed after so many calls; else 0 */

@@ -40,7 +40,9 @@ void catch_up_recording(struct lane *lane)
                       !exclude_is_used();
     counts_close();
     ring_attach(lane);
-    lane->is_watched = lane->tiny_ticks || lane->review_after || lane->ring.is_on;
+    lane->watch = lane->ring.is_on ? WATCH_RING : WATCH_NOTHING;
+    if (lane->tiny_ticks || lane->review_after)
+        lane->watch = WATCH_ANYTHING;
     lane->paused_seen = paused;
     lane->active_seen = active;
     if (!lane->outer)

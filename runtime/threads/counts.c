@@ -37,15 +37,31 @@ void counts_close_all(void)
     }
 }
 
-bool counts_give_slot(struct routine *routine)
+/* Names the next slot in the profile. Needs the write lock. */
+static bool name_slot(struct routine *routine, kprf_ref function)
+{
+    const struct kprf_counted record = {.function = function > FUNCTION_DROPPED ? function : 0};
+
+    if (!store_add(KPRF_SECTION_COUNTED, &record, sizeof record))
+        return false;
+    routine->record = record.function ? store_at(record.function) : NULL;
+    if (routine->record && routine->is_inlined)
+        atomic_or(&routine->record->flags, KPRF_FUNCTION_INLINED);
+    store_release(&named, routine);
+    return true;
+}
+
+bool counts_give_slot(struct routine *routine, kprf_ref function)
 {
     if (routine_was_counted(routine) || slot_count == MOST_SLOTS)
         return routine_was_counted(routine);
+    bool may_name = function && named == last;
     routine->slot = slot_count;
     store_release(last ? &last->next_slot : &first, routine);
     last = routine;
     store_release(&slot_count, slot_count + 1);
-    if (capacity_for(slot_count) != capacity_for(routine->slot))
+    if (!may_name || !name_slot(routine, function) ||
+        capacity_for(slot_count) != capacity_for(routine->slot))
         counts_close_all();
     return true;
 }
@@ -66,15 +82,8 @@ static bool name_slots(void)
         bool is_loaded = routines_is_loaded(routine);
         lock_release();
         kprf_ref function = is_loaded ? functions_at(routine->start) : 0;
-        const struct kprf_counted record = {.function = function > FUNCTION_DROPPED ? function : 0};
         lock_write();
-        if (named == before &&
-            (has_room = store_add(KPRF_SECTION_COUNTED, &record, sizeof record))) {
-            routine->record = record.function ? store_at(record.function) : NULL;
-            if (routine->record && routine->is_inlined)
-                atomic_or(&routine->record->flags, KPRF_FUNCTION_INLINED);
-            store_release(&named, routine);
-        }
+        has_room = named != before || name_slot(routine, function);
         lock_release();
     }
     return has_room;
@@ -131,8 +140,7 @@ static kprf_count *open_counts(struct lane *lane)
         counts = in_profile(thread, slots, lane->resets_seen);
     /* After its last destructor, a thread's TLS may go at any moment. */
     lock_write();
-    if (capacity_for(slots) == capacity_for(slot_count) &&
-        lane->switches_seen == changes.switches && !guests_exist() &&
+    if (slots == slot_count && lane->switches_seen == changes.switches && !guests_exist() &&
         !(thread->has_ended && thread->record->state == KPRF_THREAD_ENDED)) {
         own_counts = counts;
         thread->counts.open = &own_counts;

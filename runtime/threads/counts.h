@@ -23,8 +23,8 @@ void counts_add(struct lane *lane, uint32_t slot);
 /* Sends every thread's next count to the slow path, where it catches up. */
 void counts_close_all(void);
 
-/* False if there are too many. */
-bool counts_give_slot(struct routine *routine);
+/* `function` is the routine's record, or 0 if that is not at hand. False if there are too many. */
+bool counts_give_slot(struct routine *routine, kprf_ref function);
 /* All that have one, linked by `next_slot`. */
 struct routine *counts_first_routine(void);
 

@@ -258,11 +258,14 @@ KEPT void live(void)
 /* A hook that is gone no longer shows in the code. */
 KEPT void shed(void)
 {
-    unsigned char before[48];
+    unsigned char before[2][96];
 
-    memcpy(before, (const void *)tiny, sizeof before);
+    memcpy(before[0], (const void *)tiny, sizeof *before);
+    memcpy(before[1], (const void *)inner, sizeof *before);
     heat();
-    printf("%s\n", memcmp(before, (const void *)tiny, sizeof before) ? "changed" : "same");
+    int changes = memcmp(before[0], (const void *)tiny, sizeof *before) ||
+                  memcmp(before[1], (const void *)inner, sizeof *before);
+    printf("%s\n", changes ? "changed" : "same");
     check_no_page_is_writable_code();
 }
 
