@@ -164,6 +164,7 @@ static bool read_open_file(struct image *image, int descriptor, struct problem *
     if (regular && is_mostly_holes(descriptor, wanted))
         return FAIL(problem, "corrupt: it claims %" PRIu64 " bytes that were never written",
                     wanted);
+    image->ran_out_of_space = ours && regular && size % 8 == 1;
     image->live = ours && regular && file_has_writer(descriptor);
     if (image->live && copy_live(image, descriptor, size))
         return true;

@@ -59,6 +59,7 @@ struct image {
     const unsigned char *bytes;
     size_t size;
     bool live;                   /* its writer holds the lock */
+    bool ran_out_of_space;       /* its writer said so by the length of the file */
     uint64_t tick, monotonic_ns; /* the processor's counter and the clock, just before the copy */
 };
 

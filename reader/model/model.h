@@ -369,8 +369,10 @@ const struct process *profile_first_process(const struct profile *profile);
 /* The time during which at least one of its processes ran; 0 if that is not known. */
 uint64_t profile_elapsed_ns(const struct profile *profile);
 
-/* How many processes have that enum process_trait, or were recorded in that mode. */
+/* How many processes have that enum process_trait or enum kprf_process_flag, or were recorded in
+ * that mode. */
 uint32_t count_processes_with(const struct profile *profile, uint32_t trait);
+uint32_t count_processes_flagged(const struct profile *profile, uint32_t flag);
 uint32_t count_processes_in(const struct profile *profile, enum kprf_mode mode);
 
 /* "light", "exact", "auto", "count", or "mixed" if the processes differ. */

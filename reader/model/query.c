@@ -222,6 +222,15 @@ uint32_t count_processes_with(const struct profile *profile, uint32_t trait)
     return count;
 }
 
+uint32_t count_processes_flagged(const struct profile *profile, uint32_t flag)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < profile->process_count; i++)
+        count += (profile->processes[i].flags & flag) != 0;
+    return count;
+}
+
 uint32_t count_processes_in(const struct profile *profile, enum kprf_mode mode)
 {
     uint32_t count = 0;

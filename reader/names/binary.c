@@ -89,6 +89,7 @@ static void add_symbols(struct binary *binary, Elf *elf, const char *table)
                (struct function_symbol){{name, symbol.st_value, symbol.st_size},
                                         is_static ? file : 0,
                                         binding == STB_WEAK,
+                                        type == STT_GNU_IFUNC,
                                         LOOKUP_MISSING,
                                         LOOKUP_MISSING});
     }

@@ -112,7 +112,8 @@ static bool may_be_folded(const struct function_symbol *function)
     const char *name = function->symbol.name;
     bool is_mangled = strncmp(name, "_Z", 2) == 0 || strncmp(name, "_R", 2) == 0;
 
-    return function->symbol.size && (is_mangled || (!function->is_weak && *name != '_'));
+    return function->symbol.size && !function->is_indirect &&
+           (is_mangled || (!function->is_weak && *name != '_'));
 }
 
 /* A constructor has two symbols with one name. */
@@ -140,5 +141,10 @@ char *binary_twins(struct binary *binary, uint64_t address, const char *symbol)
             list_append(&twins, " ", other->symbol.name);
     }
     lookup_clear(&names);
+    const struct function_symbol *own = find(binary, address, symbol);
+    if (twins && own && !may_be_folded(own) && !strchr(twins, ' ')) { /* it is that one's alias */
+        free(twins);
+        return NULL;
+    }
     return twins;
 }

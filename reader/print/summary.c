@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "kprf_format/remote.h"
 #include "print/stack.h"
 #include "print/statistics.h"
 
@@ -87,7 +88,10 @@ static void add_state(char **line, const struct profile *profile)
         add_part(line, "sampled only (not instrumented)");
     else
         add_part(line, "mode %s", profile_mode_name(profile));
-    if (profile->partial || !profile_is_complete(profile))
+    if (!profile->partial &&
+        count_processes_flagged(profile, KPRF_PROCESS_WINDOW) == profile->process_count)
+        add_part(line, "a window");
+    else if (profile->partial || !profile_is_complete(profile))
         add_part(line, profile->partial || all_finished(profile) ? "partial" : "not finished");
     if (stopped && stopped == profile->process_count)
         add_part(line, "recording stopped");

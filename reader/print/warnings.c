@@ -4,6 +4,7 @@
 #include "base/lookup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "kprf_format/remote.h"
 #include "print/summary.h"
 
 #define ENOUGH_SAMPLES 100
@@ -38,10 +39,16 @@ static void add_state(struct warnings *warnings, const struct profile *profile,
 
 static void add_states(struct warnings *warnings, const struct profile *profile)
 {
+    if (count_processes_flagged(profile, KPRF_PROCESS_WINDOW) == profile->process_count) {
+        add(warnings, "This is a window on a running process. Most minima and maxima come from the "
+                      "histogram, to within 7%%; those of self times are only bounds.");
+        return;
+    }
     add_state(warnings, profile, PROCESS_KILLED, "The run did not finish", "did not finish",
-              " (a signal, or an exit that kprf could not see). The counts are all there, and open "
-              "calls count up to "
-              "the last moment known.");
+              count_processes_flagged(profile, KPRF_PROCESS_CUT_SHORT)
+                  ? ", or could not write that it did."
+                  : " (a signal, or an exit that kprf could not see). The counts are all there, "
+                    "and open calls count up to the last moment known.");
     add_state(warnings, profile, PROCESS_RUNNING, "The process is still running", "still ran",
               "; open calls count up to the moment of reading.");
     add_state(warnings, profile, PROCESS_SNAPSHOT, "This is a snapshot", "came as a snapshot",

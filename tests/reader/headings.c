@@ -41,6 +41,17 @@ Test(reader_headings, a_stopped_recording_says_so_also_when_merged)
     cr_expect(json_bool(report_of("merged"), "stopped"));
 }
 
+Test(reader_headings, a_recording_that_ran_out_of_space_does_not_vouch_for_its_counts)
+{
+    struct handmade *file = handmade_sample();
+
+    file->process->state = KPRF_STATE_RUNNING;
+    expect_contains(text_report(file, ""), "The counts are all there");
+    const char *text = must_run("truncate -s +1 p.kPrf2 && kprf-report p.kPrf2");
+    expect_contains(text, "Recording stopped before the program did");
+    expect_lacks(text, "all there");
+}
+
 static struct handmade *mostly_overhead(enum kprf_mode mode, uint32_t flags)
 {
     struct handmade *file = handmade_new();

@@ -146,6 +146,17 @@ Test(reader_identity, folded_code_names_every_candidate)
                          "calls\n1000\n");
 }
 
+Test(reader_identity, a_weak_alias_is_no_folded_function)
+{
+    write_file("p.c", "volatile int sink;\n"
+                      "__attribute__((noinline)) void work_hard(void) { sink++; }\n"
+                      "void work(void) __attribute__((weak, alias(\"work_hard\")));\n"
+                      "int main(void) { work(); }\n");
+    yajl_val report = build_and_run("kprf-cc gcc -O2 p.c");
+
+    expect_number(calls_of(report, "work") + calls_of(report, "work_hard"), 1);
+}
+
 Test(reader_identity, rust_names_are_readable_in_both_manglings)
 {
     struct handmade *file = handmade_new();

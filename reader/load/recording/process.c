@@ -197,6 +197,8 @@ bool read_process(struct recording *recording)
         return FAIL(recording->problem, "corrupt: it has no process record");
     recording->process_copy = RECORD_AT(&at, struct kprf_process);
     const struct kprf_process *process = recording->process = &recording->process_copy;
+    if (process->state == KPRF_STATE_RUNNING && recording->records.image->ran_out_of_space)
+        recording->process_copy.flags |= KPRF_PROCESS_CUT_SHORT;
     if (!is_possible(process))
         return FAIL(recording->problem, "corrupt: its state, mode or clock rate is impossible");
     recording->ticks_per_second = process->ticks_per_second;
