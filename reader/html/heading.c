@@ -114,8 +114,10 @@ static void write_figures(const struct page *page)
     if (profile_elapsed_ns(profile))
         page_figure(page, "Elapsed", profile_elapsed_ns(profile), &duration);
     write_metric_figure(page, profile->time);
-    if (profile->waiting_ns)
-        page_figure(page, "Of it, waiting", profile->waiting_ns, &duration);
+    if (profile->waiting_ns > profile->preempted_ns)
+        page_figure(page, "Of it, waiting", profile->waiting_ns - profile->preempted_ns, &duration);
+    if (profile->preempted_ns)
+        page_figure(page, "Of it, pre-empted", profile->preempted_ns, &duration);
     write_metric_figure(page, METRIC_CPU);
     if (profile->metrics[METRIC_CALLS].sum) /* a program that was only sampled has none counted */
         write_metric_figure(page, METRIC_CALLS);

@@ -61,7 +61,7 @@ static void choose_series(struct page *page, const struct profile *profile)
         return;
     metrics->items[0] = METRIC_WORK;
     metrics->count++;
-    metrics->chosen += page->options->metric != NULL;
+    metrics->chosen += page->options->metric || !profile_work_ns(profile);
     page->series[0] = page->series[1];
     page->series[0].key = "work";
     page->series[0].label = "Work";

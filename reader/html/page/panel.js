@@ -27,10 +27,10 @@ function panelHeader(func) {
   const badges = [
     [Flag.COUNTED, 'only counted: its time comes from samples'],
     [func.flags & Flag.COUNTED ? 0 : Flag.ESTIMATED, 'time is estimated'],
-    [Flag.WAIT, 'a wait'],
+    [Flag.WAIT, isPreemption(func.flags) ? 'waiting for a CPU' : 'a wait'],
     [Flag.IMPORTED, 'a library call'],
     [Flag.OVERHEAD, 'mostly overhead, so its time is rough'],
-    [Flag.SAMPLED, 'uninstrumented'],
+    [isPreemption(func.flags) ? 0 : Flag.SAMPLED, 'uninstrumented'],
     [Flag.SELF_IS_NOISE, 'self change is within the noise'],
   ];
   const [qualifier, own] = splitName(func.name);
@@ -131,7 +131,9 @@ function edgeValue(edge) {
   const flags = edge.flags | profile.functions[edge.callee].flags;
   if (profile.comparison) return formatChange(changeOf(edge.total), NEW, flags);
   if (total[metric] !== null) return formatMetric(edge.total[metric], metric, flags);
-  if (flags & Flag.WAIT) return `${formatValue(edge.total[timeMetric], 'ns')} waiting`;
+  if (flags & Flag.WAIT) {
+    return `${formatMetric(edge.total[timeMetric], timeMetric, flags)} waiting`;
+  }
   return edge.total[cpuMetric] ? `${formatMetric(edge.total[cpuMetric], cpuMetric, 0)} CPU` : '–';
 }
 

@@ -201,6 +201,11 @@ function isEstimate(metric, flags) {
   return estimated || (timed && (flags & Flag.ESTIMATED) !== 0);
 }
 
+/** @param {number} flags a function's @returns {boolean} whether it stands for waiting for a CPU */
+function isPreemption(flags) {
+  return (flags & Flag.WAIT) !== 0 && (flags & Flag.SAMPLED) !== 0;
+}
+
 /** @param {(number | null)[]} values a comparison's @returns {number} new minus old */
 function changeOf(values) {
   return (values[NEW] ?? 0) - (values[OLD] ?? 0);

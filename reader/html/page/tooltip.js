@@ -54,6 +54,7 @@ function detailsOf(frame) {
 /** @param {Frame} frame @returns {string[]} */
 function remarksOn(frame) {
   const flags = profile.functions[frame.func]?.flags ?? 0;
+  if (isPreemption(flags)) return ['An estimate of the time that the thread waited for a CPU.'];
   /** @type {[boolean, string][]} */
   const remarks = [
     [frame.func === PRUNED, 'Paths that this page does not hold. The tables still count them.'],
