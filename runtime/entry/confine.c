@@ -10,6 +10,7 @@
 #include "base/message.h"
 #include "base/probe.h"
 #include "code/module_file.h"
+#include "features/demotion.h"
 #include "features/sampler.h"
 #include "process/process.h"
 
@@ -42,6 +43,8 @@ static void stock_up(const struct sock_fprog *filter)
     if (!process_is_fork())
         modules_list_all();
     lock_write();
+    if (!ALLOWS(mprotect, 0, 0, PROT_READ | PROT_WRITE | PROT_EXEC))
+        demotion_keep_counting();
     if (!ALLOWS(mremap, 0))
         mapping_map_whole();
     if (!ALLOWS(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1))
@@ -64,6 +67,15 @@ struct sandbox *confine_to_filter(const struct sock_fprog *filter, bool is_for_a
     }
     errno = saved;
     return sandbox;
+}
+
+void confine_without_writable_code(void)
+{
+    if (!process_start() || !process_is_own())
+        return;
+    lock_write();
+    demotion_keep_counting();
+    lock_release();
 }
 
 void confine_without_clock(void)

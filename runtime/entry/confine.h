@@ -10,5 +10,6 @@ struct sandbox *confine_strictly(void);
 
 /* Ends the recording, as the hooks could no longer read the clock. */
 void confine_without_clock(void);
+void confine_without_writable_code(void);
 
 #endif

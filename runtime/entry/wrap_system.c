@@ -13,6 +13,7 @@
 #include "threads/names.h"
 
 #define LONGEST_NAME 15
+#define DENY_WRITABLE_CODE 65 /* PR_SET_MDWE, which older headers lack */
 
 static struct sandbox *before_prctl(long option, long a, long b)
 {
@@ -22,6 +23,8 @@ static struct sandbox *before_prctl(long option, long a, long b)
         return confine_strictly();
     if (option == PR_SET_TSC && a == PR_TSC_SIGSEGV)
         confine_without_clock();
+    if (option == DENY_WRITABLE_CODE)
+        confine_without_writable_code();
     return NULL;
 }
 

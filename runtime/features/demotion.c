@@ -13,7 +13,7 @@
 uint64_t kept_sites[1 << KEPT_SITE_BITS];
 struct demotion_hooks demotion_hooks;
 
-static bool stubs_are_idle;
+static bool stubs_are_idle, must_keep_counting;
 
 static void tell_of_refusal(void)
 {
@@ -188,19 +188,35 @@ bool demotion_end(struct routine *routine)
     return true;
 }
 
+static bool is_patched(const struct site *site)
+{
+    return site->latest.size &&
+           memcmp(site->latest.bytes, site->original.bytes, site->latest.size) != 0;
+}
+
 void demotion_set_idle(bool is_idle)
 {
-    if (is_idle == stubs_are_idle)
+    bool has_all = true;
+
+    if (is_idle == stubs_are_idle || (is_idle && must_keep_counting))
         return;
     stubs_are_idle = is_idle;
-    for (struct routine *routine = counts_first_routine(); routine; routine = routine->next_slot) {
-        if (routine->state != ROUTINE_COUNTED || !routines_is_loaded(routine))
-            continue;
-        for (struct site *site = routine->sites; site; site = site->next)
-            if (site->kind == SITE_ENTRY && site->latest.size && !patch(site))
-                restore(site);
+    for (struct routine *routine = counts_first_routine(); routine; routine = routine->next_slot)
+        for (struct site *site = routines_is_loaded(routine) ? routine->sites : NULL; site;
+             site = site->next)
+            if (site->kind == SITE_ENTRY && is_patched(site))
+                has_all &= patch(site) || restore(site);
+    if (!has_all && !is_idle) {
+        message_say("the calls of count-only functions are missing from here on: their counting "
+                    "was switched off during a stop, and the code can no longer be changed");
+        atomic_or(&store_process->flags, KPRF_PROCESS_CUT_SHORT);
     }
-    tell_of_refusal();
+}
+
+void demotion_keep_counting(void)
+{
+    demotion_set_idle(false);
+    must_keep_counting = true;
 }
 
 bool demotion_is_idle(void)

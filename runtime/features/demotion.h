@@ -35,5 +35,7 @@ void demotion_patch(struct site *site);
 /* Makes all stubs be passed by, or used again. */
 void demotion_set_idle(bool is_idle);
 bool demotion_is_idle(void);
+/* The program is about to give up the right to change code, so no stub may be idle from now on. */
+void demotion_keep_counting(void);
 
 #endif

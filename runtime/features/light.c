@@ -200,7 +200,8 @@ static void on_tick(void)
         detour_end(detour);
         return;
     }
-    note_running_functions(detour.lane);
+    if (changes.demotions)
+        note_running_functions(detour.lane);
     lock_write();
     uint64_t stopped = store_process->stopped_tick, began = clock_now();
     if (now >= next_review && !unload_is_under_way()) {

@@ -168,6 +168,9 @@ Test(runtime_light, counts_exactly_where_code_cannot_be_written)
     expect_number(calls_of(report_of("out"), "tiny"), 3 * HOT_CALLS);
     expect_number(path_calls(report_of("out"), "main;hardened;heat;left;inner;pinned"), 2000);
 
+    must_run("rm out/*; WARM=1 " LIGHT "KPRF_START=paused KPRF_FILE=out ./prog hardened");
+    expect_number(calls_of(report_of("out"), "tiny"), 2 * HOT_CALLS);
+
     check_heat(play(LIGHT "KPRF_PATCH=never ./prog shed"), "shed", 1);
     cr_expect_str_eq(read_file("printed"), "same\n");
     cr_expect_str_eq(must_run("KPRF_PATCH=never KPRF_MODE=off ./prog shed"), "same\n");

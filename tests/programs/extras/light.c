@@ -204,6 +204,7 @@ KEPT void hardened(void)
         tiny();
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){6, rules}) == 0);
+    kprf_start();
     heat();
 }
 
