@@ -54,9 +54,9 @@ struct kprf_ring_event {
 static inline __attribute__((always_inline)) uint32_t
 kprf_ring_hash(uint64_t lane, uint64_t start, uint64_t length, kprf_ref context)
 {
-    uint64_t mixed = ((start * KPRF_RING_MULTIPLIER) ^ lane) + length;
+    uint64_t mixed = ((start * KPRF_RING_MULTIPLIER) ^ lane) + length + ((uint64_t)context << 32);
 
-    return (uint32_t)((mixed * KPRF_RING_MULTIPLIER + context) * KPRF_RING_MULTIPLIER >> 32);
+    return (uint32_t)(mixed * KPRF_RING_MULTIPLIER >> 32);
 }
 
 /* Event number n is record n % count of its section. While a lane moves to a larger ring, two
