@@ -83,6 +83,7 @@ Test(runtime_slow, pinned_functions_come_first)
 
     cr_expect_str_eq(json_text(json_item(report, "slow_calls", 0), "name"), "rare_spinner");
     cr_expect(named(json_item(report, "slow_calls", 1), "calls", "rare_helper"));
+    expect_the_stall_first(slow_calls_of(NULL, "KPRF_TIME='*'", "10000"));
 }
 
 Test(runtime_slow, tells_running_from_blocked)

@@ -297,12 +297,14 @@ static bool judge(struct choice *choice, uint32_t id, struct slow_call *slow)
     const struct function *function = function_of(choice, id);
 
     own->is_covered = own->around != NO_ID && choice->candidates[own->around].is_covered;
+    if (is_main(function) || (own->is_loop && own->has_pinned))
+        return false;
     if (function->flags & FUNCTION_PINNED) {
         slow->flags |= SLOW_PINNED;
         own->is_covered = true;
         return own->around == NO_ID || function_of(choice, own->around) != function;
     }
-    if (own->is_covered || own->has_pinned || function->flags & FUNCTION_WAIT || is_main(function))
+    if (own->is_covered || own->has_pinned || function->flags & FUNCTION_WAIT)
         return false;
     if (own->is_loop || is_idle(choice, id)) {
         slow->flags |= SLOW_ROUTINE;
