@@ -236,6 +236,8 @@ static struct cell tree_cell(const void *data, uint32_t index, const struct colu
     case START:
         return cell_number(row->start_ns);
     case OFFSET:
+        if (row->function == NO_ID)
+            return cell_unknown();
         return cell_number(minus(row->start_ns, tree->track->calls[tree->slow->call].start_ns));
     case TOTAL:
         return cell_number(row->total_ns);
@@ -291,6 +293,9 @@ static void describe(const struct tree *tree, uint32_t index, struct slow_figure
     if (facts)
         text_sentence(out, options, "It was %s.", facts);
     free(facts);
+    if (profile->processes[profile->threads[tree->track->thread].process].mode != KPRF_MODE_EXACT)
+        text_paragraph(out, options,
+                       "Calls that were only counted are part of their callers here.");
     if (call->next != NO_ID)
         text_paragraph(out, options,
                        "It was set aside on the way, which offsets include and totals do not.");

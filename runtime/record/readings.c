@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "file/store.h"
+
+/* Deep recursion must not make each reading slow. */
+#define MOST_LOOKS 256
 
 struct reading readings_take(void)
 {
@@ -24,14 +26,30 @@ struct reading readings_take(void)
         (uint64_t)usage.ru_nvcsw, (uint64_t)usage.ru_nivcsw};
 }
 
-void readings_keep(struct readings *readings, const struct reading *now, uint64_t open_since)
+/* A bit for each reading that is the last before some open call. */
+static uint32_t find_needed(const struct readings *readings, const struct frame *frame)
 {
-    uint32_t count = MIN(readings->count, MOST_READINGS - 1);
+    uint32_t needed = 0, count = readings->count;
 
-    while (count > 0 && readings->kept[count - 1].tick > open_since)
-        count--;
-    readings->count = count;
+    for (unsigned looks = 0; count && !(frame->function & TAG_FLOOR); frame--) {
+        if (++looks > MOST_LOOKS)
+            return needed | ((UINT32_C(1) << count) - 1);
+        while (count && frame->start && readings->kept[count - 1].tick > frame->start)
+            count--;
+        needed |= count && frame->start ? UINT32_C(1) << (count - 1) : 0;
+    }
+    return needed;
+}
+
+void readings_keep(struct readings *readings, const struct reading *now, const struct frame *top)
+{
+    uint32_t needed = find_needed(readings, top), count = 0;
+
+    readings->count = 0;
     signal_fence();
+    for (uint32_t i = 0; i < MOST_READINGS && count < MOST_READINGS - 1; i++)
+        if (needed >> i & 1)
+            readings->kept[count++] = readings->kept[i];
     readings->kept[count] = *now;
     signal_fence();
     readings->count = count + 1;

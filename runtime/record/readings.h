@@ -6,8 +6,7 @@
 #ifndef KPRF_READINGS_H
 #define KPRF_READINGS_H
 
-#include "base/arch.h"
-#include "kprf_format/timeline.h"
+#include "record/lane.h"
 
 #define MOST_READINGS 31
 
@@ -24,8 +23,8 @@ struct readings {
 /* For the calling thread. Signal handlers may call all three. */
 struct reading readings_take(void);
 
-/* Forgets those that no open call needs, the latest of which began at `open_since`. */
-void readings_keep(struct readings *readings, const struct reading *now, uint64_t open_since);
+/* Adds one, and forgets those that no frame needs, from `top` down to the floor. */
+void readings_keep(struct readings *readings, const struct reading *now, const struct frame *top);
 
 /* Sets a KPRF_NOTE_USAGE's `start` and `length`, for a call that ends now. False if nothing is
  * known. */

@@ -57,15 +57,6 @@ static void put(struct lane *lane, uint64_t start, uint64_t length, kprf_ref con
     ring_put(&lane->ring, start, length, context);
 }
 
-/* The start of the innermost call that stays open. */
-static uint64_t start_around(const struct lane *lane, const struct frame *frame)
-{
-    while (--frame > lane->stack->frames)
-        if (frame->start)
-            return frame->start;
-    return 0;
-}
-
 static void read_cpu_clock(struct lane *lane, const struct frame *frame, uint64_t start,
                            bool is_wanted)
 {
@@ -75,7 +66,7 @@ static void read_cpu_clock(struct lane *lane, const struct frame *frame, uint64_
 
     if (is_wanted && readings_describe(ring->readings, start, &now, &note))
         put(lane, note.start, note.length, frame->target.context);
-    readings_keep(ring->readings, &now, start_around(lane, frame));
+    readings_keep(ring->readings, &now, frame - 1);
     ring->due_tick = now.tick + MAX(threshold_ticks() / READINGS_IN_THRESHOLD, least_reading_gap());
 }
 
@@ -173,7 +164,7 @@ void ring_attach(struct lane *lane)
     if (ring->readings) {
         /* The lane may have gone to another thread, with another CPU clock. */
         struct reading now = readings_take();
-        readings_keep(ring->readings, &now, 0);
+        readings_keep(ring->readings, &now, lane->stack->frames);
     }
     lock_release();
 }

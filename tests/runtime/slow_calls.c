@@ -102,6 +102,17 @@ Test(runtime_slow, tells_running_from_blocked)
     expect_number(json_int(spinner, "blocked_ns"), 0);
 }
 
+Test(runtime_slow, the_bounds_stay_close_late_in_a_run)
+{
+    yajl_val report = slow_calls_of("scenes", "KPRF_SLOW=2ms", "reading"), sleeper = NULL;
+
+    for (size_t i = 0; i < json_length(report, "slow_calls"); i++)
+        if (named(json_item(report, "slow_calls", i), "calls", "doze"))
+            sleeper = json_item(report, "slow_calls", i);
+    cr_assert(sleeper);
+    expect_between(json_int(sleeper, "off_cpu_ns"), 95 * MS, json_int(sleeper, "total_ns"));
+}
+
 Test(runtime_slow, says_when_the_start_was_overwritten_and_folds_short_calls)
 {
     yajl_val first = expect_the_stall_first(

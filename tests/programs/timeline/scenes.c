@@ -151,6 +151,22 @@ FRAME void overflowing(void)
     }
 }
 
+FRAME void busy_request(long number)
+{
+    steady_request(700);
+    steady_request(700);
+    if (number == 150)
+        doze(100);
+    after();
+}
+
+/* Each request sees a reading of the CPU clock, and a late one blocks. */
+FRAME void reading(void)
+{
+    for (long i = 0; i < 160; i++)
+        busy_request(i);
+}
+
 FRAME void stuck_request(int is_stuck)
 {
     before();
@@ -192,7 +208,7 @@ int main(int count, char **words)
     } scenes[] = {{"pausing", pausing},     {"resetting", resetting},     {"regions", regions},
                   {"forking", forking},     {"churning", churning},       {"crowding", crowding},
                   {"switching", switching}, {"overflowing", overflowing}, {"hanging", hanging},
-                  {"crashing", crashing},   {"warming", warming}};
+                  {"crashing", crashing},   {"warming", warming},         {"reading", reading}};
 
     for (size_t i = 0; count > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(words[1], scenes[i].name) == 0)
