@@ -19,6 +19,7 @@ struct trace {
     uint32_t *pids; /* by process; 0 until it has been named */
     struct lookup taken_pids;
     struct lookup slow_calls; /* by track and call */
+    uint64_t *ends;           /* by call, of the track in hand */
 };
 
 static uint32_t process_of(const struct trace *trace, const struct track *track)
@@ -63,6 +64,40 @@ static void write_names(struct trace *trace, const struct track *track)
     write_name(trace, track, "thread_name", trace->profile->threads[track->thread].name);
 }
 
+/* Viewers add `ts` and `dur` in floating point, and drop an event that then seems to stick out of
+ * the one around it or into the next. So ends that coincide are moved a nanosecond apart: an open
+ * call's outwards, any other's inwards. */
+static uint64_t *separate_ends(const struct track *track)
+{
+    uint64_t *ends = allocate(track->call_count, sizeof *ends);
+    uint64_t *by_depth = allocate(track->call_count, sizeof *by_depth), open_calls = 0;
+
+    for (uint32_t i = track->call_count; i--;) {
+        const struct call *call = &track->calls[i];
+        ends[i] = call->start_ns + call->total_ns;
+        if (call->flags & CALL_OPEN)
+            ends[i] += ++open_calls;
+        else if (call->total_ns && ends[i] == by_depth[call->depth])
+            ends[i]--;
+        by_depth[call->depth] = call->start_ns;
+    }
+    for (uint32_t i = 0; i < track->call_count; i++) {
+        const struct call *call = &track->calls[i];
+        if (call->depth && ends[i] >= by_depth[call->depth - 1])
+            ends[i] = greatest(minus(by_depth[call->depth - 1], 1), call->start_ns);
+        by_depth[call->depth] = ends[i];
+    }
+    free(by_depth);
+    return ends;
+}
+
+static void begin_track(struct trace *trace, const struct track *track)
+{
+    write_names(trace, track);
+    free(trace->ends);
+    trace->ends = separate_ends(track);
+}
+
 static const char *category_of(const struct function *function)
 {
     if (function->flags & FUNCTION_WAIT)
@@ -83,7 +118,7 @@ static void write_call(const struct trace *trace, uint32_t track_id, uint32_t in
 
     begin_event(trace, &timeline->tracks[track_id], "X", function->name, category_of(function));
     json_thousandths(json, "ts", call->start_ns);
-    json_thousandths(json, "dur", call->total_ns);
+    json_thousandths(json, "dur", trace->ends[index] - call->start_ns);
     json_object(json, "args");
     if (call->flags & CALL_OPEN)
         json_boolean(json, "open", true);
@@ -104,7 +139,7 @@ static void write_all(struct trace *trace)
     const struct timeline *timeline = &trace->profile->timeline;
 
     for (uint32_t id = 0; id < timeline->track_count; id++) {
-        write_names(trace, &timeline->tracks[id]);
+        begin_track(trace, &timeline->tracks[id]);
         for (uint32_t index = 0; index < timeline->tracks[id].call_count; index++)
             write_call(trace, id, index);
     }
@@ -114,7 +149,7 @@ static void write_slow_call(struct trace *trace, const struct slow_call *slow)
 {
     const struct track *track = &trace->profile->timeline.tracks[slow->track];
 
-    write_names(trace, track);
+    begin_track(trace, track);
     for (uint32_t piece = slow->call; piece != NO_ID; piece = track->calls[piece].next) {
         uint32_t index = piece;
         do
@@ -195,5 +230,6 @@ enum status format_trace(const struct profile *profile, const struct options *op
     lookup_clear(&trace.taken_pids);
     lookup_clear(&trace.slow_calls);
     free(trace.pids);
+    free(trace.ends);
     return STATUS_DONE;
 }

@@ -23,7 +23,7 @@ static void nest(struct trace_event *event, const struct trace_event *before)
         cr_assert_fail("%s is out of order", event->name);
     while (before && before->end <= event->start && before->end < event->end)
         before = before->around;
-    if (before && event->end > before->end)
+    if (before && event->end >= before->end && event->end > event->start)
         cr_assert_fail("%s sticks out of %s", event->name, before->name);
     event->around = before;
 }

@@ -18,7 +18,8 @@ struct trace {
     size_t count;
 };
 
-/* Fails the test unless each thread's events are in order and nest. */
+/* Fails the test unless each thread's events are in order and nest, with no two
+ * ending at one moment. */
 PRINTF_LIKE struct trace trace_of(const char *format, ...);
 void trace_free(struct trace trace);
 
