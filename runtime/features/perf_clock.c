@@ -30,7 +30,7 @@ static struct {
     int signal;
     uint64_t period_ns, tick_ns;
     uint32_t open;
-    bool is_on, is_allowed, has_probed;
+    bool is_on, is_allowed;
 } events;
 
 /* An interval of 0 gives an idle event. A filter may kill for a call that it does not expect, as
@@ -57,19 +57,21 @@ static void *map_and_close(int descriptor)
     return page == MAP_FAILED ? NULL : page;
 }
 
+/* The first event on a machine takes some 10 ms to open. This idle one is kept, so that no thread
+ * meets that delay while it is being measured. */
+void perf_clock_prepare(void)
+{
+    int descriptor = open_event(0);
+
+    events.is_allowed = descriptor >= 0 && map_and_close(descriptor);
+}
+
 void perf_clock_start(int signal, uint64_t period_ns, uint64_t tick_ns)
 {
     events.signal = signal;
     events.period_ns = period_ns;
     events.tick_ns = tick_ns;
     events.is_on = period_ns < tick_ns;
-    if (events.has_probed || !events.is_on)
-        return;
-    /* The first event on a machine takes some 10 ms to open. This idle one is kept, so that no
-     * thread meets that delay in the midst of a timed call. */
-    int descriptor = open_event(0);
-    events.is_allowed = descriptor >= 0 && map_and_close(descriptor);
-    events.has_probed = true;
 }
 
 void perf_clock_stop(void)

@@ -21,8 +21,9 @@ struct perf_clock {
     uint64_t user_ns, system_ns; /* as the kernel's ticks had counted them at the last one */
 };
 
-/* These three need the write lock. Between the first two, threads open events if that is allowed
- * and gives more samples. */
+/* These four need the write lock. Once prepared, threads open events between a start and a stop, if
+ * that is allowed and gives more samples. */
+void perf_clock_prepare(void);
 void perf_clock_start(int signal, uint64_t period_ns, uint64_t tick_ns);
 void perf_clock_stop(void);
 void perf_clock_close(struct perf_clock *clock);

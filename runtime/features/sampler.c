@@ -203,8 +203,7 @@ static void arm_all(void)
 {
     uint64_t tick_ns = cpu_timer_configure(SAMPLER_SIGNAL, period_ns);
 
-    if (config.mode == KPRF_MODE_LIGHT)
-        perf_clock_start(SAMPLER_SIGNAL, period_ns, tick_ns);
+    perf_clock_start(SAMPLER_SIGNAL, period_ns, tick_ns);
     masks_keep_open(SAMPLER_SIGNAL);
     for (struct thread *thread = threads_first(); thread; thread = thread->next)
         if (thread->record->state != KPRF_THREAD_ENDED)
@@ -298,13 +297,20 @@ static void after_fork(bool is_running)
         threads_register();
 }
 
+static void configure(void)
+{
+    if (config.mode == KPRF_MODE_LIGHT && config.sample_hz)
+        perf_clock_prepare();
+}
+
 static void start_if_configured(void)
 {
     if (config.sample_hz)
         sampler_start(0);
 }
 
-struct feature sampler_feature = {.started = start_if_configured,
+struct feature sampler_feature = {.configure = configure,
+                                  .started = start_if_configured,
                                   .thread_begin = thread_begins,
                                   .thread_end = thread_ends,
                                   .reset = samples_reset,

@@ -8,6 +8,7 @@
 
 /* Self time that exceeds its samples by this many standard deviations was spent off the CPU. */
 #define CLEAR_EXCESS 3
+#define MOST_TIMES_BLOCKED 3
 #define PREEMPTED "[pre-empted]"
 
 /* Of one timed record. */
@@ -157,36 +158,64 @@ static bool is_wait(const struct recording *recording, uint32_t index)
     return recording->profile->functions[recording->places[index].function].flags & FUNCTION_WAIT;
 }
 
+/* Of one thread. */
+struct blocking {
+    uint64_t in_waits;
+    uint64_t claimed; /* by other records, which each may have held all the rest */
+};
+
+static uint64_t may_be_blocked(const struct recording *recording, const struct account *accounts,
+                               const struct blocking *blocking, uint32_t index)
+{
+    return least(accounts[index].off_cpu_ns,
+                 minus(thread_of(recording, index)->blocked_ns, blocking->in_waits));
+}
+
+static struct blocking *find_blocking(const struct recording *recording,
+                                      const struct account *accounts, uint32_t count)
+{
+    struct blocking *all = allocate(recording->profile->thread_count, sizeof *all);
+
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t tree = recording->places[i].tree;
+        if (accounts[i].off_cpu_ns && is_wait(recording, i))
+            all[tree].in_waits = plus(all[tree].in_waits, accounts[i].off_cpu_ns);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t tree = recording->places[i].tree;
+        if (accounts[i].off_cpu_ns && !is_wait(recording, i))
+            all[tree].claimed =
+                plus(all[tree].claimed, may_be_blocked(recording, accounts, &all[tree], i));
+    }
+    return all;
+}
+
 /* On a busy machine, the time that a thread waited for a CPU would make false hot spots of the few
- * timed calls that hold it, so it gets a leaf. Which calls were blocked is not known, so each
- * keeps as much as all of them were. */
+ * timed calls that hold it, so it gets a leaf. Which calls were blocked instead is not known. Each
+ * keeps as much as the thread was, unless together they would keep many times that. */
 static void set_preemption_apart(struct recording *recording, struct account *accounts,
                                  uint32_t count)
 {
-    uint64_t *waited = allocate(recording->profile->thread_count, sizeof *waited);
+    struct blocking *all = find_blocking(recording, accounts, count);
 
-    for (uint32_t i = 0; i < count; i++)
-        if (accounts[i].off_cpu_ns && is_wait(recording, i))
-            waited[recording->places[i].tree] =
-                plus(waited[recording->places[i].tree], accounts[i].off_cpu_ns);
     for (uint32_t i = 0; i < count; i++) {
-        struct account *account = &accounts[i];
         struct place place = recording->places[i];
-        if (!account->off_cpu_ns || is_wait(recording, i) ||
+        if (!accounts[i].off_cpu_ns || is_wait(recording, i) ||
             thread_of(recording, i)->preempted_ns == NOT_MEASURED)
             continue;
         const struct thread *thread = thread_of(recording, i);
-        uint64_t blocked = minus(thread->blocked_ns, waited[place.tree]);
-        uint64_t ns = least(minus(account->off_cpu_ns, blocked), thread->preempted_ns);
+        const struct blocking *blocking = &all[place.tree];
+        uint64_t most = scale(minus(thread->blocked_ns, blocking->in_waits), MOST_TIMES_BLOCKED, 1);
+        uint64_t kept = scale(may_be_blocked(recording, accounts, blocking, i),
+                              least(most, blocking->claimed), blocking->claimed);
+        uint64_t ns = least(accounts[i].off_cpu_ns - kept, thread->preempted_ns);
         if (ns < samples_ns(recording, 1))
             continue;
-        account->ns_given_away += ns;
-        charge_estimate(
-            recording,
-            leaf_under(recording, place, add_placeholder(recording, PREEMPTED, FUNCTION_WAIT)),
-            place.context, ns);
+        accounts[i].ns_given_away += ns;
+        uint32_t leaf = add_placeholder(recording, PREEMPTED, FUNCTION_WAIT);
+        charge_estimate(recording, leaf_under(recording, place, leaf), place.context, ns);
     }
-    free(waited);
+    free(all);
 }
 
 void read_light_times(struct recording *recording)
