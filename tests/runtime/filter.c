@@ -76,19 +76,25 @@ static void check_small_program(const char *command)
 Test(runtime_filter, is_reached_in_every_kind_of_build)
 {
     static const char *const commands[] = {
-        "kprf-cc gcc -O2 -Dsi=sink -masm=intel a.c",
-        "kprf-cc clang -O2 -masm=intel a.c",
+        "kprf-cc gcc -O2 -Dsi=sink -masm=intel a.c", "kprf-cc clang -O2 -masm=intel a.c",
         "kprf-cc gcc -O2 -flto -c a.c && kprf-cc gcc -O2 -flto a.o",
         "kprf-cc gcc -O2 -S a.c && kprf-cc gcc a.s",
-        "kprf-cc clang -O2 -Dsi=sink -masm=intel -S a.c && kprf-cc clang a.s",
-        "export CCACHE_DIR=cache; for i in 1 2; do rm -f a.o; kprf-cc ccache gcc -O2 -c a.c; done; "
-        "ccache --print-stats | grep -x 'direct_cache_hit.1' >/dev/null && kprf-cc gcc a.o"};
+        "kprf-cc clang -O2 -Dsi=sink -masm=intel -S a.c && kprf-cc clang a.s"};
 
     write_small_program();
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
         check_small_program(commands[i]);
         must_run("objdump -d --disassemble=branch a.out | grep __kprf_tail_local");
     }
+}
+
+Test(runtime_filter, lets_ccache_serve_its_objects)
+{
+    write_small_program();
+    must_run("export CCACHE_DIR=cache; for cc in gcc clang gcc clang; do rm -f a.o; "
+             "kprf-cc ccache $cc -c a.c && nm a.o | grep __kprf_enter || exit; done; "
+             "ccache --print-stats | grep -E '^(direct|preprocessed)_cache_hit' | "
+             "awk '{ hits += $2 } END { exit hits != 2 }'");
 }
 
 Test(runtime_filter, keeps_identical_functions_apart)

@@ -1,4 +1,5 @@
 /* What collectors and crash handlers do with signals, among pools and traps. */
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -19,7 +20,7 @@ static void stand_still(int signal)
     (void)signal;
     sem_post(&answered);
     while (!atomic_exchange(&may_go_on, false))
-        usleep(50);
+        poll(NULL, 0, 1);
     sem_post(&answered);
 }
 
