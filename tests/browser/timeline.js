@@ -131,6 +131,7 @@ async function lightMarks(page) {
   const row = (await page.rows()).find((each) => each.Function.startsWith('parse'));
   assert.match(row.Self, /^~/);
   assert.equal(row.Calls, parse.calls.toLocaleString('en-US'));
+  assert.equal(row.Timed, String(parse.timed_calls));
   await page.click('tbody td', 'parse');
   const panel = await page.text('#panel');
   assert.match(panel, /only counted[^]*p99\.9[^]*Callers[^]*request\s+~/);

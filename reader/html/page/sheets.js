@@ -29,7 +29,7 @@ function nameColumn() {
 function placeColumn() {
   const everything = (/** @type {Func} */ func) =>
     [func.module, func.file && `${func.file}:${func.line ?? 0}`].filter(Boolean).join(' ');
-  return functionColumn('Where', 'text place muted', 170, everything, placeOf);
+  return functionColumn('Where', 'text place muted', 160, everything, placeOf);
 }
 
 /** @param {string} label @param {'self' | 'total'} part @param {string} hint @returns {Column} */
@@ -64,6 +64,16 @@ function spreadColumn(label) {
     'The time of one timed call, with the hooks’ cost left in');
 }
 
+/** @returns {Column[]} none unless some percentiles cover only a part of the calls */
+function timedCallsColumns() {
+  const value = (/** @type {Func} */ func) => func.latency?.calls ?? null;
+  const isPartial = profile.functions.some(({ latency, self }) =>
+    latency && latency.calls < (self[callsMetric] ?? 0));
+  const column = functionColumn('Timed', 'optional', 64, value,
+    (func) => formatValue(value(func), 'count'), 'The calls that the percentiles cover');
+  return isPartial ? [column] : [];
+}
+
 /** @returns {Column[]} */
 function profileColumns() {
   const timed = scope.functions.some((func) => func.latency);
@@ -72,6 +82,7 @@ function profileColumns() {
     shareColumn('Self', 'self', 'In the function itself'),
     shareColumn('Total', 'total', 'With all that it calls; recursion is counted once'),
     callsColumn('Calls', callsMetric),
+    ...timedCallsColumns(),
     ...(timed ? [spreadColumn('p50'), spreadColumn('p99')] : []),
     placeColumn(),
   ];
