@@ -20,7 +20,9 @@ async function summary(page) {
 async function tableMatchesJson(page) {
   const names = await page.texts('tbody td:first-child');
   const calls = await page.texts('tbody td:nth-child(4)');
-  const shown = names.map((name, i) => `${name.replace(' *', '')} ${calls[i].replaceAll(',', '')}`);
+  // The page adds a file to tell namesakes apart, such as libc's clock_gettime and the vDSO's.
+  const shown = names.map((name, i) =>
+    `${name.replace(/( \[.*\])?( \*)?$/, '')} ${calls[i].replaceAll(',', '')}`);
   const expected = report.functions.map((func) => `${func.name} ${func.calls ?? '–'}`);
   assert.deepEqual(shown.toSorted(), expected.toSorted());
   const hottest = report.functions.reduce((a, b) => (b.self_ns > a.self_ns ? b : a));
