@@ -32,7 +32,7 @@ struct import {
     struct range *overlooked;
 };
 
-bool imports_sees_vector_use;
+uint8_t imports_vectors;
 
 static struct import imports[THUNK_COUNT];
 static size_t import_count;
@@ -70,11 +70,15 @@ static bool needs_own_caller(const char *name)
 static void probe_vectors(void)
 {
 #ifdef __x86_64__
-    enum { STATE_LEAF = 0xd, TELLS_USE = 1 << 2 };
-    unsigned a, b, c, d;
+    enum { STATE_LEAF = 0xd, TELLS_USE = 1 << 2, YMM_STATE = 1 << 2, ZMM_STATE = 1 << 6 };
+    unsigned a, b, c, d, enabled;
 
-    imports_sees_vector_use = __get_cpuid(1, &a, &b, &c, &d) && (c & bit_OSXSAVE) &&
-                              __get_cpuid_count(STATE_LEAF, 1, &a, &b, &c, &d) && (a & TELLS_USE);
+    if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE))
+        return;
+    __asm__ volatile("xgetbv" : "=a"(enabled), "=d"(d) : "c"(0));
+    imports_vectors = enabled & YMM_STATE ? VECTORS_256 : VECTORS_128;
+    if (enabled & ZMM_STATE && __get_cpuid_count(STATE_LEAF, 1, &a, &b, &c, &d) && a & TELLS_USE)
+        imports_vectors = VECTORS_512;
 #endif
 }
 

@@ -46,13 +46,22 @@
 3:
 .endm
 
+/* XGETBV is slow on AMD's CPUs, and a test of 512 bits would slow down some of Intel's. */
 .macro save_vectors numbers:vararg
     xor %eax, %eax
-    cmpb $0, imports_sees_vector_use(%rip)
+    cmpb $VECTORS_256, imports_vectors(%rip)
+    jb 2f
     je 1f
     mov $1, %ecx
     xgetbv
-1:  mov %al, VECTOR_USE(%rbp)
+    jmp 2f
+1:  mov $YMM_IN_USE, %eax
+    .irp number, \numbers
+    vptest .Lupper_half(%rip), %ymm\number
+    jnz 2f
+    .endr
+    xor %eax, %eax
+2:  mov %al, VECTOR_USE(%rbp)
     vectors save, \numbers
 .endm
 
@@ -161,6 +170,11 @@ thunks_returned:
     jmp *%r11
     .cfi_endproc
     .size call_import, . - call_import
+
+    .section .rodata
+    .p2align 5
+.Lupper_half:
+    .quad 0, 0, -1, -1
 
 #else
 

@@ -9,6 +9,11 @@
 #define PLAN_PASS (-1)
 #define PLAN_COUNT (-2)
 
+/* The widest vector registers of an x86-64 CPU. */
+#define VECTORS_128 0
+#define VECTORS_256 1
+#define VECTORS_512 2
+
 #ifndef __ASSEMBLER__
 
 #include "base/arch.h"
@@ -34,8 +39,7 @@ HIDDEN struct plan imports_plan(const char *thunk, const struct thunk_frame *fra
 /* Any unwinder that leaves a thunk's frame calls this. */
 HIDDEN int imports_personality(int version, int actions);
 
-/* On x86-64: whether XGETBV tells which vector registers are in use. */
-extern HIDDEN bool imports_sees_vector_use;
+extern HIDDEN uint8_t imports_vectors;
 
 #endif
 
