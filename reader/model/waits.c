@@ -8,7 +8,7 @@
 #include "model/build.h"
 #include "model/filter.h"
 
-static void add_figures(struct wait *sum, const struct wait *part)
+void wait_add(struct wait *sum, const struct wait *part)
 {
     sum->kind = sum->kind ? sum->kind : part->kind;
     sum->count = plus(sum->count, part->count);
@@ -36,7 +36,7 @@ void profile_add_wait(struct profile *profile, const struct wait *wait)
 
     if (id >= waits->count)
         APPEND(waits->items, waits->count, blank);
-    add_figures(&waits->items[id], wait);
+    wait_add(&waits->items[id], wait);
 }
 
 void waits_want(const struct profile *part, struct id_maps *maps)
@@ -140,7 +140,7 @@ struct wait_row *waits_group(const struct profile *profile, bool by_path, const 
         uint32_t id = id_of(&ids, &blank, *count);
         if (id == *count)
             rows[(*count)++].sum = blank;
-        add_figures(&rows[id].sum, wait);
+        wait_add(&rows[id].sum, wait);
         if (wait->holder != NO_ID)
             blame_holder(&blame, &rows[id], id, wait);
     }

@@ -40,6 +40,9 @@ struct waits {
     struct lookup ids; /* private to model/ */
 };
 
+/* Adds the figures alone. */
+void wait_add(struct wait *sum, const struct wait *part);
+
 /* Sums it with those about the same thing. The object's text is copied. */
 void profile_add_wait(struct profile *profile, const struct wait *wait);
 

@@ -33,6 +33,7 @@ struct listing {
     const struct options *options;
     const struct wait_row *rows;
     uint32_t count;
+    const uint32_t *other_objects; /* how many more each row holds; or NULL */
     struct column columns[LENGTH(columns)];
 };
 
@@ -63,6 +64,15 @@ static struct cell holder_cell(const struct listing *listing, const struct wait_
     return cell;
 }
 
+static struct cell object_cell(const struct listing *listing, uint32_t index)
+{
+    const char *object = listing->rows[index].sum.object;
+    uint32_t others = listing->other_objects ? listing->other_objects[index] : 0;
+
+    return others ? cell_owning(format_text("%s, %s more", object, human(others, UNIT_COUNT).text))
+                  : cell_text(object);
+}
+
 static struct cell wait_cell(const void *data, uint32_t index, const struct column *column)
 {
     const struct listing *listing = data;
@@ -87,7 +97,7 @@ static struct cell wait_cell(const void *data, uint32_t index, const struct colu
     case CALL:
         return call_cell(listing, wait);
     case OBJECT:
-        return cell_text(wait->object);
+        return object_cell(listing, index);
     case WAITER:
         return function_cell(listing, wait->waiter);
     case HOLDER:
@@ -208,30 +218,51 @@ void waits_write_json(const struct profile *profile, struct json *json)
     table_write_json(&table, &options, json);
 }
 
-/* Idle threads wait longest, and must not hide the lock that is most contended. */
-static uint32_t choose_beside_work(const struct waits *waits, struct wait_row *rows)
+struct digest {
+    struct wait_row rows[ROWS_BESIDE_WORK];
+    uint32_t other_objects[ROWS_BESIDE_WORK];
+    uint32_t count;
+};
+
+static bool join_row(struct digest *digest, const struct wait *wait)
 {
-    uint32_t count = 0;
+    for (uint32_t i = 0; wait->kind != KPRF_WAIT_LOCK && i < digest->count; i++) {
+        struct wait *sum = &digest->rows[i].sum;
+        if (sum->call == wait->call && sum->waiter == wait->waiter && sum->object) {
+            wait_add(sum, wait);
+            digest->other_objects[i]++;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Idle threads wait longest, and must not fill the table. So one function's waits share a row, but
+ * for locks, and the most contended lock always has one. */
+static struct digest digest_of(const struct waits *waits)
+{
+    struct digest digest = {0};
     bool has_lock = false;
 
     for (const struct wait_row *row = waits->rows; row < waits->rows + waits->row_count; row++) {
-        bool is_lock = row->sum.kind == KPRF_WAIT_LOCK;
-        if (count < ROWS_BESIDE_WORK)
-            rows[count++] = *row;
-        else if (is_lock && !has_lock)
-            rows[count - 1] = *row;
-        has_lock |= is_lock;
+        bool is_first_lock = row->sum.kind == KPRF_WAIT_LOCK && !has_lock;
+        has_lock |= is_first_lock;
+        if (join_row(&digest, &row->sum) || (digest.count == ROWS_BESIDE_WORK && !is_first_lock))
+            continue;
+        digest.count += digest.count < ROWS_BESIDE_WORK;
+        digest.rows[digest.count - 1] = *row;
+        digest.other_objects[digest.count - 1] = 0;
     }
-    return count;
+    return digest;
 }
 
 void waits_print_beside_work(const struct profile *profile, const struct options *options,
                              FILE *out)
 {
-    struct wait_row rows[ROWS_BESIDE_WORK];
+    const struct digest digest = digest_of(&profile->waits);
     struct options own = *options;
-    struct listing listing = {profile, &own, rows,
-                              .count = choose_beside_work(&profile->waits, rows)};
+    struct listing listing = {profile, &own, digest.rows, digest.count,
+                              .other_objects = digest.other_objects};
 
     if (!listing.count)
         return;

@@ -21,6 +21,7 @@
 #include "features/heap_slots.h"
 #include "features/import_globs.h"
 #include "features/waits.h"
+#include "process/process.h"
 #include "record/feature.h"
 
 static bool is_on, has_deep_binding;
@@ -116,7 +117,7 @@ static void rebind_slot(const struct scope *scope, const struct linkage *module,
     bool is_frame = false;
     uintptr_t value = is_wait ? wait_calls_wrap(scope, slot->name, request.target, &is_frame) : 0;
     value = request.target = value ? value : request.target;
-    may_load |= request.listener == before_dlopen;
+    may_load |= request.listener == before_dlopen && module == scope->modules;
     request.is_of_libc = is_of_libc(module, slot);
     if ((request.is_counted && !is_frame) || request.listener) {
         value = imports_thunk(&request);
@@ -250,8 +251,11 @@ WRAPPER void __gmon_start__(void)
     primary_runtime()->notice_module();
 }
 
+/* It waits for the end only if the program opens plugins, as many close stderr before that. */
 static void report_globs(void)
 {
+    if (process_is_fork())
+        return;
     lock_write();
     import_globs_report();
     lock_release();

@@ -119,6 +119,7 @@ Test(runtime_waits, name_sockets_and_bound_the_objects)
     report = play(WAITS "./prog many");
     expect_number(json_length(report, "waits"), 257);
     expect_wait(report, "pthread_barrier_wait", "(others)", "many", 2 * (INT64_C(1000) - 256));
+    expect_contains(must_run("kprf-report out"), ", 256 more");
 }
 
 Test(runtime_waits, keep_cancellation_errors_handlers_and_versions)
