@@ -130,26 +130,37 @@ static NOINLINE long wait_pthread_mutex_lock(long mutex)
     return attempt_or_wait(call, mutex, 0, 0);
 }
 
-/* C++'s futures and atomics wait through syscall(), and libuv closes through it. It alone has a
- * seventh argument. */
-static NOINLINE long wait_syscall(long number, PARAMETERS)
+typedef long system_call(long number, PARAMETERS);
+
+#define REAL_SYSCALL ((system_call *)(void (*)(void))calls[ROW_syscall].real)
+
+static NOINLINE long wait_futex(long number, PARAMETERS)
 {
     const struct blocking_call *call = &calls[ROW_syscall];
-    long (*real)(long, PARAMETERS) = (long (*)(long, PARAMETERS))(void (*)(void))call->real;
-    int operation = (int)b & FUTEX_CMD_MASK;
+    const long arguments[BLOCKING_ARGUMENTS] = {ARGUMENTS};
+    void *function = (void *)call->wrapper;
     struct blocked blocked;
+
+    hooks_enter(function, __builtin_return_address(0));
+    blocking_begin(&blocked, call, arguments, SITE(), (uintptr_t)function);
+    long result = REAL_SYSCALL(number, ARGUMENTS);
+    remote_after_wait();
+    hooks_exit(function, __builtin_return_address(0));
+    blocking_end(&blocked, call, arguments, result);
+    return result;
+}
+
+/* C++'s futures and atomics wait through syscall(), and libuv closes through it. It goes on by a
+ * jump, as a clone may come back on another stack. */
+static NOINLINE long wait_syscall(long number, PARAMETERS)
+{
+    int operation = (int)b & FUTEX_CMD_MASK;
 
     if (number == SYS_close)
         descriptors_forget((int)a);
-    if (number != SYS_futex || (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET))
-        return real(number, ARGUMENTS);
-    hooks_enter((void *)wait_syscall, __builtin_return_address(0));
-    blocking_begin(&blocked, call, (const long[]){a}, SITE(), (uintptr_t)wait_syscall);
-    long result = real(number, ARGUMENTS);
-    remote_after_wait();
-    hooks_exit((void *)wait_syscall, __builtin_return_address(0));
-    blocking_end(&blocked, call, (const long[]){a}, result);
-    return result;
+    if (number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET))
+        return wait_futex(number, ARGUMENTS);
+    return REAL_SYSCALL(number, ARGUMENTS);
 }
 
 #define BASICS(row, symbol, shown) \

@@ -20,7 +20,6 @@ static yajl_val check_signatures(const char *variables)
         expect_number(calls_of(report, hundreds[i]), 100);
     expect_number(calls_of(report, "lib_call_back"), 5 + 3);
     expect_number(calls_of(report, "malloc"), 8);
-    expect_number(calls_of(report, "free"), 4);
     expect_number(calls_of(report, "_setjmp"), 4);
     expect_number(calls_of(report, "strtoul"), 1);
     /* The program computes for longer than this after the last exception. */
@@ -35,7 +34,9 @@ Test(runtime_imports, count_any_signature_under_any_binding)
 
     for (size_t i = 0; i < sizeof builds / sizeof *builds; i++) {
         build_importing(builds[i]);
-        check_signatures(PRELOAD);
+        /* A program at a fixed address lends libraries its stub, so their calls are its own. */
+        expect_number(calls_of(check_signatures(PRELOAD), "free"),
+                      strstr(builds[i], "no-pie") ? 8 : 4);
     }
     check_signatures(PRELOAD "KPRF_MODE=light KPRF_WAITS=1");
 }
@@ -45,6 +46,7 @@ Test(runtime_imports, join_the_tree_of_an_instrumented_program)
     build_importing("kprf-cc g++");
     for (int is_light = 0; is_light < 2; is_light++) {
         yajl_val report = check_signatures(is_light ? "KPRF_MODE=light KPRF_LIGHT_AFTER=3" : "");
+        expect_number(calls_of(report, "free"), 4);
         expect_number(path_calls(report, "main;signatures();pass_all(int);lib_many"), 100);
         expect_number(path_calls(report, "main;signatures();lib_call_back;fail(int)"), 3);
     }
