@@ -54,9 +54,11 @@ struct kprf_ring_event {
 static inline __attribute__((always_inline)) uint32_t
 kprf_ring_hash(uint64_t lane, uint64_t start, uint64_t length, kprf_ref context)
 {
-    uint64_t mixed = ((start * KPRF_RING_MULTIPLIER) ^ lane) + length + ((uint64_t)context << 32);
+    __uint128_t product = (__uint128_t)((start ^ lane) + context * KPRF_RING_MULTIPLIER) *
+                          (length ^ KPRF_RING_MULTIPLIER);
 
-    return (uint32_t)(mixed * KPRF_RING_MULTIPLIER >> 32);
+    /* With both halves, every bit of the event moves every bit of the result. */
+    return (uint32_t)(product >> 64) ^ (uint32_t)product;
 }
 
 /* Event number n is record n % count of its section. While a lane moves to a larger ring, two
