@@ -4,6 +4,7 @@
  * patches their calls while threads run, so each has a fixed form:
  *
  *   entry       call __kprf_enter    first in the function, and within one cache line
+ *               jmp over a pad       in which `light` may count the call
  *   return      call __kprf_exit
  *               ret
  *   tail call   call __kprf_tail     or __kprf_tail_local, or __kprf_tail_libc
