@@ -182,6 +182,19 @@ Test(reader_light, counts_are_split_by_samples_and_add_up)
     expect_between(estimated_paths(report), 3, 4);
 }
 
+Test(reader_light, a_path_of_start_up_gets_few_of_the_later_calls)
+{
+    struct handmade *file = light_file();
+    kprf_ref hot = handmade_function(file, "hot"),
+             work = handmade_call(file, 0, "work", 1, 200 * MS);
+
+    handmade_context(file, handmade_call(file, 0, "set_up", 1, MS / 10), hot, 100, 1000);
+    handmade_context(file, work, hot, 100, 1000);
+    handmade_stack_samples(file, work, frame_of(file, 0, hot), 10);
+    handmade_count(file, hot, 1000000);
+    expect_between(path_calls(report_on(file), "set_up;hot"), 100, 5000);
+}
+
 Test(reader_light, a_thread_with_no_path_borrows_what_it_can_have_taken)
 {
     struct handmade *file = light_file();

@@ -8,6 +8,8 @@
  * but may all be from its first moments. */
 #define WEIGHT_OF_TIMED_CALLS 8
 #define WEIGHT_UNIT (UINT64_C(1) << 32)
+/* A timed call with this small a part of its thread's time halves the weight of those below it. */
+#define BRIEF_PART 20
 #define LONGEST_CYCLE 32
 
 /* One function in one tree. */
@@ -168,10 +170,35 @@ static bool *find_uncalled(const struct profile *profile)
     return is_used;
 }
 
+/* By context, out of WEIGHT_UNIT. Count-only calls need time to happen in, and a path that was busy
+ * only at start-up lies below a timed call that had little. */
+static uint64_t *find_trust(const struct profile *profile)
+{
+    const struct context *contexts = profile->contexts;
+    uint64_t *trust = allocate(profile->context_count, sizeof *trust);
+    uint64_t *tree_times = allocate(profile->tree_count, sizeof *tree_times);
+
+    for (uint32_t id = profile->context_count; id--;) {
+        uint64_t *above = contexts[id].parent == NO_ID ? &tree_times[contexts[id].tree]
+                                                       : &trust[contexts[id].parent];
+        trust[id] = plus(trust[id], context_self(profile, METRIC_TIME, id));
+        *above = plus(*above, trust[id]);
+    }
+    for (uint32_t id = 0; id < profile->context_count; id++) {
+        uint64_t time = plus(trust[id], 1), brief = tree_times[contexts[id].tree] / BRIEF_PART;
+        if (!(profile->functions[contexts[id].function].flags & FUNCTION_COUNTED))
+            trust[id] = scale(WEIGHT_UNIT, time, plus(time, brief));
+        else
+            trust[id] = contexts[id].parent == NO_ID ? WEIGHT_UNIT : trust[contexts[id].parent];
+    }
+    free(tree_times);
+    return trust;
+}
+
 static uint64_t *weigh_paths(struct counts *counts)
 {
     const struct profile *profile = counts->recording->profile;
-    uint64_t *weights = find_cpu_times(counts);
+    uint64_t *weights = find_cpu_times(counts), *trust = find_trust(profile);
     struct share *share;
 
     for (uint32_t id = 0; id < profile->context_count; id++) {
@@ -185,9 +212,10 @@ static uint64_t *weigh_paths(struct counts *counts)
             continue;
         weights[id] = 1 + plus(scale(weights[id], WEIGHT_UNIT, samples_ns(counts->recording, 1)),
                                scale(context_self(profile, METRIC_CALLS, id),
-                                     WEIGHT_OF_TIMED_CALLS * WEIGHT_UNIT, share->timed_calls));
+                                     WEIGHT_OF_TIMED_CALLS * trust[id], share->timed_calls));
         share->weight = plus(share->weight, weights[id]);
     }
+    free(trust);
     return weights;
 }
 
