@@ -144,7 +144,9 @@ static bool is_in_heap_library(const struct module *module)
     return module && module->start <= library && library < module->end;
 }
 
-/* The cost of hooks is calibrated. That of counting stubs is known only from their samples. */
+/* The cost of hooks is calibrated. That of counting stubs is known only from their samples. Those
+ * in a function's own counting pad stay its own: they are mostly the wait for its first
+ * instructions. */
 static void charge_stub(const struct lane *lane, uint32_t weight)
 {
     struct kprf_context *context = context_of(lane->top);
@@ -160,7 +162,7 @@ static void record_at(struct registers at, uint32_t weight)
     const struct module *module = backtraces_module_at(at.pc);
 
     if (lane->record) {
-        bool is_in_stub = !lane_is_busy(lane) && stubs_contain(at.pc);
+        bool is_in_stub = !lane_is_busy(lane) && stubs_at(at.pc);
         lane->record->last_tick = clock_now();
         if (is_in_stub)
             charge_stub(lane, weight);
