@@ -8,6 +8,8 @@
 
 /* Self time that exceeds its samples by this many standard deviations was spent off the CPU. */
 #define CLEAR_EXCESS 3
+/* Blocked time is what the kernel's other figures leave over, so it has their error. */
+#define BLOCKED_NOISE_PART 64
 #define MOST_TIMES_BLOCKED 3
 #define PREEMPTED "[pre-empted]"
 
@@ -164,11 +166,18 @@ struct blocking {
     uint64_t claimed; /* by other records, which each may have held all the rest */
 };
 
+static uint64_t blocked_elsewhere(const struct thread *thread, const struct blocking *blocking)
+{
+    uint64_t blocked = minus(thread->blocked_ns, blocking->in_waits);
+
+    return blocked > thread->preempted_ns / BLOCKED_NOISE_PART ? blocked : 0;
+}
+
 static uint64_t may_be_blocked(const struct recording *recording, const struct account *accounts,
                                const struct blocking *blocking, uint32_t index)
 {
     return least(accounts[index].off_cpu_ns,
-                 minus(thread_of(recording, index)->blocked_ns, blocking->in_waits));
+                 blocked_elsewhere(thread_of(recording, index), blocking));
 }
 
 static struct blocking *find_blocking(const struct recording *recording,
@@ -205,7 +214,7 @@ static void set_preemption_apart(struct recording *recording, struct account *ac
             continue;
         const struct thread *thread = thread_of(recording, i);
         const struct blocking *blocking = &all[place.tree];
-        uint64_t most = scale(minus(thread->blocked_ns, blocking->in_waits), MOST_TIMES_BLOCKED, 1);
+        uint64_t most = scale(blocked_elsewhere(thread, blocking), MOST_TIMES_BLOCKED, 1);
         uint64_t kept = scale(may_be_blocked(recording, accounts, blocking, i),
                               least(most, blocking->claimed), blocking->claimed);
         uint64_t ns = least(accounts[i].off_cpu_ns - kept, thread->preempted_ns);
