@@ -52,10 +52,11 @@ Test(front_remote, a_busy_process_answers_at_once_and_exact_mode_takes_no_signal
                     "sleep 0.02; done; "
                     "until test -z \"$(kprf stop $pid 2>&1)\"; do :; done; sleep 0.1; "
                     "before=$(calls live.kPrf2); sleep 0.1; test $(calls live.kPrf2) = $before");
+    /* No timer, and no handler but the one for SIGBUS that guards the mapped file. */
     cr_expect_str_eq(
         with_server(
             "", "kprf stop $pid; ask 'q 1'; cat /proc/$pid/timers; grep SigCgt /proc/$pid/status"),
-        "SigCgt:\t0000000000000000\n");
+        "SigCgt:\t0000000000000040\n");
 }
 
 Test(front_remote, a_sleep_after_a_stop_is_not_recorded)
