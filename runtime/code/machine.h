@@ -77,7 +77,4 @@ struct branch machine_over_pad(const struct branch *call);
  * the function's pad. Otherwise its size is 0. */
 struct branch machine_past_pad(const struct branch *caller, const struct branch *entry);
 
-/* Whether `pc` is counting, in the pad of the function that begins at `start`. */
-bool machine_is_counting(uintptr_t start, uintptr_t pc);
-
 #endif

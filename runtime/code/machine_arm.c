@@ -158,10 +158,4 @@ struct branch machine_past_pad(const struct branch *caller, const struct branch 
     return (struct branch){0};
 }
 
-bool machine_is_counting(uintptr_t start, uintptr_t pc)
-{
-    (void)start, (void)pc;
-    return false;
-}
-
 #endif

@@ -267,16 +267,4 @@ struct branch machine_past_pad(const struct branch *caller, const struct branch 
     return past;
 }
 
-/* The wait for the function's first instruction is its own, as in the plain build. */
-bool machine_is_counting(uintptr_t start, uintptr_t pc)
-{
-    const uint8_t *code = (const uint8_t *)start;
-
-    if (!start || pc - start > MACHINE_STUB_SIZE || pc - start < DIRECT_SIZE + MACHINE_PAD_JUMP)
-        return false;
-    skip(&code, LANDING_PAD, 4, 4);
-    return skip(&code, SWALLOWING_NOP, 3, DIRECT_SIZE) &&
-           skip(&code, "\xeb", 1, MACHINE_PAD_JUMP) && pc - (uintptr_t)code - 1 < MACHINE_PAD_SIZE;
-}
-
 #endif

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "base/heap.h"
-#include "code/cfi.h"
 #include "code/patch.h"
 
 #define CODE_SIZE ((uintptr_t)64 * 1024)
@@ -118,9 +117,4 @@ const struct stub *stubs_at(uintptr_t pc)
         if (pc - area->start < CODE_SIZE)
             return &area->stubs[(pc - area->start) / MACHINE_STUB_SIZE];
     return NULL;
-}
-
-bool stubs_contain(uintptr_t pc)
-{
-    return stubs_at(pc) || machine_is_counting(cfi_function_at(pc), pc);
 }

@@ -22,7 +22,4 @@ struct stub {
 /* NULL unless the address lies in one. */
 const struct stub *stubs_at(uintptr_t pc);
 
-/* Whether the code there counts a call: in a stub, or in a pad. */
-bool stubs_contain(uintptr_t pc);
-
 #endif
