@@ -10,7 +10,6 @@
 
 /* Saves %rax and %r11 in the red zone, and leaves the lane in %r11. */
 .macro if_fast_is_closed label
-    endbr64
     mov %rax, -8(%rsp)
     mov %r11, -16(%rsp)
     mov gate(%rip), %rax
@@ -52,27 +51,36 @@
     .text
 
 /* An object from kprf-cc calls NAME, and has a weak thunk of that name that jumps to NAME_1. In a
- * program that links the archive, our NAME takes the thunk's place. */
-.macro export name, hook
+ * program that links the archive, our NAME takes the thunk's place, and needs no landing pad. */
+.macro export name
     .globl \name, \name\()_1
     .protected \name
-    .set \name, \hook
-    .set \name\()_1, \hook
+    .type \name, @function
+\name\()_1:
+    endbr64
+\name:
 .endm
 
     .globl __fentry__, __return__, hooks_return, hooks_count
     .hidden hooks_return, hooks_count
     .set __return__, hooks_return
-    export __kprf_enter, __fentry__
-    export __kprf_exit, hooks_return
-    export __kprf_tail, tail
-    export __kprf_tail_local, tail_local
-    export __kprf_tail_libc, tail_libc
 
-function __fentry__
-    if_fast_is_closed .Lenter_slowly
-    mov %rcx, -24(%rsp)
-    mov %rdx, -32(%rsp)
+.macro read_clock
+    rdtsc
+    shl $32, %rdx
+    or %rdx, %rax
+.endm
+
+.macro finish_entry
+    release_lane
+    mov -24(%rsp), %rcx
+    mov -32(%rsp), %rdx
+    return_to_program
+.endm
+
+/* fast_push(), up to the comparison that tells whether the call is timed. Leaves its context in
+ * %rcx. */
+.macro push_frame
     lea 8(%rsp), %rdx
     mov %rdx, LANE_TICKET(%r11)
     mov LANE_TOP(%r11), %rcx
@@ -80,9 +88,6 @@ function __fentry__
     jae .Lenter_missed
     cmp LANE_LOW_WATER(%r11), %rdx
     jb .Lenter_missed
-    mov LANE_BASE(%r11), %rax
-    cmpl $0, HEADER_IS_ASKED(%rax)
-    jne .Lenter_missed
 
     /* frame_prepare, edge_signature into %rax, and edge_set into %rdx */
     mov %rdx, NEXT(FRAME_SP)(%rcx)
@@ -103,45 +108,70 @@ function __fentry__
     add LANE_EDGES(%r11), %rdx
     add FRAME_TARGET(%rcx), %rax
     cmp (%rdx), %rax
-    jne .Lenter_second_way
-.Lenter_found:
-    mov EDGE_TARGET(%rdx), %rax
+    jne 2f
+1:  mov EDGE_TARGET(%rdx), %rax
     mov EDGE_TARGET + 4(%rdx), %edx
-    add $FRAME_SIZE, %rcx
-    mov %rax, FRAME_TARGET(%rcx)
-    mov %rcx, LANE_TOP(%r11)
-    mov LANE_RECORD(%r11), %rax
-    mov %edx, THREAD_CURRENT(%rax)
+    mov %rax, NEXT(FRAME_TARGET)(%rcx)
     mov LANE_BASE(%r11), %rax
-    lea (%rax, %rdx, 8), %rdx
-    mov CONTEXT_CALLS(%rdx), %rax
-    cmp CONTEXT_NEXT_TIMED(%rdx), %rax
-    lea 1(%rax), %rax
-    mov %rax, CONTEXT_CALLS(%rdx)
+    cmpl $0, HEADER_IS_ASKED(%rax)
+    jne .Lenter_missed
+    add $FRAME_SIZE, %rcx
+    mov %rcx, LANE_TOP(%r11)
+    mov LANE_RECORD(%r11), %rcx
+    mov %edx, THREAD_CURRENT(%rcx)
+    lea (%rax, %rdx, REF_UNIT), %rcx
+    mov CONTEXT_CALLS(%rcx), %rax
+    lea 1(%rax), %rdx
+    mov %rdx, CONTEXT_CALLS(%rcx)
+    cmp CONTEXT_NEXT_TIMED(%rcx), %rax
+.endm
+
+/* Follows the code that follows push_frame. */
+.macro second_way
+2:  add $EDGE_SIZE, %rdx
+    cmp (%rdx), %rax
+    je 1b
+    jmp .Lenter_missed
+.endm
+
+/* Starts the call at the reading in %rax. */
+.macro start_frame
+    mov LANE_TOP(%r11), %rdx
+    mov %rax, CONTEXT_OPENED_AT(%rcx)
+    mov LANE_CLOSED_TICKS(%r11), %rcx
+    mov %rcx, FRAME_MARK(%rdx)
+    mov %rax, FRAME_START(%rdx)
+.endm
+
+function __fentry__
+    export __kprf_enter
+    if_fast_is_closed .Lenter_slowly
+    mov %rcx, -24(%rsp)
+    mov %rdx, -32(%rsp)
+    cmpb $0, LANE_TIMES_ALL(%r11)
+    jne .Lenter_timing_all
+    push_frame
     jae .Lenter_timed
-.Lenter_done:
-    release_lane
-    mov -24(%rsp), %rcx
-    mov -32(%rsp), %rdx
-    return_to_program
+.Lenter_untimed:
+    finish_entry
+    second_way
 
 .Lenter_timed:
-    mov LANE_CLOSED_TICKS(%r11), %rax
-    mov %rax, FRAME_MARK(%rcx)
-    mov %rsi, -40(%rsp)
-    mov %rdx, %rsi
-    rdtsc
-    shl $32, %rdx
-    or %rdx, %rax
-    mov %rax, FRAME_START(%rcx)
-    mov %rax, CONTEXT_OPENED_AT(%rsi)
-    mov -40(%rsp), %rsi
-    jmp .Lenter_done
+    read_clock
+    start_frame
+    finish_entry
 
-.Lenter_second_way:
-    add $EDGE_SIZE, %rdx
-    cmp (%rdx), %rax
-    je .Lenter_found
+    .p2align 4
+.Lenter_timing_all:
+    read_clock
+    mov %rax, -40(%rsp)
+    push_frame
+    jb .Lenter_untimed
+    mov -40(%rsp), %rax
+    start_frame
+    finish_entry
+    second_way
+
 .Lenter_missed:
     release_lane
     mov -24(%rsp), %rcx
@@ -151,22 +181,28 @@ function __fentry__
     jmp leave_fast_path
 end_function __fentry__
 
-/* An untimed exit is one change of `top`, so it need not mark the lane busy. */
-function hooks_return
-    if_fast_is_closed .Lreturn_slowly
+/* Leaves the top frame in %rax, or goes to the label if it is not the caller's or has tags. */
+.macro unless_top_is_plain label
     mov LANE_TOP(%r11), %rax
     cmpw $0, FRAME_TAGS(%rax)
-    jne .Lreturn_slowly
+    jne \label
+    cmp FRAME_SP(%rax), %rcx
+    jne \label
+.endm
+
+/* An untimed exit is one change of `top`, so it need not mark the lane busy. */
+function hooks_return
+    export __kprf_exit
+    if_fast_is_closed .Lreturn_slowly
     mov %rcx, -24(%rsp)
     lea 8(%rsp), %rcx
-    cmp FRAME_SP(%rax), %rcx
-    jne .Lreturn_missed
-    /* The frame below has the same stack pointer if it made a tail call. */
-    cmp FRAME_SP - FRAME_SIZE(%rax), %rcx
-    je .Lreturn_missed
+1:  unless_top_is_plain .Lreturn_missed
     cmpq $0, FRAME_START(%rax)
     jne .Lreturn_timed
     subq $FRAME_SIZE, LANE_TOP(%r11)
+    /* The frame below has the same stack pointer if it made a tail call, and then it ends too. */
+    cmp FRAME_SP - FRAME_SIZE(%rax), %rcx
+    je 1b
     mov FRAME_CONTEXT - FRAME_SIZE(%rax), %eax
     mov LANE_RECORD(%r11), %r11
     mov %eax, THREAD_CURRENT(%r11)
@@ -177,8 +213,11 @@ function hooks_return
     mov %rcx, LANE_TICKET(%r11)
     sub $24, %rsp
     .cfi_adjust_cfa_offset 24
-    save rdx, rsi, rdi, r8, r9, r10
+    save rdx
+    read_clock
+    save rsi, rdi, r8, r9, r10
     mov %r11, %rdi
+    mov %rax, %rsi
     call hooks_return_timed
     test %rax, %rax
     jz 1f
@@ -197,20 +236,70 @@ function hooks_return
     jmp leave_fast_path
 end_function hooks_return
 
-.macro hook_in_c name, which
-function \name
+/* A caller's frame is copied for a tail call with no second look, up to this size. */
+#define QUICK_COPY 1024
+
+/* The fast path of slow_tail(). `most` is the size that is copied at most, if that is known. */
+.macro tail_hook name, which, goes_through, most=0
+function hooks_\name
+    export __kprf_\name
+    if_fast_is_closed 4f
+    mov %rcx, -24(%rsp)
+    lea 8(%rsp), %rcx
+    unless_top_is_plain 3f
+    cmpb $0, \goes_through(%r11)
+    je 1f
+    lea hooks_through_return(%rip), %r11
+    cmp (%rcx), %r11
+    jne 2f
+1:  movq $0, FRAME_HOOK_PC(%rax)
+    mov -24(%rsp), %rcx
+    clc
+    return_to_program
+
+    /* The distance between the two frames' ends. It is 0 if the one below made a tail call. */
+2:  mov FRAME_TARGET - FRAME_SIZE(%rax), %r11d
+    and $TARGET_SIZE_MASK, %r11d
+    add FRAME_SP - FRAME_SIZE(%rax), %r11
+    sub %rcx, %r11
+    sub $16, %r11
+    test $7, %r11b
+    jnz 3f
+    .if \most
+    cmp $TARGET_SIZE_MASK, %r11
+    jae 3f
+    mov $\most - 8, %ecx
+    cmp %rcx, %r11
+    cmova %rcx, %r11
+    .else
+    cmp $QUICK_COPY, %r11
+    jae 3f
+    .endif
+    add $8, %r11
+    mov -8(%rsp), %rax
+    mov %r11, -8(%rsp)
+    mov -16(%rsp), %r11
+    mov -24(%rsp), %rcx
+    stc
+    ret
+
+3:  mov -24(%rsp), %rcx
+4:  mov $\which, %r11d
+    jmp leave_fast_path
+end_function hooks_\name
+.endm
+
+    tail_hook tail, IS_TAIL, LANE_GOES_THROUGH
+    tail_hook tail_local, IS_TAIL_LOCAL, LANE_LOCAL_GOES_THROUGH
+    tail_hook tail_libc, IS_TAIL_LIBC, LANE_GOES_THROUGH, LIBC_ARGUMENTS
+
+function hooks_count
     endbr64
     mov %rax, -8(%rsp)
     mov %r11, -16(%rsp)
-    mov $\which, %r11d
+    mov $IS_COUNT, %r11d
     jmp leave_fast_path
-end_function \name
-.endm
-
-    hook_in_c tail, IS_TAIL
-    hook_in_c tail_local, IS_TAIL_LOCAL
-    hook_in_c tail_libc, IS_TAIL_LIBC
-    hook_in_c hooks_count, IS_COUNT
+end_function hooks_count
 
 /* %r11 says which hook this is, and the program's %rax and %r11 are in the red zone. If C returns
  * a size to copy, this sets the carry flag and leaves the size for through.S. */

@@ -136,11 +136,18 @@ HOT void __cyg_profile_func_exit(void *function, void *call_site)
     }
 }
 
-uint64_t hooks_return_timed(struct lane *lane)
+static NOINLINE bool pop_watched_or_chained(struct lane *lane, uint64_t now)
 {
-    uint64_t now = arch_ticks();
+    return quick_pop_down_to(lane, lane->top->sp, now);
+}
 
-    if (unlikely(!fast_pop_timed(lane, lane->top, now, lane->watch)))
+uint64_t hooks_return_timed(struct lane *lane, uint64_t now)
+{
+    struct frame *top = lane->top;
+    bool is_alone = likely(top[-1].sp != top->sp) && likely(!lane->watch);
+
+    if (unlikely(!(is_alone ? fast_pop_timed(lane, top, now, WATCH_NOTHING)
+                            : pop_watched_or_chained(lane, now))))
         return now;
     fast_release(lane);
     return 0;
@@ -175,13 +182,11 @@ uint64_t hooks_try_quickly(const uintptr_t *sp, enum hook hook)
                        shed_is_due(hook == HOOK_FENTRY ? call.call_site : call.hook_pc)
                    ? QUICK_FAILED
                    : 0;
-    if (hook == HOOK_COUNT || !fast_is_open(ticket))
+    if (!fast_is_open(ticket))
         return QUICK_FAILED;
     if (hook == HOOK_FENTRY)
         return quick_enter(this_lane, call) ? 0 : QUICK_FAILED;
-    if (hook == HOOK_RETURN)
-        return quick_return(this_lane, call.sp) ? 0 : QUICK_FAILED;
-    return quick_tail(this_lane, call.sp, tail_kind_of(&call, hook));
+    return hook == HOOK_RETURN && quick_return(this_lane, call.sp) ? 0 : QUICK_FAILED;
 }
 
 uint64_t hooks_go_slowly(const uintptr_t *sp, enum hook hook)
@@ -249,6 +254,9 @@ CHECK_OFFSET(lane, base, LANE_BASE);
 CHECK_OFFSET(lane, record, LANE_RECORD);
 CHECK_OFFSET(lane, closed_ticks, LANE_CLOSED_TICKS);
 CHECK_OFFSET(lane, gate, LANE_GATE);
+CHECK_OFFSET(lane, goes_through, LANE_GOES_THROUGH);
+CHECK_OFFSET(lane, local_goes_through, LANE_LOCAL_GOES_THROUGH);
+CHECK_OFFSET(lane, times_all, LANE_TIMES_ALL);
 CHECK_OFFSET(frame, sp, FRAME_SP);
 CHECK_OFFSET(frame, function, FRAME_FUNCTION);
 CHECK_OFFSET(frame, call_site, FRAME_CALL_SITE);
@@ -267,5 +275,8 @@ _Static_assert(TAG(0) == UINT64_C(1) << 8 * (FRAME_TAGS - FRAME_FUNCTION), "tags
 _Static_assert(HASH_MULTIPLIER == EDGE_MULTIPLIER && HASH_STRIDE == EDGE_STRIDE &&
                    HASH_SCATTER == SCATTER_MULTIPLIER && HASH_WAYS == EDGE_WAYS,
                "the edges' hash");
-_Static_assert(GATE_WHEN_SHUT == GATE_SHUT && REF_UNIT == KPRF_REF_UNIT, "constants");
+_Static_assert(GATE_WHEN_SHUT == GATE_SHUT && REF_UNIT == KPRF_REF_UNIT &&
+                   LIBC_ARGUMENTS == TAILS_LIBC_ARGUMENTS &&
+                   TARGET_SIZE_MASK == TARGET_LARGEST_SIZE,
+               "constants");
 _Static_assert(offsetof(struct config, sheds_hooks) == 0, "sheds_hooks");

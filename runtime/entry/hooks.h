@@ -34,9 +34,9 @@ uint64_t hooks_go_slowly(const uintptr_t *sp, enum hook hook);
 
 struct lane;
 
-/* For __return__: pops a timed frame and releases the lane, or returns the clock's reading for
- * slow_finish_exit(). Uses no vector register. */
-uint64_t hooks_return_timed(struct lane *lane);
+/* For __return__: pops a timed frame, with those that went to it by tail calls, and releases the
+ * lane, or returns the clock's reading for slow_finish_exit(). Uses no vector register. */
+uint64_t hooks_return_timed(struct lane *lane, uint64_t now);
 
 /* glibc has empty hooks of its own. A plugin that was linked with us asks for our version,
  * and so passes them by; a program that was not asks for glibc's, so LD_PRELOAD needs that

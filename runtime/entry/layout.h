@@ -4,6 +4,8 @@
 
 #define GATE_WHEN_SHUT 2
 #define REF_UNIT 8
+#define LIBC_ARGUMENTS 64
+#define TARGET_SIZE_MASK 0x7fffffff
 
 #define IS_FENTRY 0
 #define IS_RETURN 1
@@ -30,6 +32,9 @@
 #define LANE_RECORD 56
 #define LANE_CLOSED_TICKS 64
 #define LANE_GATE 88
+#define LANE_GOES_THROUGH 96
+#define LANE_LOCAL_GOES_THROUGH 97
+#define LANE_TIMES_ALL 98
 
 #define FRAME_SP 0
 #define FRAME_FUNCTION 8

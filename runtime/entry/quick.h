@@ -6,11 +6,8 @@
 
 #include "features/demotion.h"
 #include "record/gaps.h"
-#include "record/tails.h"
 #include "threads/counts.h"
 
-/* A caller's frame is copied for a tail call with no second look, up to this size. */
-#define QUICK_COPY 1024
 #define QUICK_FAILED UINT64_MAX
 
 /* Handles a site of a count-only function that could not be patched. */
@@ -38,51 +35,34 @@ INLINE bool quick_enter(struct lane *lane, struct call call)
     return done;
 }
 
-INLINE bool is_plain_at(const struct frame *frame, uintptr_t sp)
+/* Pops the frames at `sp` and those above them. False if the top is one that it cannot pop. */
+INLINE bool quick_pop_down_to(struct lane *lane, uintptr_t sp, uint64_t now)
 {
-    return frame->sp == sp && !(frame->function & ~ADDRESS_BITS) &&
-           frame->target.style == KPRF_HOOKS_FENTRY;
+    for (bool is_last = false; !is_last;) {
+        struct frame *top = lane->top;
+        is_last = top->sp == sp && top[-1].sp != sp;
+        if (unlikely(top->function & ~ADDRESS_BITS))
+            return false;
+        if (unlikely(!top->start))
+            frame_publish(lane, top - 1, top[-1].target.context);
+        else if (unlikely(!fast_pop_timed(lane, top, now, lane->watch)))
+            return false;
+    }
+    return true;
 }
 
-/* Pops a call together with those that ended in tail calls, above it and below. It may pop some
- * and leave the rest to the slow path. */
+/* Pops the frame of a call that went through, with those above it whose tail calls ended in code
+ * without hooks. It may pop some and leave the rest to the slow path. */
 INLINE bool quick_return(struct lane *lane, uintptr_t sp)
 {
     fast_claim(lane, sp);
     const struct frame *own = lane->top;
-    uint64_t now = 0;
     while (frame_has_left(own) && own->sp < sp)
         own--;
-    bool done = is_plain_at(own, sp);
-    while (done && (lane->top >= own || (frame_has_left(lane->top) && lane->top->sp == sp))) {
-        struct frame *top = lane->top;
-        if (top->function & ~ADDRESS_BITS)
-            done = false;
-        else if (top->start)
-            done = fast_pop_timed(lane, top, now ? now : (now = arch_ticks()), lane->watch);
-        else
-            frame_publish(lane, top - 1, top[-1].target.context);
-    }
+    bool done = own->sp == sp && own->target.style == KPRF_HOOKS_FENTRY &&
+                quick_pop_down_to(lane, sp, lane->reads_clock ? arch_ticks() : 0);
     fast_release(lane);
     return done;
-}
-
-/* As slow_tail(), or QUICK_FAILED. */
-INLINE uint64_t quick_tail(struct lane *lane, uintptr_t sp, enum tail_kind kind)
-{
-    struct frame *top = lane->top;
-    const struct frame *caller = top - 1;
-
-    if (!is_plain_at(top, sp))
-        return QUICK_FAILED;
-    if (!tails_go_through(lane, kind))
-        return top->hook_pc = 0;
-    while (frame_has_left(caller) && caller->sp == sp)
-        caller--;
-    uint64_t size = frame_cfa(caller) - frame_cfa(top);
-    if (size == 0 || size > (kind == TAIL_LIBC ? INT32_MAX : QUICK_COPY) || size % sizeof sp)
-        return QUICK_FAILED;
-    return kind == TAIL_LIBC ? MIN(size, TAILS_LIBC_ARGUMENTS) : size;
 }
 
 #endif

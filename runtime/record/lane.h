@@ -14,6 +14,7 @@
 
 #define NEVER_TIMED UINT64_MAX
 #define FENTRY_FRAME_SIZE 8
+#define TARGET_LARGEST_SIZE INT32_MAX
 
 /* What a hook was told, and where it was called from. Hooks of the fentry style are told nothing:
  * on entry `function` is the hook's return address, and on exit it is 0. */
@@ -141,11 +142,11 @@ struct lane {
     uint64_t closed_ticks; /* rises by the time of each call that ends, less its callees' */
     uint64_t tiny_ticks;   /* 0 unless in `auto` mode */
     uint64_t random;
-    uintptr_t gate; /* the latest that it has caught up with */
+    uintptr_t gate;                        /* the latest that it has caught up with */
+    bool goes_through, local_goes_through; /* a tail call does; see tails.h */
     bool times_all; /* an entry may read the clock before it knows that it has to */
     uint8_t watch;  /* enum watch */
     bool is_light;
-    bool avoids_through;   /* valgrind would report what through.S reads below the stack pointer */
     uint32_t review_after; /* in `light`, a function is reviewed after so many calls; else 0 */
     struct shape *shapes;  /* see gaps.h */
     struct ring_state ring;
@@ -196,7 +197,7 @@ INLINE void *lane_at(const struct lane *lane, kprf_ref ref)
 
 INLINE void target_set_size(union target *target, uintptr_t size)
 {
-    target->size = size & INT32_MAX;
+    target->size = size & TARGET_LARGEST_SIZE;
 }
 
 INLINE uintptr_t frame_cfa(const struct frame *frame)

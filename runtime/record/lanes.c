@@ -44,8 +44,11 @@ struct lane *lanes_create(struct thread *thread, struct kprf_thread *record)
     lane->random = scatter((uintptr_t)lane + clock_now()) | 1;
     lane->reads_clock = config.mode != KPRF_MODE_COUNT;
     lane->is_fast = clock_in_use == ARCH_CLOCK || !lane->reads_clock;
-    lane->avoids_through = probe_is_under_valgrind();
     lane->is_light = config.mode == KPRF_MODE_LIGHT && config.may_patch;
+    /* Valgrind would report what through.S reads below the stack pointer. */
+    lane->goes_through = !probe_is_under_valgrind();
+    /* In `light`, any callee may have turned count-only. */
+    lane->local_goes_through = lane->goes_through && lane->is_light;
     if (lane->is_light)
         lane->review_after = config.light_after ? (uint32_t)config.light_after : REVIEW_AFTER;
     if (config.mode == KPRF_MODE_AUTO)

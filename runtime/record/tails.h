@@ -21,10 +21,10 @@ enum tail_kind {
 #define TAILS_LIBC_ARGUMENTS 64
 #define TAILS_LONGEST_GUESS 4
 
-/* In `light`, any callee may have turned count-only. */
 INLINE bool tails_go_through(const struct lane *lane, enum tail_kind kind)
 {
-    return kind != TAIL_CHAINED && !lane->avoids_through && (kind != TAIL_LOCAL || lane->is_light);
+    return kind != TAIL_CHAINED &&
+           (kind == TAIL_LOCAL ? lane->local_goes_through : lane->goes_through);
 }
 
 /* The return address in our frame, once the hooks have used it. */
