@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "code/exclude.h"
+#include "features/allocs.h"
 #include "kprf_format/samples.h"
 #include "record/locate.h"
 #include "record/tails.h"
@@ -31,6 +32,15 @@ static struct step buffers[WALKS_AT_ONCE][KPRF_BACKTRACE_MAX_DEPTH];
 static bool is_taken[WALKS_AT_ONCE];
 
 static struct map records;
+
+/* libkprf-alloc.so is another copy of the runtime, unless it is the only one. */
+bool backtraces_is_ours(uintptr_t pc)
+{
+    uintptr_t library = allocs_heap_library();
+    const struct module *module = library ? modules_at(library) : NULL;
+
+    return in_runtime(pc) || (module && module->start <= pc && pc < module->end);
+}
 
 const struct module *backtraces_module_at(uintptr_t address)
 {
@@ -85,7 +95,8 @@ static const struct frame *unwind(struct walk *walk, const struct lane *lane, st
 
     for (unsigned steps = 0; steps < KPRF_BACKTRACE_MAX_DEPTH && !walk->is_broken; steps++) {
         uintptr_t pc = code_at(cursor), function = unwind_function_of(pc + 1);
-        bool is_program = cursor->at.pc && !in_runtime(pc), has_caller = unwind_step(cursor);
+        bool is_program = cursor->at.pc && !backtraces_is_ours(pc),
+             has_caller = unwind_step(cursor);
         const struct frame *anchor = has_caller ? locate_frame(lane, cursor) : NULL;
         if (anchor) {
             if (is_program && (!anchor->hook_pc || function != unwind_function_of(anchor->hook_pc)))

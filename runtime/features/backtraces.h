@@ -11,6 +11,9 @@ struct backtrace {
     const struct frame *anchor; /* the open call, or NULL */
 };
 
+/* Whether the code is the runtime's. Signal handlers may call this. */
+bool backtraces_is_ours(uintptr_t pc);
+
 /* Signal handlers may call these two. They need the shield, and take the lock. */
 
 /* Changes nothing in the lane, which may be `no_lane`. */

@@ -7,7 +7,6 @@
 #include "base/lock.h"
 #include "base/message.h"
 #include "code/stubs.h"
-#include "features/allocs.h"
 #include "features/backtraces.h"
 #include "threads/threads.h"
 
@@ -136,14 +135,6 @@ static kprf_ref charge_context(const struct lane *lane, const struct frame *anch
     return store_ref(context);
 }
 
-/* libkprf-alloc.so is another copy of the runtime, unless it is the only one. */
-static bool is_in_heap_library(const struct module *module)
-{
-    uintptr_t library = allocs_heap_library();
-
-    return module && module->start <= library && library < module->end;
-}
-
 /* The cost of hooks is calibrated. That of counting stubs is known only from their samples. Those
  * in a function's own counting pad stay its own: they are mostly the wait for its first
  * instructions. */
@@ -166,7 +157,7 @@ static void record_at(struct registers at, uint32_t weight)
         lane->record->last_tick = clock_now();
         if (is_in_stub)
             charge_stub(lane, weight);
-        if (is_in_stub || in_runtime(at.pc) || lane_is_busy(lane) || is_in_heap_library(module)) {
+        if (is_in_stub || lane_is_busy(lane) || backtraces_is_ours(at.pc)) {
             lane->record->hook_samples += weight;
             return;
         }
