@@ -92,7 +92,8 @@ struct sandbox *confine_strictly(void)
 {
     static struct sock_filter refusal = BPF_STMT(BPF_RET | BPF_K, 0);
 
-    if (ARCH_CLOCK == KPRF_CLOCK_TSC)
-        confine_without_clock();
+#ifdef __x86_64__
+    confine_without_clock();
+#endif
     return confine_to_filter(&(struct sock_fprog){1, &refusal}, false);
 }
