@@ -54,13 +54,18 @@ static bool is_unwelcome(void)
     return shield_is_up() || shield_hides_blocked(SIGBUS) || masks_spared() & BUS_ERROR_BIT;
 }
 
+static void block_until_return(void)
+{
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){BUS_ERROR_BIT}, NULL, sizeof(uint64_t));
+}
+
 /* The signal waits until the interrupted code unblocks it. */
 static void put_off(siginfo_t *info, ucontext_t *context)
 {
     long tid = syscall(SYS_gettid);
 
     sigaddset(&context->uc_sigmask, SIGBUS);
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){BUS_ERROR_BIT}, NULL, sizeof(uint64_t));
+    block_until_return();
     if (info->si_code == SI_TKILL || info->si_code > 0)
         syscall(SYS_rt_tgsigqueueinfo, getpid(), tid, SIGBUS, info);
     else
@@ -90,6 +95,8 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     } else if (action.handler == SIG_DFL || action.handler == SIG_IGN) {
         die(info, context, is_fault);
     } else {
+        if (!(action.flags & SA_NODEFER) || action.mask & BUS_ERROR_BIT)
+            block_until_return();
         errno = saved;
         if (action.flags & SA_RESETHAND)
             program.handler = SIG_DFL;
@@ -112,8 +119,9 @@ static void install(void)
     program = current;
     if (current.handler == SIG_DFL)
         current.flags = SA_ONSTACK | SA_RESTART;
-    ours.sa_flags = (int)(current.flags & (SA_ONSTACK | SA_RESTART | SA_NODEFER)) | SA_SIGINFO;
-    ours.sa_mask.__val[0] = current.mask;
+    /* SIGBUS stays open, as another handler may interrupt ours and meet a lost page too. */
+    ours.sa_flags = (int)(current.flags & (SA_ONSTACK | SA_RESTART)) | SA_SIGINFO | SA_NODEFER;
+    ours.sa_mask.__val[0] = current.mask & ~BUS_ERROR_BIT;
     __sigaction(SIGBUS, &ours, NULL);
 }
 

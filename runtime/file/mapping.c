@@ -168,7 +168,7 @@ static int map_file(int file)
 
 bool mapping_open(void)
 {
-    mapping = (struct mapping){NULL, config.limits[KPRF_LIMIT_SIZE], KPRF_LIMIT_SIZE};
+    mapping = (struct mapping){NULL, config.limits[KPRF_LIMIT_SIZE], KPRF_LIMIT_SIZE, false};
     memset(&backing, 0, sizeof backing);
     lower_cap(heap_address_share(), KPRF_LIMIT_MEMORY);
 
@@ -257,6 +257,6 @@ void mapping_resume(void)
 void mapping_drop(void)
 {
     if (mapping.base)
-        munmap(mapping.base, backing.mapped);
+        munmap(mapping.base, backing.mapped + backing.padding);
     mapping.base = NULL;
 }

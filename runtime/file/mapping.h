@@ -10,6 +10,7 @@ struct mapping {
     char *base;
     uint64_t cap;
     enum kprf_limit cap_cause;
+    bool is_abandoned; /* after a fault: what is there now may be nonsense */
 };
 
 extern HIDDEN struct mapping mapping;

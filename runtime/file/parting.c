@@ -1,5 +1,6 @@
 /* The ways in which a process parts with the mapped file: after a fork, or after a fault. */
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "base/probe.h"
 #include "file/backing.h"
@@ -50,13 +51,40 @@ void mapping_make_private(void)
 
 /* The reader has to learn that calls are missing, and no byte of the file can be changed. A longer
  * hole needs no room, so the sign is a length of one more than a multiple of 8. */
-static void abandon_file(void)
+static void mark_cut_short(void)
 {
     struct stat status;
 
     if (backing.is_shared && stat(output_path(), &status) == 0 &&
         (uint64_t)status.st_size == backing.file_size)
         backing_resize(backing.file_size | 1);
+}
+
+/* Hooks that are under way go on with what they find in place of the lost pages, and may take any
+ * number for a reference. So every address that a reference can give gets harmless memory. */
+static void pad(void)
+{
+    const uint64_t reach = ((uint64_t)UINT32_MAX + SMALLEST_PAGE) * KPRF_REF_UNIT;
+    char *end = mapping.base + backing.mapped;
+
+    if (backing.padding)
+        return;
+    /* Closed at first, or mlockall would fill it. */
+    char *padding = mmap(end, reach, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (padding == end) {
+        backing.padding = reach;
+        syscall(SYS_munlock, padding, reach);
+        mprotect(padding, reach, PROT_READ | PROT_WRITE);
+    } else if (padding != MAP_FAILED) {
+        munmap(padding, reach);
+    }
+}
+
+static void abandon_file(void)
+{
+    store_release(&mapping.is_abandoned, true);
+    pad();
+    mark_cut_short();
     backing.is_shared = false;
 }
 

@@ -50,6 +50,8 @@ struct kprf_section *store_section(const struct pool *shape, uint32_t capacity)
     uint64_t offset = ROUND_UP(start + sizeof(struct kprf_section), CACHE_LINE);
     uint64_t end = offset + (uint64_t)capacity * shape->record_size;
 
+    if (load_relaxed(&mapping.is_abandoned))
+        return NULL;
     if (end > room_for(shape->rank) || !mapping_reserve(end)) {
         store_note_limit(mapping.cap_cause);
         return NULL;
@@ -92,9 +94,14 @@ static bool extend(struct pool *pool, uint32_t least)
 
 static void *next_free(struct pool *pool, uint32_t records)
 {
-    bool fits = pool->section && pool->capacity - pool->section->count >= records;
+    uint64_t count = pool->section ? load_relaxed(&pool->section->count) : 0;
 
-    return fits || extend(pool, records) ? store_record(pool->section, pool->section->count) : NULL;
+    if (!pool->section || count + records > pool->capacity) {
+        if (!extend(pool, records))
+            return NULL;
+        count = 0;
+    }
+    return store_first_record(pool->section) + count * pool->record_size;
 }
 
 void *store_add_to(struct pool *pool, const void *record, size_t size)
@@ -164,8 +171,7 @@ void *store_next(struct store_walk *walk)
     while (!walk->section || walk->section->kind != walk->kind ||
            walk->index >= load_acquire(&walk->section->count)) {
         uint64_t next = walk->section ? walk->section->end : header()->header_size;
-        /* A file that has been truncated reads as zeros. */
-        if (next == 0 || next >= store_size())
+        if (next >= store_size() || load_relaxed(&mapping.is_abandoned))
             return NULL;
         walk->section = (const struct kprf_section *)(mapping.base + next);
         walk->index = 0;

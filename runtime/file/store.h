@@ -39,9 +39,15 @@ INLINE kprf_ref store_ref(const void *record)
     return (kprf_ref)((size_t)((const char *)record - mapping.base) / KPRF_REF_UNIT);
 }
 
+/* Not by its `offset`, which is lost if the file is truncated under a running hook. */
+INLINE char *store_first_record(const struct kprf_section *section)
+{
+    return (char *)ROUND_UP((uintptr_t)(section + 1), CACHE_LINE);
+}
+
 INLINE void *store_record(const struct kprf_section *section, size_t index)
 {
-    return mapping.base + section->offset + index * section->record_size;
+    return store_first_record(section) + index * section->record_size;
 }
 
 void store_note_limit(enum kprf_limit limit);

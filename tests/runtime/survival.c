@@ -117,6 +117,7 @@ Test(runtime_survival, bus_errors_are_the_programs_own_unless_they_hit_the_profi
             expect_as_without_kprf("./prog", *scene);
         }
         expect_as_without_kprf("env KPRF_MODE=light ./prog", "cut_threads");
+        expect_as_without_kprf("env KPRF_SLOW=1us ./prog", "cut_threads");
     }
 }
 

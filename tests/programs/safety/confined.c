@@ -60,7 +60,7 @@ static void *confine(void *unused)
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
     int file = memfd_create("filter", 0);
 
-    seccomp_rule_add(filter, SCMP_ACT_ALLOW, SYS_write, 1, SCMP_A0(SCMP_CMP_LE, STDERR_FILENO));
+    seccomp_rule_add(filter, SCMP_ACT_ALLOW, SYS_write, 1, SCMP_A0(SCMP_CMP_LE, STDERR_FILENO, 0));
     seccomp_rule_add(filter, SCMP_ACT_ALLOW, SYS_exit_group, 0);
     for (char **name = words + 2; *name; name++)
         seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(*name), 0);
