@@ -10,6 +10,7 @@
 #include "entry/confine.h"
 #include "entry/ending.h"
 #include "entry/next.h"
+#include "features/descriptors.h"
 #include "threads/names.h"
 
 #define LONGEST_NAME 15
@@ -96,6 +97,8 @@ WRAPPER long wrapper_syscall(long number, long a, long b, long c, long d, long e
         return call_seccomp(number, a, b, c, d, e, f);
     if (number == SYS_execve || number == SYS_execveat)
         return call_exec(number, a, b, c, d, e, f);
+    if (number == SYS_close)
+        descriptors_forget((int)a);
     if (number == SYS_exit_group)
         ending_before_exit();
     return pass_on(number, a, b, c, d, e, f);

@@ -6,7 +6,7 @@
 
 static const char *const builds[] = {
     "gcc -O2 -finstrument-functions " STRICT " " SOURCE " $ARCHIVE",
-    "clang++ -O0 -finstrument-functions " STRICT " -x c++ " SOURCE " -x none $SHARED -pthread",
+    "clang++ -O0 -finstrument-functions " STRICT " -x c++ " SOURCE " $SHARED -pthread",
     "kprf-cc g++ -O2 " STRICT " -x c++ " SOURCE,
 };
 
