@@ -17,7 +17,7 @@ struct account {
 };
 
 struct accounts {
-    struct account *items;
+    struct account *items; /* with room for one for each context record */
     uint32_t count;
     struct lookup ids;
 };
@@ -26,8 +26,8 @@ static struct account *account_of(struct accounts *accounts, struct place place)
 {
     uint32_t id = lookup_add(&accounts->ids, &place, sizeof place, accounts->count);
 
-    if (id >= accounts->count)
-        APPEND(accounts->items, accounts->count, (struct account){.place = place});
+    if (id == accounts->count)
+        accounts->items[accounts->count++].place = place;
     return &accounts->items[id];
 }
 
@@ -115,29 +115,28 @@ static void read_unclaimed(struct recording *recording, const struct account *ac
     profile_add_wait(recording->profile, &wait);
 }
 
-/* NULL if the record has no place. */
-static struct account *account_at(struct recording *recording, struct accounts *accounts,
-                                  const struct kprf_wait *record)
+static bool find_place(struct recording *recording, const struct kprf_wait *record,
+                       struct place *place)
 {
-    struct place place = place_of(recording, record->waiter.context);
-
-    return place.function == NO_ID ? NULL : account_of(accounts, place);
+    *place = place_of(recording, record->waiter.context);
+    return place->function != NO_ID;
 }
 
 static void read_records(struct recording *recording)
 {
     struct records *records = &recording->records;
-    struct accounts accounts = {0};
-    struct account *account;
+    struct accounts accounts = {
+        .items = allocate(records->sets[KPRF_SECTION_CONTEXTS].count, sizeof(struct account))};
+    struct place place;
 
     add_contexts(recording, &accounts);
     records_expect(records, KPRF_SECTION_WAITS, offsetof(struct kprf_wait, writer_state));
     for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);)
-        if ((account = account_at(recording, &accounts, at.record)))
-            claim(account, at.record);
+        if (find_place(recording, at.record, &place))
+            claim(account_of(&accounts, place), at.record);
     for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);)
-        if ((account = account_at(recording, &accounts, at.record)))
-            read_wait(recording, at.record, account);
+        if (find_place(recording, at.record, &place))
+            read_wait(recording, at.record, account_of(&accounts, place));
     for (uint32_t id = 0; id < accounts.count; id++)
         read_unclaimed(recording, &accounts.items[id]);
     lookup_clear(&accounts.ids);
