@@ -206,7 +206,7 @@ static void add_rows(struct tree *tree)
 
 static struct cell name_cell(const struct tree *tree, const struct row *row)
 {
-    static char prefix[2 * DEEPEST_INDENT + sizeof "[4294967295] "], suffix[96];
+    static char prefix[(size_t)2 * DEEPEST_INDENT + sizeof "[4294967295] "], suffix[96];
     bool waits = is_wait(tree->profile, row->function);
     struct cell cell = row->function == NO_ID
                            ? cell_text("(other short calls)")

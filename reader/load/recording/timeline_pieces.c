@@ -192,8 +192,11 @@ static bool lies_after(const struct timeline_reading *reading, const struct call
  * other piece that sticks out of its surroundings cannot be true. */
 static bool make_fit(struct call_piece *pieces, uint32_t around, const struct call_piece *piece)
 {
-    if (around != NO_ID && piece->flags & (CALL_SET_ASIDE | CALL_OPEN) && piece->context != NO_ID &&
-        pieces[around].context == piece->context)
+    /* No path lies within itself, so this is a second copy: one whose number was damaged, say. */
+    if (around != NO_ID && pieces[around].context == piece->context &&
+        pieces[around].function == piece->function &&
+        (piece->context != NO_ID ||
+         (pieces[around].start == piece->start && pieces[around].end == piece->end)))
         return false;
     for (uint32_t i = around; i != NO_ID && pieces[i].end < piece->end; i = pieces[i].around)
         if (!(pieces[i].flags & CALL_SET_ASIDE))
