@@ -51,16 +51,17 @@ bool kept_has_room(void)
     return record != NULL;
 }
 
-static void fill(struct kprf_kept *record, const struct ring_state *ring, uint64_t end)
+/* The record's events begin with number `first`, and it has those before `from`. */
+static void fill(struct kprf_kept *record, const struct ring_state *ring, uint64_t first,
+                 uint64_t from, uint64_t end)
 {
-    const struct kprf_ring_event *events = store_at(ring->record->events);
-    uint32_t count = record->count, index = (uint32_t)((record->first + count) % ring->capacity);
+    uint32_t index = (uint32_t)(from % ring->capacity);
 
-    for (; record->first + count < end; count++) {
-        record->events[count] = events[index];
+    for (uint64_t number = from; number < end; number++) {
+        record->events[number - first] = ring->events[index];
         index = index + 1 == ring->capacity ? 0 : index + 1;
     }
-    store_release(&record->count, count);
+    store_release(&record->count, (uint32_t)(end - first));
 }
 
 uint64_t kept_add(struct kept *kept, const struct lane *lane, uint64_t first, uint64_t end)
@@ -69,23 +70,24 @@ uint64_t kept_add(struct kept *kept, const struct lane *lane, uint64_t first, ui
 
     record->lane = lane->ring.id;
     record->thread = lane->ring.record->thread;
-    record->first = MAX(first, end - MIN(end, KPRF_KEPT_EVENTS));
-    fill(record, &lane->ring, end);
+    record->first = first = MAX(first, end - MIN(end, KPRF_KEPT_EVENTS));
+    fill(record, &lane->ring, first, first, end);
     push(&kept->first, record);
     kept->records++;
-    if (end == lane->ring.record->written)
+    if (end == lane->ring.written)
         kept->latest = store_ref(record);
-    return record->first;
+    return first;
 }
 
 bool kept_extend(struct kept *kept, const struct lane *lane, uint64_t first, uint64_t end)
 {
     struct kprf_kept *record = store_at(kept->latest);
 
-    if (!kept->latest || record->lane != lane->ring.id || record->first + record->count != first ||
-        end - record->first > KPRF_KEPT_EVENTS)
+    uint64_t own_first = load_relaxed(&record->first);
+    if (!kept->latest || record->lane != lane->ring.id || own_first + record->count != first ||
+        end - own_first > KPRF_KEPT_EVENTS)
         return false;
-    fill(record, &lane->ring, end);
+    fill(record, &lane->ring, own_first, first, end);
     return true;
 }
 

@@ -57,7 +57,7 @@ void readings_keep(struct readings *readings, const struct reading *now, const s
 
 static uint64_t ns_between(uint64_t from, uint64_t to)
 {
-    return scale(to - MIN(from, to), NS_PER_SECOND, store_process->ticks_per_second);
+    return scale(to - MIN(from, to), NS_PER_SECOND, MAX(store_process->ticks_per_second, 1));
 }
 
 bool readings_describe(const struct readings *readings, uint64_t start, const struct reading *now,

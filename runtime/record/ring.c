@@ -42,9 +42,9 @@ static void begin_lap(struct lane *lane)
 {
     struct ring_state *ring = &lane->ring;
 
-    if (ring->may_grow && ring->record->written >= ring->capacity)
+    if (ring->may_grow && ring->written >= ring->capacity)
         rings_grow(lane);
-    uint64_t first = ring->record->written / ring->capacity * ring->capacity;
+    uint64_t first = ring->written / ring->capacity * ring->capacity;
     ring->origin = (uintptr_t)ring_event(ring, first) - first * sizeof(struct kprf_ring_event);
     signal_fence();
     ring->lap_end = first + ring->capacity;
@@ -52,7 +52,7 @@ static void begin_lap(struct lane *lane)
 
 static void put(struct lane *lane, uint64_t start, uint64_t length, kprf_ref context)
 {
-    if (lane->ring.record->written >= lane->ring.lap_end)
+    if (lane->ring.written >= lane->ring.lap_end)
         begin_lap(lane);
     ring_put(&lane->ring, start, length, context);
 }
@@ -113,10 +113,10 @@ void ring_note_slowly(struct lane *lane, const struct frame *frame, uint64_t sta
 /* The hook that was pending during the loan was an exit, and read the clock after it. */
 static void shorten_last(struct ring_state *ring, uint64_t since, uint64_t until)
 {
-    uint64_t number = ring->record->written - 1;
+    uint64_t number = ring->written - 1;
     struct kprf_ring_event *last = ring_event(ring, number);
 
-    if (!ring->record->written || (last->length & KPRF_RING_NOTE) || last->start > since ||
+    if (!ring->written || (last->length & KPRF_RING_NOTE) || last->start > since ||
         last->start + (last->length & KPRF_RING_TICKS) < until)
         return;
     last->length = (last->length & ~KPRF_RING_TICKS) | (since - last->start);

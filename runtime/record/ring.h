@@ -11,19 +11,19 @@ INLINE bool ring_is_ready(const struct lane *lane, uint64_t total)
 {
     const struct ring_state *ring = &lane->ring;
 
-    return likely(total < ring->slow_ticks) && likely(ring->record->written < ring->lap_end) &&
+    return likely(total < ring->slow_ticks) && likely(ring->written < ring->lap_end) &&
            likely(lane->top->start + total < ring->due_tick);
 }
 
 INLINE void ring_put(struct ring_state *ring, uint64_t start, uint64_t length, kprf_ref context)
 {
-    struct kprf_ring *record = ring->record;
-    uint64_t number = record->written;
+    uint64_t number = ring->written;
     struct kprf_ring_event *event = (void *)(ring->origin + number * sizeof *event);
     uint32_t check = kprf_ring_hash(ring->id, start, length, context) + (uint32_t)number;
 
     *event = (struct kprf_ring_event){start, length, context, check};
-    store_release(&record->written, number + 1);
+    store_release(&ring->written, number + 1);
+    store_release(&ring->record->written, number + 1);
 }
 
 /* A whole call has ended. Its frame is already above the top. */
@@ -47,13 +47,13 @@ void ring_detach(struct lane *lane);
 
 INLINE struct kprf_ring_event *ring_event(const struct ring_state *ring, uint64_t number)
 {
-    return (struct kprf_ring_event *)store_at(ring->record->events) + number % ring->capacity;
+    return ring->events + number % ring->capacity;
 }
 
 /* The number of the oldest event that it still holds. */
 INLINE uint64_t ring_oldest(const struct ring_state *ring)
 {
-    return ring->record->written - MIN(ring->record->written, ring->capacity);
+    return ring->written - MIN(ring->written, ring->capacity);
 }
 
 #endif

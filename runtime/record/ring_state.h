@@ -11,6 +11,9 @@ struct ring_state {
     uint32_t capacity;
     struct kprf_ring *record;
     uint64_t id;
+    /* The record has these too, but a file that is truncated under a hook reads as zeros. */
+    struct kprf_ring_event *events;
+    uint64_t written;
 
     /* Event n goes to origin + n * its size, until n reaches `lap_end`. */
     uintptr_t origin;

@@ -119,12 +119,13 @@ static struct kprf_ring *find(enum size size, uint32_t least)
 }
 
 /* The ring already holds the lane's events so far. */
-static void hand_over(struct lane *lane, struct kprf_ring *ring, uint64_t written)
+static void hand_over(struct lane *lane, struct kprf_ring *ring)
 {
     lane->ring.record = ring;
-    lane->ring.capacity = (uint32_t)ring->writer_state[CAPACITY];
+    lane->ring.capacity = (uint32_t)MAX(ring->writer_state[CAPACITY], 1);
+    lane->ring.events = store_at(ring->events);
     lane->ring.lap_end = 0;
-    ring->written = written;
+    ring->written = lane->ring.written;
     ring->thread = store_ref(lane->record);
     ring->is_short = !lane->ring.may_grow && lane->ring.capacity < rings.capacity[FULL];
     store_release(&ring->lane, lane->ring.id);
@@ -142,7 +143,7 @@ bool rings_give(struct lane *lane)
         return false;
     }
     lane->ring.id = scatter(++rings.lanes);
-    hand_over(lane, ring, 0);
+    hand_over(lane, ring);
     return true;
 }
 
@@ -152,8 +153,8 @@ void rings_grow(struct lane *lane)
     struct kprf_ring *small = lane->ring.record, *full = find(FULL, SMALL_CAPACITY + 1);
     lane->ring.may_grow = false;
     if (full) {
-        memcpy(store_at(full->events), store_at(small->events), small->written * EVENT_SIZE);
-        hand_over(lane, full, small->written);
+        memcpy(store_at(full->events), lane->ring.events, lane->ring.written * EVENT_SIZE);
+        hand_over(lane, full);
         release(small);
     } else {
         small->is_short = true;

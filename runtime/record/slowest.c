@@ -170,7 +170,7 @@ static uint64_t find_first(const struct ring_state *ring, uint64_t from, uint64_
 static void fill_place(struct lane *lane, struct place *place, bool has_inner, uint64_t slow_ticks)
 {
     struct ring_state *ring = &lane->ring;
-    uint64_t end = ring->record->written;
+    uint64_t end = ring->written;
     const struct kprf_ring_event *call = ring_event(ring, end - 1);
     const struct kprf_ring_event *note =
         call->length & KPRF_RING_RESUMED ? ring_event(ring, end - 2) : NULL;
@@ -188,7 +188,7 @@ static void fill_place(struct lane *lane, struct place *place, bool has_inner, u
     ring->slow.last = end - 1;
     /* Handlers that interrupted a hook have rings of their own. */
     for (const struct lane *inner = lane->inner; inner; inner = inner->inner) {
-        end = inner->ring.is_on ? inner->ring.record->written : 0;
+        end = inner->ring.is_on ? inner->ring.written : 0;
         if (end && ring_event(&inner->ring, end - 1)->start >= call->start)
             copy(place, inner, find_first(&inner->ring, end - 1, call->start, NULL), end,
                  slow_ticks);
@@ -203,7 +203,7 @@ static uint32_t flags_of(kprf_ref function)
 /* Whether the latest slow call was within this one, and most of it. */
 static bool is_around_latest(const struct ring_state *ring, uint64_t ticks)
 {
-    const struct kprf_ring_event *call = ring_event(ring, ring->record->written - 1);
+    const struct kprf_ring_event *call = ring_event(ring, ring->written - 1);
     uint64_t end = call->start + ticks_of(call);
 
     return ring->slow.start + ticks >= end && ring->slow.ticks >= ticks / 2;
@@ -264,7 +264,7 @@ void slowest_offer(struct lane *lane, const struct frame *frame, uint64_t slow_t
         keep(lane, claim, is_around, slow_ticks);
     else
         ring->slow.serial = 0;
-    ring->slow.start = ring_event(ring, ring->record->written - 1)->start;
+    ring->slow.start = ring_event(ring, ring->written - 1)->start;
     ring->slow.ticks = claim.ticks;
     ring->slow.cause = claim.cause;
 }
