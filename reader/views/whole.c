@@ -211,6 +211,8 @@ void whole_print(const struct profile *profile, struct id_list functions, struct
 
     columns_add_measures(&columns, profile, profile->time, MEASURE_SELF);
     whole_write_surroundings(profile, json);
+    waits_write_json(profile, json);
+    slow_write_json(profile, json);
     json_array(json, "functions");
     for (uint32_t i = 0; i < functions.count; i++) {
         uint32_t id = functions.ids ? functions.ids[i] : i;
@@ -228,8 +230,6 @@ void whole_print(const struct profile *profile, struct id_list functions, struct
             write_context(profile, id, &columns, json);
     }
     json_array_end(json);
-    waits_write_json(profile, json);
-    slow_write_json(profile, json);
     json_end(json);
     columns_free(&columns);
     free(has_function);

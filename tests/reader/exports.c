@@ -22,15 +22,31 @@ static yajl_val profile_and_export(const char *command)
     return report_of("p.kPrf2");
 }
 
+/* Functions that share a name, as in libc and the vDSO, have a note in brackets. All are summed. */
 static int64_t value_in(const char *rows, const char *name)
 {
-    char *key = text_of("\n%s\t", name), *lines = text_of("\n%s", rows);
+    char *key = text_of("\n%s", name), *lines = text_of("\n%s", rows);
     int64_t sum = 0;
 
-    for (const char *at = lines; (at = strstr(at, key)); at++)
-        sum += strtoll(at + strlen(key), NULL, 10);
+    for (const char *at = lines; (at = strstr(at, key)); at++) {
+        const char *rest = at + strlen(key);
+        if (*rest == '\t' || strncmp(rest, " [", 2) == 0)
+            sum += strtoll(rest + strcspn(rest, "\t"), NULL, 10);
+    }
     free(key);
     free(lines);
+    return sum;
+}
+
+static int64_t value_of_namesakes(yajl_val report, const char *name, const char *field)
+{
+    int64_t sum = 0;
+
+    for (size_t i = 0; i < json_length(report, "functions"); i++) {
+        yajl_val function = json_item(report, "functions", i);
+        if (strcmp(json_text(function, "name"), name) == 0 && !json_is_null(function, field))
+            sum += json_int(function, field);
+    }
     return sum;
 }
 
@@ -40,7 +56,7 @@ static void expect_functions(const char *rows, yajl_val report, const char *fiel
     for (size_t i = 0; i < json_length(report, "functions"); i++) {
         yajl_val function = json_item(report, "functions", i);
         const char *name = json_text(function, "name");
-        int64_t ours = json_is_null(function, field) ? 0 : json_int(function, field);
+        int64_t ours = value_of_namesakes(report, name, field);
         int64_t theirs = value_in(rows, name);
         cr_assert(ours == theirs, "%s of %s is %" PRId64 ", but %" PRId64 " in:\n%.3000s", field,
                   name, ours, theirs, rows);
