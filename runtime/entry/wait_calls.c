@@ -117,7 +117,12 @@ WAITS_AFTER_ATTEMPT(WRAP_ATTEMPT)
 WAITS(WRAP_WAIT, WRAP_WAIT)
 WAIT_WITNESSES(WRAP_WITNESS)
 
-/* By far the most frequent, so its attempt is made in line. */
+static NOINLINE long wait_for_mutex(long mutex)
+{
+    return attempt_or_wait(&calls[ROW_pthread_mutex_lock], mutex, 0, 0);
+}
+
+/* By far the most frequent, so its attempt is made in line, with a small frame. */
 static NOINLINE long wait_pthread_mutex_lock(long mutex)
 {
     const struct blocking_call *call = &calls[ROW_pthread_mutex_lock];
@@ -127,7 +132,7 @@ static NOINLINE long wait_pthread_mutex_lock(long mutex)
         blocking_note_taken(mutex, SITE());
         return 0;
     }
-    return attempt_or_wait(call, mutex, 0, 0);
+    return wait_for_mutex(mutex);
 }
 
 typedef long system_call(long number, PARAMETERS);
