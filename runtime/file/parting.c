@@ -88,6 +88,15 @@ static void abandon_file(void)
     backing.is_shared = false;
 }
 
+/* The length comes first, as qemu does not survive a probe past a file's end. */
+static bool is_still_readable(const char *page)
+{
+    struct stat status;
+
+    return (stat(output_path(), &status) != 0 || status.st_size > page - mapping.base) &&
+           probe_word((uintptr_t)page) == PROBE_READABLE;
+}
+
 bool mapping_rescue(const void *address)
 {
     char *page = (char *)((uintptr_t)address & -PAGE);
@@ -97,7 +106,7 @@ bool mapping_rescue(const void *address)
         return false;
     if (is_mapped)
         abandon_file();
-    bool can_read = probe_word((uintptr_t)page) == PROBE_READABLE;
+    bool can_read = is_mapped && is_still_readable(page);
     return (can_read && replace_with_copy(page, PAGE, PAGE)) ||
            map_at(page, PAGE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == page;
 }
