@@ -126,10 +126,12 @@ static NOINLINE long wait_for_mutex(long mutex)
 static NOINLINE long wait_pthread_mutex_lock(long mutex)
 {
     const struct blocking_call *call = &calls[ROW_pthread_mutex_lock];
+    /* Read first, as loads that follow the lock's atomic instruction have to wait for it. */
+    const struct holder taker = {SITE(), holders_own_context()};
 
     if (likely(blocking_is_plain_mutex(mutex) && !in_runtime(SITE())) &&
         likely(((int (*)(long))(void (*)(void))call->attempt)(mutex) == 0)) {
-        blocking_note_taken(mutex, SITE());
+        holders_take((uintptr_t)mutex, taker);
         return 0;
     }
     return wait_for_mutex(mutex);
