@@ -98,7 +98,8 @@ uintptr_t machine_target(const struct branch *branch)
     enum { MOST_JUMPS = 3, LONGEST_THUNK = 32 };
     uintptr_t target = branch->size ? next_address(branch) : 0;
 
-    for (int jumps = 0; jumps < MOST_JUMPS && image_holds(target, LONGEST_THUNK, PF_X); jumps++) {
+    for (int jumps = 0; target && jumps < MOST_JUMPS && image_holds(target, LONGEST_THUNK, PF_X);
+         jumps++) {
         struct branch jump = onward_jump(target);
         if (!jump.size)
             break;

@@ -29,7 +29,7 @@ static void check_hot_functions(void)
             play_to(is_killed ? 137 : 0, is_killed ? LIGHT "./prog hot kill" : LIGHT "./prog hot");
         check_heat(report, "hot", 1);
         cr_expect(is_count_only(report, "tiny") && is_count_only(report, "inner"));
-        expect_between(function_int(report, "tiny", "timed_calls"), 1, HOT_CALLS / 10);
+        expect_between(function_int(report, "tiny", "timed_calls"), 1, 0.1 * HOT_CALLS);
         expect_number(function_int(report, "pinned", "timed_calls"), 3000);
         cr_expect(!is_count_only(report, "heat"));
     }

@@ -264,8 +264,8 @@ KEPT void shed(void)
     memcpy(before[0], (const void *)tiny, sizeof *before);
     memcpy(before[1], (const void *)inner, sizeof *before);
     heat();
-    int changes = memcmp(before[0], (const void *)tiny, sizeof *before) ||
-                  memcmp(before[1], (const void *)inner, sizeof *before);
+    int changes = memcmp(before[0], (const void *)tiny, sizeof *before) != 0 ||
+                  memcmp(before[1], (const void *)inner, sizeof *before) != 0;
     printf("%s\n", changes ? "changed" : "same");
     check_no_page_is_writable_code();
 }
