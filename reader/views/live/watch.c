@@ -269,7 +269,7 @@ void watch_update(struct watch *watch)
 {
     struct problem problem;
     /* An exec ends one profile and may start another. */
-    char *successor = watch->options->pid && watch->profile->processes[0].state == PROCESS_KILLED
+    char *successor = watch->options->pid && !watch_is_live(watch)
                           ? find_profile_of_pid(watch->options->pid, &problem)
                           : NULL;
 
