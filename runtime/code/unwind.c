@@ -70,9 +70,11 @@ static bool step_by_rule(struct cursor *cursor, union cfi_rule rule)
     if (rule.kind == CFI_LOADED_VIA_FP &&
         (!unwind_read(cursor, cfa, &cfa) || !unwind_read(cursor, at->fp, &fp)))
         return false;
+    /* A compiler goes on naming a slot that it has popped, and a hook's call overwrites that. */
+    bool is_fp_saved = rule.fp_slot && slot_address(rule, cfa, rule.fp_slot) >= at->sp;
     if ((rule.return_slot &&
          !unwind_read(cursor, slot_address(rule, cfa, rule.return_slot), &pc)) ||
-        (rule.fp_slot && !unwind_read(cursor, slot_address(rule, cfa, rule.fp_slot), &fp)))
+        (is_fp_saved && !unwind_read(cursor, slot_address(rule, cfa, rule.fp_slot), &fp)))
         return false;
     if (cfa < at->sp || (cfa == at->sp && !cursor->interrupted))
         return false;

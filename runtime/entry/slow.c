@@ -179,8 +179,7 @@ static bool pop(struct lane *lane, uint64_t now)
 
     if (lane->is_light)
         light_review(lane, frame, now);
-    if (frame->target.style == KPRF_HOOKS_FENTRY && frame_has_left(lane->top) &&
-        lane->top->sp == frame->sp)
+    if (lane->top->sp == frame->sp && frame_has_left(frame_call(lane->top)))
         added |= pop(lane, now);
     return added;
 }

@@ -80,11 +80,11 @@ static void add_tail_callers(struct walk *walk, const struct cursor *cursor, uin
 
 /* An address in the cursor's function. Our frame for a tail call stands for the one that made it.
  */
-static uintptr_t code_at(struct cursor *cursor)
+static uintptr_t code_at(const struct cursor *cursor)
 {
-    uintptr_t slot = tails_site_slot(cursor), jump;
+    uintptr_t slot, jump = tails_jump_of(*cursor, &slot);
 
-    return slot && unwind_read(cursor, slot, &jump) ? jump : cursor->at.pc - !cursor->interrupted;
+    return jump ? jump : cursor->at.pc - !cursor->interrupted;
 }
 
 /* Returns the open call that the walk ends at, if it meets one. */

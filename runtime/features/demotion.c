@@ -15,18 +15,19 @@ struct demotion_hooks demotion_hooks;
 
 static bool stubs_are_idle, must_keep_counting;
 
-static void tell_of_refusal(void)
+/* The report always says it. A run that had little to gain is spared the line. */
+void demotion_tell_of_refusal(uint64_t calls)
 {
-    static bool has_told;
+    static uint64_t refused_calls;
 
-    if (!sites_refusal)
+    if (!sites_refusal || load_relaxed(&refused_calls) >= CALLS_WORTH_TELLING)
         return;
     atomic_or(&store_process->flags, KPRF_PROCESS_UNPATCHED);
-    if (!has_told)
+    uint64_t before = atomic_add(&refused_calls, calls);
+    if (before < CALLS_WORTH_TELLING && before + calls >= CALLS_WORTH_TELLING)
         message_say("this system does not let the program's code be changed (%s), so `light` "
                     "times every call; counts stay exact",
                     message_cause(sites_refusal));
-    has_told = true;
 }
 
 static bool counts_calls(const struct site *site)
@@ -124,7 +125,7 @@ void demotion_patch(struct site *site)
         patch_jumps_to_exit(site->routine);
     if (!patch(site) && slot >> (64 - KEPT_SLOT_SHIFT) == 0)
         *demotion_kept_site(site->hook_pc) = site->hook_pc | slot << KEPT_SLOT_SHIFT;
-    tell_of_refusal();
+    demotion_tell_of_refusal(0);
 }
 
 /* Only a function that can be unwound can be found in a gap or a sample. */
@@ -149,7 +150,7 @@ bool demotion_begin(struct routine *routine, kprf_ref function)
         if (site->kind == SITE_ENTRY)
             ++*(patch(site) ? &patched : &kept);
     }
-    tell_of_refusal();
+    demotion_tell_of_refusal(0);
     if (!patched)
         return false;
     routine->counted_tick = clock_now();

@@ -32,6 +32,11 @@ bool demotion_end(struct routine *routine);
  * they are met. */
 void demotion_patch(struct site *site);
 
+#define CALLS_WORTH_TELLING 4096
+
+/* If the system has refused, notes that so many more calls were timed for it. Needs no lock. */
+void demotion_tell_of_refusal(uint64_t calls);
+
 /* Makes all stubs be passed by, or used again. */
 void demotion_set_idle(bool is_idle);
 bool demotion_is_idle(void);

@@ -111,11 +111,14 @@ void light_review(struct lane *lane, const struct frame *frame, uint64_t now)
     if (!recent || !frame->target.context || recent->recent_calls < lane->review_after)
         return;
     struct routine *routine = routines_of_frame(lane, frame);
-    if (routine && !routine->stays_timed && !sites_refusal &&
+    if (routine && !routine->stays_timed &&
         (config.light_after || costs_too_much(lane, recent, frame->target.style, now))) {
-        lock_write();
-        demotion_begin(routine, context->function);
-        lock_release();
+        if (!sites_refusal) {
+            lock_write();
+            demotion_begin(routine, context->function);
+            lock_release();
+        }
+        demotion_tell_of_refusal(config.light_after ? CALLS_WORTH_TELLING : recent->recent_calls);
     }
     recent->recent_calls = 0;
     recent->recent_ticks = 0;

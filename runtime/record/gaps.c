@@ -101,12 +101,13 @@ static void walk_to_top(struct walk *walk, struct cursor cursor, uintptr_t calle
     struct lane *lane = walk->lane;
 
     for (bool is_first = true;; is_first = false) {
-        uintptr_t pc = cursor.at.pc - !cursor.interrupted, slot = tails_site_slot(&cursor);
+        uintptr_t pc = cursor.at.pc - !cursor.interrupted, slot,
+                  jump = tails_jump_of(cursor, &slot);
         if (!is_first)
             add_to_shape(walk, cursor.return_slot);
-        if (slot) {
+        if (jump) {
             add_to_shape(walk, slot);
-            pc = *(const uintptr_t *)slot;
+            pc = jump;
         }
         if (callee && !cursor.interrupted)
             add_tail_callers(walk, &cursor, callee);

@@ -211,11 +211,19 @@ INLINE bool frame_has_left(const struct frame *frame)
     return frame->target.style == KPRF_HOOKS_FENTRY && !frame->hook_pc;
 }
 
+/* The call that this frame is, or is a region of. */
+INLINE const struct frame *frame_call(const struct frame *frame)
+{
+    while (frame->function & TAG_REGION && frame->sp == frame[-1].sp)
+        frame--;
+    return frame;
+}
+
 /* Whether it is inlined in the frame below it. Not for the floor. */
 INLINE bool frame_is_inlined(const struct frame *frame)
 {
     return frame_cfa(frame) == frame_cfa(frame - 1) && frame->call_site == frame[-1].call_site &&
-           !frame_has_left(frame - 1);
+           (frame->function & TAG_REGION || !frame_has_left(frame_call(frame - 1)));
 }
 
 #endif

@@ -139,7 +139,7 @@ static struct frame *inline_parent(struct frame *innermost, const struct call *c
 {
     struct frame *frame = innermost;
 
-    if (frame_has_left(innermost))
+    if (frame_has_left(frame_call(innermost)))
         return innermost;
     if (call->style == KPRF_HOOKS_FENTRY)
         return NULL;

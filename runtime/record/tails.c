@@ -2,6 +2,7 @@
 
 #include "base/config.h"
 #include "base/lock.h"
+#include "code/image.h"
 #include "record/frames.h"
 #include "record/routines.h"
 
@@ -18,12 +19,21 @@ static uintptr_t jump_target(uintptr_t address)
     return machine_target(&jump);
 }
 
+uintptr_t tails_jump_of(struct cursor cursor, uintptr_t *slot)
+{
+    uintptr_t jump;
+
+    *slot = cursor.at.fp + 2 * sizeof jump;
+    bool is_ours = !cursor.interrupted && tails_return && cursor.at.pc == tails_return;
+    return is_ours && unwind_read(&cursor, *slot, &jump) && image_holds(jump, 1, PF_X) ? jump : 0;
+}
+
 static uintptr_t called_from(const struct cursor *cursor)
 {
-    uintptr_t slot = tails_site_slot(cursor);
+    uintptr_t slot, jump = tails_jump_of(*cursor, &slot);
 
-    if (slot)
-        return jump_target(*(const uintptr_t *)slot);
+    if (jump)
+        return jump_target(jump);
     struct branch call = machine_call_before(cursor->at.pc);
     return machine_target(&call);
 }

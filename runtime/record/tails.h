@@ -30,13 +30,9 @@ INLINE bool tails_go_through(const struct lane *lane, enum tail_kind kind)
 /* The return address in our frame, once the hooks have used it. */
 extern HIDDEN uintptr_t tails_return;
 
-/* If the cursor is in our frame, where that keeps the address of the jump. Otherwise 0. */
-INLINE uintptr_t tails_site_slot(const struct cursor *cursor)
-{
-    bool is_ours = !cursor->interrupted && tails_return && cursor->at.pc == tails_return;
-
-    return is_ours ? cursor->at.fp + 2 * sizeof(uintptr_t) : 0;
-}
+/* If the cursor is in our frame, returns the address of the jump that went through it, and sets
+ * where the frame keeps that. Otherwise returns 0. */
+uintptr_t tails_jump_of(struct cursor cursor, uintptr_t *slot);
 
 /* A count-only function that made a tail call has left no trace on the stack. But the call that
  * the cursor returns from still names it. This finds the functions between there and the machine
