@@ -56,9 +56,15 @@
     .globl \name, \name\()_1
     .protected \name
     .type \name, @function
+    .type \name\()_1, @function
 \name\()_1:
     endbr64
 \name:
+.endm
+
+.macro end_export name
+    .size \name, . - \name
+    .size \name\()_1, . - \name\()_1
 .endm
 
     .globl __fentry__, __return__, hooks_return, hooks_count
@@ -78,11 +84,9 @@
     return_to_program
 .endm
 
-/* fast_push(), up to the comparison that tells whether the call is timed. Leaves its context in
- * %rcx. */
+/* fast_push(), up to the comparison that tells whether the call is timed. Takes the call's stack
+ * pointer in %rdx, and leaves its context in %rcx. */
 .macro push_frame
-    lea 8(%rsp), %rdx
-    mov %rdx, LANE_TICKET(%r11)
     mov LANE_TOP(%r11), %rcx
     cmp LANE_DEEPEST(%r11), %rcx
     jae .Lenter_missed
@@ -148,6 +152,8 @@ function __fentry__
     if_fast_is_closed .Lenter_slowly
     mov %rcx, -24(%rsp)
     mov %rdx, -32(%rsp)
+    lea 8(%rsp), %rdx
+    mov %rdx, LANE_TICKET(%r11)
     cmpb $0, LANE_TIMES_ALL(%r11)
     jne .Lenter_timing_all
     push_frame
@@ -165,6 +171,7 @@ function __fentry__
 .Lenter_timing_all:
     read_clock
     mov %rax, -40(%rsp)
+    lea 8(%rsp), %rdx
     push_frame
     jb .Lenter_untimed
     mov -40(%rsp), %rax
@@ -179,6 +186,7 @@ function __fentry__
 .Lenter_slowly:
     mov $IS_FENTRY, %r11d
     jmp leave_fast_path
+    end_export __kprf_enter
 end_function __fentry__
 
 /* Leaves the top frame in %rax, or goes to the label if it is not the caller's or has tags. */
@@ -234,6 +242,7 @@ function hooks_return
 .Lreturn_slowly:
     mov $IS_RETURN, %r11d
     jmp leave_fast_path
+    end_export __kprf_exit
 end_function hooks_return
 
 /* A caller's frame is copied for a tail call with no second look, up to this size. */
@@ -286,6 +295,7 @@ function hooks_\name
 3:  mov -24(%rsp), %rcx
 4:  mov $\which, %r11d
     jmp leave_fast_path
+    end_export __kprf_\name
 end_function hooks_\name
 .endm
 
