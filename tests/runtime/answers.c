@@ -67,14 +67,7 @@ static bool ends_in_estimate(yajl_val report, const char *subject)
 
     while (name > subject && !strchr("; ", name[-1]))
         name--;
-    yajl_val function = find_function(report, name);
-    for (size_t i = 0; function && i < json_length(report, "contexts"); i++) {
-        yajl_val context = json_item(report, "contexts", i);
-        if (json_int(context, "function") == json_int(function, "id") &&
-            json_bool(context, "calls_estimated"))
-            return true;
-    }
-    return false;
+    return has_estimated_calls(report, name);
 }
 
 void check_answers(yajl_val report, const char *source, const char *label)
@@ -90,9 +83,8 @@ void check_answers(yajl_val report, const char *source, const char *label)
             char *number = strrchr(line, ' ');
             *number++ = '\0';
             int64_t found = kinds[i].count(report, line);
-            if (kinds[i].count != calls_of && ends_in_estimate(report, line))
-                continue;
-            if (found != strtoll(number, NULL, 10))
+            if (found != strtoll(number, NULL, 10) &&
+                (kinds[i].count == calls_of || !ends_in_estimate(report, line)))
                 cr_expect_fail("%s: %s %s is %ld, not %s", label, kinds[i].key, line, found,
                                number);
         }

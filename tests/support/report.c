@@ -22,7 +22,9 @@ yajl_val report_of(const char *format, ...)
     int length = vasprintf(&arguments, format, list);
     va_end(list);
     cr_assert(length >= 0);
-    yajl_val report = parse_json(must_run("kprf-report --format json %s", arguments));
+    const char *text = must_run("kprf-report --format json %s", arguments);
+    yajl_val report = parse_json(text);
+    free((void *)text);
     free(arguments);
     return report;
 }
@@ -81,20 +83,32 @@ bool json_is_null(yajl_val object, const char *key)
     return YAJL_IS_NULL(value);
 }
 
-size_t json_length(yajl_val object, const char *key)
+struct json_list {
+    const yajl_val *items;
+    size_t length;
+};
+
+static struct json_list list_at(yajl_val object, const char *key)
 {
     yajl_val value = json_at(object, key);
 
     if (!YAJL_IS_ARRAY(value))
         fail_at(key, "is no array");
-    return value->u.array.len;
+    return (struct json_list){value->u.array.values, value->u.array.len};
+}
+
+size_t json_length(yajl_val object, const char *key)
+{
+    return list_at(object, key).length;
 }
 
 yajl_val json_item(yajl_val object, const char *key, size_t index)
 {
-    if (index >= json_length(object, key))
+    struct json_list list = list_at(object, key);
+
+    if (index >= list.length)
         fail_at(key, "has too few items");
-    return json_at(object, key)->u.array.values[index];
+    return list.items[index];
 }
 
 static int64_t int_or_zero(yajl_val object, const char *key)
@@ -139,56 +153,64 @@ int64_t calls_of(yajl_val report, const char *name)
     return calls;
 }
 
-/* Ids usually follow the order of the array, so try that place first. */
-static yajl_val item_with_id(yajl_val report, const char *key, int64_t id)
-{
-    size_t length = json_length(report, key);
-    size_t guess = (size_t)(id - json_int(json_item(report, key, 0), "id")) % length;
+/* Found once, as some reports have 200,000 contexts to walk. */
+struct tree {
+    struct json_list functions, contexts;
+};
 
-    for (size_t i = 0; i < length; i++) {
-        yajl_val item = json_item(report, key, (guess + i) % length);
+static struct tree tree_of(yajl_val report)
+{
+    return (struct tree){list_at(report, "functions"), list_at(report, "contexts")};
+}
+
+/* Ids usually follow the order of the array, so try that place first. */
+static yajl_val item_with_id(struct json_list list, int64_t id)
+{
+    size_t guess = list.length ? (size_t)(id - json_int(list.items[0], "id")) % list.length : 0;
+
+    for (size_t i = 0; i < list.length; i++) {
+        yajl_val item = list.items[(guess + i) % list.length];
         if (json_int(item, "id") == id)
             return item;
     }
-    fail_at(key, "lacks an id that is in use");
+    fail_at("id", "has a value that no item has");
 }
 
-static const char *name_of(yajl_val report, yajl_val context)
+static const char *name_of(const struct tree *tree, yajl_val context)
 {
-    return json_text(item_with_id(report, "functions", json_int(context, "function")), "name");
+    return json_text(item_with_id(tree->functions, json_int(context, "function")), "name");
 }
 
-static yajl_val parent_of(yajl_val report, yajl_val context)
+static yajl_val parent_of(const struct tree *tree, yajl_val context)
 {
     if (json_is_null(context, "parent"))
         return NULL;
-    return item_with_id(report, "contexts", json_int(context, "parent"));
+    return item_with_id(tree->contexts, json_int(context, "parent"));
 }
 
-static bool has_path(yajl_val report, yajl_val context, const char *path, size_t length)
+static bool has_path(const struct tree *tree, yajl_val context, const char *path, size_t length)
 {
     const char *separator = memrchr(path, ';', length);
     const char *last = separator ? separator + 1 : path;
     size_t last_length = length - (size_t)(last - path);
-    const char *name = name_of(report, context);
+    const char *name = name_of(tree, context);
 
     if (strlen(name) != last_length || memcmp(name, last, last_length) != 0)
         return false;
-    yajl_val parent = parent_of(report, context);
+    yajl_val parent = parent_of(tree, context);
     if (!parent || !separator)
         return !parent && !separator;
-    return has_path(report, parent, path, (size_t)(separator - path));
+    return has_path(tree, parent, path, (size_t)(separator - path));
 }
 
 int64_t path_int(yajl_val report, const char *path, const char *field)
 {
+    const struct tree tree = tree_of(report);
     int64_t sum = 0;
 
-    for (size_t i = 0; i < json_length(report, "contexts"); i++) {
-        yajl_val context = json_item(report, "contexts", i);
-        if (has_path(report, context, path, strlen(path)))
-            sum += int_or_zero(context, field);
-    }
+    for (size_t i = 0; i < tree.contexts.length; i++)
+        if (has_path(&tree, tree.contexts.items[i], path, strlen(path)))
+            sum += int_or_zero(tree.contexts.items[i], field);
     return sum;
 }
 
@@ -199,14 +221,27 @@ int64_t path_calls(yajl_val report, const char *path)
 
 int64_t edge_calls(yajl_val report, const char *caller, const char *callee)
 {
+    const struct tree tree = tree_of(report);
     int64_t calls = 0;
 
-    for (size_t i = 0; i < json_length(report, "contexts"); i++) {
-        yajl_val context = json_item(report, "contexts", i);
-        yajl_val parent = parent_of(report, context);
-        if (parent && strcmp(name_of(report, context), callee) == 0 &&
-            strcmp(name_of(report, parent), caller) == 0)
+    for (size_t i = 0; i < tree.contexts.length; i++) {
+        yajl_val context = tree.contexts.items[i];
+        if (strcmp(name_of(&tree, context), callee) != 0)
+            continue;
+        yajl_val parent = parent_of(&tree, context);
+        if (parent && strcmp(name_of(&tree, parent), caller) == 0)
             calls += int_or_zero(context, "calls");
     }
     return calls;
+}
+
+bool has_estimated_calls(yajl_val report, const char *name)
+{
+    const struct tree tree = tree_of(report);
+
+    for (size_t i = 0; i < tree.contexts.length; i++)
+        if (strcmp(name_of(&tree, tree.contexts.items[i]), name) == 0 &&
+            json_bool(tree.contexts.items[i], "calls_estimated"))
+            return true;
+    return false;
 }

@@ -38,4 +38,7 @@ int64_t path_int(yajl_val report, const char *path, const char *field);
 int64_t path_calls(yajl_val report, const char *path);
 int64_t edge_calls(yajl_val report, const char *caller, const char *callee);
 
+/* Whether the split of this function's calls among its paths is an estimate. */
+bool has_estimated_calls(yajl_val report, const char *name);
+
 #endif
