@@ -199,7 +199,7 @@ enum kprf_function_flag {
     KPRF_FUNCTION_WAIT = 1 << 1,     /* a blocking call of libc's; it has a `name` */
     KPRF_FUNCTION_IMPORTED = 1 << 2, /* matches KPRF_CALLS; it has a `name` */
     KPRF_FUNCTION_UNHOOKED = 1 << 3, /* not instrumented: only seen on the stack above a wait */
-    KPRF_FUNCTION_INLINED = 1 << 4, /* count-only, and some of its calls have no machine frame */
+    KPRF_FUNCTION_INLINED = 1 << 4,  /* count-only, and some of its calls have no machine frame */
 };
 
 /* A named region has a `name` and no address. One function may have two records,

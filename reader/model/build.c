@@ -144,8 +144,8 @@ uint32_t profile_add_function(struct profile *profile, const struct function *fu
     }
     if (!(function->flags & FUNCTION_UNINSTRUMENTED))
         sum->flags &= ~(uint32_t)FUNCTION_UNINSTRUMENTED;
-    sum->flags |=
-        function->flags & (FUNCTION_COUNTED | FUNCTION_PINNED | FUNCTION_IMPORTED | FUNCTION_SPREAD_UNKNOWN);
+    sum->flags |= function->flags & (FUNCTION_COUNTED | FUNCTION_PINNED | FUNCTION_IMPORTED |
+                                     FUNCTION_SPREAD_UNKNOWN);
     sum->hook_ns = plus(sum->hook_ns, function->hook_ns);
     sum->saving_ns = plus(sum->saving_ns, function->saving_ns);
     add_ranges(sum, function);

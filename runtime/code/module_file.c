@@ -110,7 +110,8 @@ bool modules_open_file(const struct module *module, struct elf_file *file)
     if ((module->build_id_size || module_file_is_unchanged(module)) &&
         open_if_same(module, module->path, file))
         return true;
-    return modules_image(module, &image) && open_if_same(module, link_to_mapping(module, link), file);
+    return modules_image(module, &image) &&
+           open_if_same(module, link_to_mapping(module, link), file);
 }
 
 void module_file_hold(struct module *module)

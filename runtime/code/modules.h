@@ -7,8 +7,8 @@
 #include "code/elf_file.h"
 #include "code/image.h"
 
-/* Lives as long as the process. Only `is_loaded`, `image` and the holding of its file change once it is
- * listed. */
+/* Lives as long as the process. Only `is_loaded`, `image` and the holding of its file change once
+ * it is listed. */
 struct module {
     struct module *next;
     uintptr_t bias, start, end;

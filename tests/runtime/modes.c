@@ -82,7 +82,7 @@ Test(runtime_modes, auto_does_not_multiply_a_stall)
         yajl_val report = play("KPRF_MODE=auto ./prog stalls");
         double stalled_ns = strtod(read_file("printed"), NULL) * 1000;
 
-        cr_expect(function_int(report, "mostly_quick", "total_ns") < stalled_ns / 3);
+        cr_expect((double)function_int(report, "mostly_quick", "total_ns") < stalled_ns / 3);
     }
 }
 

@@ -13,8 +13,7 @@
 
 /* The sizes in the first release. These never change, though the structs may grow. */
 static const uint32_t least_record_size[RELEASED_KINDS] = {
-    [KPRF_SECTION_PROCESS] = 376,
-    [KPRF_SECTION_STRINGS] = KPRF_REF_UNIT,
+    [KPRF_SECTION_PROCESS] = 376,    [KPRF_SECTION_STRINGS] = KPRF_REF_UNIT,
     [KPRF_SECTION_MODULES] = 64,     [KPRF_SECTION_SEGMENTS] = 32,
     [KPRF_SECTION_FUNCTIONS] = 16,   [KPRF_SECTION_SYMBOLS] = 24,
     [KPRF_SECTION_THREADS] = 192,    [KPRF_SECTION_CONTEXTS] = 64,

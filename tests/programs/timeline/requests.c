@@ -107,10 +107,11 @@ int main(int count, char **arguments)
     words = arguments + 1;
     spins = has("spin");
     floods = has("flood");
-    for (int i = 0; has("idle") && i < 2; i++)
+    const int idlers = has("idle") ? 2 : 0;
+    for (int i = 0; i < idlers; i++)
         pthread_create(&threads[i], NULL, idle_loop, i ? threads : NULL);
     serve(count > 1 ? atol(arguments[1]) : 0);
-    for (int i = 0; has("idle") && i < 2; i++)
+    for (int i = 0; i < idlers; i++)
         pthread_join(threads[i], NULL);
     if (has("dump") && kprf_dump("dump.kPrf2") != 0)
         return 1;

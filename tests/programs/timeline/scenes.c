@@ -188,7 +188,7 @@ FRAME void crashing(void)
 {
     before();
     during();
-    *(volatile int *)NULL = 0;
+    *(volatile int *)NULL = 0; /* NOLINT(clang-analyzer-core.NullDereference) */
 }
 
 /* In `light`, tiny() turns count-only while this call is open. */
