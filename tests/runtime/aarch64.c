@@ -2,24 +2,28 @@
 #include <stdlib.h>
 
 #include "answers.h"
+#include "waits.h"
 
 #define KNOWN "$ROOT/tests/programs/known/"
-#define EMULATE "qemu-aarch64 -L /usr/aarch64-linux-gnu"
+/* The real cipher that signs return addresses takes the emulator 10 us a call. */
+#define EMULATE "qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu"
 #define CROSS_LIB "$KPRFTEST_AARCH64/lib"
+#define PRELOADED EMULATE " -E LD_PRELOAD=" CROSS_LIB "/libkprf.so"
 #define HOOKS " -g -finstrument-functions"
 
+/* Emulation is slow, so the two builds share out the modes. */
 static const struct recipe optimized = {"aarch64-linux-gnu-gcc -O2" HOOKS,
                                         "aarch64-linux-gnu-g++ -O2" HOOKS,
                                         "-Wl,-u,__cyg_profile_func_enter " CROSS_LIB
                                         "/libkprf.a -pthread",
                                         EMULATE,
-                                        {HOOKED_MODES, LIGHT_AFTER(1)}};
+                                        {"exact", LIGHT_AFTER(1)}};
 static const struct recipe plain = {"aarch64-linux-gnu-gcc -O0" HOOKS,
                                     "aarch64-linux-gnu-g++ -O0" HOOKS,
                                     "-L" CROSS_LIB " -Wl,-rpath," CROSS_LIB
                                     " -Wl,--no-as-needed -lkprf",
                                     EMULATE,
-                                    {HOOKED_MODES, LIGHT_AFTER(3)}};
+                                    {"auto", "count", LIGHT_AFTER(3)}};
 
 static void skip_unless_built(void)
 {
@@ -36,7 +40,8 @@ static void check_all(const char *names)
     for (char *rest, *path = strtok_r(paths, "\n", &rest); path;
          path = strtok_r(NULL, "\n", &rest)) {
         check_known(path, &optimized);
-        check_known(path, &plain);
+        if (!header_value(read_file(path), "large"))
+            check_known(path, &plain);
     }
 }
 
@@ -85,4 +90,18 @@ Test(runtime_aarch64, light_patches_while_threads_run)
         expect_number(calls_of(report, text_of("step%03d", i)), 8 * 3000);
         expect_between(function_int(report, text_of("step%03d", i), "timed_calls"), 100, 8 * 200);
     }
+}
+
+Test(runtime_aarch64, imported_calls_and_waits)
+{
+    must_run("aarch64-linux-gnu-gcc -O2 -fPIC -shared " WAITING "library.c -o library.so");
+    build_scenes("aarch64-linux-gnu-g++", "../waits/importing.cpp -L. -lrary -Wl,-rpath,\\$ORIGIN");
+    yajl_val report = play("KPRF_CALLS='lib_*,malloc,*jmp' " PRELOADED " ./prog signatures");
+
+    expect_number(calls_of(report, "lib_large"), 100);
+    expect_number(calls_of(report, "lib_call_back"), 5 + 3);
+    expect_number(calls_of(report, "malloc"), 8);
+    build_scenes("aarch64-linux-gnu-gcc", "../waits/waiting.c");
+    report = play("KPRF_WAITS=1 " PRELOADED " ./prog sockets");
+    expect_wait(report, "recv", text_of("socket on %s", read_file("printed")), "sockets", 3);
 }

@@ -53,7 +53,7 @@ UNSEEN void alarm_every(long microseconds)
 UNSEEN void ease_alarms(long count, long first_microseconds)
 {
     if (count % 1000 == 0)
-        alarm_every(first_microseconds + count / 20);
+        alarm_every(first_microseconds + count / 4);
 }
 
 UNSEEN void handle(int number, void (*handler)(int), int flags)
