@@ -10,6 +10,7 @@
 #include "command/flags.h"
 #include "command/output.h"
 #include "command/registry.h"
+#include "load/proc.h"
 
 /* getopt_long gives a flag's letter, or this plus its index. */
 #define FIRST_LONG_CODE 256
@@ -67,7 +68,7 @@ static const char *store(const struct flag *flag, const char *text, void *field)
     case FLAG_PID:
         if (!parse_count(text, &count) || !count || count > INT32_MAX)
             return "a process id";
-        *(int32_t *)field = (int32_t)count;
+        *(int32_t *)field = proc_program_of_run((int32_t)count);
         return NULL;
     case FLAG_HELP:
         print_help(stdout);

@@ -154,8 +154,6 @@ static bool check_process(int32_t pid, struct proc_status *process, struct probl
         return FAIL(problem, "the process has ended; name its profile instead");
     if (process->leader != pid)
         return FAIL(problem, "that is a thread; its process is %d", process->leader);
-    if (proc_program_of_run(pid) != pid)
-        return FAIL(problem, "that is `kprf run`; its program is pid %d", proc_program_of_run(pid));
     return true;
 }
 

@@ -40,7 +40,8 @@ bool profile_has_sampled_times(const struct profile *profile)
     for (uint32_t id = 0; id < profile->function_count; id++) {
         uint32_t flags = profile->functions[id].flags;
         if (flags & FUNCTION_COUNTED ||
-            (flags & FUNCTION_UNINSTRUMENTED && function_has(profile, METRIC_TIME, id)))
+            (flags & FUNCTION_UNINSTRUMENTED && !(flags & (FUNCTION_WAIT | FUNCTION_IMPORTED)) &&
+             function_has(profile, METRIC_TIME, id)))
             return true;
     }
     return profile->time_basis == TIME_CPU;

@@ -220,15 +220,20 @@ static char *footer_text(const struct profile *profile)
     if (!profile->alloc_kind_count)
         return copy_text("This profile has no allocations. Build with kprf-cc --alloc, or run with "
                          "LD_PRELOAD=libkprf-alloc.so.");
-    char *text = format_text("In all: %s in %s blocks",
-                             human(metrics[METRIC_ALLOC_BYTES].sum, UNIT_BYTES).text,
+    bool is_sampled = metric_is_estimated(profile, METRIC_ALLOC_BYTES);
+    const char *mark = is_sampled ? "~" : "";
+    char *text = format_text("In all: %s%s in %s%s blocks", mark,
+                             human(metrics[METRIC_ALLOC_BYTES].sum, UNIT_BYTES).text, mark,
                              human(metrics[METRIC_ALLOC_COUNT].sum, UNIT_COUNT).text);
-    char *live = format_text("%s live at the peak, %s not freed",
-                             human(metrics[METRIC_PEAK_BYTES].sum, UNIT_BYTES).text,
+    char *live = format_text("%s%s live at the peak, %s%s not freed", mark,
+                             human(metrics[METRIC_PEAK_BYTES].sum, UNIT_BYTES).text, mark,
                              human(metrics[METRIC_LEAKED_BYTES].sum, UNIT_BYTES).text);
     if (metrics[METRIC_PEAK_BYTES].recorded)
         list_append(&text, ", ", live);
     list_append(&text, "", ". Large blocks are those of 128 KiB and up.");
+    if (is_sampled)
+        list_append(&text, " ",
+                    "Sampling can miss a small leak; KPRF_ALLOC_INTERVAL=1 records every block.");
     free(live);
     return text;
 }

@@ -113,6 +113,7 @@ Test(runtime_allocations, are_sampled_without_bias_over_ten_gigabytes)
     expect_between(function_int(report, "small_blocks", "alloc_count"), 0.7e7, 1.3e7);
     expect_number(json_sum(report, "functions", "leaked_bytes"), 0);
     must_run("kprf-report alloc out | grep '~.*large_blocks'");
+    expect_contains(must_run("kprf-report alloc out"), "~0 B not freed");
 }
 
 /* heaptrack's histogram has a line of size and count for each size. Its own libstdc++ adds a
