@@ -99,7 +99,8 @@ static void advise_in_light(struct advice *advice, const char *verdict)
         give_command(advice, "KPRF_MODE=count");
     } else if (advice->process->traits & PROCESS_BY_KPRF_CC) {
         say(advice, verdict,
-            "Many short calls were timed. If KPRF_TIME or KPRF_CALLS names hot functions, leave "
+            "The run has very many short calls. If KPRF_TIME or KPRF_CALLS names hot functions, "
+            "leave "
             "those out; in a short run, `light` may not have settled yet.");
     } else {
         say(advice, verdict,

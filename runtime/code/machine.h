@@ -69,6 +69,11 @@ INLINE uintptr_t machine_pad_address(const struct branch *call)
 void machine_make_pad(const struct branch *call, const struct stub_plan *plan,
                       uint8_t code[static MACHINE_PAD_SIZE]);
 
+/* Whether a thread that was interrupted at `pc`, in the function at `start`, was held up by the
+ * counting in its pad. At the pad's first instructions it was still waiting for the call and for
+ * the function's code, as it would without a pad. */
+bool machine_pad_delays(uintptr_t start, uintptr_t pc);
+
 /* Forms of the call that lead into its pad, and over it. */
 struct branch machine_into_pad(const struct branch *call);
 struct branch machine_over_pad(const struct branch *call);

@@ -128,7 +128,7 @@ void machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE
     memcpy(code + offset_word, &tls_offset, sizeof tls_offset);
 }
 
-/* There are no pads here, so the rest are never asked for. */
+/* There are no pads here, so the rest have nothing to do. */
 enum pad machine_pad_after(const struct branch *call)
 {
     (void)call;
@@ -140,6 +140,12 @@ void machine_make_pad(const struct branch *call, const struct stub_plan *plan,
 {
     (void)call, (void)plan;
     memset(code, 0, MACHINE_PAD_SIZE);
+}
+
+bool machine_pad_delays(uintptr_t start, uintptr_t pc)
+{
+    (void)start, (void)pc;
+    return false;
 }
 
 struct branch machine_into_pad(const struct branch *call)

@@ -209,6 +209,13 @@ void machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE
 /* The start of a 7-byte one. Its other bytes may be anything, so it swallows the rest of the call
  * and the jump over the pad, which stays there for threads that return from the hook. */
 #define SWALLOWING_NOP "\x0f\x1f\x80"
+/* From a function's start, allowing for a landing pad or the like before the call. */
+#define LATEST_PAD_END 64
+
+static bool starts_counting(uintptr_t address)
+{
+    return memcmp((const void *)address, SAVE_SCRATCH "\x64\x4c", sizeof SAVE_SCRATCH + 1) == 0;
+}
 
 enum pad machine_pad_after(const struct branch *call)
 {
@@ -217,7 +224,7 @@ enum pad machine_pad_after(const struct branch *call)
     if (call->size != DIRECT_SIZE || call->is_jump || pad[-2] != SHORT_JUMP ||
         pad[-1] != MACHINE_PAD_SIZE)
         return PAD_NONE;
-    if (memcmp(pad, SAVE_SCRATCH "\x64\x4c", sizeof SAVE_SCRATCH + 1) == 0)
+    if (starts_counting((uintptr_t)pad))
         return PAD_COUNTS;
     if (memcmp(pad, LONGEST_NOP LONGEST_NOP, 2 * (sizeof LONGEST_NOP - 1)) == 0)
         return PAD_DOES_NOTHING;
@@ -236,6 +243,18 @@ void machine_make_pad(const struct branch *call, const struct stub_plan *plan,
         put_counting(writer, plan);
     else
         PUT(LONGEST_NOP LONGEST_NOP LONGEST_NOP "\x66\x0f\x1f\x44\0\0");
+}
+
+bool machine_pad_delays(uintptr_t start, uintptr_t pc)
+{
+    /* Where the instructions of put_counting() begin, from the third on. */
+    static const uint8_t offsets[] = {14, 21, 27, 34};
+
+    for (size_t i = 0; start && i < sizeof offsets; i++)
+        if (pc >= start + offsets[i] && pc - start < LATEST_PAD_END &&
+            starts_counting(pc - offsets[i]))
+            return true;
+    return false;
 }
 
 struct branch machine_into_pad(const struct branch *call)

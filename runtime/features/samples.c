@@ -135,10 +135,14 @@ static kprf_ref charge_context(const struct lane *lane, const struct frame *anch
     return store_ref(context);
 }
 
-/* The cost of hooks is calibrated. That of counting stubs is known only from their samples. Those
- * in a function's own counting pad stay its own: they are mostly the wait for its first
- * instructions. */
-static void charge_stub(const struct lane *lane, uint32_t weight)
+static bool is_counting_at(uintptr_t pc)
+{
+    return stubs_at(pc) ||
+           (load_relaxed(&changes.demotions) && machine_pad_delays(unwind_function_of(pc + 1), pc));
+}
+
+/* The cost of hooks is calibrated. That of counting is known only from its samples. */
+static void charge_counting(const struct lane *lane, uint32_t weight)
 {
     struct kprf_context *context = context_of(lane->top);
 
@@ -153,11 +157,11 @@ static void record_at(struct registers at, uint32_t weight)
     const struct module *module = backtraces_module_at(at.pc);
 
     if (lane->record) {
-        bool is_in_stub = !lane_is_busy(lane) && stubs_at(at.pc);
+        bool is_counting = !lane_is_busy(lane) && is_counting_at(at.pc);
         lane->record->last_tick = clock_now();
-        if (is_in_stub)
-            charge_stub(lane, weight);
-        if (is_in_stub || lane_is_busy(lane) || backtraces_is_ours(at.pc)) {
+        if (is_counting)
+            charge_counting(lane, weight);
+        if (is_counting || lane_is_busy(lane) || backtraces_is_ours(at.pc)) {
             lane->record->hook_samples += weight;
             return;
         }

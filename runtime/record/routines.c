@@ -10,7 +10,7 @@
 /* What a lane's tables hold for "there is none". */
 #define NONE 1
 
-static struct routine *newest;
+static struct routine *newest, *newest_module;
 static struct map by_start;
 
 bool routines_is_loaded(const struct routine *routine)
@@ -47,13 +47,22 @@ static struct routine *find_or_add(uintptr_t start)
     return routine;
 }
 
-static bool has_instrumented(const struct module *module)
+static bool has_instrumented(uint64_t module_signature)
 {
-    const struct routine *routine = newest;
+    const struct routine *routine = newest_module;
 
-    while (routine && !(routine->is_instrumented && routine->module_signature == module->signature))
-        routine = routine->next;
+    while (routine && routine->module_signature != module_signature)
+        routine = routine->next_module;
     return routine != NULL;
+}
+
+static void note_instrumented(struct routine *routine)
+{
+    if (!routine->is_instrumented && !has_instrumented(routine->module_signature)) {
+        routine->next_module = newest_module;
+        store_release(&newest_module, routine);
+    }
+    routine->is_instrumented = true;
 }
 
 struct routine *routines_starting_at(uintptr_t start)
@@ -63,7 +72,7 @@ struct routine *routines_starting_at(uintptr_t start)
     if (!routine || routine->is_instrumented)
         return routine;
     const struct module *module = modules_at(start);
-    if (!routine->has_sought_origin && module && has_instrumented(module)) {
+    if (!routine->has_sought_origin && module && has_instrumented(module->signature)) {
         routine->has_sought_origin = true;
         routine->origin = routines_starting_at(parts_origin(module, start));
     }
@@ -106,7 +115,7 @@ static struct routine *routine_of_call(const struct call *call, enum site_kind k
     struct routine *routine = find_or_add(
         call->style == KPRF_HOOKS_FENTRY ? sites_function_start(call->hook_pc) : call->function);
     if (routine)
-        routine->is_instrumented = true;
+        note_instrumented(routine);
     return routine;
 }
 

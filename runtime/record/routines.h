@@ -16,8 +16,9 @@ struct routine {
     struct routine *origin; /* if it is another's cold part or copy */
     bool has_sought_origin;
     bool is_instrumented;
-    bool is_inlined;    /* somewhere, while count-only */
-    bool hosts_counted; /* a count-only function is inlined in it */
+    struct routine *next_module; /* links the first instrumented routine of each module */
+    bool is_inlined;             /* somewhere, while count-only */
+    bool hosts_counted;          /* a count-only function is inlined in it */
 
     enum { ROUTINE_TIMED, ROUTINE_COUNTED, ROUTINE_EXCLUDED } state;
     bool stays_timed;

@@ -49,3 +49,12 @@ Test(runtime_light_times, reach_a_function_that_was_inlined)
         expect_between(ratio(report, "main;host;inlined", "main;host", "cpu_ns"), 1.5, 8);
     }
 }
+
+Test(runtime_light_times, give_the_cost_of_counting_to_overhead)
+{
+    build_scenes("kprf-cc gcc", "divided.c");
+    yajl_val report = play(LIGHT "./prog empty_calls");
+
+    expect_number(calls_of(report, "nothing"), 120000000);
+    cr_expect(json_int(report, "overhead_ns") > json_sum(report, "threads", "cpu_ns") / 50);
+}

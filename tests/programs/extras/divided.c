@@ -62,4 +62,15 @@ static KEPT void host(void)
     }
 }
 
-PLAY(SCENE(shares), SCENE(host))
+static KEPT void nothing(void)
+{
+    __asm__ volatile("");
+}
+
+static KEPT void empty_calls(void)
+{
+    for (int i = 0; i < 2000 * ROUNDS; i++)
+        nothing();
+}
+
+PLAY(SCENE(shares), SCENE(host), SCENE(empty_calls))
