@@ -176,7 +176,7 @@ static void put_counting(struct writer *writer, const struct stub_plan *plan)
         PUT(SAVE_SCRATCH);
     PUT("\x64\x4c\x8b\x1c\x25"); /* mov %fs:tls, %r11 */
     put_number(writer, (uintptr_t)plan->tls - thread_pointer);
-    PUT("\x4c\x23\x1d"); /* and mask(%rip), %r11 */
+    PUT("\x4c\x85\x1d"); /* test %r11, mask(%rip) */
     put_distance(writer, plan->mask);
     PUT("\x0f\x84"); /* jz slow_case */
     put_distance(writer, plan->address + SLOW_CASE_OFFSET);
