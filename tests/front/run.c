@@ -260,3 +260,12 @@ Test(front_run, bash_completes_commands_flags_and_values)
     cr_expect_str_eq(completions("run ls kprf.b"), "kprf.bash\n");
     cr_expect_str_eq(completions("report thr"), "threads\n");
 }
+
+Test(front_run, diff_says_when_its_whole_is_a_sum_over_threads)
+{
+    build_counter("");
+    must_run("kprf run -q ./count 1 && kprf run -q ./count 2");
+    expect_contains(must_run("kprf report diff"), "In all, time went");
+    must_run("kprf cc gcc -O2 -pthread $ROOT/samples/locks.c -o locks && kprf run -q ./locks");
+    expect_contains(must_run("kprf report diff"), "In all, time summed over threads went");
+}

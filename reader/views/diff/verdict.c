@@ -104,6 +104,13 @@ static const char *metric_title(const struct comparison *comparison)
     return unit_of(comparison) == UNIT_TICKS ? "ticks" : metric_name(side->sum, side->metric);
 }
 
+/* Wall time of several threads would pass for the time that the run took. */
+static bool sums_threads(const struct side *side)
+{
+    return side->metric == side->sum->time && side->sum->time_basis == TIME_WALL &&
+           profile_thread_count(side->sum) > side->run_count;
+}
+
 char *comparison_overview(const struct comparison *comparison)
 {
     const struct change *whole = &comparison->whole.self;
@@ -113,7 +120,9 @@ char *comparison_overview(const struct comparison *comparison)
             ? copy_text("")
             : format_text(", %s the noise of %s", change_is_noise(whole) ? "within" : "beyond",
                           human(whole->noise, unit_of(comparison)).text);
-    char *text = format_text("In all, %s went %s%s.", metric_title(comparison), range, noise);
+    bool is_summed = sums_threads(&comparison->sides[OLD]) || sums_threads(&comparison->sides[NEW]);
+    char *text = format_text("In all, %s%s went %s%s.", metric_title(comparison),
+                             is_summed ? " summed over threads" : "", range, noise);
 
     free(range);
     free(noise);
