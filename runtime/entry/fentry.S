@@ -266,10 +266,14 @@ function hooks_\name
     clc
     return_to_program
 
-    /* The distance between the two frames' ends. It is 0 if the one below made a tail call. */
-2:  mov FRAME_TARGET - FRAME_SIZE(%rax), %r11d
+    /* The caller is the first frame below that did not make a tail call. */
+2:  sub $FRAME_SIZE, %rax
+    cmp FRAME_SP(%rax), %rcx
+    je 2b
+    /* The distance between the two frames' ends. */
+    mov FRAME_TARGET(%rax), %r11d
     and $TARGET_SIZE_MASK, %r11d
-    add FRAME_SP - FRAME_SIZE(%rax), %r11
+    add FRAME_SP(%rax), %r11
     sub %rcx, %r11
     sub $16, %r11
     test $7, %r11b

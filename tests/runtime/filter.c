@@ -21,8 +21,8 @@ static void check_leaving(const char *how, const char *expected, long depth)
     cr_expect_str_eq(paths,
                      "main 1|main;crowded 1|main;crowded;mix 100|main;if_positive 2|"
                      "main;if_positive;dispatch 1|main;if_positive;dispatch;nap 1|"
-                     "main;look_up 1|main;on_stack 1|main;with_cold_part 1|"
-                     "main;with_cold_part;rare 1\n",
+                     "main;look_up 1|main;on_stack 1|main;relay 1|main;relay;on_stack 1|"
+                     "main;with_cold_part 1|main;with_cold_part;rare 1\n",
                      "%s: %s", how, paths);
     cr_expect(calls_of(report, "odd") == depth / 2, "%s", how);
     cr_expect(function_int(report, "nap", "total_ns") >= 19 * MS, "%s", how);

@@ -47,6 +47,11 @@ KEPT long on_stack(long a, long b, long c, long d, long e, long f, long g, long 
     return weigh(b, a, c, d, e, f, h, g);
 }
 
+KEPT long relay(long a, long b, long c, long d, long e, long f, long g, long h)
+{
+    return on_stack(a, b, d, c, e, f, g, h);
+}
+
 KEPT void *look_up(const char *name)
 {
     return dlsym(RTLD_NEXT, name);
@@ -104,6 +109,7 @@ int main(int argc, char **argv)
     if_positive(one);
     printf("%d ", even(strtol(argv[1], NULL, 10)));
     printf("%ld ", on_stack(one, 2, 3, 4, 5, 6, 7, 8 * one));
+    printf("%ld ", relay(one, 2, 3, 4, 5, 6, 7, 8 * one));
     printf("%d ", look_up(one ? "usleep" : "") != NULL);
     printf("%ld ", with_cold_part(one));
 #ifdef __x86_64__
