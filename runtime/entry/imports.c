@@ -79,6 +79,8 @@ static void probe_vectors(void)
     imports_vectors = enabled & YMM_STATE ? VECTORS_256 : VECTORS_128;
     if (enabled & ZMM_STATE && __get_cpuid_count(STATE_LEAF, 1, &a, &b, &c, &d) && a & TELLS_USE)
         imports_vectors = VECTORS_512;
+    if (enabled & ZMM_STATE && __get_cpuid(0, &a, &b, &c, &d) && b == signature_AMD_ebx)
+        imports_vectors = VECTORS_512_OF_AMD;
 #endif
 }
 

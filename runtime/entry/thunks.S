@@ -19,8 +19,10 @@
 #define VECTOR_USE -32
 #define INTEGERS -96
 #define VECTORS (INTEGERS - 8 * 64)
-#define YMM_IN_USE 0x04
-#define ZMM_IN_USE 0x40
+/* A bit for each eight bytes of a register. XGETBV happens to set one in each group. */
+#define YMM_IN_USE 0x0c
+#define ZMM_IN_USE 0xf0
+#define XGETBV_IN_USE 0x44
 
 .macro each_vector action, move, family, numbers:vararg
     .irp number, \numbers
@@ -52,8 +54,18 @@
     cmpb $VECTORS_256, imports_vectors(%rip)
     jb 2f
     je 1f
-    mov $1, %ecx
+    cmpb $VECTORS_512, imports_vectors(%rip)
+    je 4f
+    vpxord %zmm16, %zmm16, %zmm16
+    .irp number, \numbers
+    vporq %zmm\number, %zmm16, %zmm16
+    .endr
+    vptestmq %zmm16, %zmm16, %k1
+    kmovw %k1, %eax
+    jmp 2f
+4:  mov $1, %ecx
     xgetbv
+    and $XGETBV_IN_USE, %eax
     jmp 2f
 1:  mov $YMM_IN_USE, %eax
     .irp number, \numbers

@@ -13,6 +13,7 @@
 #define VECTORS_128 0
 #define VECTORS_256 1
 #define VECTORS_512 2
+#define VECTORS_512_OF_AMD 3
 
 #ifndef __ASSEMBLER__
 

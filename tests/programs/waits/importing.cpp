@@ -24,6 +24,13 @@ static KEPT __attribute__((target("avx"))) void pass_vectors(void)
 
     CHECK(sum[0] == 11 && sum[3] == 44);
 }
+
+static KEPT __attribute__((target("avx512f"))) void pass_widest(void)
+{
+    widest_vector sum = lib_widest(widest_vector{1, 2, 3}, widest_vector{0, 0, 0, 0, 0, 0, 0, 8});
+
+    CHECK(sum[2] == 3 && sum[7] == 8);
+}
 #endif
 
 static KEPT void pass_all(int round)
@@ -41,6 +48,8 @@ static KEPT void pass_all(int round)
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx"))
         pass_vectors();
+    if (__builtin_cpu_supports("avx512f"))
+        pass_widest();
 #endif
 }
 

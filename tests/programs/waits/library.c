@@ -43,6 +43,11 @@ __attribute__((target("avx"))) wide_vector lib_vector(wide_vector a, wide_vector
 {
     return a + b;
 }
+
+__attribute__((target("avx512f"))) widest_vector lib_widest(widest_vector a, widest_vector b)
+{
+    return a + b;
+}
 #endif
 
 int lib_call_back(int (*function)(int), int argument)

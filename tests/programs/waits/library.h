@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 typedef double wide_vector __attribute__((vector_size(32)));
+typedef double widest_vector __attribute__((vector_size(64)));
 typedef void release_function(void *);
 
 struct large {
@@ -26,6 +27,7 @@ struct large lib_large(struct large value);
 struct mixed lib_mixed(struct mixed value);
 #ifdef __x86_64__
 __attribute__((target("avx"))) wide_vector lib_vector(wide_vector a, wide_vector b);
+__attribute__((target("avx512f"))) widest_vector lib_widest(widest_vector a, widest_vector b);
 #endif
 int lib_call_back(int (*function)(int), int argument);
 int lib_is_own_release(release_function *function);
