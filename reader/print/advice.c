@@ -92,7 +92,11 @@ static void advise_on_nothing(struct advice *advice)
  * than its own prove nothing. */
 static void advise_in_light(struct advice *advice, const char *verdict)
 {
-    if (advice->process->flags & KPRF_PROCESS_UNPATCHED) {
+    if (advice->process->traits & PROCESS_ONLY_SAMPLED) {
+        say(advice, verdict,
+            "The run has very many short waits or library calls. To lower their cost, leave hot "
+            "functions out of KPRF_CALLS, or use `kprf run --no-waits`.");
+    } else if (advice->process->flags & KPRF_PROCESS_UNPATCHED) {
         say(advice, verdict,
             "`light` needs to write the program's code. Where it may not, take the times from "
             "samples:");
@@ -100,8 +104,7 @@ static void advise_in_light(struct advice *advice, const char *verdict)
     } else if (advice->process->traits & PROCESS_BY_KPRF_CC) {
         say(advice, verdict,
             "The run has very many short calls. If KPRF_TIME or KPRF_CALLS names hot functions, "
-            "leave "
-            "those out; in a short run, `light` may not have settled yet.");
+            "leave those out; in a short run, `light` may not have settled yet.");
     } else {
         say(advice, verdict,
             "If the program was built with -finstrument-functions, which also hooks inlined "

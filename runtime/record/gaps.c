@@ -112,7 +112,11 @@ static void walk_to_top(struct walk *walk, struct cursor cursor, uintptr_t calle
         if (callee && !cursor.interrupted)
             add_tail_callers(walk, &cursor, callee);
         const struct routine *routine = routines_at(lane, pc);
-        if (!unwind_step(&cursor) || is_past_top(lane, &cursor))
+        bool has_caller = unwind_step(&cursor);
+        /* Samples keep the thread's outermost function, and waits must share their tree. */
+        if (!has_caller && cursor.reached_end && routine && !routine->is_instrumented)
+            add_routine(walk, routine, &cursor);
+        if (!has_caller || is_past_top(lane, &cursor))
             return;
         walk->gap.is_unsure |= routine && routine->hosts_counted;
         bool has_arrived = is_top(lane, &cursor);

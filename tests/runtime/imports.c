@@ -92,3 +92,23 @@ Test(runtime_imports, report_a_glob_that_matches_nothing)
     expect_contains(run(PRELOAD "KPRF_CALLS=no_such ./prog spawning").err,
                     "\"no_such\" matches no");
 }
+
+Test(runtime_imports, share_one_tree_with_samples_and_own_up_to_their_cost)
+{
+    write_file("hot.c", "#include <string.h>\n"
+                        "const char *volatile text = \"\";\n"
+                        "int main(void) {\n"
+                        "    for (volatile int i = 0; i < 30000000; i++) {}\n"
+                        "    for (int i = 0; i < 5000000; i++) text += strlen(text);\n"
+                        "}\n");
+    must_run("gcc -O2 hot.c -o prog");
+    yajl_val report = play(PRELOAD "KPRF_MODE=light KPRF_CALLS=strlen ./prog");
+    const char *text = must_run("kprf-report out");
+
+    cr_expect_str_eq(must_run("kprf-report -f folded out | sed -n 's/;main[; ].*//p' | sort -u"),
+                     "_start;__libc_start_main;__libc_start_call_main\n");
+    /* Other work on the machine may lengthen the times, but cannot make them fall short. */
+    int64_t user_ns = json_int(json_at(json_item(report, "processes", 0), "usage"), "user_ns");
+    cr_expect(json_int(report, "total_ns") + json_int(report, "overhead_ns") > user_ns * 3 / 4);
+    cr_expect(!strstr(text, "-finstrument-functions"), "%s", text);
+}

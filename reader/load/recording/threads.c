@@ -165,7 +165,11 @@ void total_threads(struct recording *recording)
         if (value->metric == METRIC_CALLS)
             thread->calls = changed(thread->calls, value->self);
     }
-    for (uint32_t i = 0; profile->time_basis == TIME_WALL && i < profile->thread_count; i++)
-        profile->threads[i].overhead_ns =
-            minus(profile->threads[i].raw_total_ns, profile->threads[i].total_ns);
+    /* With no instrumented frame around them, only samples see the whole cost of wrappers. */
+    bool is_only_sampled = profile->processes[0].traits & PROCESS_ONLY_SAMPLED;
+    for (uint32_t i = 0; profile->time_basis == TIME_WALL && i < profile->thread_count; i++) {
+        struct thread *thread = &profile->threads[i];
+        thread->overhead_ns = greatest(minus(thread->raw_total_ns, thread->total_ns),
+                                       is_only_sampled ? thread->overhead_ns : 0);
+    }
 }
