@@ -73,6 +73,14 @@ Test(runtime_waits, are_seen_in_programs_that_were_not_rebuilt)
     check_all(PRELOAD);
 }
 
+Test(runtime_waits, give_the_last_flush_to_exit)
+{
+    write_file("a.c", "#include <stdio.h>\nint main(void) { puts(\"kept until exit\"); }\n");
+    must_run("gcc -O2 a.c -o prog");
+    expect_wait(play(WAITS PRELOAD "KPRF_MODE=light ./prog >/dev/null; true"), "_IO_file_write",
+                "/dev/null", "exit", 1);
+}
+
 Test(runtime_waits, survive_merging_and_choosing_threads)
 {
     build_waiting("kprf-cc clang");

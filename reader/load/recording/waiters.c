@@ -28,14 +28,21 @@ static bool is_plumbing(const struct profile *profile, uint32_t id)
     return is_found;
 }
 
+/* It flushes the streams, mostly after all of the program's own functions have returned. */
+static bool is_exit(const struct function *function)
+{
+    return function->symbol && strcmp(function->symbol, "exit") == 0;
+}
+
 /* The innermost of the program's own functions from a context up, or NO_ID. */
 static uint32_t own_function_at(const struct profile *profile, uint32_t context)
 {
     enum { DEEPEST_PLUMBING = 32 };
 
     for (unsigned depth = 0; context != NO_ID && depth < DEEPEST_PLUMBING; depth++) {
-        if (!is_plumbing(profile, profile->contexts[context].function))
-            return profile->contexts[context].function;
+        uint32_t id = profile->contexts[context].function;
+        if (!is_plumbing(profile, id) || is_exit(&profile->functions[id]))
+            return id;
         context = profile->contexts[context].parent;
     }
     return NO_ID;
