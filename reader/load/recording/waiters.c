@@ -11,7 +11,8 @@ static bool starts_with(const char *text, const char *start)
     return text && strncmp(text, start, strlen(start)) == 0;
 }
 
-/* The code of libc and of C++'s library says how a thread waited, and not who did. */
+/* The code of libc and of C++'s library says how a thread waited, and not who did. `exit` is the
+ * exception, as it flushes the streams when the program's own functions may all have returned. */
 static bool is_plumbing(const struct profile *profile, uint32_t id)
 {
     static const char *const modules[] = {"libc.so", "libpthread.so", "libstdc++.so", "libc++.so"};
@@ -25,13 +26,7 @@ static bool is_plumbing(const struct profile *profile, uint32_t id)
         is_found |= starts_with(module_name(profile, function->module), modules[i]);
     for (size_t i = 0; i < LENGTH(symbols); i++)
         is_found |= starts_with(function->symbol, symbols[i]);
-    return is_found;
-}
-
-/* It flushes the streams, mostly after all of the program's own functions have returned. */
-static bool is_exit(const struct function *function)
-{
-    return function->symbol && strcmp(function->symbol, "exit") == 0;
+    return is_found && !(function->symbol && strcmp(function->symbol, "exit") == 0);
 }
 
 /* The innermost of the program's own functions from a context up, or NO_ID. */
@@ -40,9 +35,8 @@ static uint32_t own_function_at(const struct profile *profile, uint32_t context)
     enum { DEEPEST_PLUMBING = 32 };
 
     for (unsigned depth = 0; context != NO_ID && depth < DEEPEST_PLUMBING; depth++) {
-        uint32_t id = profile->contexts[context].function;
-        if (!is_plumbing(profile, id) || is_exit(&profile->functions[id]))
-            return id;
+        if (!is_plumbing(profile, profile->contexts[context].function))
+            return profile->contexts[context].function;
         context = profile->contexts[context].parent;
     }
     return NO_ID;
