@@ -29,10 +29,27 @@ static void expect_within(yajl_val old, yajl_val new, const char *path)
     }
 }
 
+/* The first release kept only the addresses of samples in libc. This debug file names those of
+ * auto.kPrf2 on a machine with another libc than the one that was recorded. */
+static void build_symbols_of_recorded_libc(void)
+{
+    write_file("libc.s", ".macro function name, address, size\n"
+                         ".org \\address - 0x26000\n"
+                         ".type \\name, %function\n"
+                         ".size \\name, \\size\n"
+                         "\\name: .skip \\size\n"
+                         ".endm\n"
+                         "function _IO_old_init, 0x835c0, 0x64\n"
+                         "function __strcmp_avx2, 0x155910, 0x555\n");
+    must_run("gcc -shared -nostdlib libc.s -o libc.so.6.debug -Wl,-Ttext=0x26000 "
+             "-Wl,--build-id=0x93ac61ec5a8eb1396f9fbd350e3169a558528a40");
+}
+
 Test(reader_released, frozen_profiles_give_the_same_report)
 {
     glob_t found;
 
+    build_symbols_of_recorded_libc();
     cr_assert(glob(text_of("%s/tests/data/format-*/*.kPrf2", getenv("KPRFTEST_ROOT")), 0, NULL,
                    &found) == 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -41,7 +58,7 @@ Test(reader_released, frozen_profiles_give_the_same_report)
 
         cr_assert(old != NULL);
         must_run("cp '%s' frozen", path);
-        expect_within(old, report_of("frozen"), basename(path));
+        expect_within(old, report_of("--debug-dir . frozen"), basename(path));
     }
     globfree(&found);
 }

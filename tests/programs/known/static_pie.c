@@ -21,6 +21,8 @@ static NOINLINE void chosen_one(void)
 }
 __attribute__((used)) static void (*resolve(void))(void)
 {
+    /* Newer compilers never call a resolver that only returns a constant. */
+    USE(0);
     return chosen_one;
 }
 void chosen(void) __attribute__((ifunc("resolve")));
