@@ -185,8 +185,9 @@ Test(reader_live, top_sorts_pauses_resizes_and_outlives_the_process)
     start_top(text_of("--pid %d", pid));
     expect_lacks(await_screen("(?s)1 idle thread hidden.* parse\\n.*q quit"), "wait_for_work");
     must_run(TMUX "send-keys i");
+    /* A capture may fall within a redraw, so this waits for both panes that change. */
     const char *screen =
-        await_screen("(?s)Last \\d.*function[^\\n]*\\n[^\\n]* wait_for_work\\n.*q quit");
+        await_screen("(?s)Last \\d.*function[^\\n]*\\n[^\\n]* wait_for_work\\n.*< waiter.*q quit");
     expect_contains(screen, "wait_for_work x3 < waiter");
     expect_contains(screen, "3.00 MiB cache");
     expect_contains(screen, "odd\\x0a");
