@@ -7,7 +7,7 @@ NM ?= nm
 RUNTIME_OBJ := $(BUILD)/obj/runtime
 HOOK_SOURCES := runtime/entry/hooks.c runtime/entry/fentry.S
 CORE_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(filter-out \
-	$(HOOK_SOURCES) runtime/entry/malloc%,$(sort $(wildcard runtime/*/*.[cS])))))
+	$(HOOK_SOURCES) runtime/entry/malloc%,$(sort $(wildcard runtime/*/*.[cS] runtime/features/*/*.[cS])))))
 MALLOC_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard runtime/entry/malloc*.c))
 ARCHIVE_HOOKS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(HOOK_SOURCES)))
 SHARED_HOOKS := $(ARCHIVE_HOOKS:%.o=%-shared.o)

@@ -7,7 +7,7 @@
 
 /* Until the matching shield_lower(), this thread takes no signal and cannot be cancelled,
  * and hooks that fire (the program may have replaced a libc function) are ignored.
- * errno comes back as it was. SIGBUS stays open: see features/faults.h. */
+ * errno comes back as it was. SIGBUS stays open: see features/faults/faults.h. */
 void shield_raise(void);
 void shield_lower(void);
 bool shield_is_up(void);

@@ -10,8 +10,8 @@
 #include "base/message.h"
 #include "base/probe.h"
 #include "code/module_file.h"
-#include "features/demotion.h"
-#include "features/sampler.h"
+#include "features/light/demotion.h"
+#include "features/sampler/sampler.h"
 #include "process/process.h"
 
 #define ALLOWS(name, ...) \

@@ -8,7 +8,7 @@
 #include "base/guests.h"
 #include "base/system.h"
 #include "entry/next.h"
-#include "features/masks.h"
+#include "features/signals/masks.h"
 #include "process/finish.h"
 #include "record/gate.h"
 

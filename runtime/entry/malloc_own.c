@@ -1,10 +1,10 @@
 /* Wrappers for the functions that an allocator such as jemalloc, tcmalloc or mimalloc has beside
- * the malloc family, and that do not call it. features/heap_slots.c points callers at them.
- * Each passes on three words, which covers every form of these functions. */
+ * the malloc family, and that do not call it. features/allocations/heap_slots.c points callers at
+ * them. Each passes on three words, which covers every form of these functions. */
 #include <string.h>
 
 #include "entry/malloc_picker.h"
-#include "features/heap_slots.h"
+#include "features/allocations/heap_slots.h"
 
 #define NOTHROW "RKSt9nothrow_t"
 #define ALIGNED "St11align_val_t"

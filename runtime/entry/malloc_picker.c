@@ -1,7 +1,7 @@
 #include "entry/malloc_picker.h"
 
 #include "entry/primary.h"
-#include "features/allocs.h"
+#include "features/allocations/allocs.h"
 
 THREAD_LOCAL struct picker_stream picker_stream;
 uint8_t picker_filter[FILTER_SIZE];

@@ -4,7 +4,7 @@
 #ifndef KPRF_QUICK_H
 #define KPRF_QUICK_H
 
-#include "features/demotion.h"
+#include "features/light/demotion.h"
 #include "record/gaps.h"
 #include "threads/counts.h"
 

@@ -4,7 +4,7 @@
 #include "entry/calibrate.h"
 #include "entry/early.h"
 #include "entry/primary.h"
-#include "features/light.h"
+#include "features/light/light.h"
 #include "process/process.h"
 #include "process/unload.h"
 #include "record/edges.h"

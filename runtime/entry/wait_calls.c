@@ -8,11 +8,11 @@
 
 #include "code/functions.h"
 #include "entry/hooks.h"
-#include "entry/imports.h"
-#include "entry/wait_list.h"
-#include "features/blocking.h"
-#include "features/descriptors.h"
-#include "features/remote.h"
+#include "features/imports/imports.h"
+#include "features/remote/remote.h"
+#include "features/waits/blocking.h"
+#include "features/waits/descriptors.h"
+#include "features/waits/wait_list.h"
 
 #define PARAMETERS long a, long b, long c, long d, long e, long f
 #define ARGUMENTS a, b, c, d, e, f

@@ -10,7 +10,7 @@
 #include "entry/confine.h"
 #include "entry/ending.h"
 #include "entry/next.h"
-#include "features/descriptors.h"
+#include "features/waits/descriptors.h"
 #include "threads/names.h"
 
 #define LONGEST_NAME 15

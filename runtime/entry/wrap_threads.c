@@ -3,8 +3,8 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "code/real.h"
-#include "features/masks.h"
-#include "features/sampler.h"
+#include "features/sampler/sampler.h"
+#include "features/signals/masks.h"
 #include "threads/threads.h"
 
 struct thread_start {
