@@ -132,9 +132,6 @@ static void advise_on_overhead(struct advice *advice, enum overhead_weight weigh
         give_command(advice, "KPRF_COUNTERS=");
     } else if (mode == KPRF_MODE_LIGHT) {
         advise_in_light(advice, verdict);
-    } else if (mode == KPRF_MODE_EXACT && weight == OVERHEAD_HEAVY) {
-        say(advice, "Or, to keep the counts of paths exact too, time only some calls:", "");
-        give_command(advice, "KPRF_MODE=auto");
     }
 }
 

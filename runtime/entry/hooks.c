@@ -156,11 +156,8 @@ uint64_t hooks_return_timed(struct lane *lane, uint64_t now)
 /* Just below `sp` is the hook's return address, and at it the function's. */
 INLINE struct call fentry_call(const uintptr_t *sp, enum hook hook)
 {
-    enum { POP_R10 = 0x5a41 };
     uintptr_t hook_pc = sp[-1];
 
-    /* In objects of the first release, a nested function has pushed its static chain between. */
-    sp += hook == HOOK_FENTRY && *(const uint16_t *)hook_pc == POP_R10;
     return (struct call){hook == HOOK_FENTRY ? hook_pc : 0, *sp, hook_pc, (uintptr_t)sp,
                          .style = KPRF_HOOKS_FENTRY};
 }

@@ -7,10 +7,6 @@
 static void clear_context(struct kprf_context *context)
 {
     context->calls = context->ticks = context->overhead_ticks = 0;
-    if (context->estimate) {
-        context->next_timed = 0;
-        *(struct kprf_estimate *)store_at(context->estimate) = (struct kprf_estimate){0};
-    }
 }
 
 static void clear_cut(struct kprf_cut *cut)

@@ -4,7 +4,6 @@
 #ifndef KPRF_FAST_H
 #define KPRF_FAST_H
 
-#include "record/estimate.h"
 #include "record/lane.h"
 #include "record/ring.h"
 #include "record/spread.h"
@@ -142,9 +141,7 @@ INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now,
 
     if (unlikely(!page))
         return false;
-    if (is_watched &&
-        unlikely(estimate_is_due(context, lane->tiny_ticks) ||
-                 (lane->review_after && spread->recent_calls + 1 >= lane->review_after)))
+    if (is_watched && unlikely(spread->recent_calls + 1 >= lane->review_after))
         return false;
     if ((watch == WATCH_RING || (is_watched && lane->ring.is_on)) && !ring_is_ready(lane, total))
         return false;
@@ -163,8 +160,6 @@ INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now,
     spread_widen(spread, total, self);
     if (is_watched)
         spread_add_recent(spread, total);
-    if (is_watched && context->estimate)
-        estimate_review(lane, context, total);
     if (watch == WATCH_RING || (is_watched && lane->ring.is_on))
         ring_note(lane, frame, start, total);
     return true;

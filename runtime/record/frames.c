@@ -100,24 +100,11 @@ static void book(struct lane *lane, struct frame *frame, uint64_t now, bool has_
         cut_leave(lane, frame, total, self);
 }
 
-static bool start_estimating(struct kprf_context *context)
-{
-    const struct kprf_estimate blank = {0};
-
-    if (store_is_full(STORE_FIGURES))
-        return false;
-    lock_write();
-    void *record = store_add(KPRF_SECTION_ESTIMATES, &blank, sizeof blank);
-    context->estimate = record ? store_ref(record) : 0;
-    lock_release();
-    return true;
-}
-
 bool frames_pop(struct lane *lane, uint64_t now)
 {
     struct frame *frame = lane->top;
     struct kprf_context *context = lane_at(lane, frame->target.context);
-    bool was_timed = frame->start != 0, added = false;
+    bool was_timed = frame->start != 0;
 
     book(lane, frame, now, true);
     if (lane_depth(lane) == lane->stack->signal_depth) {
@@ -128,13 +115,9 @@ bool frames_pop(struct lane *lane, uint64_t now)
     frame_publish(lane, frame - 1, frame[-1].target.context);
     if (!was_timed || (frame->function & TAG_PARTIAL))
         return false;
-    if (!(frame->function & TAG_CUT) && estimate_is_due(context, lane->tiny_ticks))
-        added = start_estimating(context);
-    if (context->estimate)
-        estimate_review(lane, context, frame->banked);
     if (lane->review_after)
         spread_add_recent(lane_at(lane, context->tally), frame->banked);
-    return spread_record(lane, context->tally, frame->banked, frame->banked_self) || added;
+    return spread_record(lane, context->tally, frame->banked, frame->banked_self);
 }
 
 void frames_unwind_to(struct lane *lane, const struct frame *keep, uint64_t now)

@@ -140,9 +140,7 @@ struct lane {
     char *base;
     struct kprf_thread *record;
     uint64_t closed_ticks; /* rises by the time of each call that ends, less its callees' */
-    uint64_t tiny_ticks;   /* 0 unless in `auto` mode */
-    uint64_t random;
-    uintptr_t gate;                        /* the latest that it has caught up with */
+    uintptr_t gate;        /* the latest that it has caught up with */
     bool goes_through, local_goes_through; /* a tail call does; see tails.h */
     bool times_all; /* an entry may read the clock before it knows that it has to */
     uint8_t watch;  /* enum watch */

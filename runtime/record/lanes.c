@@ -5,7 +5,6 @@
 #include "base/heap.h"
 #include "base/probe.h"
 #include "record/edges.h"
-#include "record/estimate.h"
 #include "record/frames.h"
 #include "record/gaps.h"
 #include "record/ring.h"
@@ -41,7 +40,6 @@ struct lane *lanes_create(struct thread *thread, struct kprf_thread *record)
     lane->thread = thread;
     lane->record = record;
     spread_flush(record, true);
-    lane->random = scatter((uintptr_t)lane + clock_now()) | 1;
     lane->reads_clock = config.mode != KPRF_MODE_COUNT;
     lane->is_fast = clock_in_use == ARCH_CLOCK || !lane->reads_clock;
     lane->is_light = config.mode == KPRF_MODE_LIGHT && config.may_patch;
@@ -51,9 +49,6 @@ struct lane *lanes_create(struct thread *thread, struct kprf_thread *record)
     lane->local_goes_through = lane->goes_through && lane->is_light;
     if (lane->is_light)
         lane->review_after = config.light_after ? (uint32_t)config.light_after : REVIEW_AFTER;
-    if (config.mode == KPRF_MODE_AUTO)
-        lane->tiny_ticks =
-            MAX(scale(store_process->ticks_per_second, ESTIMATE_TINY_NS, NS_PER_SECOND), 1);
     if (!edges_create(lane) || !tree_create(lane)) {
         edges_free(lane);
         heap_free(lane, sizeof *lane);

@@ -1,6 +1,5 @@
 #include "threads/catch_up.h"
 
-#include "base/config.h"
 #include "base/lock.h"
 #include "code/exclude.h"
 #include "record/clear.h"
@@ -35,13 +34,11 @@ void catch_up_recording(struct lane *lane)
         frames_settle(lane, now);
         lane->is_recording = false;
     }
-    lane->times_all = lane->is_recording &&
-                      (config.mode == KPRF_MODE_EXACT || config.mode == KPRF_MODE_LIGHT) &&
-                      !exclude_is_used();
+    lane->times_all = lane->is_recording && lane->reads_clock && !exclude_is_used();
     counts_close();
     ring_attach(lane);
     lane->watch = lane->ring.is_on ? WATCH_RING : WATCH_NOTHING;
-    if (lane->tiny_ticks || lane->review_after)
+    if (lane->review_after)
         lane->watch = WATCH_ANYTHING;
     lane->paused_seen = paused;
     lane->active_seen = active;

@@ -1,11 +1,11 @@
-"""The cost and the error of `exact`, `auto` and `count`, and how truly modes show shares of totals."""
+"""The cost and the error of `exact` and `count`, and how truly modes show shares of totals."""
 from statistics import median
 
 from harness import (KPRF_CC, PREFIX, PROFILE, WORKLOADS, build, compare, heading, report, rounds,
                      run, seconds, show)
 from truth import DOCUMENTS, DUKTAPE_CLANG, DUKTAPE_GCC, Setting, cost_and_error
 
-SETTINGS = [Setting(mode, {"KPRF_MODE": mode}) for mode in ("exact", "auto", "count")]
+SETTINGS = [Setting(mode, {"KPRF_MODE": mode}) for mode in ("exact", "count")]
 SHARE_RUNS = 11
 
 
@@ -43,7 +43,7 @@ def phases_with(compiler: str) -> None:
     heading(f"phases.cpp, kprf-cc {compiler} -O2")
     source = f"{compiler} -O2 {WORKLOADS}/phases.cpp"
     plain, profiled = build("phases", source), build("phases-kprf", f"{KPRF_CC} {source}")
-    targets = {"light": 6, "count": 6, "auto": 8, "exact": 15}
+    targets = {"light": 6, "count": 6, "exact": 15}
     runs = [{"plain": plain_times(plain)} | {mode: profiled_times(profiled, mode) for mode in targets}
             for _ in rounds(SHARE_RUNS)]
     truth = shares({phase: median(times["plain"][phase] for times in runs) for phase in runs[0]["plain"]})

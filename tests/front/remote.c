@@ -95,8 +95,8 @@ Test(front_remote, a_window_has_only_its_own_calls_times_and_percentiles)
 
 Test(front_remote, random_windows_add_up_in_every_mode)
 {
-    static const char *const launches[] = {"KPRF_MODE=exact", "KPRF_MODE=auto",
-                                           "KPRF_MODE=count KPRF_START=paused", "KPRF_MODE=light",
+    static const char *const launches[] = {"KPRF_MODE=exact", "KPRF_MODE=count KPRF_START=paused",
+                                           "KPRF_MODE=light",
                                            "KPRF_MODE=light KPRF_START=paused KPRF_WAITS=1"};
 
     for (size_t i = 0; i < sizeof launches / sizeof *launches; i++)

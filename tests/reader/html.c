@@ -28,7 +28,7 @@ Test(reader_html, keeps_names_as_text_and_marks_what_is_uncertain)
     write_file("tiny.c", "volatile int sum; __attribute__((noinline)) void tiny(void) { sum++; }\n"
                          "int main(void) { for (int i = 0; i < 3000000; i++) tiny(); }\n");
     must_run("gcc -O2 -finstrument-functions tiny.c $ARCHIVE -o prog");
-    must_run("KPRF_FILE=p.kPrf2 KPRF_MODE=auto ./prog && kprf-report --raw -o auto.html p.kPrf2");
+    must_run("KPRF_FILE=p.kPrf2 KPRF_MODE=light ./prog && kprf-report --raw -o auto.html p.kPrf2");
     build_program("known/end_sigkill.c", "");
     must_run("KPRF_FILE=p.kPrf2 ./prog; kprf-report -o killed.html p.kPrf2");
     build_program("varied.c", "");

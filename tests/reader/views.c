@@ -136,7 +136,7 @@ Test(reader_views, a_heavy_run_ends_with_a_remedy_and_suggest_writes_symbols)
     handmade_call(file, top, "slow", 1000, 100000000);
     handmade_hook_cost(file, 10, 30, 5);
     handmade_write(file, "p.kPrf2");
-    cr_expect_str_eq(must_run("kprf-report | tail -1"), "  KPRF_MODE=auto ./prog\n");
+    cr_expect_str_eq(must_run("kprf-report | tail -1"), "  KPRF_MODE=light ./prog\n");
     cr_expect_str_eq(must_run("kprf-report suggest | grep -v -e '^#' -e '^$'"),
                      "_Z4tinyi\nodd\\*\\#name\n");
     expect_contains(must_run("kprf-report suggest"), "# tiny: saves 35.0 ms");

@@ -23,7 +23,7 @@ static const struct recipe plain = {"aarch64-linux-gnu-gcc -O0" HOOKS,
                                     "-L" CROSS_LIB " -Wl,-rpath," CROSS_LIB
                                     " -Wl,--no-as-needed -lkprf",
                                     EMULATE,
-                                    {"auto", "count", LIGHT_AFTER(3)}};
+                                    {"light", "count", LIGHT_AFTER(3)}};
 
 static void skip_unless_built(void)
 {

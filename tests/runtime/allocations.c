@@ -61,7 +61,7 @@ Test(runtime_allocations, are_exact_when_linked)
     check_known("gcc -finstrument-functions -L$PREFIX/lib -Wl,-rpath,$PREFIX/lib "
                 "-Wl,--no-as-needed -lkprf-alloc",
                 "KPRF_COUNTERS=page-faults");
-    check_known("clang -finstrument-functions $SHARED -lkprf-alloc", "KPRF_MODE=auto");
+    check_known("clang -finstrument-functions $SHARED -lkprf-alloc", "KPRF_MODE=count");
 }
 
 Test(runtime_allocations, are_exact_when_preloaded)

@@ -12,7 +12,7 @@ struct recipe {
 };
 
 /* The modes in which every call goes through the hooks. */
-#define HOOKED_MODES "exact", "auto", "count"
+#define HOOKED_MODES "exact", "count"
 #define LIGHT_AFTER(calls) "light KPRF_LIGHT_AFTER=" #calls
 
 enum { GCC_O2, CLANG_O2, GCC_O0, CLANG_O0, KPRF_CC_GCC, KPRF_CC_CLANG, RECIPES };

@@ -164,7 +164,7 @@ Test(runtime_launcher, gccs_hooks_keep_every_register)
     write_file("main.c", "void check_registers(void); int main(void) { check_registers(); }\n");
     build_scenes("kprf-cc gcc main.c", "registers.c");
     check_registers("");
-    check_registers("KPRF_MODE=auto");
+    check_registers("KPRF_MODE=light");
     check_registers("KPRF_MODE=count KPRF_COUNTERS=page-faults");
     must_run("KPRF_MODE=off ./prog");
     build_scenes("kprf-cc gcc -fPIC -shared", "registers.c");

@@ -129,8 +129,8 @@ Test(runtime_light, with_the_plain_flag)
     check_build(FLAG_BUILD("clang -fno-plt"));
 }
 
-/* These are the flags that the first release's kprf-cc added. */
-Test(runtime_light, with_objects_of_the_first_release)
+/* kprf-cc adds these flags where it cannot stand in as the assembler. */
+Test(runtime_light, with_the_compilers_own_hooks)
 {
     check_build(
         "gcc -fprofile -mfentry -minstrument-return=call -fno-optimize-sibling-calls $SHARED");

@@ -269,7 +269,7 @@ static void check_light(unsigned seed, int recipe, bool has_all_frames)
 
 static void check_seed(unsigned seed, int recipe)
 {
-    static const char *const modes[] = {"exact", "auto", "count"};
+    static const char *const modes[] = {"exact", "count"};
     bool throws = seed % 2;
     bool keeps_frames = recipe >= KPRF_CC_GCC && seed % 4 < 2;
     const char *source = throws ? "random.cpp" : "random.c";
@@ -281,7 +281,7 @@ static void check_seed(unsigned seed, int recipe)
     must_run("%s %s -g0 -w -I$ROOT/tests/programs %s %s -o prog && KPRF_MODE=%s ./prog",
              throws ? recipes[recipe].cpp : recipes[recipe].c,
              keeps_frames ? "-fno-optimize-sibling-calls" : "", source, recipes[recipe].runtime,
-             modes[seed % 3]);
+             modes[seed % 3 == 2]);
     write_profiled_tree(report_of("."));
     struct outcome difference = run("diff truth profiled");
     cr_assert(difference.status == 0, "seed %u, %s:\n%.600s", seed, recipes[recipe].c,

@@ -54,8 +54,7 @@ static yajl_val check_all(const char *variables)
 
 Test(runtime_waits, are_leaves_with_their_objects_and_holders_in_every_mode)
 {
-    static const char *const modes[] = {"exact", "auto", "count", "light",
-                                        "light KPRF_LIGHT_AFTER=1"};
+    static const char *const modes[] = {"exact", "count", "light", "light KPRF_LIGHT_AFTER=1"};
 
     build_waiting("kprf-cc gcc");
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {

@@ -117,6 +117,8 @@ static struct outcome run_command(const char *command)
         /* New files, as a background process of an earlier command may hold the old ones. */
         unlink(out);
         unlink(err);
+        if (!strstr(command, "kprf run") && !strstr(command, "kprf attach"))
+            setenv("KPRF_MODE", "exact", false);
         if (freopen("/dev/null", "r", stdin) && freopen(out, "w", stdout) &&
             freopen(err, "w", stderr)) {
             closefrom(3);

@@ -4,6 +4,7 @@
  *   $PREFIX    kprf's bin, lib and include; $PREFIX/bin leads PATH
  *   $ARCHIVE   link flags for libkprf.a
  *   $SHARED    link flags for libkprf.so
+ *   $KPRF_MODE exact, unless the command has `kprf run` or `kprf attach` in it
  * Returned text lives until the test ends. */
 #ifndef TESTS_SHELL_H
 #define TESTS_SHELL_H
