@@ -4,7 +4,7 @@
 # make install    PREFIX=/usr/local, DESTDIR=
 # Also: dist, uninstall, lint, bench, fuzz, test-sanitized, test-aarch64, clean
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g

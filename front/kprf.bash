@@ -9,37 +9,34 @@ _kprf_hand_over() {
     _kprf_report
 }
 
-# Sets `choices` and `files`, for the word after `before`.
-_kprf_run() {
-    local i takes_value='^(-o|--[a-z-]+)$' takes_none='^--(quiet|alloc|waits|no-waits|help)$'
+# Prints what the option $1 takes, as the command's `help` shows it: nothing, a name or a|b|c.
+_kprf_argument_of() {
+    [[ $1 != -* ]] || sed -nE "s/^  (-., )?$1(, --[a-z-]+)? ([^ ]+).*/\\3/p" <<<"$help"
+}
+
+# Sets `choices` and `files` for the word after `before`, from the command's own help.
+_kprf_command() {
+    local help i argument
+    help=$("${COMP_WORDS[0]}" "${COMP_WORDS[1]}" --help 2>/dev/null)
     # Past the program's name, the words are the program's.
     for ((i = 2; i < COMP_CWORD; i++)); do
         if [[ ${COMP_WORDS[i]} = = ]]; then
             ((i++))
-        elif [[ ${COMP_WORDS[i]} != -* ]]; then
+        elif [[ ${COMP_WORDS[i]} != -* && ${COMP_WORDS[1]} = run ]]; then
             files=-f
             return
-        elif [[ ${COMP_WORDS[i]} =~ $takes_value && ! ${COMP_WORDS[i]} =~ $takes_none &&
-            ${COMP_WORDS[i + 1]} != = ]]; then
+        elif [[ $(_kprf_argument_of "${COMP_WORDS[i]}") && ${COMP_WORDS[i + 1]} != = ]]; then
             ((i++))
         fi
     done
-    case $before in
-    -o | --output) files=-d ;;
-    --file | --exclude-file) files=-f ;;
-    --mode) choices='light exact auto count off' ;;
-    --start) choices='running paused' ;;
-    --clock) choices='auto counter monotonic' ;;
-    --patch) choices='auto never' ;;
-    *)
-        if [[ $before =~ $takes_value && ! $before =~ $takes_none ]]; then
-            return
-        elif [[ $word = -* ]]; then
-            choices=$("${COMP_WORDS[0]}" run --help | grep -oE -- ' --[a-z-]+')
-        else
-            files=-c
-        fi
-        ;;
+    argument=$(_kprf_argument_of "$before")
+    case $argument:$word:${COMP_WORDS[1]} in
+    DIRECTORY:*) files=-d ;;
+    FILE:* | PATTERN:*) files=-f ;;
+    :-*) choices=$(grep -oE -- ' --[a-z-]+' <<<"$help") ;;
+    :*:run) files=-c ;;
+    :*) choices=$(cd /proc && echo [0-9]*) ;;
+    *) [[ $argument != *'|'* ]] || choices=${argument//|/ } ;;
     esac
 }
 
@@ -54,16 +51,14 @@ _kprf() {
     fi
 
     case $COMP_CWORD:${COMP_WORDS[1]} in
-    1:*) choices='run report cc start stop reset window --help --version' ;;
+    1:*) choices="--help --version $("${COMP_WORDS[0]}" --help | sed -nE '/^Examples/q; s/^  ([a-z]+) .*/\1/p')" ;;
     *:report)
         _kprf_hand_over 1
         return
         ;;
-    *:run) _kprf_run ;;
     2:cc) files=-c ;;
     *:cc) files=-f ;;
-    2:start | 2:stop | 2:reset | 2:window) choices=$(cd /proc && echo [0-9]*) ;;
-    *:window) if [[ $before = -o || $before = --output ]]; then files=-f; else choices=-o; fi ;;
+    *) _kprf_command ;;
     esac
 
     mapfile -t COMPREPLY < <(

@@ -1,6 +1,6 @@
 DESTINATION = $(DESTDIR)$(PREFIX)
 COMPLETIONS := front/kprf.bash reader/kprf-report.bash
-MANUALS := $(wildcard docs/man/*.[1-8])
+MANUALS := $(wildcard docs/man/*.[13]) $(BUILD)/gen/kprf.7
 PROGRAMS := bin/kprf bin/kprf-report bin/kprf-cc lib/libkprf.so lib/libkprf-alloc.so
 DATA = lib/libkprf.a lib/pkgconfig/kprf.pc include/kprf.h $(LAUNCHER_DATA)
 manual_path = share/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
@@ -8,9 +8,16 @@ completion_path = share/bash-completion/completions/$(basename $(notdir $(1)))
 DIST := kprf-$(VERSION)
 ARCHIVE_FOLDER ?= .
 
+# The preprocessor turns the list of settings into strings, and sed joins them.
+$(BUILD)/gen/kprf.7: docs/man/kprf.7 docs/man/settings.in include/kprf_settings.h
+	@mkdir -p $(@D)
+	$(CC) -E -P -Iinclude -x c docs/man/settings.in -o $@.strings
+	sed -E -e 's/" +"//g; s/^ *"|"$$//g; s/-/\\-/g; s/\\n/\n/g' -e 's/\^(.)/\u\1/g; s/; default 0?\)/)/g' \
+		$@.strings | grep . | sed '/kprf_settings.h/r /dev/stdin' $< >$@
+
 .PHONY: install uninstall dist demo
 
-install: all
+install: all $(BUILD)/gen/kprf.7
 	$(foreach file,$(PROGRAMS),install -D $(BUILD)/$(file) '$(DESTINATION)/$(file)' &&) \
 	$(foreach file,$(DATA),install -D -m 644 $(BUILD)/$(file) '$(DESTINATION)/$(file)' &&) \
 	$(foreach file,$(MANUALS),install -D -m 644 $(file) '$(DESTINATION)/$(call manual_path,$(file))' &&) \
@@ -30,7 +37,7 @@ dist:
 	tar --sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ \
 		--transform 's,^,$(DIST)/,' -czf '$(ARCHIVE_FOLDER)/$(DIST).tar.gz' \
 		.ci .clang-format .clang-tidy .gitignore \
-		LICENSE Makefile README.md docs front include $(wildcard launcher) mk reader runtime samples scripts tests
+		CHANGELOG.md LICENSE Makefile README.md docs front include $(wildcard launcher) mk reader runtime samples scripts tests
 
 demo: get-runtime+reader
 	@echo 'Building kprf...'

@@ -21,7 +21,7 @@ lint: get-runtime+reader+corpus+test+lint
 	@$(MAKE) --silent --keep-going -j$(JOBS) lint-text lint-tidy lint-layers lint-clang
 	@echo 'Lint found nothing.'
 
-lint-text:
+lint-text: $(BUILD)/gen/kprf.7
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	! groff -man -ww -z $(MANUALS) 2>&1 | grep .

@@ -1,4 +1,4 @@
-/* The KPRF_ variables, read once. */
+/* The KPRF_ variables of kprf_settings.h, read once. */
 #ifndef KPRF_CONFIG_H
 #define KPRF_CONFIG_H
 
@@ -11,12 +11,12 @@
 
 struct config {
     bool sheds_hooks; /* `off` takes hot hooks out of the code; fentry.S reads this */
-    bool off, paused, may_patch;
+    bool off, paused, may_patch, waits;
     bool starts_at_once; /* something is recorded that needs no hook */
     enum kprf_mode mode;
     enum kprf_clock clock; /* 0 to choose */
     uint64_t limits[KPRF_LIMIT_SLOTS];
-    uint64_t sample_hz, alloc_interval, waits, timeline_bytes;
+    uint64_t sample_hz, alloc_interval, timeline_bytes;
     uint64_t light_after; /* 0 to go by cost */
     int32_t rank;
     /* These are NULL if unset. */

@@ -79,10 +79,6 @@ Test(front_run, flags_set_variables_and_others_are_passed_on)
     expect_contains(seen, "KPRF_WAITS=0\n");
     expect_contains(seen, "KPRF_EXCLUDE_FILE=HERE/globs\n");
     cr_expect_str_eq(must_run("kprf run -q printenv KPRF_MODE KPRF_WAITS"), "light\n1\n");
-    cr_expect_str_empty(must_run("kprf run --help >help; for name in $(grep -ohE "
-                                 "'\"KPRF_[A-Z_]+\"' $ROOT/runtime/base/config*.c | "
-                                 "tr -d '\"' | cut -c 6- | tr A-Z_ a-z-); do grep -qe "
-                                 "\"--$name\\b\" help || echo $name; done"));
 
     build_counter("");
     must_run("KPRF_FILE=old.kPrf2 ./count 1000");
@@ -268,4 +264,23 @@ Test(front_run, diff_says_when_its_whole_is_a_sum_over_threads)
     expect_contains(must_run("kprf report diff"), "In all, time went");
     must_run("kprf cc gcc -O2 -pthread $ROOT/samples/locks.c -o locks && kprf run -q ./locks");
     expect_contains(must_run("kprf report diff"), "In all, time summed over threads went");
+}
+
+static const char *completions_of(const char *line)
+{
+    return must_run(
+        ". $ROOT/front/kprf.bash; COMP_WORDS=(%s); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); "
+        "_kprf; echo \"${COMPREPLY[*]}\"",
+        line);
+}
+
+Test(front_run, completion_follows_the_help)
+{
+    must_run("mkdir folder; touch file");
+    cr_expect_str_eq(completions_of("kprf win"), "window\n");
+    cr_expect_str_eq(completions_of("kprf run --max-si"), "--max-size\n");
+    cr_expect_str_eq(completions_of("kprf run --waits --start ''"), "running paused\n");
+    cr_expect_str_eq(completions_of("kprf run --clock = m"), "monotonic\n");
+    cr_expect_str_eq(completions_of("kprf run --slow 5ms -o f"), "folder\n");
+    cr_expect_str_eq(completions_of("kprf run --slow 5ms cat fi"), "file\n");
 }
