@@ -28,6 +28,7 @@ enum format {
 struct view_traits {
     bool ranges;             /* it wants function.ranges */
     bool statistics;         /* its notes give the program's own statistics */
+    bool names_statistics;   /* --name chooses statistics, not functions */
     bool by_thread;          /* with --name, it wants a tree for each thread */
     bool timeline;           /* it shows slow calls, or how far back threads reach */
     bool all_stacks;         /* its notes give the open stack of every thread */

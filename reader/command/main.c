@@ -4,6 +4,7 @@
 #include "command/flags.h"
 #include "command/output.h"
 #include "load/load.h"
+#include "model/unmatched.h"
 
 static enum status report(const struct view *view, const struct options *options, FILE *out)
 {
@@ -14,6 +15,7 @@ static enum status report(const struct view *view, const struct options *options
     struct profile *profile = load_inputs(options, &loading);
     if (!profile)
         return loading;
+    complain_of_unmatched(&(const struct profile *){profile}, 1, options);
     bool is_export = formats[options->format].show != NULL;
     enum status showing =
         (is_export ? formats[options->format].show : view->show)(profile, options, out);

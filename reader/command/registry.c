@@ -31,7 +31,7 @@ const struct view views[] = {
     {"alloc", "", "allocations by function or path", TABLES | EXPORTS, .metric = "alloc_bytes",
      .show = view_alloc},
     {"stats", "", "the program's statistics", TABLES | ONLY(FORMAT_PROMETHEUS),
-     .traits.needs_no_functions = true, .show = view_stats},
+     .traits = {.needs_no_functions = true, .names_statistics = true}, .show = view_stats},
     {"info", "", "how the profile was recorded", TABLES, .traits.timeline = true,
      .show = view_info},
     {"top", "--pid N", "a running process, live", ONLY(FORMAT_TEXT), .run = view_top},

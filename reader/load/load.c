@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "load/image.h"
+#include "model/unmatched.h"
 
 /* Beyond this, a tree for each thread would take too much memory. */
 #define MOST_SPLIT_PATHS 2000000
@@ -73,6 +74,7 @@ bool load_into(struct profile *sum, const char *path, const struct options *opti
     }
     if (part->partial)
         complain("%s: corrupt or incomplete, so the report is partial", path);
+    agree_on_unmatched(sum, part);
     bool added = profile_add(sum, part, choice, &problem);
     if (!added)
         complain("%s: %s", path, problem.text);

@@ -1,13 +1,16 @@
 /* All that a reader must know to trust a profile's numbers. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/lookup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "kprf_format/notices.h"
 #include "kprf_format/remote.h"
 #include "print/summary.h"
 
 #define ENOUGH_SAMPLES 100
+#define MOST_UNMATCHED 5
 
 struct warnings {
     char **items;
@@ -153,6 +156,18 @@ static void add_events(struct warnings *warnings, const struct profile *profile)
     }
 }
 
+/* A stale file of names to leave out must not bury the report. */
+static void add_own(struct warnings *warnings, const struct profile *profile)
+{
+    uint32_t unmatched = 0;
+
+    for (uint32_t i = 0; i < profile->warning_count; i++)
+        if (!strstr(profile->warnings[i], KPRF_NOTICE_UNMATCHED) || ++unmatched <= MOST_UNMATCHED)
+            add(warnings, "%s", profile->warnings[i]);
+    if (unmatched > MOST_UNMATCHED)
+        add(warnings, "So it is with %u more of the patterns.", unmatched - MOST_UNMATCHED);
+}
+
 char **summary_warnings(const struct profile *profile)
 {
     struct warnings warnings = {0};
@@ -161,8 +176,7 @@ char **summary_warnings(const struct profile *profile)
     add_stopped(&warnings, profile);
     add_overlap(&warnings, profile);
     add_losses(&warnings, profile);
-    for (uint32_t i = 0; i < profile->warning_count; i++)
-        add(&warnings, "%s", profile->warnings[i]);
+    add_own(&warnings, profile);
     add_few_samples(&warnings, profile);
     add_events(&warnings, profile);
     APPEND(warnings.items, warnings.count, NULL);

@@ -17,6 +17,12 @@ void exclude_scan(const struct module *module);
 enum choice exclude_choice_at(uint64_t key);
 enum choice exclude_choice_of(const char *name);
 
+/* A call of the function is being recorded, so the patterns that pin it have not failed. */
+void exclude_note_call(const struct module *module, uintptr_t address);
+
+/* Says on standard error which patterns match no name. */
+void exclude_say_unknown(void);
+
 /* In a forked child. */
 void exclude_forget_modules(void);
 

@@ -105,6 +105,15 @@ kprf_ref functions_region(const char *name)
     return function_named(name, 0);
 }
 
+void functions_note_call(kprf_ref function)
+{
+    const struct kprf_function *record = store_at(function);
+    const struct module *module = record->address ? modules_at(record->address) : NULL;
+
+    if (module)
+        exclude_note_call(module, record->address);
+}
+
 bool functions_declare(uintptr_t address, const char *name, uint32_t flags)
 {
     struct declared *own = heap_alloc(sizeof *own);

@@ -11,6 +11,10 @@ enum { FUNCTION_EXCLUDED = 1, FUNCTION_DROPPED = 2 };
 kprf_ref functions_at(uintptr_t address);
 kprf_ref functions_region(const char *name);
 
+/* A hook has seen a call of it, where samples alone may have added its record. Needs the write
+ * lock. */
+void functions_note_call(kprf_ref function);
+
 /* Lets a wrapper stand in the tree as a function with this name and these flags, by passing
  * `address` to the hooks. The name must live for ever. Needs the write lock. */
 bool functions_declare(uintptr_t address, const char *name, uint32_t flags);

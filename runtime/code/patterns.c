@@ -6,45 +6,70 @@
 #include <unistd.h>
 
 #include "base/heap.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "code/glob.h"
 #include "code/plain_name.h"
+#include "kprf_format/notices.h"
 
 #define LONGEST_NAME 16384
+#define MOST_SAID 5
 
+/* One spelling of a pattern. */
 struct glob {
-    struct glob *next;
+    struct glob *next; /* in the set; for a literal, another with the same text */
+    struct pattern *pattern;
     char text[];
 };
 
-static void add_glob(struct patterns *set, const char *text)
+struct search {
+    bool is_use;
+    const struct pattern *found;
+    uint64_t bits;
+};
+
+static struct pattern *first, **last = &first;
+
+static void add_glob(struct patterns *set, struct pattern *pattern, const char *text)
 {
     size_t size = strlen(text) + 1;
-    struct glob *glob = strpbrk(text, GLOB_SPECIALS) ? heap_alloc(sizeof *glob + size) : NULL;
+    struct glob *glob = heap_alloc(sizeof *glob + size);
 
-    if (glob) {
-        memcpy(glob->text, text, size);
+    if (!glob)
+        return;
+    memcpy(glob->text, text, size);
+    glob->pattern = pattern;
+    if (strpbrk(text, GLOB_SPECIALS)) {
         glob->next = set->globs;
         set->globs = glob;
-    } else if (*text) {
-        map_put(&set->literals, map_text_key(text), 1);
+    } else {
+        glob->next = (struct glob *)map_get(&set->literals, map_text_key(text));
+        map_put(&set->literals, map_text_key(text), (uintptr_t)glob);
     }
 }
 
 /* People paste C++ names from reports; a region's name may be any text. */
 static void add_pattern(struct patterns *set, struct span pattern)
 {
-    static char text[LONGEST_NAME], plain[8 * LONGEST_NAME];
+    static char plain[8 * LONGEST_NAME];
 
     pattern = span_trim(pattern);
     if (pattern.length >= 2 && strchr("\"'", *pattern.start) &&
         pattern.start[pattern.length - 1] == *pattern.start)
         pattern = span_trim((struct span){pattern.start + 1, pattern.length - 2});
-    text_format(text, sizeof text, "%.*s", SPAN_ARGUMENTS(pattern));
-    add_glob(set, text);
-    plain_glob(text, plain);
-    if (strcmp(text, plain) != 0)
-        add_glob(set, plain);
+    size_t length = MIN(pattern.length, LONGEST_NAME - 1);
+    struct pattern *added = length ? heap_alloc(sizeof *added + length + 1) : NULL;
+    if (!added)
+        return;
+    memcpy(added->text, pattern.start, length);
+    added->set = set;
+    added->bit = UINT64_C(1) << set->count++ % PATTERN_BITS;
+    *last = added;
+    last = &added->next;
+    add_glob(set, added, added->text);
+    plain_glob(added->text, plain);
+    if (strcmp(added->text, plain) != 0)
+        add_glob(set, added, plain);
 }
 
 /* Commas within brackets belong to a C++ name, and so does the # of a lambda. */
@@ -108,22 +133,108 @@ int patterns_add_file(struct patterns *set, const char *path)
     return error;
 }
 
-bool patterns_match(const struct patterns *set, const char *name)
+/* Several threads may do this at once, under the read lock. */
+static void use(struct pattern *pattern)
+{
+    struct kprf_notice *notice = pattern->notice;
+
+    if (load_relaxed(&pattern->is_used))
+        return;
+    store_release(&pattern->is_used, true);
+    if (notice)
+        store_release(&notice->text, 0);
+}
+
+static void note_match(struct search *search, struct pattern *pattern)
+{
+    search->found = pattern;
+    search->bits |= pattern->bit;
+    if (search->is_use)
+        use(pattern);
+    else
+        pattern->is_foreseen = true;
+}
+
+static void search_name(struct search *search, const struct patterns *set, const char *name)
 {
     for (const struct glob *glob = set->globs; glob; glob = glob->next)
         if (glob_matches(glob->text, name))
-            return true;
-    return map_get(&set->literals, map_text_key(name));
+            note_match(search, glob->pattern);
+    for (const struct glob *same = (struct glob *)map_get(&set->literals, map_text_key(name)); same;
+         same = same->next)
+        note_match(search, same->pattern);
 }
 
-bool patterns_match_symbol(const struct patterns *set, const char *symbol)
+static struct search search_symbol(const struct patterns *set, const char *symbol, bool is_use)
 {
     static char name[LONGEST_NAME];
+    struct search search = {.is_use = is_use};
 
+    if (!patterns_exist(set))
+        return search;
+    search_name(&search, set, symbol);
     plain_name(symbol, name, sizeof name);
-    if (patterns_match(set, symbol) || patterns_match(set, name))
-        return true;
+    if (strcmp(name, symbol) != 0)
+        search_name(&search, set, name);
     /* The compiler's clones of a function go with it. */
-    text_format(name, sizeof name, "%.*s", (int)strcspn(symbol, "."), symbol);
-    return strchr(symbol, '.') && patterns_match(set, name);
+    if (strchr(symbol, '.')) {
+        text_format(name, sizeof name, "%.*s", (int)strcspn(symbol, "."), symbol);
+        search_name(&search, set, name);
+    }
+    return search;
+}
+
+const struct pattern *patterns_match(const struct patterns *set, const char *name)
+{
+    struct search search = {.is_use = true};
+
+    search_name(&search, set, name);
+    return search.found;
+}
+
+const struct pattern *patterns_match_symbol(const struct patterns *set, const char *symbol)
+{
+    return search_symbol(set, symbol, true).found;
+}
+
+uint64_t patterns_foresee(const struct patterns *set, const char *symbol)
+{
+    return search_symbol(set, symbol, false).bits;
+}
+
+void patterns_use(const struct patterns *set, uint64_t bits)
+{
+    for (struct pattern *pattern = first; pattern && bits; pattern = pattern->next)
+        if (pattern->set == set && pattern->is_foreseen && pattern->bit & bits)
+            use(pattern);
+}
+
+struct pattern *patterns_first(void)
+{
+    return first;
+}
+
+void pattern_describe(const struct pattern *pattern, char *text, size_t size)
+{
+    enum { MOST_QUOTED = 200 };
+    const struct patterns *set = pattern->set;
+
+    text_format(text, size, "%s: \"%.*s%s" KPRF_NOTICE_UNMATCHED "%s", set->variable,
+                (int)MIN(strlen(pattern->text), MOST_QUOTED), pattern->text,
+                set->suffix ? set->suffix : "", set->lack);
+}
+
+void patterns_say_unknown(const struct patterns *set)
+{
+    static char text[512];
+    int count = 0;
+
+    for (struct pattern *pattern = first; pattern && count < MOST_SAID; pattern = pattern->next) {
+        if (pattern->set != set || pattern->is_foreseen || pattern->is_used || pattern->is_said)
+            continue;
+        pattern->is_said = true;
+        count++;
+        pattern_describe(pattern, text, sizeof text);
+        message_say("%s", text);
+    }
 }

@@ -16,6 +16,7 @@
     ROW(life)          \
     ROW(waits)         \
     ROW(imports)       \
+    ROW(unmatched)     \
     ROW(timeline)      \
     ROW(remote)        \
     ROW(calibrate)

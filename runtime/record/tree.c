@@ -73,6 +73,7 @@ struct known *tree_known(struct lane *lane, kprf_ref function)
     if (known)
         return known;
     lock_write();
+    functions_note_call(function);
     known = heap_alloc(sizeof *known);
     if (known && map_put(&lane->known, function, (uintptr_t)known)) {
         known->function = function;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "model/build.h"
+#include "model/unmatched.h"
 #include "print/summary.h"
 #include "views/diff/comparison.h"
 #include "views/views.h"
@@ -52,6 +53,8 @@ static enum status compare(struct comparison *comparison, FILE *out)
     comparison_match(comparison);
     if (!gate_has_a_function(comparison))
         return STATUS_USAGE;
+    const struct profile *sums[] = {comparison->sides[OLD].sum, comparison->sides[NEW].sum};
+    complain_of_unmatched(sums, SIDES, comparison->options);
     comparison_measure(comparison);
     comparison_judge(comparison);
     char *verdict = comparison_verdict(comparison);

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/pattern.h"
+#include "model/unmatched.h"
 #include "print/cells.h"
 #include "views/live/prometheus.h"
 #include "views/views.h"
@@ -42,6 +43,16 @@ static struct cell figure_cell(const void *data, uint32_t row, const struct colu
     default:
         return cell_number(figure->estimated);
     }
+}
+
+static bool names_a_figure(const void *data, const char *glob)
+{
+    const struct figures *figures = data;
+
+    for (uint32_t i = 0; i < figures->count; i++)
+        if (pattern_matches(glob, figures->items[i].name))
+            return true;
+    return false;
 }
 
 static void keep_chosen(struct figures *figures, const char *pattern)
@@ -85,6 +96,7 @@ enum status view_stats(const struct profile *profile, const struct options *opti
     struct figures figures = figures_of(profile, options->pid);
     enum status status = STATUS_DONE;
 
+    complain_of_globs("--name", options->name, "statistic", names_a_figure, &figures);
     keep_chosen(&figures, options->name);
     if (options->format == FORMAT_PROMETHEUS)
         figures_write_prometheus(profile, &figures, out);

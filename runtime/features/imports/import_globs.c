@@ -5,7 +5,6 @@
 
 #include "base/config.h"
 #include "base/heap.h"
-#include "base/message.h"
 #include "base/text.h"
 #include "code/glob.h"
 #include "code/patterns.h"
@@ -14,7 +13,6 @@ struct import_glob {
     struct import_glob *next;
     struct patterns names;
     const char *callers; /* NULL for the program and what it loads later */
-    bool is_settled;     /* it has matched, or was reported */
     char text[];
 };
 
@@ -23,8 +21,7 @@ static struct import_glob *globs;
 static bool is_imported_by(const struct linkage *module, const struct import_glob *glob)
 {
     for (struct slot slot = {0}; linkage_next_slot(module, &slot);)
-        if (slot.is_import && slot.use != SLOT_DATA &&
-            patterns_match_symbol(&glob->names, slot.name))
+        if (slot.is_import && slot.use != SLOT_DATA && patterns_foresee(&glob->names, slot.name))
             return true;
     return false;
 }
@@ -39,6 +36,10 @@ static struct import_glob *read_glob(struct span text, const struct linkage *pro
     char *at = strchr(glob->text, '@');
     if (at)
         *at = '\0';
+    glob->names = (struct patterns){
+        .variable = "KPRF_CALLS",
+        .lack = "function that the program or its libraries import. `nm -Du FILE` lists them.",
+        .suffix = at};
     patterns_add_list(&glob->names, glob->text);
     if (at) {
         *at = '@';
@@ -88,17 +89,12 @@ bool import_globs_choose(const struct scope *scope, const struct linkage *caller
 
     for (struct import_glob *glob = globs; glob; glob = glob->next)
         if (is_caller(glob, scope, caller) && patterns_match_symbol(&glob->names, name))
-            is_chosen = glob->is_settled = true;
+            is_chosen = true;
     return is_chosen;
 }
 
 void import_globs_report(void)
 {
-    for (struct import_glob *glob = globs; glob; glob = glob->next) {
-        if (!glob->is_settled)
-            message_say("KPRF_CALLS: \"%s\" matches no function that %s or its libraries import; "
-                        "`nm -Du FILE` lists them",
-                        glob->text, program_invocation_short_name);
-        glob->is_settled = true;
-    }
+    for (struct import_glob *glob = globs; glob; glob = glob->next)
+        patterns_say_unknown(&glob->names);
 }
