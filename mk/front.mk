@@ -3,7 +3,7 @@
 FRONT_SOURCES := $(sort $(wildcard front/*.c front/*/*.c))
 FRONT_OBJECTS := $(FRONT_SOURCES:%.c=$(BUILD)/obj/%.o)
 FRONT_BORROWS := $(wildcard reader/base/*.c) \
-	$(patsubst %,reader/load/%.c,find image paths proc recording/records)
+	$(patsubst %,reader/load/%.c,family find image paths proc recording/records)
 FRONT_FLAGS := -Ifront -Ireader
 
 all: $(BUILD)/bin/kprf

@@ -16,9 +16,9 @@
 #include "base/memory.h"
 #include "base/problem.h"
 #include "front.h"
+#include "kprf_note.h"
 
 #define DEFAULT_PATH "/bin:/usr/bin"
-#define FIRST_RELEASE_NOTE 1
 #define MOST_INTERPRETERS 4
 
 struct linkage {
@@ -64,7 +64,8 @@ static uint32_t runtime_note_in(Elf_Data *notes)
     size_t name, content;
 
     for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &content));)
-        if (note.n_namesz == sizeof "kprf" && strcmp((char *)notes->d_buf + name, "kprf") == 0)
+        if (note.n_namesz == sizeof KPRF_NOTE_NAME &&
+            strcmp((char *)notes->d_buf + name, KPRF_NOTE_NAME) == 0)
             return note.n_type;
     return 0;
 }
@@ -151,10 +152,11 @@ static void judge(struct program *program)
     if (gains_privileges(path)) {
         program->obstacle = "is set-uid, set-gid or has capabilities, so it cannot be recorded; "
                             "run it as its owner, or run a copy of it";
-    } else if (!read_linkage(&linkage, path)) {
+    } else if (!read_linkage(&linkage, path) || linkage.runtime_note == KPRF_NOTE_TYPE) {
         return;
     } else if (linkage.runtime_note) {
-        program->is_foreign = program->has_old_runtime = linkage.runtime_note == FIRST_RELEASE_NOTE;
+        program->is_foreign = true;
+        program->obstacle = "has the runtime of another release of kprf; rebuild it with this one";
     } else if (linkage.is_narrow || linkage.has_musl) {
         program->is_foreign = true;
         program->obstacle = "cannot be recorded: kprf is for 64-bit programs that use glibc";

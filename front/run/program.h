@@ -8,7 +8,6 @@ struct program {
     char *path;           /* from malloc */
     const char *obstacle; /* why it cannot be recorded, and the remedy; or NULL */
     bool is_foreign;      /* our library would not work in it, so that must not be preloaded */
-    bool has_old_runtime; /* from the first release, which has no light mode */
 };
 
 /* Searches PATH as a shell does. Returns 0, or complains and returns the shell's exit status. */

@@ -126,17 +126,6 @@ static void anchor_file_pattern(void)
         folder_set_pattern(".", pattern);
 }
 
-static void set_defaults(const struct run *run)
-{
-    if (run->program.has_old_runtime)
-        complain("%s has kprf's first runtime linked in; link it again for light mode and waits",
-                 run->settings.command[0]);
-    if (!variable_value("KPRF_MODE"))
-        setenv("KPRF_MODE", run->program.has_old_runtime ? "exact" : "light", true);
-    if (!variable_value("KPRF_WAITS") && !run->program.has_old_runtime)
-        setenv("KPRF_WAITS", "1", true);
-}
-
 int command_run(int argc, char **argv)
 {
     struct run run;
@@ -158,7 +147,10 @@ int command_run(int argc, char **argv)
     /* It runs all the same: the user asked for that, and its children may be recorded. */
     if (run.program.obstacle)
         complain("%s %s", run.settings.command[0], run.program.obstacle);
-    set_defaults(&run);
+    if (!variable_value("KPRF_MODE"))
+        setenv("KPRF_MODE", "light", true);
+    if (!variable_value("KPRF_WAITS"))
+        setenv("KPRF_WAITS", "1", true);
     clock_gettime(CLOCK_REALTIME, &start);
     if (child_run(run.program.path, run.settings.command, preload, &run, &status))
         report(&run, timespec_ns(start));

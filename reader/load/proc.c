@@ -9,7 +9,13 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-enum stat_field { STAT_STATE = 3, STAT_USER = 14, STAT_SYSTEM = 15, STAT_BIRTH = 22 };
+enum stat_field {
+    STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_USER = 14,
+    STAT_SYSTEM = 15,
+    STAT_BIRTH = 22
+};
 
 /* Returns the text from malloc, or NULL. Takes the path over. */
 static char *read_text(char *path)
@@ -62,6 +68,15 @@ char proc_thread_state(int32_t pid, int32_t tid)
 
     free(stat);
     return state;
+}
+
+int32_t proc_parent(int32_t pid)
+{
+    char *stat = read_text(format_text("/proc/%d/stat", pid));
+    int32_t parent = (int32_t)stat_number(stat, STAT_PARENT);
+
+    free(stat);
+    return parent;
 }
 
 static void count_thread(int32_t pid, int32_t tid, struct proc_status *status)

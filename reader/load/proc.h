@@ -21,6 +21,9 @@ struct proc_status {
 /* False if there is no such process. */
 bool proc_read(int32_t pid, struct proc_status *status);
 
+/* 0 if it has none, or there is no such process. */
+int32_t proc_parent(int32_t pid);
+
 /* The kernel's letter, such as R for running; 0 if there is no such thread. */
 char proc_thread_state(int32_t pid, int32_t tid);
 

@@ -1,6 +1,7 @@
 #include "code/copies.h"
 
 #include "code/image.h"
+#include "kprf_note.h"
 
 /* What the copies that were loaded before this one, and this one, turn out to be. */
 static struct search {
@@ -13,11 +14,11 @@ static int find_note(struct dl_phdr_info *info, size_t info_size, void *data)
     struct search *search = data;
     struct image image = image_from_loader(info);
     size_t size;
-    const int32_t *offset = image_note(&image, "kprf", COPIES_NOTE_TYPE, &size);
+    const int32_t *offset = image_note(&image, KPRF_NOTE_NAME, KPRF_NOTE_TYPE, &size);
 
     (void)info_size;
-    for (uint32_t type = 1; type < COPIES_NOTE_TYPE; type++)
-        search->has_foreign |= image_note(&image, "kprf", type, &size) != NULL;
+    for (uint32_t type = 1; type < KPRF_NOTE_TYPE; type++)
+        search->has_foreign |= image_note(&image, KPRF_NOTE_NAME, type, &size) != NULL;
     if (offset && !image_segment(&image, (uintptr_t)runtime_text_start))
         search->earlier = (const char *)offset + *offset;
     return offset != NULL;

@@ -5,9 +5,6 @@
 
 #include <stdbool.h>
 
-/* Change this with struct runtime, so that copies of different releases stay apart. */
-#define COPIES_NOTE_TYPE 2
-
 /* The entry points of the copy that was loaded first, or NULL if that is this one. The first
  * call takes the loader's lock. */
 const void *copies_earlier(void);

@@ -1,6 +1,7 @@
 #include "entry/primary.h"
 
 #include "code/copies.h"
+#include "kprf_note.h"
 
 #define TEXT(value) #value
 #define NUMBER(macro) TEXT(macro)
@@ -8,11 +9,11 @@
 /* A note, as a program that links the archive exports no symbol for others to look up. */
 __asm__(".pushsection .note.kprf, \"a\", %note\n"
         ".balign 4\n"
-        ".long 5, 4, " NUMBER(COPIES_NOTE_TYPE) "\n"
-                                                ".asciz \"kprf\"\n"
-                                                ".balign 4\n"
-                                                ".long this_runtime - .\n"
-                                                ".popsection\n");
+        ".long 5, 4, " NUMBER(KPRF_NOTE_TYPE) "\n"
+                                              ".asciz \"kprf\"\n"
+                                              ".balign 4\n"
+                                              ".long this_runtime - .\n"
+                                              ".popsection\n");
 
 const struct runtime *primary_runtime(void)
 {

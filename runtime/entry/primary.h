@@ -60,7 +60,7 @@
 
 struct allocation;
 
-/* Change COPIES_NOTE_TYPE with this, so that copies of different releases stay apart. */
+/* Change KPRF_NOTE_TYPE with this, so that copies of different releases stay apart. */
 struct runtime {
     void (*enter)(const struct call *call);
     void (*exit)(const struct call *call);

@@ -182,9 +182,12 @@ static void configure(void)
     lock_write();
     if (state == UNCONFIGURED && is_primary) {
         state = CONFIGURED;
-        config.off = copies_follow_older_release();
-        if (!config.off)
-            config_read();
+        config_read();
+        if (!config.off && copies_follow_older_release()) {
+            message_say("%s has the runtime of an older kprf; rebuild it with this one",
+                        program_invocation_short_name);
+            config.off = true;
+        }
         if (config.off) {
             shut();
         } else {

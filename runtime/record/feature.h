@@ -48,6 +48,13 @@ struct feature {
     /* Before a snapshot is written, and after `finish`. Under the write lock. */
     void (*refresh)(void);
 
+    /* `kprf attach` is over, and the process goes on: see base/attached.h. The profile is finished
+     * and the gate shut. Give back all that the process can see or pays for: timers, handlers,
+     * descriptors, slots and code. Leave memory alone, as other threads may still be in a hook.
+     * This runs on one thread, perhaps in a signal handler, and the others may never wake. Rows are
+     * told last to first. No lock is held. */
+    void (*leave)(void);
+
     /* Each thread has this many bytes for the feature, zeroed when it begins: see
      * thread_state(). The offset is set when the process is configured. */
     size_t thread_state_size, thread_state_offset;

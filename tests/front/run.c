@@ -284,3 +284,17 @@ Test(front_run, completion_follows_the_help)
     cr_expect_str_eq(completions_of("kprf run --slow 5ms -o f"), "folder\n");
     cr_expect_str_eq(completions_of("kprf run --slow 5ms cat fi"), "file\n");
 }
+
+Test(front_run, a_runtime_of_another_release_gets_a_word_to_rebuild)
+{
+    write_file("old.c", "__asm__(\".pushsection .note.kprf, \\\"a\\\", %note; .balign 4; \"\n"
+                        "        \".long 5, 4, 2; .asciz \\\"kprf\\\"; .balign 4; .long 0; \"\n"
+                        "        \".popsection\");\n"
+                        "int main(void) { return 7; }\n");
+    must_run("gcc old.c -o old");
+    for (size_t i = 0; i < 2; i++) {
+        struct outcome outcome = run("kprf run -q %s./old", i ? "env " : "");
+        cr_expect_eq(outcome.status, 7);
+        expect_contains(outcome.err, "rebuild it with this one");
+    }
+}

@@ -1,0 +1,3 @@
+#include "base/attached.h"
+
+LASTING struct attached attached;

@@ -1,0 +1,24 @@
+/* What differs in a process that `kprf attach` has brought the runtime into.
+ *
+ * It starts late: threads, handlers, masks and open calls are there already, and the runtime
+ * stands behind libc, so a wrapper is reached only where a slot has been pointed at it. And it
+ * leaves: see `leave` in record/feature.h. The code stays loaded. Once no thread is using them, all
+ * of the runtime's variables go back to their first values, thread-local ones too, and whatever it
+ * has mapped is unmapped. So the next attach finds a new runtime, and no feature has to tidy up. */
+#ifndef KPRF_ATTACHED_H
+#define KPRF_ATTACHED_H
+
+#include "base/arch.h"
+
+/* For a variable that keeps its value from one attach to the next. A wrapper needs that for all
+ * that it reads while the gate is shut, as a thread may sleep in it for days. */
+#define LASTING __attribute__((section("lasting")))
+
+extern HIDDEN struct attached {
+    bool is_late; /* this copy came by `kprf attach` */
+    /* A wrapper whose call may block reads this first. If it has changed by the return, all that
+     * the wrapper found or began before is gone. */
+    uint32_t departures;
+} attached;
+
+#endif
