@@ -118,6 +118,7 @@ enum kprf_process_flag {
     KPRF_PROCESS_UNPATCHED = 1 << 5,      /* `light` could not write code, and timed every call */
     KPRF_PROCESS_CUT_SHORT = 1 << 6,      /* recording had to stop before the process did */
     KPRF_PROCESS_CHILD_LOST = 1 << 7,     /* a forked child could not create its file */
+    KPRF_PROCESS_LEFT_CHILDREN = 1 << 12, /* at its end; told only if the file's name has no pid */
 };
 
 enum kprf_hook_style {

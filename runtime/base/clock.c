@@ -5,9 +5,13 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/vdso.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#define VDSO_CLOCK "__vdso_clock_gettime"
+#else
+#define VDSO_CLOCK "__kernel_clock_gettime"
 #endif
 
 #define CLOCKSOURCE "/sys/devices/system/clocksource/clocksource0/"
@@ -16,15 +20,31 @@
 enum kprf_clock clock_in_use = ARCH_CLOCK;
 static struct moment origin;
 
+typedef int clock_function(clockid_t id, struct timespec *now);
+
+static int ask_kernel(clockid_t id, struct timespec *now)
+{
+    return (int)syscall(SYS_clock_gettime, id, now);
+}
+
+/* Not libc's clock_gettime, which test suites replace with one that stands still or runs fast. */
+static clock_function *quickest_way(void)
+{
+    static clock_function *way;
+
+    if (unlikely(!load_relaxed(&way))) {
+        clock_function *found = (clock_function *)vdso_function(VDSO_CLOCK);
+        store_release(&way, found ? found : ask_kernel);
+    }
+    return way;
+}
+
 uint64_t clock_ns(clockid_t id)
 {
     struct timespec now = {0};
 
-    /* The vDSO serves these two. Any other clock is a system call, which has to be our own. */
-    if (id == CLOCK_MONOTONIC || id == CLOCK_REALTIME)
-        clock_gettime(id, &now);
-    else
-        syscall(SYS_clock_gettime, id, &now);
+    /* For any other clock the vDSO would make a system call, and that has to be our own. */
+    (id == CLOCK_MONOTONIC || id == CLOCK_REALTIME ? quickest_way() : ask_kernel)(id, &now);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 

@@ -1,5 +1,7 @@
 #include "base/text.h"
+#include "base/aside.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -139,16 +141,39 @@ bool span_number(struct span *rest, unsigned base, uint64_t *value)
     return rest->start != first;
 }
 
+struct reading {
+    const char *path;
+    char *buffer;
+    size_t room, length;
+};
+
+static int read_file(void *data)
+{
+    struct reading *into = data;
+    int file = open(into->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (file < 0)
+        return errno;
+    for (ssize_t got;
+         (got = read(file, into->buffer + into->length, into->room - into->length)) > 0;)
+        into->length += (size_t)got;
+    close(file);
+    return 0;
+}
+
 size_t text_read_file(const char *path, char *buffer, size_t size)
 {
-    size_t length = 0;
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    static const char own[] = "/proc/thread-self/";
+    struct reading reading = {path, buffer, size - 1, 0};
+    char whole[64] = "/proc/";
 
-    if (file >= 0) {
-        for (ssize_t got; (got = read(file, buffer + length, size - 1 - length)) > 0;)
-            length += (size_t)got;
-        close(file);
+    /* Another thread may do the reading. */
+    if (strncmp(path, own, strlen(own)) == 0) {
+        (void)!readlink("/proc/thread-self", whole + strlen(whole), sizeof whole / 2);
+        text_append(whole, sizeof whole, "/%s", path + strlen(own));
+        reading.path = whole;
     }
-    buffer[length] = '\0';
-    return length;
+    aside_try(read_file, &reading);
+    buffer[reading.length] = '\0';
+    return reading.length;
 }

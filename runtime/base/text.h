@@ -30,7 +30,8 @@ bool span_is(struct span span, const char *word);
 /* Takes the digits off the front. False if there are none, or too many. */
 bool span_number(struct span *rest, unsigned base, uint64_t *value);
 
-/* Reads the start of a small file and ends it with NUL. Needs the shield. */
+/* Reads the start of a small file and ends it with NUL. Needs the shield. It can cost a thread:
+ * see aside.h. */
 size_t text_read_file(const char *path, char *buffer, size_t size);
 
 #endif

@@ -1,5 +1,7 @@
 #include "code/elf_file.h"
+#include "base/aside.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,21 +13,35 @@ const void *elf_file_range(const struct elf_file *file, uint64_t offset, uint64_
     return offset <= file->size && size <= file->size - offset ? file->bytes + offset : NULL;
 }
 
-bool elf_file_open(struct elf_file *file, const char *path)
-{
+struct opening {
+    const char *path;
     struct stat status;
-    void *bytes = MAP_FAILED;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    void *bytes;
+};
+
+static int map_file(void *data)
+{
+    struct opening *file = data;
+    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
     if (descriptor < 0)
-        return false;
-    if (fstat(descriptor, &status) == 0 && status.st_size >= (off_t)sizeof(Elf64_Ehdr))
-        bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+        return errno;
+    if (fstat(descriptor, &file->status) == 0 && file->status.st_size >= (off_t)sizeof(Elf64_Ehdr))
+        file->bytes =
+            mmap(NULL, (size_t)file->status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     close(descriptor);
-    if (bytes == MAP_FAILED)
+    return file->bytes == MAP_FAILED ? ENOEXEC : 0;
+}
+
+bool elf_file_open(struct elf_file *file, const char *path)
+{
+    struct opening opened = {.path = path, .bytes = MAP_FAILED};
+
+    if (aside_run(map_file, &opened) != 0)
         return false;
-    const Elf64_Ehdr *header = bytes;
-    *file = (struct elf_file){bytes, (size_t)status.st_size, NULL, header->e_shnum, false};
+    const Elf64_Ehdr *header = opened.bytes;
+    *file = (struct elf_file){opened.bytes, (size_t)opened.status.st_size, NULL, header->e_shnum,
+                              false};
     file->sections = elf_file_range(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
     if (file->sections && memcmp(header->e_ident, ELFMAG, SELFMAG) == 0)
         return true;

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/aside.h"
 #include "base/sandbox.h"
 #include "code/image.h"
 
@@ -95,13 +96,28 @@ int patch_write(uintptr_t address, const void *bytes, size_t size)
     return 0;
 }
 
+struct change {
+    uintptr_t address;
+    const void *bytes;
+    size_t size;
+};
+
+static int write_through_proc(void *data)
+{
+    const struct change *change = data;
+    int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
+
+    if (memory < 0)
+        return errno;
+    ssize_t written = pwrite(memory, change->bytes, change->size, (off_t)change->address);
+    close(memory);
+    return written > 0 ? 0 : EIO;
+}
+
 bool patch_write_as_debugger(uintptr_t address, const void *bytes, size_t size)
 {
-    int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
-    bool written = memory >= 0 && pwrite(memory, bytes, size, (off_t)address) > 0;
+    bool written = aside_try(write_through_proc, &(struct change){address, bytes, size}) == 0;
 
-    if (memory >= 0)
-        close(memory);
     __builtin___clear_cache((char *)address, (char *)address + size);
     return written || patch_write(address, bytes, size) == 0;
 }

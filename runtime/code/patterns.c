@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/aside.h"
 #include "base/heap.h"
 #include "base/message.h"
 #include "base/text.h"
@@ -108,10 +109,17 @@ static bool is_encoding_byte(char byte)
     return byte == '\0' || byte == '\xfe' || byte == '\xff';
 }
 
-int patterns_add_file(struct patterns *set, const char *path)
+struct source {
+    struct patterns *set;
+    const char *path;
+};
+
+static int add_lines(void *data)
 {
     static char block[4096], line[LONGEST_NAME];
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    const struct source *source = data;
+    struct patterns *set = source->set;
+    int file = open(source->path, O_RDONLY | O_CLOEXEC);
     size_t length = 0;
     ssize_t got;
 
@@ -131,6 +139,11 @@ int patterns_add_file(struct patterns *set, const char *path)
     add_patterns(set, (struct span){line, length});
     close(file);
     return error;
+}
+
+int patterns_add_file(struct patterns *set, const char *path)
+{
+    return aside_run(add_lines, &(struct source){set, path});
 }
 
 /* Several threads may do this at once, under the read lock. */

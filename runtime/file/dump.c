@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/aside.h"
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
@@ -31,13 +32,14 @@ static int copy_profile(int file)
     return error ? error : patch(file, &store_process->last_tick, &now, sizeof now);
 }
 
-static int write_and_rename(const char *path)
+static int write_and_rename(void *data)
 {
     static char draft[PATH_MAX];
+    const char *path = data;
 
     if (!text_format(draft, sizeof draft, "%s.%lx.part", path, clock_ns(CLOCK_REALTIME)))
         return ENAMETOOLONG;
-    int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_MODE);
     if (file < 0)
         return errno;
     int error = copy_profile(file);
@@ -59,6 +61,6 @@ int dump_write(const char *path)
     int error = output_check_replaceable(path);
     if (error)
         return message_fail(error, "something other than a plain file has that name");
-    error = write_and_rename(path);
+    error = aside_run(write_and_rename, (void *)path);
     return error ? message_fail(error, message_cause(error)) : 0;
 }

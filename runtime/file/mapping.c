@@ -147,9 +147,16 @@ bool mapping_reserve(uint64_t size)
     return false;
 }
 
-/* Returns 0, ENOSPC, or ENODEV if the file system cannot map files. */
-static int map_file(int file)
+/* Returns 0, EFBIG, ENOSPC, or ENODEV if the file system cannot map files. */
+static int map_file(int file, void *unused)
 {
+    uint64_t limit = file_size_limit();
+
+    (void)unused;
+    if (limit < SMALLEST_PAGE)
+        return EFBIG;
+    lower_cap(limit, KPRF_LIMIT_DISK);
+    mapping_drop();
     backing.is_shared = true;
     backing.file_size = mapping.cap -= mapping.cap % KPRF_REF_UNIT;
     if (fstat(file, &backing.identity) != 0 || ftruncate(file, (off_t)mapping.cap) != 0)
@@ -162,7 +169,6 @@ static int map_file(int file)
         madvise(mapping.base, backing.mapped, MADV_NORMAL);
         return 0;
     }
-    mapping_drop();
     return ENOSPC;
 }
 
@@ -172,18 +178,10 @@ bool mapping_open(void)
     memset(&backing, 0, sizeof backing);
     lower_cap(heap_address_share(), KPRF_LIMIT_MEMORY);
 
-    int file = output_create(), error = file < 0 ? -file : 0;
-    if (file >= 0) {
-        bool fits = file_size_limit() >= SMALLEST_PAGE;
-        if (fits)
-            lower_cap(file_size_limit(), KPRF_LIMIT_DISK);
-        error = fits ? map_file(file) : EFBIG;
-        if (error)
-            unlink(output_path());
-        close(file);
-        if (!error)
-            return true;
-    }
+    int error = output_create(map_file, NULL);
+    if (!error)
+        return true;
+    mapping_drop();
     /* Room or descriptors may be free again by the end. Otherwise kprf_dump still works. */
     bool is_full = error == ENOSPC || error == EDQUOT;
     backing.is_shared = false;
@@ -223,15 +221,15 @@ int mapping_copy_out(int file, uint64_t offset, uint64_t size)
     return 0;
 }
 
+static int copy_all(int file, void *size)
+{
+    return mapping_copy_out(file, 0, *(const uint64_t *)size);
+}
+
 static void write_private_memory(uint64_t size)
 {
-    int file = output_create();
-    int error = file < 0 ? -file : mapping_copy_out(file, 0, size);
+    int error = output_create(copy_all, &size);
 
-    if (file >= 0 && close(file) != 0 && !error)
-        error = errno;
-    if (file >= 0 && error)
-        unlink(output_path());
     if (error)
         output_give_up(error);
     backing.is_written = !error;

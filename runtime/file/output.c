@@ -2,27 +2,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/aside.h"
 #include "base/config.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "file/lineage.h"
 
 #define EXTENSION ".kPrf2"
 #define MAX_ATTEMPTS 100000
-#define STAT_FIELD_BIRTH 22
-#define RUN_ID_MARK (UINT64_C(0x6b) << 56)
-#define RUN_ID_BITS ((UINT64_C(1) << 56) - 1)
 
 static char path[PATH_MAX];
 static bool path_has_pid, has_complained;
 static char program_name[NAME_MAX + 1];
-static struct identity identity;
 
 static bool pattern_has_pid(void)
 {
@@ -34,49 +31,14 @@ static bool pattern_has_pid(void)
     return false;
 }
 
-/* With a fixed name, an image has to know whether the file there is from its own run.
- * The id travels in the soft RLIMIT_LOCKS, which Linux has not enforced since 2.4.25:
- * unlike a variable, it leaves the program's environment as it was. */
-void output_join_run(void)
+void output_configure(void)
 {
-    struct rlimit carrier;
-
     text_format(program_name, sizeof program_name, "%s", program_invocation_short_name);
-    identity.run_id =
-        RUN_ID_MARK | (scatter(clock_ns(CLOCK_REALTIME) + (uint64_t)getpid()) & RUN_ID_BITS);
-    if (pattern_has_pid() || getrlimit(RLIMIT_LOCKS, &carrier) != 0)
-        return;
-    if ((carrier.rlim_cur & ~RUN_ID_BITS) == RUN_ID_MARK) {
-        identity.run_id = carrier.rlim_cur;
-    } else if (carrier.rlim_cur == RLIM_INFINITY) {
-        carrier.rlim_cur = identity.run_id;
-        setrlimit(RLIMIT_LOCKS, &carrier);
-    }
 }
 
-static uint64_t read_birth(void)
+bool output_has_fixed_name(void)
 {
-    static char line[512];
-    struct span field = {0};
-    uint64_t birth;
-
-    text_read_file("/proc/self/stat", line, sizeof line);
-    const char *name_end = strrchr(line, ')');
-    struct span rest = span_of(name_end ? name_end : "");
-    for (int number = 2; number <= STAT_FIELD_BIRTH; number++)
-        span_next(&rest, " ", &field);
-    return span_number(&field, 10, &birth) ? birth : 0;
-}
-
-void output_identify(void)
-{
-    identity.pid = getpid();
-    identity.birth = read_birth();
-}
-
-struct identity output_identity(void)
-{
-    return identity;
+    return !path_has_pid;
 }
 
 static bool append_field(char letter)
@@ -128,7 +90,7 @@ static bool build_path(void)
 }
 
 /* out.kPrf2, out.PID.kPrf2, out.PID-2.kPrf2... A name that has the pid gets .2, .3... */
-static bool add_suffix(uint64_t attempt)
+static bool add_suffix(uint64_t attempt, uint64_t pid)
 {
     static char extension[NAME_MAX + 1];
     char *name = strrchr(path, '/') + 1, *dot = strrchr(name, '.');
@@ -141,8 +103,8 @@ static bool add_suffix(uint64_t attempt)
     if (path_has_pid)
         return text_append(path, sizeof path, ".%lu%s", attempt + 1, extension);
     if (attempt == 1)
-        return text_append(path, sizeof path, ".%lu%s", (uint64_t)getpid(), extension);
-    return text_append(path, sizeof path, ".%lu-%lu%s", (uint64_t)getpid(), attempt, extension);
+        return text_append(path, sizeof path, ".%lu%s", pid, extension);
+    return text_append(path, sizeof path, ".%lu-%lu%s", pid, attempt, extension);
 }
 
 int output_check_replaceable(const char *target)
@@ -156,76 +118,113 @@ int output_check_replaceable(const char *target)
     return S_ISLNK(status.st_mode) ? ELOOP : ENXIO;
 }
 
-/* False if another writer holds the file, or has just removed it. */
-static bool lock_file(int file)
+/* False if another writer holds the file, or has just removed or replaced it. */
+static bool lock_file(int file, const char *name)
 {
     struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    struct stat status;
+    struct stat own, named;
 
     if (fcntl(file, F_OFD_SETLK, &whole) != 0 && (errno == EAGAIN || errno == EACCES))
         return false;
-    return fstat(file, &status) == 0 && status.st_nlink > 0;
+    return fstat(file, &own) == 0 && lstat(name, &named) == 0 && own.st_ino == named.st_ino;
 }
 
-static bool is_from_this_run(int file)
+static bool read_process(int file, struct kprf_process *process)
 {
-    static struct kprf_process old;
     struct kprf_header header;
     struct kprf_section first;
 
-    if (pread(file, &header, sizeof header, 0) != sizeof header ||
-        memcmp(header.magic, KPRF_MAGIC, KPRF_MAGIC_SIZE) != 0 ||
-        pread(file, &first, sizeof first, header.header_size) != sizeof first ||
-        pread(file, &old, sizeof old, (off_t)first.offset) != sizeof old)
-        return false;
-    return old.run_id == identity.run_id ||
-           (old.pid == identity.pid && old.birth == identity.birth);
+    return pread(file, &header, sizeof header, 0) == sizeof header &&
+           memcmp(header.magic, KPRF_MAGIC, KPRF_MAGIC_SIZE) == 0 &&
+           pread(file, &first, sizeof first, header.header_size) == sizeof first &&
+           pread(file, process, sizeof *process, (off_t)first.offset) == sizeof *process;
 }
 
-/* Never truncates: a reader, or the old writer's child, may still have the file mapped. */
-static bool remove_if_stale(void)
+/* Reads the file that a forked child with that pid would have written. */
+static bool read_child(uint64_t pid, struct kprf_process *process)
 {
-    int file = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    int file = add_suffix(1, pid) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    bool is_read = file >= 0 && read_process(file, process);
+
+    if (file >= 0)
+        close(file);
+    build_path();
+    return is_read;
+}
+
+struct filling {
+    int (*fill)(int file, void *data);
+    void *data;
+};
+
+static int create_named(const char *name, const struct filling *filling)
+{
+    int file = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_MODE);
 
     if (file < 0)
-        return errno == ENOENT;
-    bool removed = lock_file(file) && !is_from_this_run(file) && unlink(path) == 0;
-    close(file);
-    return removed;
-}
-
-static int create_at_path(bool may_replace)
-{
-    const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
-    int file = open(path, flags, 0666);
-
-    if (file < 0 && errno == EEXIST) {
-        int objection = output_check_replaceable(path);
-        if (objection)
-            return -objection;
-        if (!may_replace || !remove_if_stale())
-            return -EEXIST;
-        file = open(path, flags, 0666);
+        return errno;
+    if (!lock_file(file, name)) {
+        close(file);
+        return EEXIST;
     }
-    if (file < 0)
-        return -errno;
-    if (lock_file(file))
-        return file;
-    close(file);
-    return -EEXIST;
+    int error = filling->fill(file, filling->data);
+    if (!error && name != path && rename(name, path) != 0)
+        error = errno == EPERM ? EEXIST : errno;
+    if (close(file) != 0 && !error)
+        error = errno;
+    if (error)
+        unlink(name);
+    return error;
 }
 
-int output_create(void)
+/* Never truncates: a reader, or the old writer's child, may still have the file mapped. The old
+ * one goes only once the new one exists, as the disk may be full. */
+static int replace_if_stale(const struct filling *filling)
 {
-    int file = -EEXIST;
+    static char draft[PATH_MAX];
+    static struct kprf_process old;
+    int file = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK), error = EEXIST;
 
-    for (uint64_t attempt = 0; file == -EEXIST && attempt < MAX_ATTEMPTS; attempt++) {
-        if (!build_path() || (attempt > 0 && !add_suffix(attempt)))
-            return -ENAMETOOLONG;
+    if (file < 0)
+        return errno == ENOENT ? create_named(path, filling) : EEXIST;
+    bool is_free = lock_file(file, path);
+    bool is_of_this_run = read_process(file, &old) && lineage_join(&old, read_child);
+    if (is_free && !is_of_this_run) {
+        text_format(draft, sizeof draft, "%.*s.kprf-%lx.part", (int)(strrchr(path, '/') + 1 - path),
+                    path, scatter(lineage_identity().run_id + (uint64_t)getpid()));
+        error = create_named(draft, filling);
+    }
+    close(file);
+    return error;
+}
+
+static int create_at_path(bool may_replace, const struct filling *filling)
+{
+    int error = create_named(path, filling);
+
+    if (error != EEXIST)
+        return error;
+    if ((error = output_check_replaceable(path)))
+        return error;
+    return may_replace ? replace_if_stale(filling) : EEXIST;
+}
+
+static int create_somewhere(void *filling)
+{
+    int error = EEXIST;
+
+    for (uint64_t attempt = 0; error == EEXIST && attempt < MAX_ATTEMPTS; attempt++) {
+        if (!build_path() || (attempt > 0 && !add_suffix(attempt, (uint64_t)getpid())))
+            return ENAMETOOLONG;
         /* Only a name that the user chose in full is meant to be used again. Pids come round. */
-        file = create_at_path(attempt == 0 && !path_has_pid);
+        error = create_at_path(attempt == 0 && !path_has_pid, filling);
     }
-    return file;
+    return error;
+}
+
+int output_create(int (*fill)(int file, void *data), void *data)
+{
+    return aside_run(create_somewhere, &(struct filling){fill, data});
 }
 
 const char *output_path(void)

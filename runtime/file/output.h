@@ -4,20 +4,17 @@
 
 #include "base/arch.h"
 
-/* What tells this process image's files from those of other runs. */
-struct identity {
-    int32_t pid;
-    uint64_t birth, run_id;
-};
+/* A profile holds the command line, so only its owner may read it. */
+#define OUTPUT_MODE 0600
 
-/* Joins the run of the process that started this one, or begins a new run. */
-void output_join_run(void);
-/* For each new profile, also a forked child's. */
-void output_identify(void);
-struct identity output_identity(void);
+void output_configure(void);
 
-/* Creates and locks this image's file. Returns its descriptor, or minus an errno value. */
-int output_create(void);
+/* Creates and locks this image's file, and has `fill` make it a profile, within aside_run(). Only
+ * if that succeeds does it stay, and replace one of an earlier run. Both return 0 or an errno
+ * value. */
+int output_create(int (*fill)(int file, void *data), void *data);
+/* Whether the user chose the whole name, so that later processes will want it too. */
+bool output_has_fixed_name(void);
 /* The file's absolute path, once output_create() has been tried. */
 const char *output_path(void);
 /* These say why there may be no profile, or will be none, once in a run of forks. */

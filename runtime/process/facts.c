@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/config.h"
 #include "base/text.h"
+#include "file/lineage.h"
 #include "file/output.h"
 #include "file/store.h"
 
@@ -41,7 +42,7 @@ void facts_record_start(bool is_fork)
 {
     static struct utsname system;
     struct kprf_process *process = store_process;
-    struct identity identity = output_identity();
+    struct identity identity = lineage_identity();
 
     process->state = KPRF_STATE_RUNNING;
     process->flags = is_fork ? KPRF_PROCESS_FORKED : 0;
@@ -84,6 +85,8 @@ void facts_record_progress(void)
             (uint64_t)usage.ru_nivcsw};
         atomic_or(&store_process->flags, KPRF_PROCESS_HAS_USAGE);
     }
+    if (output_has_fixed_name() && lineage_has_children())
+        atomic_or(&store_process->flags, KPRF_PROCESS_LEFT_CHILDREN);
     store_process->ticks_per_second = clock_rate();
     store_process->last_tick = clock_now();
 }

@@ -18,6 +18,7 @@
 #include "code/real.h"
 #include "code/symbols.h"
 #include "file/dump.h"
+#include "file/lineage.h"
 #include "file/output.h"
 #include "process/control.h"
 #include "process/facts.h"
@@ -74,7 +75,7 @@ static void open_profile(void)
         clock_start(config.clock);
         unwind_start();
     }
-    output_identify();
+    lineage_identify();
     if (!store_open() || !spread_start()) {
         shut();
         return;
@@ -192,7 +193,7 @@ static void configure(void)
             shut();
         } else {
             facts_read_command();
-            output_join_run();
+            output_configure();
             threads_prepare();
             exclude_configure();
             FEATURES_TELL(configure, ());

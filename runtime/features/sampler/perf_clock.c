@@ -1,5 +1,6 @@
 #include "features/sampler/perf_clock.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
@@ -7,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/aside.h"
 #include "base/clock.h"
 #include "base/config.h"
 #include "base/lock.h"
@@ -33,37 +35,61 @@ static struct {
     bool is_on, is_allowed;
 } events;
 
-/* An interval of 0 gives an idle event. A filter may kill for a call that it does not expect, as
- * systemd's do for this one. */
-static int open_event(uint64_t interval_ns)
+struct opening {
+    pid_t tid;
+    uint64_t interval_ns; /* 0 for an idle event */
+    int descriptor;       /* closed again, but its signals carry the number */
+    void *page;
+};
+
+static bool direct_signals(int descriptor, pid_t tid)
 {
+    const struct f_owner_ex owner = {F_OWNER_TID, tid};
+
+    return syscall(SYS_fcntl, descriptor, F_SETOWN_EX, &owner) == 0 &&
+           syscall(SYS_fcntl, descriptor, F_SETSIG, events.signal) == 0 &&
+           syscall(SYS_fcntl, descriptor, F_SETFL, O_ASYNC) == 0;
+}
+
+static int map_event(void *data)
+{
+    struct opening *event = data;
     struct perf_event_attr attributes = {.size = PERF_ATTR_SIZE_VER0,
                                          .type = PERF_TYPE_SOFTWARE,
                                          .config = PERF_COUNT_SW_CPU_CLOCK,
-                                         .sample_period = interval_ns,
-                                         .disabled = !interval_ns,
+                                         .sample_period = event->interval_ns,
+                                         .disabled = !event->interval_ns,
                                          .exclude_kernel = 1};
+    int file =
+        (int)syscall(SYS_perf_event_open, &attributes, event->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
-    if (syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) != 0)
-        return -1;
-    return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (file < 0)
+        return errno;
+    if (!event->interval_ns || direct_signals(file, event->tid)) {
+        void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, file, 0);
+        event->page = page == MAP_FAILED ? NULL : page;
+    }
+    event->descriptor = file;
+    close(file);
+    return 0;
 }
 
-static void *map_and_close(int descriptor)
+/* For the calling thread. A filter may kill for a call that it does not expect, as systemd's do for
+ * this one. */
+static struct opening open_event(uint64_t interval_ns)
 {
-    void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, descriptor, 0);
+    struct opening event = {(pid_t)syscall(SYS_gettid), interval_ns, -1, NULL};
 
-    close(descriptor);
-    return page == MAP_FAILED ? NULL : page;
+    if (syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) == 0)
+        aside_try(map_event, &event);
+    return event;
 }
 
 /* The first event on a machine takes some 10 ms to open. This idle one is kept, so that no thread
  * meets that delay while it is being measured. */
 void perf_clock_prepare(void)
 {
-    int descriptor = open_event(0);
-
-    events.is_allowed = descriptor >= 0 && map_and_close(descriptor);
+    events.is_allowed = open_event(0).page != NULL;
 }
 
 void perf_clock_start(int signal, uint64_t period_ns, uint64_t tick_ns)
@@ -93,18 +119,11 @@ static bool read_ticked_times(struct perf_clock *clock)
 
 static void open_clock(struct perf_clock *clock, uint32_t weight)
 {
-    const struct f_owner_ex owner = {F_OWNER_TID, (pid_t)syscall(SYS_gettid)};
-    int descriptor = open_event(weight * events.period_ns);
+    const struct opening event = open_event(weight * events.period_ns);
 
-    if (descriptor >= 0) {
-        clock->descriptor = descriptor + 1;
-        if (syscall(SYS_fcntl, descriptor, F_SETOWN_EX, &owner) == 0 &&
-            syscall(SYS_fcntl, descriptor, F_SETSIG, events.signal) == 0 &&
-            syscall(SYS_fcntl, descriptor, F_SETFL, O_ASYNC) == 0)
-            clock->page = map_and_close(descriptor);
-        else
-            close(descriptor);
-    }
+    if (event.descriptor >= 0)
+        clock->descriptor = event.descriptor + 1;
+    clock->page = event.page;
     clock->weight = weight;
     clock->is_refused = !clock->page;
     events.open += clock->page != NULL;

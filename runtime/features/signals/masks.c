@@ -1,10 +1,12 @@
 #include "features/signals/masks.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/aside.h"
 #include "base/lock.h"
 #include "base/text.h"
 #include "features/sampler/sampler.h"
@@ -96,22 +98,43 @@ void masks_reinstate(int signal)
         syscall(SYS_rt_sigprocmask, SIG_BLOCK, &set, NULL, sizeof set);
 }
 
-void masks_each_thread(void (*visit)(uint64_t tid, void *data), void *data)
+struct listing {
+    _Alignas(struct dirent64) char entries[4096];
+    long size;
+    off_t position;
+    uint64_t lister;
+};
+
+static int list_more_threads(void *data)
 {
-    static _Alignas(struct dirent64) char entries[4096];
+    struct listing *listing = data;
     int folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    uint64_t tid;
 
     if (folder < 0)
-        return;
-    for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
-        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
-            struct span digits = span_of(((struct dirent64 *)(entries + at))->d_name);
-            if (span_number(&digits, 10, &tid))
+        return errno;
+    syscall(SYS_lseek, folder, listing->position, SEEK_SET);
+    listing->size = syscall(SYS_getdents64, folder, listing->entries, sizeof listing->entries);
+    listing->lister = (uint64_t)syscall(SYS_gettid);
+    close(folder);
+    return listing->size > 0 ? 0 : ENOENT;
+}
+
+void masks_each_thread(void (*visit)(uint64_t tid, void *data), void *data)
+{
+    static struct listing listing;
+    const uint64_t own = (uint64_t)syscall(SYS_gettid);
+    const struct dirent64 *entry;
+    uint64_t tid;
+
+    for (listing.position = 0; aside_run(list_more_threads, &listing) == 0;) {
+        for (long at = 0; at < listing.size; at += entry->d_reclen) {
+            entry = (const struct dirent64 *)(listing.entries + at);
+            listing.position = entry->d_off;
+            struct span digits = span_of(entry->d_name);
+            if (span_number(&digits, 10, &tid) && (tid == own || tid != listing.lister))
                 visit(tid, data);
         }
     }
-    close(folder);
 }
 
 bool masks_other_blocks(uint64_t tid, int signal)

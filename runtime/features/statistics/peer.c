@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/aside.h"
 #include "base/message.h"
 #include "base/text.h"
 
@@ -141,18 +142,26 @@ static bool search_maps(struct listing *listing, int maps)
     return false;
 }
 
-int peer_list_stats(int pid, struct kprf_stat_info *stats, size_t capacity, size_t *count)
+static int list_process(void *data)
 {
-    struct listing listing = {pid, stats, capacity, 0};
+    struct listing *listing = data;
     char path[48];
 
-    text_format(path, sizeof path, "/proc/%lu/maps", (uint64_t)pid);
+    text_format(path, sizeof path, "/proc/%lu/maps", (uint64_t)listing->pid);
     int maps = open(path, O_RDONLY | O_CLOEXEC);
     if (maps < 0)
         return errno == ENOENT ? message_fail(ESRCH, "no process has that pid")
                                : message_fail(EACCES, "that process is not ours to read");
-    bool found = search_maps(&listing, maps);
+    bool found = search_maps(listing, maps);
     close(maps);
-    *count = listing.count;
     return found ? 0 : message_fail(ENOENT, "that process is writing no profile that we can read");
+}
+
+int peer_list_stats(int pid, struct kprf_stat_info *stats, size_t capacity, size_t *count)
+{
+    struct listing listing = {pid, stats, capacity, 0};
+    int error = aside_run(list_process, &listing);
+
+    *count = listing.count;
+    return error;
 }
