@@ -24,6 +24,7 @@ lint: get-runtime+reader+corpus+test+lint
 lint-text: $(BUILD)/gen/kprf.7
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
+	scripts/packages audit
 	! groff -man -ww -z $(MANUALS) 2>&1 | grep .
 
 lint-tidy: $(TIDY_STAMPS)

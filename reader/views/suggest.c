@@ -26,6 +26,7 @@ static const struct column columns[] = {
 struct candidate {
     uint32_t function;
     uint64_t saving, hooks, total, calls;
+    uint64_t usual_total; /* without the few calls in which the machine may have paused */
 };
 
 struct suggest {
@@ -48,6 +49,16 @@ static bool can_be_excluded(const struct function *function)
     return is_plain;
 }
 
+static uint64_t usual_total(const struct profile *profile, uint32_t id)
+{
+    uint64_t total = function_total(profile, METRIC_TIME, id);
+    uint64_t usual = spread_percentile(&profile->functions[id].spread, 99);
+
+    return usual == NOT_MEASURED
+               ? total
+               : least(total, scale(usual, function_self(profile, METRIC_CALLS, id), 1));
+}
+
 static void collect(struct suggest *suggest)
 {
     const struct profile *profile = suggest->profile;
@@ -66,6 +77,7 @@ static void collect(struct suggest *suggest)
         sum->hooks = plus(sum->hooks, function->hook_ns);
         sum->total = plus(sum->total, function_total(profile, METRIC_TIME, id));
         sum->calls = plus(sum->calls, function_self(profile, METRIC_CALLS, id));
+        sum->usual_total = plus(sum->usual_total, usual_total(profile, id));
     }
     lookup_clear(&ids);
 }
@@ -83,7 +95,7 @@ static uint32_t keep_worthwhile(struct suggest *suggest)
 
     for (uint32_t i = 0; i < suggest->count; i++) {
         struct candidate candidate = suggest->candidates[i];
-        if (candidate.hooks > candidate.total && candidate.saving &&
+        if (candidate.hooks > candidate.usual_total && candidate.saving &&
             candidate.calls >= LEAST_CALLS &&
             share_of(candidate.saving, whole_run(suggest->profile)) >= least_share &&
             function_is_chosen(suggest->profile, options, candidate.function))

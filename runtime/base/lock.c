@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/invariant.h"
+
 #define WRITER (UINT32_C(1) << 30)
 #define SLEEPERS (UINT32_C(1) << 31)
 
@@ -48,6 +50,7 @@ void shield_raise(void)
 
 void shield_lower(void)
 {
+    INVARIANT(held.shield_depth > held.lock_depth);
     if (--held.shield_depth > 0)
         return;
     /* A handler may run, and overwrite `held`, as soon as the mask is back. */
@@ -116,11 +119,23 @@ void lock_read(void)
 
 void lock_write(void)
 {
+    INVARIANT(!lock_is_held() || lock_is_held_for_writing());
     acquire(WRITER, ~SLEEPERS);
+}
+
+bool lock_is_held(void)
+{
+    return held.lock_depth > 0;
+}
+
+bool lock_is_held_for_writing(void)
+{
+    return lock_is_held() && held.share == WRITER;
 }
 
 void lock_release(void)
 {
+    INVARIANT(lock_is_held());
     if (--held.lock_depth == 0 &&
         __atomic_sub_fetch(&lock, held.share, __ATOMIC_RELEASE) == SLEEPERS &&
         replace_lock(SLEEPERS, 0))

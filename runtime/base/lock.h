@@ -21,6 +21,9 @@ void shield_discard(int signal);
 void lock_read(void);
 void lock_write(void);
 void lock_release(void);
+/* For invariants. */
+bool lock_is_held(void);
+bool lock_is_held_for_writing(void);
 
 /* In a forked child. False if another thread held the write lock, so that what it guards may be
  * half changed. */

@@ -1,6 +1,7 @@
 #include "base/map.h"
 
 #include "base/heap.h"
+#include "base/invariant.h"
 #include "base/lock.h"
 
 #define FIRST_CAPACITY 16
@@ -50,6 +51,7 @@ bool map_put(struct map *map, uint64_t key, uint64_t value)
 {
     size_t slots_per_key = map->capacity < SPARSE_CAPACITY ? 4 : 2;
 
+    INVARIANT(key != 0);
     if (map->count * slots_per_key >= map->capacity && !grow(map))
         return false;
     struct map_slot *slot = slot_for(map, key);

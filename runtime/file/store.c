@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/invariant.h"
 #include "base/lock.h"
 
 #define FIRST_SECTION_BYTES 448
@@ -50,6 +51,8 @@ struct kprf_section *store_section(const struct pool *shape, uint32_t capacity)
     uint64_t offset = ROUND_UP(start + sizeof(struct kprf_section), CACHE_LINE);
     uint64_t end = offset + (uint64_t)capacity * shape->record_size;
 
+    INVARIANT(lock_is_held_for_writing());
+    INVARIANT(shape->record_size % KPRF_REF_UNIT == 0);
     if (load_relaxed(&mapping.is_abandoned))
         return NULL;
     if (end > room_for(shape->rank) || !mapping_reserve(end)) {
@@ -108,6 +111,7 @@ void *store_add_to(struct pool *pool, const void *record, size_t size)
 {
     volatile uint64_t *place = next_free(pool, 1);
 
+    INVARIANT(size <= pool->record_size);
     if (!place)
         return NULL;
     /* Not memcpy: the shield may be down, and the program may have its own. */
@@ -121,6 +125,7 @@ static struct pool *pool_of(enum kprf_section_kind kind, size_t size)
 {
     struct pool *pool = &pools[kind];
 
+    INVARIANT(lock_is_held_for_writing());
     if (pool->kind)
         return pool;
     *pool = (struct pool){.kind = kind, .record_size = (uint32_t)size, .rank = STORE_FIGURES};
@@ -168,6 +173,7 @@ kprf_ref store_string(const char *text)
 
 void *store_next(struct store_walk *walk)
 {
+    INVARIANT(lock_is_held());
     while (!walk->section || walk->section->kind != walk->kind ||
            walk->index >= load_acquire(&walk->section->count)) {
         uint64_t next = walk->section ? walk->section->end : header()->header_size;

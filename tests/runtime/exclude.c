@@ -16,9 +16,7 @@ Test(runtime_exclude, suggest_writes_a_file_that_leaves_them_out)
     for (size_t i = 0; i < 2; i++) {
         must_run("%s tiny.cpp -o prog", compilers[i]);
         expect_number(function_count(play("./prog")), 3);
-        /* A pause of the machine within a call makes its function look worth timing. */
-        must_run("for try in $(seq 20); do KPRF_FILE=one ./prog && kprf-report suggest one >list "
-                 "&& [ $(grep -c ^_Z list) = 2 ] && exit; done; cat list; false");
+        cr_expect_str_eq(must_run("kprf-report suggest out >list; grep -c ^_Z list"), "2\n");
         yajl_val report = play("KPRF_EXCLUDE_FILE=list ./prog");
         expect_number(function_count(report), 1);
         expect_number(json_int(report, "losses.calls"), 0);

@@ -41,6 +41,12 @@ ParameterizedTest(struct program *program, runtime_known, answers_are_right)
     int builds = header_value(source, "inlined") ? KPRF_CC_GCC : RECIPES;
     bool is_large = header_value(source, "large");
 
+    /* The programs then share out the builds among them. */
+    if (getenv("KPRFTEST_ONE_BUILD")) {
+        check_known(program->path,
+                    &recipes[is_large ? KPRF_CC_GCC : strlen(source) % (size_t)builds]);
+        return;
+    }
     for (int recipe = 0; recipe < builds; recipe++)
         if (!is_large || recipe == CLANG_O2 || recipe == KPRF_CC_GCC)
             check_known(program->path, &recipes[recipe]);
