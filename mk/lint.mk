@@ -18,7 +18,7 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard include/*.h) | $(READER_HEADERS)
 .PHONY: lint lint-text lint-tidy lint-gcc lint-clang lint-layers
 
 lint: get-runtime+reader+corpus+test+lint
-	@$(MAKE) --silent --keep-going -j$(JOBS) lint-text lint-tidy lint-layers lint-clang
+	@$(MAKE) --silent --keep-going -j$(JOBS) lint-text lint-javascript lint-tidy lint-layers lint-clang
 	@echo 'Lint found nothing.'
 
 lint-text: $(BUILD)/gen/kprf.7

@@ -2,7 +2,6 @@
 // and wait_for much shorter; and of the same runs' calls, which did not change.
 'use strict';
 const assert = require('node:assert/strict');
-const { withBrowser } = require('./chromium');
 
 async function colourOf(page, name) {
   await page.press('/', ...name, 'Enter', 'Escape', 'Escape');
@@ -11,7 +10,7 @@ async function colourOf(page, name) {
   return red > blue + 15 ? 'red' : blue > red + 30 ? 'blue' : 'grey';
 }
 
-withBrowser(async (page) => {
+module.exports = async (page) => {
   for (const scheme of ['light', 'dark']) {
     await page.open('diff.html', { scheme });
     assert.equal(await colourOf(page, 'crunch'), 'red');
@@ -32,4 +31,4 @@ withBrowser(async (page) => {
   assert.equal(await colourOf(page, 'loop'), 'grey');
   assert.match(await page.text('#summary'),
     /Calls, old\s+1,031\s+Calls, new\s+1,031\s+Change.*\s+0/);
-});
+};

@@ -3,7 +3,7 @@
 'use strict';
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
-const { nanoseconds, withBrowser } = require('./chromium');
+const { nanoseconds } = require('./browser');
 
 const diff = JSON.parse(fs.readFileSync('diff.json', 'utf8'));
 
@@ -11,7 +11,7 @@ function assertShows(text, value) {
   assert.ok(Math.abs(nanoseconds(text) - value) <= 0.006 * Math.abs(value), `${text} for ${value}`);
 }
 
-withBrowser(async (page) => {
+module.exports = async (page) => {
   await page.open('diff.html');
   const [before, after, change, noise] = await page.texts('#summary dd');
   assertShows(before, diff.whole.old_value);
@@ -46,4 +46,4 @@ withBrowser(async (page) => {
   await page.press('i', 'Escape', ...'left', 'Enter');
   assert.match(await page.text('#status'), /^left.*Change \+/);
   assert.doesNotMatch(await page.text('#status'), /within the noise/);
-});
+};

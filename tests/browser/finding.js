@@ -1,7 +1,6 @@
 // Finds its way about the page of tests/programs/page_maze.cpp, whose widths are calls.
 'use strict';
 const assert = require('node:assert/strict');
-const { withBrowser } = require('./chromium');
 
 const SMALL = { width: 1280, height: 720 };
 
@@ -143,10 +142,10 @@ async function noTimeline(page) {
   assert.match(await page.tooltipAt(1, 0.5), /^main/);
 }
 
-withBrowser(async (page) => {
+module.exports = async (page) => {
   for (const step of [filter, rowLightsFrames, stepping, searchInZoom, searchForCaller, doubleClick,
     address, metricKeepsZoom, labelledFigures, roomAndStillness, noTimeline]) {
     await page.open('report.html', SMALL);
     await step(page);
   }
-});
+};

@@ -1,7 +1,6 @@
 // Opens the pages of unusual profiles, which tests/reader/html.c has made.
 'use strict';
 const assert = require('node:assert/strict');
-const { withBrowser } = require('./chromium');
 
 async function hostileNames(page) {
   await page.open('names.html');
@@ -84,10 +83,10 @@ async function withoutTree(page) {
   assert.ok(await page.inPage(() => document.documentElement.scrollWidth <= innerWidth));
 }
 
-withBrowser(async (page) => {
+module.exports = async (page) => {
   for (const step of [hostileNames, pruned, cutWhileRecording, deep, unfinishedAndEstimated]) {
     await step(page);
   }
   await empty(page);
   await withoutTree(page);
-});
+};

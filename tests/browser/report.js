@@ -3,7 +3,6 @@
 'use strict';
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
-const { withBrowser } = require('./chromium');
 
 const report = JSON.parse(fs.readFileSync('report.json', 'utf8'));
 
@@ -155,7 +154,7 @@ async function themes(page) {
   assert.equal(await isDark(), true);
 }
 
-withBrowser(async (page) => {
+module.exports = async (page) => {
   await page.open('report.html');
   for (const step of [summary, tableMatchesJson, zoom, inverted, search, otherMetrics]) {
     await step(page);
@@ -164,4 +163,4 @@ withBrowser(async (page) => {
   await page.open('report.html', { scheme: 'dark' });
   await keyboardAlone(page);
   await themes(page);
-});
+};

@@ -2,7 +2,7 @@
 'use strict';
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
-const { nanoseconds, withBrowser } = require('./chromium');
+const { nanoseconds } = require('./browser');
 
 const json = (name) => JSON.parse(fs.readFileSync(name, 'utf8'));
 const report = json('report.json');
@@ -65,7 +65,7 @@ async function mergedThreads(page) {
   assert.equal((await callsByName(page)).shared, '333');
 }
 
-withBrowser(async (page) => {
+module.exports = async (page) => {
   await page.open('report.html');
   for (const step of [killedChild, oneThread, oneProcess, mergedThreads]) await step(page);
-});
+};

@@ -3,7 +3,7 @@
 'use strict';
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
-const { nanoseconds, withBrowser } = require('./chromium');
+const { nanoseconds } = require('./browser');
 
 const json = (name) => JSON.parse(fs.readFileSync(name, 'utf8'));
 const isNear = (a, b, share = 0.006) => Math.abs(a - b) <= share * Math.abs(b);
@@ -138,9 +138,9 @@ async function lightMarks(page) {
   assert.match(panel, new RegExp(`of ${parse.timed_calls} timed calls? only`));
 }
 
-withBrowser(async (page) => {
+module.exports = async (page) => {
   await page.open('report.html');
   for (const step of [overview, slowCall, zoomAndPan, sharedSelection, waits, lightMarks]) {
     await step(page);
   }
-});
+};

@@ -1,15 +1,7 @@
 /* --format trace, read by Chrome DevTools' own engine. */
-#include "traces.h"
+#include <signal.h>
 
-/* The engine is installed once, beside the build, and again whenever its lock file changes. */
-static const char *read_by_devtools(const char *path)
-{
-    must_run("mkdir -p $PREFIX/trace && cd $PREFIX/trace && cp $ROOT/tests/trace/* . && "
-             "{ cmp -s package-lock.json installed.json || "
-             "{ npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json "
-             "installed.json; }; }");
-    return must_run("node $PREFIX/trace/read.js %s", path);
-}
+#include "traces.h"
 
 static const char *line_of(const struct trace_event *event)
 {
@@ -23,10 +15,12 @@ static const char *line_of(const struct trace_event *event)
 Test(reader_trace, devtools_finds_every_process_thread_and_call)
 {
     build_timeline_program("scenes");
-    must_run("export KPRF_TIMELINE=1K; ./prog forking; ./prog crowding; ulimit -c 0; "
-             "! ./prog crashing; kprf-report . -o all.trace.json");
+    must_run("export KPRF_TIMELINE=1K; ./prog forking && ./prog crowding");
+    expect_number(run("ulimit -c 0; KPRF_TIMELINE=1K ./prog crashing").status, 128 + SIGSEGV);
+    must_run("kprf-report . -o all.trace.json");
     struct trace trace = trace_of(".");
-    const char *read = read_by_devtools("all.trace.json");
+    const char *read =
+        must_run("$ROOT/scripts/with-npm $PREFIX node $ROOT/tests/trace/read.js all.trace.json");
     const struct trace_event *crash = trace_event(trace, "crashing");
 
     expect_number(count_lines(read), trace.count + 16);
@@ -39,7 +33,7 @@ Test(reader_trace, devtools_finds_every_process_thread_and_call)
 Test(reader_trace, two_runs_with_one_pid_stay_apart_and_threads_can_be_chosen)
 {
     build_timeline_program("scenes");
-    must_run("KPRF_FILE=a.kPrf2 KPRF_TIMELINE=1K ./prog crowding; cp a.kPrf2 b.kPrf2");
+    must_run("KPRF_FILE=a.kPrf2 KPRF_TIMELINE=1K ./prog crowding && cp a.kPrf2 b.kPrf2");
     struct trace both = trace_of("a.kPrf2 b.kPrf2");
     const struct trace_event *main = trace_event(both, "main");
 

@@ -1,15 +1,26 @@
 /* KPRF_SLOW and the `slow` view. */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "traces.h"
 
-#define MS INT64_C(1000000)
+/* What the last run of requests.c printed. */
+static const char *own_times;
+
+/* A share of one of the program's own measurements. Two clocks agree only to within 1%. */
+static double percent_of(double percent, const char *key)
+{
+    return percent / 100 * (double)json_int(parse_json(own_times), key);
+}
 
 static yajl_val slow_calls_of(const char *program, const char *variables, const char *arguments)
 {
     if (program)
         build_timeline_program(program);
-    run("KPRF_FILE=a.kPrf2 KPRF_SLOW=15ms %s ./prog %s", variables, arguments);
+    struct outcome outcome =
+        run("KPRF_FILE=a.kPrf2 KPRF_SLOW=15ms %s ./prog %s", variables, arguments);
+    expect_number(outcome.status, strstr(arguments, "kill") ? 128 + SIGKILL : 0);
+    own_times = outcome.out;
     return report_of("slow a.kPrf2");
 }
 
@@ -51,7 +62,8 @@ static yajl_val expect_the_stall_first(yajl_val report)
     cr_expect_str_eq(json_text(first, "name"), "handle_request");
     cr_assert(helper, "the helper is not inside:\n%s", run("kprf-report slow a.kPrf2").out);
     expect_number(json_int(helper, "depth"), 1);
-    expect_between(json_int(helper, "total_ns"), 299 * MS, json_int(first, "total_ns"));
+    expect_between(json_int(helper, "total_ns"), percent_of(99, "within_helper_ns"),
+                   percent_of(101, "around_helper_ns"));
     expect_between(json_int(helper, "start_ns") - json_int(first, "start_ns"), 0,
                    json_int(first, "total_ns") - json_int(helper, "total_ns"));
     return first;
@@ -76,7 +88,8 @@ Test(runtime_slow, loops_and_idle_threads_do_not_crowd_it_out)
         yajl_val first = expect_the_stall_first(report);
         cr_expect(!named(report, "slow_calls", "idle_loop") && !named(report, "slow_calls", "nap"));
         if (waits)
-            expect_between(json_int(first, "waiting_ns"), 299 * MS, json_int(first, "total_ns"));
+            expect_between(json_int(first, "waiting_ns"), percent_of(90, "within_helper_ns"),
+                           percent_of(101, "within_helper_ns"));
     }
     expect_contains(must_run("kprf-report slow 1 a.kPrf2"), "    nanosleep [wait]\n");
 }
@@ -106,10 +119,12 @@ Test(runtime_slow, tells_running_from_blocked)
         if (named(json_item(report, "slow_calls", i), "calls", "rare_spinner"))
             spinner = json_item(report, "slow_calls", i);
     cr_assert(spinner);
-    expect_between(json_int(sleeper, "off_cpu_ns"), 290 * MS, json_int(sleeper, "total_ns"));
-    expect_between(json_int(sleeper, "running_ns"), 0, 5 * MS);
+    expect_between(json_int(sleeper, "off_cpu_ns"), percent_of(95, "within_helper_ns"),
+                   json_int(sleeper, "total_ns"));
+    expect_between(json_int(sleeper, "running_ns"), 0, percent_of(101, "stall_cpu_ns"));
     cr_expect(json_is_null(sleeper, "preempted_ns") || json_int(sleeper, "preempted_ns") == 0);
-    expect_between(json_int(spinner, "running_ns"), 10 * MS, 25 * MS);
+    expect_between(json_int(spinner, "running_ns"), percent_of(50, "spinning_ns"),
+                   percent_of(101, "spinning_ns"));
     expect_number(json_int(spinner, "blocked_ns"), 0);
 }
 
@@ -121,7 +136,9 @@ Test(runtime_slow, the_bounds_stay_close_late_in_a_run)
         if (named(json_item(report, "slow_calls", i), "calls", "doze"))
             sleeper = json_item(report, "slow_calls", i);
     cr_assert(sleeper);
-    expect_between(json_int(sleeper, "off_cpu_ns"), 95 * MS, json_int(sleeper, "total_ns"));
+    expect_between(json_int(sleeper, "off_cpu_ns"),
+                   json_int(named(sleeper, "calls", "doze"), "total_ns") * 95 / 100,
+                   json_int(sleeper, "total_ns"));
 }
 
 Test(runtime_slow, says_when_the_start_was_overwritten_and_folds_short_calls)
@@ -152,7 +169,8 @@ Test(runtime_slow, the_slowest_stay_when_there_are_more_than_places)
         if (!longest && strcmp(json_text(slow, "name"), "steady_request") == 0)
             longest = before;
     }
-    expect_between(longest, 99 * MS, 1000 * MS);
+    int64_t most = function_int(report_of("--raw a.kPrf2"), "steady_request", "max_ns");
+    expect_between(longest, most - most / 1000, most + most / 1000);
     expect_between(strtol(must_run("wc -c <a.kPrf2"), NULL, 10), 1, 1 << 20);
 }
 
@@ -174,8 +192,8 @@ Test(runtime_slow, a_live_call_that_hangs_shows_as_open)
     build_timeline_program("scenes");
     must_run(
         "mkfifo in out; KPRF_FILE=a.kPrf2 KPRF_SLOW=15ms ./prog hanging <in >out & exec 3>in; "
-        "read -r <out; sleep 0.3; kprf-report slow --format json a.kPrf2 >slow.json; echo >&3; "
-        "wait $!");
+        "read -r <out; until kprf-report slow a.kPrf2 | grep 'stuck_request .open.'; do "
+        "sleep 0.01; done; kprf-report slow --format json a.kPrf2 >slow.json; echo >&3; wait $!");
     yajl_val first = json_item(parse_json(read_file("slow.json")), "slow_calls", 0);
 
     cr_expect_str_eq(joined_path(first), "main;hanging;stuck_request");
@@ -186,7 +204,7 @@ Test(runtime_slow, a_live_call_that_hangs_shows_as_open)
 Test(runtime_slow, merging_keeps_timelines_and_slow_calls)
 {
     slow_calls_of("requests", "KPRF_TIMELINE=4K", "10000");
-    must_run("KPRF_FILE=b.kPrf2 KPRF_SLOW=15ms KPRF_TIMELINE=4K ./prog 1000; "
+    must_run("KPRF_FILE=b.kPrf2 KPRF_SLOW=15ms KPRF_TIMELINE=4K ./prog 1000 && "
              "kprf-report merge a.kPrf2 b.kPrf2 -o all.kprf");
     expect_the_stall_first(report_of("slow all.kprf"));
     cr_expect_str_eq(must_run("kprf-report --format trace all.kprf"),
