@@ -1,4 +1,4 @@
-/* Runs call frame information down to what we need: how to find the caller's stack
+/* Boils a row of call frame information down to a cached word: how to find the caller's stack
  * pointer (the CFA), frame pointer and return address. Signal handlers may call these. */
 #ifndef KPRF_CFI_H
 #define KPRF_CFI_H
@@ -12,6 +12,7 @@ enum cfi_kind {
     CFI_LOADED_VIA_FP, /* gcc's realigned frames keep the CFA at fp + offset, and fp at fp */
     CFI_SIGNAL,
     CFI_OUTERMOST,
+    CFI_GENERAL, /* no word can say it: see all_registers.h */
 };
 
 /* Slots count words below the CFA; 0 means that the register still holds the value. With this
@@ -30,6 +31,10 @@ union cfi_rule cfi_rule_at(uintptr_t pc);
 
 /* The start of the unwind entry that covers the address, or 0. */
 uintptr_t cfi_function_at(uintptr_t pc);
+
+/* The address whose entry holds for this one. A stub leaves the stack alone, so it unwinds as the
+ * call that it stands in for. */
+uintptr_t cfi_described_as(uintptr_t pc);
 
 /* After code was unloaded. */
 void cfi_forget(void);

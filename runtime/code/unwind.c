@@ -1,8 +1,9 @@
 #include "code/unwind.h"
 
 #include "base/probe.h"
+#include "code/bare_code.h"
 #include "code/cfi.h"
-#include "code/eh_frame.h"
+#include "code/frame_index.h"
 
 #define WORD sizeof(uintptr_t)
 #define LARGEST_SEARCHED_FRAME ((size_t)16 << 20)
@@ -18,7 +19,7 @@ void unwind_start(void)
     probe.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
     makecontext(&probe, unwind_start, 0);
     coroutine_end = arch_return_address(&probe);
-    eh_frame_index_program();
+    frame_index_program();
 }
 
 NOINLINE bool unwind_page_is_readable(uintptr_t page)
@@ -49,7 +50,8 @@ static bool step_over_signal(struct cursor *cursor)
     if (!unwind_read(cursor, context, &ignored) ||
         !unwind_read(cursor, context + REGISTERS_END, &ignored))
         return false;
-    cursor->at = arch_registers((const ucontext_t *)context);
+    cursor->signal = (const ucontext_t *)context;
+    cursor->at = arch_registers(cursor->signal);
     cursor->interrupted = cursor->crossed_signal = true;
     return true;
 }
@@ -61,7 +63,23 @@ static uintptr_t slot_address(union cfi_rule rule, uintptr_t cfa, uint32_t slot)
     return cfa - WORD * slot;
 }
 
-static bool step_by_rule(struct cursor *cursor, union cfi_rule rule)
+static bool step_to(struct cursor *cursor, struct registers caller, bool has_fixed_size,
+                    uintptr_t return_slot)
+{
+    const struct registers *at = &cursor->at;
+    bool is_on_other_stack = cursor->is_bold && !has_fixed_size && caller.sp != at->sp;
+
+    if (caller.sp < at->sp + !cursor->interrupted && !is_on_other_stack)
+        return false;
+    cursor->left_pc = has_fixed_size ? 0 : at->pc + cursor->interrupted;
+    cursor->left_sp = at->sp;
+    cursor->return_slot = return_slot;
+    cursor->at = (struct registers){arch_code_address(caller.pc), caller.sp, caller.fp, 0};
+    cursor->interrupted = false;
+    return true;
+}
+
+INLINE bool step_by_rule(struct cursor *cursor, union cfi_rule rule)
 {
     const struct registers *at = &cursor->at;
     uintptr_t cfa = (rule.kind == CFI_FROM_SP ? at->sp : at->fp) + (uintptr_t)(intptr_t)rule.offset;
@@ -70,20 +88,32 @@ static bool step_by_rule(struct cursor *cursor, union cfi_rule rule)
     if (rule.kind == CFI_LOADED_VIA_FP &&
         (!unwind_read(cursor, cfa, &cfa) || !unwind_read(cursor, at->fp, &fp)))
         return false;
-    /* A compiler goes on naming a slot that it has popped, and a hook's call overwrites that. */
-    bool is_fp_saved = rule.fp_slot && slot_address(rule, cfa, rule.fp_slot) >= at->sp;
-    if ((rule.return_slot &&
-         !unwind_read(cursor, slot_address(rule, cfa, rule.return_slot), &pc)) ||
-        (is_fp_saved && !unwind_read(cursor, slot_address(rule, cfa, rule.fp_slot), &fp)))
+    uintptr_t return_slot = rule.return_slot ? slot_address(rule, cfa, rule.return_slot) : 0;
+    if ((return_slot && !unwind_read(cursor, return_slot, &pc)) ||
+        (rule.fp_slot && !unwind_read(cursor, slot_address(rule, cfa, rule.fp_slot), &fp)))
         return false;
-    if (cfa < at->sp || (cfa == at->sp && !cursor->interrupted))
+    return step_to(cursor, (struct registers){pc, cfa, fp, 0}, rule.kind == CFI_FROM_SP,
+                   return_slot);
+}
+
+static NOINLINE bool step_by_all_registers(struct cursor *cursor)
+{
+    const struct all_registers *all = &cursor->all;
+    uintptr_t return_slot;
+
+    if (!all_registers_step(cursor, &return_slot) ||
+        !step_to(cursor, (struct registers){all->pc, all->values[DWARF_SP], all->values[DWARF_FP], 0},
+                 false, return_slot))
         return false;
-    cursor->left_pc = rule.kind == CFI_FROM_SP ? 0 : at->pc + cursor->interrupted;
-    cursor->left_sp = at->sp;
-    cursor->return_slot = rule.return_slot ? slot_address(rule, cfa, rule.return_slot) : 0;
-    cursor->at = (struct registers){arch_code_address(pc), cfa, fp, 0};
-    cursor->interrupted = false;
+    cursor->interrupted = all->interrupted;
     return true;
+}
+
+static NOINLINE bool step_without_tables(struct cursor *cursor)
+{
+    union cfi_rule rule = bare_code_rule(cursor);
+
+    return rule.kind != CFI_UNKNOWN && step_by_rule(cursor, rule);
 }
 
 bool unwind_step(struct cursor *cursor)
@@ -94,9 +124,20 @@ bool unwind_step(struct cursor *cursor)
     if (cursor->at.pc && cursor->at.pc != coroutine_end)
         rule = cfi_rule_at(cursor->at.pc - !cursor->interrupted);
     cursor->reached_end = rule.kind == CFI_OUTERMOST;
-    if (rule.kind == CFI_UNKNOWN || rule.kind == CFI_OUTERMOST)
+    switch (rule.kind) {
+    case CFI_OUTERMOST:
         return false;
-    return rule.kind == CFI_SIGNAL ? step_over_signal(cursor) : step_by_rule(cursor, rule);
+    case CFI_SIGNAL:
+        return step_over_signal(cursor);
+    case CFI_UNKNOWN:
+        return cursor->is_bold && step_without_tables(cursor);
+    case CFI_GENERAL:
+        /* Some linkers describe all forms of their PLT by an expression that fits only one. */
+        return (bare_code_is_linkage(cursor) && step_without_tables(cursor)) ||
+               step_by_all_registers(cursor);
+    default:
+        return step_by_rule(cursor, rule);
+    }
 }
 
 bool unwind_by_search(struct cursor *cursor, uintptr_t return_address)

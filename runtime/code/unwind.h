@@ -3,7 +3,7 @@
 #ifndef KPRF_UNWIND_H
 #define KPRF_UNWIND_H
 
-#include "base/arch.h"
+#include "code/all_registers.h"
 
 /* After a step, `at.sp` is the CFA of the frame just left and `at.pc` its return address. */
 struct cursor {
@@ -14,6 +14,13 @@ struct cursor {
     bool interrupted;           /* `at.pc` is no return address, but the next instruction */
     bool crossed_signal;
     bool reached_end; /* the last step failed because the stack ends here */
+    /* The walk has a bound and only describes the stack. So it may go on to another stack, and
+     * through code that has no tables. */
+    bool is_bold;
+    uintptr_t code_page; /* the latest that was found to be readable */
+    /* The latest frame that all registers are known for is this signal's, or else `all`'s. */
+    const ucontext_t *signal;
+    struct all_registers all;
 };
 
 /* Needs the shield. */
@@ -23,6 +30,12 @@ INLINE struct cursor unwind_from(struct registers at)
 {
     return (struct cursor){at, at.sp & -SMALLEST_PAGE, ROUND_UP(at.sp + 1, SMALLEST_PAGE),
                            .interrupted = true};
+}
+
+/* Interrupted code may have any value in its stack pointer, so no page is taken on trust. */
+INLINE struct cursor unwind_from_signal(const ucontext_t *context)
+{
+    return (struct cursor){arch_registers(context), .interrupted = true, .signal = context};
 }
 
 /* Vouches for a stack's memory, if the cursor is on that stack. That saves system calls. */

@@ -65,8 +65,13 @@ static void add_step(struct walk *walk, uintptr_t address, uint32_t flags)
     }
     if (!module || address < module->start || address >= module->end)
         module = walk->latest_module = backtraces_module_at(address);
-    /* Generated code has no functions that we know of, and all of it counts as one. */
-    walk->steps[walk->count++] = (struct step){module ? address : 0, module, .flags = flags};
+    walk->steps[walk->count++] = (struct step){address, module, .flags = flags};
+}
+
+/* `function` is 0 for code that has no unwind entry. */
+static void add_frame(struct walk *walk, uintptr_t function, uintptr_t pc, uint32_t flags)
+{
+    add_step(walk, function ? function : pc, function ? flags : flags | KPRF_BACKTRACE_INEXACT);
 }
 
 static void add_tail_callers(struct walk *walk, const struct cursor *cursor, uintptr_t callee)
@@ -87,6 +92,14 @@ static uintptr_t code_at(const struct cursor *cursor)
     return jump ? jump : cursor->at.pc - !cursor->interrupted;
 }
 
+/* Some tables are found only once the code's module is on record. */
+static uintptr_t function_at(uintptr_t pc)
+{
+    uintptr_t function = unwind_function_of(pc + 1);
+
+    return function || !backtraces_module_at(pc) ? function : unwind_function_of(pc + 1);
+}
+
 /* Returns the open call that the walk ends at, if it meets one. */
 static const struct frame *unwind(struct walk *walk, const struct lane *lane, struct cursor *cursor)
 {
@@ -94,26 +107,26 @@ static const struct frame *unwind(struct walk *walk, const struct lane *lane, st
     bool is_in_bare_region = lane->record && lane_depth(lane) > 0 && !lane->top->call_site;
 
     for (unsigned steps = 0; steps < KPRF_BACKTRACE_MAX_DEPTH && !walk->is_broken; steps++) {
-        uintptr_t pc = code_at(cursor), function = unwind_function_of(pc + 1);
+        uintptr_t pc = code_at(cursor), function = function_at(pc);
         bool is_program = cursor->at.pc && !backtraces_is_ours(pc),
              has_caller = unwind_step(cursor);
         const struct frame *anchor = has_caller ? locate_frame(lane, cursor) : NULL;
         if (anchor) {
             if (is_program && (!anchor->hook_pc || function != unwind_function_of(anchor->hook_pc)))
-                add_step(walk, function, KPRF_BACKTRACE_JUMPED_TO);
+                add_frame(walk, function, pc, KPRF_BACKTRACE_JUMPED_TO);
             return anchor;
         }
         if (is_in_bare_region && walk->count && cursor->at.sp > lane->top->sp)
             return NULL;
         if (!has_caller) {
             if (is_program && (function || !cursor->reached_end))
-                add_step(walk, function ? function : pc, function ? 0 : KPRF_BACKTRACE_INEXACT);
+                add_frame(walk, function, pc, 0);
             walk->is_broken |= !cursor->reached_end;
             return NULL;
         }
         /* A step that ends in interrupted code has only left the signal's trampoline. */
         if (is_program && !cursor->interrupted) {
-            add_step(walk, function, 0);
+            add_frame(walk, function, pc, 0);
             add_tail_callers(walk, cursor, function);
         }
     }
@@ -201,6 +214,7 @@ struct backtrace backtraces_take(const struct lane *lane, struct cursor cursor)
         index++;
     if (index < WALKS_AT_ONCE)
         walk = (struct walk){buffers[index], .room = KPRF_BACKTRACE_MAX_DEPTH};
+    cursor.is_bold = true;
     found.anchor = unwind(&walk, lane, &cursor);
     if (!found.anchor && lane->record && lane_depth(lane) > 0)
         found.anchor = lane->top;

@@ -151,8 +151,9 @@ static void charge_counting(const struct lane *lane, uint32_t weight)
                                          store_process->ticks_per_second, NS_PER_SECOND);
 }
 
-static void record_at(struct registers at, uint32_t weight)
+static void record_at(const ucontext_t *context, uint32_t weight)
 {
+    const struct registers at = arch_registers(context);
     const struct lane *lane = this_lane;
     const struct module *module = backtraces_module_at(at.pc);
 
@@ -166,7 +167,7 @@ static void record_at(struct registers at, uint32_t weight)
             return;
         }
     }
-    struct backtrace backtrace = backtraces_take(lane, unwind_from(at));
+    struct backtrace backtrace = backtraces_take(lane, unwind_from_signal(context));
     struct kprf_sample sample = {
         .address = at.pc, .module = module ? module->ref : 0, .stack = backtrace.innermost};
     if (lane->record) {
@@ -190,7 +191,7 @@ void samples_record(const ucontext_t *context, uint32_t weight)
     shield_raise();
     if (!table.has_samples)
         table.has_samples = true;
-    record_at(arch_registers(context), weight);
+    record_at(context, weight);
     shield_lower();
 }
 
