@@ -367,6 +367,9 @@ struct kprf_sample {
     /* Files of the first release end here. */
     kprf_ref stack;   /* see kprf_format/samples.h */
     uint32_t signals; /* that gave its `samples`; one may stand for several */
+    /* Files of 0.1 end here. */
+    kprf_ref returns; /* the innermost struct kprf_return, or 0 */
+    uint32_t reserved;
 };
 
 enum kprf_event_source {

@@ -5,6 +5,7 @@
 #include "kprf_format.h"
 
 #define KPRF_SECTION_BACKTRACES KPRF_SECTIONS_SAMPLES
+#define KPRF_SECTION_RETURNS (KPRF_SECTIONS_SAMPLES + 3)
 
 /* No chain of records is longer. */
 #define KPRF_BACKTRACE_MAX_DEPTH 512
@@ -28,6 +29,15 @@ struct kprf_backtrace {
     kprf_ref module;  /* 0 if unknown */
     uint32_t flags;   /* enum kprf_backtrace_flag */
     uint32_t reserved;
+};
+
+/* A call that was under way when a sample was taken and, through `caller`, those around it. The
+ * chain goes past open contexts and has every machine frame but the runtime's. It may end early.
+ * All threads share these records. */
+struct kprf_return {
+    uint64_t address; /* within the calling instruction, at run time */
+    kprf_ref caller;  /* an earlier record, or 0 */
+    kprf_ref module;  /* 0 if unknown */
 };
 
 #endif

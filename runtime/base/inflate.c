@@ -120,7 +120,9 @@ static bool unpack_dynamic(struct stream *stream, uint8_t *lengths)
             done + times > literal_count + distance_count)
             return false;
         for (; times--; done++)
-            lengths[done] = symbol < REPEAT ? (uint8_t)symbol : symbol == REPEAT ? lengths[done - 1] : 0;
+            lengths[done] = symbol < REPEAT    ? (uint8_t)symbol
+                            : symbol == REPEAT ? lengths[done - 1]
+                                               : 0;
     }
     return unpack_symbols(stream, lengths, literal_count, distance_count);
 }

@@ -94,7 +94,8 @@ static NOINLINE bool step(struct cursor *cursor, uintptr_t *return_slot)
     struct eh_entry entry;
     struct cfi_row row;
 
-    if (!eh_frame_find(pc, &entry) || !cfi_row_at(&entry, pc, &row) || !find_cfa(cursor, &row, &cfa))
+    if (!eh_frame_find(pc, &entry) || !cfi_row_at(&entry, pc, &row) ||
+        !find_cfa(cursor, &row, &cfa))
         return false;
     struct all_registers caller = *all;
     caller.values[DWARF_SP] = cfa;

@@ -34,7 +34,19 @@ static uint64_t code_at(struct cursor *cursor, uintptr_t address)
 
 #ifdef __x86_64__
 
-enum effect { NOTHING, PUSH, PUSH_LINK_MAP, POP, POP_FP, FREE_8, FREE_32, JUMP, JUMP_BY_WORD, EDGE, SET_FP };
+enum effect {
+    NOTHING,
+    PUSH,
+    PUSH_LINK_MAP,
+    POP,
+    POP_FP,
+    FREE_8,
+    FREE_32,
+    JUMP,
+    JUMP_BY_WORD,
+    EDGE,
+    SET_FP
+};
 
 static const struct form {
     uint32_t bytes, mask;
@@ -113,7 +125,8 @@ static struct reading read_ahead(struct cursor *cursor, uintptr_t pc)
             break;
         case FREE_8:
         case FREE_32:
-            freed += form->effect == FREE_8 ? (int8_t)(code >> 24) : (int32_t)(code >> 24) % (1 << 24);
+            freed +=
+                form->effect == FREE_8 ? (int8_t)(code >> 24) : (int32_t)(code >> 24) % (1 << 24);
             break;
         case JUMP:
             pc += (uintptr_t)(intptr_t)(int32_t)(code >> 8);
@@ -144,10 +157,10 @@ enum { INSTRUCTION = 4 };
 
 static bool is_part_of_stub(uint32_t code)
 {
-    return (code & 0xfffff01f) == 0xd503201f ||  /* a hint: nop, bti or autia1716 */
-           (code & 0x9f00001e) == 0x90000010 ||  /* adrp x16 or x17 */
-           (code & 0xffc003ff) == 0xf9400211 ||  /* ldr x17, [x16, offset] */
-           (code & 0xffc003ff) == 0x91000210;    /* add x16, x16, offset */
+    return (code & 0xfffff01f) == 0xd503201f || /* a hint: nop, bti or autia1716 */
+           (code & 0x9f00001e) == 0x90000010 || /* adrp x16 or x17 */
+           (code & 0xffc003ff) == 0xf9400211 || /* ldr x17, [x16, offset] */
+           (code & 0xffc003ff) == 0x91000210;   /* add x16, x16, offset */
 }
 
 static struct reading read_ahead(struct cursor *cursor, uintptr_t pc)
@@ -156,7 +169,8 @@ static struct reading read_ahead(struct cursor *cursor, uintptr_t pc)
     struct reading reading = {.rule.kind = CFI_FROM_SP};
     uintptr_t before = pc - INSTRUCTION;
 
-    for (unsigned count = 0; count < 4 && is_part_of_stub((uint32_t)code_at(cursor, before)); count++)
+    for (unsigned count = 0; count < 4 && is_part_of_stub((uint32_t)code_at(cursor, before));
+         count++)
         before -= INSTRUCTION;
     reading.rule.offset = (uint32_t)code_at(cursor, before) == save_for_loader ? 16 : 0;
     for (unsigned count = 0; count < MOST_INSTRUCTIONS; count++, pc += INSTRUCTION) {
@@ -175,7 +189,8 @@ static bool follows_call(struct cursor *cursor, uintptr_t address)
 {
     uint32_t code = (uint32_t)code_at(cursor, address - INSTRUCTION);
 
-    return (code & 0xfc000000) == 0x94000000 /* bl */ || (code & 0xfefff000) == 0xd63f0000 /* blr */;
+    return (code & 0xfc000000) == 0x94000000 /* bl */ ||
+           (code & 0xfefff000) == 0xd63f0000 /* blr */;
 }
 
 #endif
@@ -214,7 +229,8 @@ static bool has_frame_record(struct cursor *cursor, uintptr_t return_address)
 
 union cfi_rule bare_code_rule(struct cursor *cursor)
 {
-    const union cfi_rule by_fp = {.kind = CFI_FROM_FP, .offset = 16, .return_slot = 1, .fp_slot = 2};
+    const union cfi_rule by_fp = {
+        .kind = CFI_FROM_FP, .offset = 16, .return_slot = 1, .fp_slot = 2};
     union cfi_rule rule = read_ahead(cursor, cursor->at.pc).rule;
 
     if (rule.kind != CFI_UNKNOWN && follows_call(cursor, return_address_by(cursor, rule)))

@@ -97,8 +97,9 @@ static NOINLINE uint64_t compute_rule(uintptr_t pc)
     union cfi_rule rule = {.kind = CFI_UNKNOWN};
 
     /* The trampoline's entry may start one instruction early. */
-    if (found ? entry.is_signal_frame && (is_sigreturn(entry.start) || is_sigreturn(entry.start + 1))
-              : is_sigreturn(pc))
+    if (found
+            ? entry.is_signal_frame && (is_sigreturn(entry.start) || is_sigreturn(entry.start + 1))
+            : is_sigreturn(pc))
         rule.kind = CFI_SIGNAL;
     else if (found && cfi_row_at(&entry, pc, &row))
         rule = rule_from(&entry, &row);

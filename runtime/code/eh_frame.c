@@ -129,7 +129,8 @@ static const uint8_t *search_table(const uint8_t *header, uintptr_t pc)
 
 static bool find_by_header(const struct image *image, uintptr_t pc, struct eh_entry *entry)
 {
-    const uint8_t *header = eh_frame_header(image), *found = header ? search_table(header, pc) : NULL;
+    const uint8_t *header = eh_frame_header(image),
+                  *found = header ? search_table(header, pc) : NULL;
     const Elf64_Phdr *segment = found ? image_segment(image, (uintptr_t)found) : NULL;
 
     if (!segment)

@@ -119,7 +119,8 @@ static uintptr_t load(struct machine *machine, uintptr_t address, unsigned size)
 
 static uintptr_t constant(struct machine *machine, unsigned size, bool is_signed)
 {
-    uintptr_t value = dwarf_fixed(&machine->at, size), sign = (uintptr_t)is_signed << (8 * size - 1);
+    uintptr_t value = dwarf_fixed(&machine->at, size),
+              sign = (uintptr_t)is_signed << (8 * size - 1);
 
     return (value ^ sign) - sign;
 }
@@ -183,7 +184,8 @@ static uintptr_t result_of(struct machine *machine, unsigned operation)
     if (operation >= OP_REGISTER && operation < OP_FROM_REGISTER)
         return register_value(machine, operation - OP_REGISTER);
     if (operation >= OP_FROM_REGISTER && operation < OP_ANY_REGISTER)
-        return register_value(machine, operation - OP_FROM_REGISTER) + dwarf_leb(&machine->at, true);
+        return register_value(machine, operation - OP_FROM_REGISTER) +
+               dwarf_leb(&machine->at, true);
     switch (operation) {
     case OP_ADDRESS:
         return constant(machine, WORD, false);

@@ -81,7 +81,8 @@ static bool read_debug_frame(struct frame_index *index, const struct image *imag
                              const struct elf_file *file)
 {
     const Elf64_Shdr *section = elf_file_section(file, ".debug_frame");
-    const uint8_t *bytes = section ? elf_file_range(file, section->sh_offset, section->sh_size) : NULL;
+    const uint8_t *bytes =
+        section ? elf_file_range(file, section->sh_offset, section->sh_size) : NULL;
     Elf64_Chdr packed = {0};
 
     if (!bytes || section->sh_type == SHT_NOBITS || section->sh_size < sizeof packed)
@@ -206,7 +207,8 @@ static bool find_in(const struct sorted_table *sorted, uintptr_t pc, struct eh_e
     size_t after = sort_lower_bound(sorted->entries, sorted->count, pc + 1);
 
     return after &&
-           eh_frame_read(&sorted->bytes, (const uint8_t *)sorted->entries[after - 1].value, entry) &&
+           eh_frame_read(&sorted->bytes, (const uint8_t *)sorted->entries[after - 1].value,
+                         entry) &&
            pc < entry->end;
 }
 

@@ -102,7 +102,8 @@ static NOINLINE bool step_by_all_registers(struct cursor *cursor)
     uintptr_t return_slot;
 
     if (!all_registers_step(cursor, &return_slot) ||
-        !step_to(cursor, (struct registers){all->pc, all->values[DWARF_SP], all->values[DWARF_FP], 0},
+        !step_to(cursor,
+                 (struct registers){all->pc, all->values[DWARF_SP], all->values[DWARF_FP], 0},
                  false, return_slot))
         return false;
     cursor->interrupted = all->interrupted;

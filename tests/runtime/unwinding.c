@@ -22,9 +22,14 @@ static void sample(const char *command)
 
 Test(runtime_unwinding, follows_every_kind_of_rule)
 {
-    const char *functions[] = {"by_expression", "by_register", "by_arithmetic",
-                               "by_rare_instructions", "on_other_stack", "return_in_register",
-                               "frame_pointer_in_register", "frame_pointer_in_red_zone"};
+    const char *functions[] = {"by_expression",
+                               "by_register",
+                               "by_arithmetic",
+                               "by_rare_instructions",
+                               "on_other_stack",
+                               "return_in_register",
+                               "frame_pointer_in_register",
+                               "frame_pointer_in_red_zone"};
 
 #ifndef __x86_64__
     cr_skip_test("the rules are written for x86-64");
@@ -73,7 +78,8 @@ Test(runtime_unwinding, passes_through_the_plt_of_every_linker)
     /* Every call then goes through the PLT's head, and the loader. */
     for (size_t i = 0; i < sizeof linkers / sizeof *linkers; i++) {
         must_run("gcc -O2 -fuse-ld=%s -DPROGRAM " UNWIND "library.c -o prog -L. -lwork "
-                 "-Wl,-rpath,$PWD,-z,lazy", linkers[i]);
+                 "-Wl,-rpath,$PWD,-z,lazy",
+                 linkers[i]);
         sample("env LD_BIND_NOT=1 ./prog");
         cr_expect(percent("unknown callers", ".") == 0, "%s:\n%s", linkers[i], read_file("stacks"));
     }

@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "code/exclude.h"
 #include "features/allocations/allocs.h"
+#include "features/backtraces/returns.h"
 #include "kprf_format/samples.h"
 #include "record/locate.h"
 #include "record/tails.h"
@@ -25,10 +26,13 @@ struct walk {
     uint32_t count, room;
     const struct module *latest_module;
     bool is_broken;
+    struct returns *returns; /* NULL unless they are wanted */
+    bool is_past_first;      /* of the program's frames, which is at no call */
 };
 
 /* A handler may have little stack, so a walk borrows one of these. */
 static struct step buffers[WALKS_AT_ONCE][KPRF_BACKTRACE_MAX_DEPTH];
+static struct returns return_buffers[WALKS_AT_ONCE];
 static bool is_taken[WALKS_AT_ONCE];
 
 static struct map records;
@@ -100,6 +104,25 @@ static uintptr_t function_at(uintptr_t pc)
     return function || !backtraces_module_at(pc) ? function : unwind_function_of(pc + 1);
 }
 
+static void note_return(struct walk *walk, uintptr_t pc)
+{
+    if (walk->returns && walk->is_past_first)
+        returns_add(walk->returns, pc);
+    walk->is_past_first = true;
+}
+
+static kprf_ref finish_returns(struct walk *walk, struct cursor *cursor, bool has_more)
+{
+    for (unsigned steps = 0;
+         has_more && walk->returns->count < RETURNS_MOST && steps < 2 * RETURNS_MOST; steps++) {
+        uintptr_t pc = code_at(cursor);
+        if (cursor->at.pc && !backtraces_is_ours(pc))
+            note_return(walk, pc);
+        has_more = unwind_step(cursor);
+    }
+    return returns_store(walk->returns);
+}
+
 /* Returns the open call that the walk ends at, if it meets one. */
 static const struct frame *unwind(struct walk *walk, const struct lane *lane, struct cursor *cursor)
 {
@@ -111,6 +134,8 @@ static const struct frame *unwind(struct walk *walk, const struct lane *lane, st
         bool is_program = cursor->at.pc && !backtraces_is_ours(pc),
              has_caller = unwind_step(cursor);
         const struct frame *anchor = has_caller ? locate_frame(lane, cursor) : NULL;
+        if (is_program)
+            note_return(walk, pc);
         if (anchor) {
             if (is_program && (!anchor->hook_pc || function != unwind_function_of(anchor->hook_pc)))
                 add_frame(walk, function, pc, KPRF_BACKTRACE_JUMPED_TO);
@@ -214,8 +239,12 @@ struct backtrace backtraces_take(const struct lane *lane, struct cursor cursor)
         index++;
     if (index < WALKS_AT_ONCE)
         walk = (struct walk){buffers[index], .room = KPRF_BACKTRACE_MAX_DEPTH};
+    if (index < WALKS_AT_ONCE && cursor.signal)
+        (walk.returns = &return_buffers[index])->count = 0;
     cursor.is_bold = true;
     found.anchor = unwind(&walk, lane, &cursor);
+    if (walk.returns)
+        found.returns = finish_returns(&walk, &cursor, !walk.is_broken && !cursor.reached_end);
     if (!found.anchor && lane->record && lane_depth(lane) > 0)
         found.anchor = lane->top;
     if (walk.count)
@@ -228,6 +257,7 @@ struct backtrace backtraces_take(const struct lane *lane, struct cursor cursor)
 void backtraces_forget(void)
 {
     records = (struct map){0};
+    returns_forget();
     for (size_t i = 0; i < WALKS_AT_ONCE; i++)
         is_taken[i] = false;
 }

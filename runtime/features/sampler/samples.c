@@ -31,13 +31,14 @@ int samples_prepare(uint64_t period_ns)
 static bool is_same_place(const struct kprf_sample *a, const struct kprf_sample *b)
 {
     return a->address == b->address && a->context == b->context && a->thread == b->thread &&
-           a->stack == b->stack && (a->module == b->module || !b->module);
+           a->stack == b->stack && a->returns == b->returns &&
+           (a->module == b->module || !b->module);
 }
 
 /* Returns the record of a sample's place. If it has none, `key` is free for it. */
 static struct kprf_sample *find_record(const struct kprf_sample *sample, uint64_t *key)
 {
-    uint64_t hash = scatter(sample->address ^ (uint64_t)sample->stack << 32) ^
+    uint64_t hash = scatter(sample->address ^ (uint64_t)(sample->stack + sample->returns) << 32) ^
                     ((uint64_t)sample->context << 32 | (sample->thread ^ sample->module));
 
     for (*key = hash | 1;; *key += 2) {
@@ -52,6 +53,9 @@ static bool has_room_for(const struct kprf_sample *sample)
 {
     uint64_t room = mapping.cap / SHARE_OF_CAP / sizeof *sample;
 
+    /* Samples that differ only in their returns must not crowd out others. */
+    if (sample->returns && table.records.count >= MIN(room, config.limits[KPRF_LIMIT_SAMPLES]) / 4)
+        return false;
     if (sample->address && table.with_address >= config.limits[KPRF_LIMIT_SAMPLES]) {
         store_note_limit(KPRF_LIMIT_SAMPLES);
         return false;
@@ -168,13 +172,17 @@ static void record_at(const ucontext_t *context, uint32_t weight)
         }
     }
     struct backtrace backtrace = backtraces_take(lane, unwind_from_signal(context));
-    struct kprf_sample sample = {
-        .address = at.pc, .module = module ? module->ref : 0, .stack = backtrace.innermost};
+    struct kprf_sample sample = {.address = at.pc,
+                                 .module = module ? module->ref : 0,
+                                 .stack = backtrace.innermost,
+                                 .returns = backtrace.returns};
     if (lane->record) {
         sample.context = charge_context(lane, backtrace.anchor, weight);
         sample.thread = store_ref(lane->record);
     }
-    if (count_in_record(&sample, weight)) {
+    bool is_saved = sample.returns && count_in_record(&sample, weight);
+    sample.returns = 0;
+    if (is_saved || count_in_record(&sample, weight)) {
         atomic_add(&store_process->samples_saved, weight);
         return;
     }

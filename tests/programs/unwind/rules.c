@@ -30,10 +30,14 @@ __attribute__((noinline)) static void repeat(ruled *function, work *below)
 int main(void)
 {
     _Alignas(16) uintptr_t stack[16384];
-    ruled *const all[] = {by_expression,        by_register,
-                          by_arithmetic,        by_rare_instructions,
-                          on_other_stack,       return_in_register,
-                          frame_pointer_in_register, frame_pointer_in_red_zone};
+    ruled *const all[] = {by_expression,
+                          by_register,
+                          by_arithmetic,
+                          by_rare_instructions,
+                          on_other_stack,
+                          return_in_register,
+                          frame_pointer_in_register,
+                          frame_pointer_in_red_zone};
 
     other_stack = &stack[16382];
     for (int i = 0; i < 8; i++)
