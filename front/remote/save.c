@@ -55,6 +55,7 @@ static bool write_and_close(FILE *file, const struct image *image)
 static bool replace_file(const char *path, const struct image *image)
 {
     char *draft = format_text("%s.%x.part", path, (unsigned)getpid());
+    umask(umask(0) | S_IRWXG | S_IRWXO); /* it holds the command line */
     bool done = write_and_close(fopen(draft, "wxe"), image) && rename(draft, path) == 0;
     int cause = errno;
 

@@ -33,7 +33,7 @@ static struct paths own_profiles(const char *folder)
 
     for (int i = 0; i < count; i++) {
         char *path = format_text("%s/%s", folder, entries[i]->d_name);
-        if (file_is_profile(path))
+        if (file_is_profile(path) && !file_is_anothers(path))
             APPEND(own.items, own.count, path);
         else
             free(path);
@@ -69,17 +69,35 @@ static void remove_ended(const char *folder)
     paths_free(&old);
 }
 
-static bool move_last_run_aside(const char *folder)
+/* Whoever may write to the folder must be able to write to this too, whoever came first. */
+static bool make_previous(const char *previous, int folder)
+{
+    struct stat outer;
+
+    if (fstat(folder, &outer) != 0 || mkdirat(folder, PREVIOUS_RUN, S_IRWXU) != 0)
+        return errno == EEXIST;
+    int made = open(previous, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (made < 0)
+        return false;
+    if (fchown(made, outer.st_uid, outer.st_gid) != 0)
+        (void)!fchown(made, (uid_t)-1, outer.st_gid);
+    fchmod(made, outer.st_mode & ALLPERMS);
+    close(made);
+    return true;
+}
+
+static bool move_last_run_aside(const char *folder, int descriptor)
 {
     struct paths last = own_profiles(folder);
     char *previous = format_text("%s/" PREVIOUS_RUN, folder);
-    bool done = !last.count || mkdir(previous, 0777) == 0 || errno == EEXIST;
+    bool done = !last.count || make_previous(previous, descriptor);
 
     if (done && last.count)
         remove_ended(previous);
     for (size_t i = 0; done && i < last.count; i++) {
         char *path = format_text("%s/%s", previous, basename(last.items[i]));
-        done = rename(last.items[i], path) == 0;
+        /* In a folder like /tmp, another user's file has to stay. */
+        done = rename(last.items[i], path) == 0 || errno == EPERM;
         free(path);
     }
     if (!done)
@@ -139,7 +157,7 @@ bool folder_prepare(const char *folder)
         return false;
     }
     bool is_alone = flock(lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
-    if (is_alone && !move_last_run_aside(folder))
+    if (is_alone && !move_last_run_aside(folder, lock))
         return false;
     flock(lock, LOCK_SH);
     name_profiles(folder);

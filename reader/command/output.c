@@ -71,7 +71,7 @@ static char *follow_links(const char *start)
     return NULL;
 }
 
-static int open_beside(const struct stat *old)
+static int open_beside(const struct stat *old, bool is_private)
 {
     char *path = format_text("%.*s.kprf-report-XXXXXX", folder_length(final_path), final_path);
     mode_t mask = umask(0);
@@ -84,11 +84,11 @@ static int open_beside(const struct stat *old)
         return -1;
     }
     temporary_path = path;
-    fchmod(descriptor, old ? old->st_mode & 0777 : 0666 & ~mask);
+    fchmod(descriptor, old ? old->st_mode & 0777 : (is_private ? 0600 : 0666) & ~mask);
     return descriptor;
 }
 
-static FILE *open_file(const char *path)
+static FILE *open_file(const char *path, bool is_private)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
@@ -101,7 +101,7 @@ static FILE *open_file(const char *path)
     else if (exists && access(path, W_OK) != 0)
         descriptor = -1;
     else
-        descriptor = open_beside(exists ? &old : NULL);
+        descriptor = open_beside(exists ? &old : NULL, is_private);
     return descriptor < 0 ? NULL : fdopen(descriptor, "w");
 }
 
@@ -117,7 +117,8 @@ FILE *output_open(const struct options *options, enum status *status)
             complain("%s is a profile, which -o would overwrite with a report", shown_name);
             return NULL;
         }
-        out = open_file(options->output);
+        /* A profile holds whole command lines. */
+        out = open_file(options->output, options->format == FORMAT_MERGED);
     }
     if (!out) {
         complain("cannot write %s: %s", shown_name, strerror(errno));

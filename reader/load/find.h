@@ -12,4 +12,7 @@ bool file_peek_process(int file, struct kprf_process *process);
 /* True while the process that writes the file is alive. */
 bool file_has_writer(int file);
 
+/* Whether it is closed to us and belongs to another user, as happens in a shared folder. */
+bool file_is_anothers(const char *path);
+
 #endif

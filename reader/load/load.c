@@ -1,8 +1,11 @@
 /* Picks the loader for each file, and sums what they give. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/secrets.h"
 #include "load/image.h"
+#include "model/build.h"
 #include "model/unmatched.h"
 
 /* Beyond this, a tree for each thread would take too much memory. */
@@ -27,6 +30,22 @@ static bool fill(struct profile *profile, const struct image *image, const struc
                 header->content);
 }
 
+/* The formats that are made to be passed on. */
+static bool is_for_sharing(enum format format)
+{
+    return format != FORMAT_TEXT && format != FORMAT_CSV && format != FORMAT_JSON &&
+           format != FORMAT_MERGED;
+}
+
+static void mask_secrets(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->process_count; i++) {
+        char *masked = secrets_masked(profile->processes[i].command);
+        profile->processes[i].command = profile_text(profile, masked);
+        free(masked);
+    }
+}
+
 struct profile *load_image(const struct image *image, const struct options *options,
                            struct problem *problem)
 {
@@ -36,6 +55,8 @@ struct profile *load_image(const struct image *image, const struct options *opti
         profile_free(profile);
         return NULL;
     }
+    if (is_for_sharing(options->format))
+        mask_secrets(profile);
     profile_drop_indexes(profile);
     return profile;
 }

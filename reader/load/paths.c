@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/pattern.h"
+#include "load/find.h"
 #include "load/image.h"
 
 /* A file that cannot be opened counts if its name says so, as it must not go missing silently. */
@@ -28,6 +29,13 @@ bool file_is_profile(const char *path)
     return size > 0 && has_our_magic(start, (size_t)size);
 }
 
+bool file_is_anothers(const char *path)
+{
+    struct stat status;
+
+    return access(path, R_OK) != 0 && stat(path, &status) == 0 && status.st_uid != getuid();
+}
+
 /* kprf_dump and -o write a draft first, and rename it once it is whole. */
 static int is_no_draft(const struct dirent *entry)
 {
@@ -43,15 +51,21 @@ static bool add_folder(struct paths *paths, const char *folder, const char *pref
         complain("%s: %s", folder, strerror(errno));
         return false;
     }
+    size_t others = 0;
     for (int i = 0; i < count; i++) {
         char *path = format_text("%s%s", prefix, entries[i]->d_name);
-        if (file_is_profile(path))
+        bool is_profile = file_is_profile(path), is_closed = is_profile && file_is_anothers(path);
+        others += is_closed;
+        if (is_profile && !is_closed)
             APPEND(paths->items, paths->count, path);
         else
             free(path);
         free(entries[i]);
     }
     free(entries);
+    if (others)
+        complain("%s: leaving out %zu of the profiles, which only their owners may read", folder,
+                 others);
     return true;
 }
 

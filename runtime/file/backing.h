@@ -12,7 +12,7 @@
 
 extern HIDDEN struct backing {
     bool is_shared, write_at_end, is_written, has_no_file;
-    uint64_t mapped, padding, reserved, file_size;
+    uint64_t mapped, reserved, file_size;
     struct stat identity;
 } backing;
 

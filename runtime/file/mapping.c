@@ -44,11 +44,18 @@ static void lower_cap(uint64_t cap, enum kprf_limit cause)
     }
 }
 
+/* The last page is spare, so that no record that starts before it can leave the mapping. */
+static void note_mapped(uint64_t size)
+{
+    backing.mapped = size;
+    store_release(&mapping.last_ref, (kprf_ref)MIN((size - PAGE) / KPRF_REF_UNIT, UINT32_MAX));
+}
+
 /* Holds only the address space in use where it can, as the program may yet lower RLIMIT_AS
  * or call mlockall. A first step shows whether the mapping can grow: under valgrind it cannot. */
 static bool map(int flags, int file)
 {
-    uint64_t size = ROUND_UP(mapping.cap, PAGE), first = MAX(FIRST_SIZE, 2 * PAGE);
+    uint64_t size = ROUND_UP(mapping.cap, PAGE) + PAGE, first = ROUND_UP(FIRST_SIZE, PAGE) + PAGE;
     char *base = map_at(QUIET_ADDRESS, size, flags, file);
 
     if (base == QUIET_ADDRESS && size > first && munmap(base + PAGE, size - PAGE) == 0) {
@@ -62,18 +69,18 @@ static bool map(int flags, int file)
     if (base == MAP_FAILED)
         return false;
     mapping.base = base;
-    backing.mapped = size;
+    note_mapped(size);
     backing.reserved = 0;
     return true;
 }
 
 static bool map_up_to(uint64_t end)
 {
-    if (end <= backing.mapped)
+    if (end + PAGE <= backing.mapped)
         return true;
-    if (mremap(mapping.base, backing.mapped, end, 0) == MAP_FAILED)
+    if (mremap(mapping.base, backing.mapped, end + PAGE, 0) == MAP_FAILED)
         return false;
-    backing.mapped = end;
+    note_mapped(end + PAGE);
     return true;
 }
 
@@ -122,7 +129,7 @@ static bool reserve_up_to(uint64_t end)
     uint64_t pages_end = ROUND_UP(end, PAGE), start = ROUND_UP(backing.reserved, PAGE);
 
     if (!map_up_to(pages_end)) {
-        lower_cap(backing.mapped, KPRF_LIMIT_MEMORY);
+        lower_cap(backing.mapped - PAGE, KPRF_LIMIT_MEMORY);
         return false;
     }
     if (backing.is_shared && ((end > backing.file_size && !backing_resize(end)) ||
@@ -174,7 +181,7 @@ static int map_file(int file, void *unused)
 
 bool mapping_open(void)
 {
-    mapping = (struct mapping){NULL, config.limits[KPRF_LIMIT_SIZE], KPRF_LIMIT_SIZE, false};
+    mapping = (struct mapping){.cap = config.limits[KPRF_LIMIT_SIZE], .cap_cause = KPRF_LIMIT_SIZE};
     memset(&backing, 0, sizeof backing);
     lower_cap(heap_address_share(), KPRF_LIMIT_MEMORY);
 
@@ -255,6 +262,6 @@ void mapping_resume(void)
 void mapping_drop(void)
 {
     if (mapping.base)
-        munmap(mapping.base, backing.mapped + backing.padding);
+        munmap(mapping.base, backing.mapped);
     mapping.base = NULL;
 }

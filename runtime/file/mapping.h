@@ -10,7 +10,8 @@ struct mapping {
     char *base;
     uint64_t cap;
     enum kprf_limit cap_cause;
-    bool is_abandoned; /* after a fault: what is there now may be nonsense */
+    bool is_abandoned; /* the file was taken from us: what is there now may be nonsense */
+    kprf_ref last_ref; /* any record up to here can be touched without a crash */
 };
 
 extern HIDDEN struct mapping mapping;
@@ -33,6 +34,8 @@ void mapping_map_whole(void);
 /* For the handler of SIGBUS; needs no lock. If the address is in the file, this puts private memory
  * in the place of its page, with the same content if that can still be read. */
 bool mapping_rescue(const void *address);
+/* Something else has been written to the file. Puts zeros in the place of all of it. No lock. */
+void mapping_forsake(void);
 
 /* Copies `size` bytes from `offset` to the same place in `file`, word by word, so that
  * running threads tear no number. Returns 0 or an errno value. */

@@ -1,6 +1,5 @@
 /* The ways in which a process parts with the mapped file: after a fork, or after a fault. */
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "base/probe.h"
 #include "file/backing.h"
@@ -60,32 +59,24 @@ static void mark_cut_short(void)
         backing_resize(backing.file_size | 1);
 }
 
-/* Hooks that are under way go on with what they find in place of the lost pages, and may take any
- * number for a reference. So every address that a reference can give gets harmless memory. */
-static void pad(void)
-{
-    const uint64_t reach = ((uint64_t)UINT32_MAX + SMALLEST_PAGE) * KPRF_REF_UNIT;
-    char *end = mapping.base + backing.mapped;
-
-    if (backing.padding)
-        return;
-    /* Closed at first, or mlockall would fill it. */
-    char *padding = mmap(end, reach, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (padding == end) {
-        backing.padding = reach;
-        syscall(SYS_munlock, padding, reach);
-        mprotect(padding, reach, PROT_READ | PROT_WRITE);
-    } else if (padding != MAP_FAILED) {
-        munmap(padding, reach);
-    }
-}
-
 static void abandon_file(void)
 {
     store_release(&mapping.is_abandoned, true);
-    pad();
     mark_cut_short();
     backing.is_shared = false;
+}
+
+/* Hooks that are under way go on with the zeros. */
+static bool replace_with_zeros(char *start, uint64_t size)
+{
+    return map_at(start, size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == start;
+}
+
+void mapping_forsake(void)
+{
+    store_release(&mapping.is_abandoned, true);
+    backing.is_shared = false;
+    replace_with_zeros(mapping.base, backing.mapped);
 }
 
 /* The length comes first, as qemu does not survive a probe past a file's end. */
@@ -102,11 +93,10 @@ bool mapping_rescue(const void *address)
     char *page = (char *)((uintptr_t)address & -PAGE);
     bool is_mapped = mapping.base && (uintptr_t)page - (uintptr_t)mapping.base < backing.mapped;
 
-    if (!is_mapped && !(view && page == view))
-        return false;
-    if (is_mapped)
-        abandon_file();
-    bool can_read = is_mapped && is_still_readable(page);
-    return (can_read && replace_with_copy(page, PAGE, PAGE)) ||
-           map_at(page, PAGE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == page;
+    if (!is_mapped)
+        return view && page == view && replace_with_zeros(page, PAGE);
+    abandon_file();
+    /* A file that has lost a page may get another's content next, so none of it is kept. */
+    return (is_still_readable(page) && replace_with_copy(page, PAGE, PAGE)) ||
+           replace_with_zeros(mapping.base, backing.mapped) || replace_with_zeros(page, PAGE);
 }

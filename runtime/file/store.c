@@ -11,6 +11,7 @@
 #define SECTIONS_IN_CAP 128
 
 struct kprf_process *store_process;
+struct store_seal store_seal;
 
 static struct pool pools[KPRF_SECTION_KINDS];
 /* A thread that has been refused must not take the lock on every call to ask again. */
@@ -53,7 +54,7 @@ struct kprf_section *store_section(const struct pool *shape, uint32_t capacity)
 
     INVARIANT(lock_is_held_for_writing());
     INVARIANT(shape->record_size % KPRF_REF_UNIT == 0);
-    if (load_relaxed(&mapping.is_abandoned))
+    if (load_relaxed(&mapping.is_abandoned) || (store_process && !store_is_intact()))
         return NULL;
     if (end > room_for(shape->rank) || !mapping_reserve(end)) {
         store_note_limit(mapping.cap_cause);
@@ -62,6 +63,7 @@ struct kprf_section *store_section(const struct pool *shape, uint32_t capacity)
     struct kprf_section *section = (struct kprf_section *)(mapping.base + start);
     *section = (struct kprf_section){shape->kind, shape->record_size, 0, shape->owner, offset, end};
     store_release(&header()->used, end);
+    store_release(&store_seal.newest, section);
     /* So that a process that is killed leaves a good figure. */
     if (store_process)
         store_process->ticks_per_second = clock_rate();
@@ -191,6 +193,7 @@ bool store_open(void)
         .kind = KPRF_SECTION_PROCESS, .record_size = sizeof *store_process, .rank = STORE_NAMES};
 
     store_process = NULL;
+    store_seal.start_unix_ns = 0;
     memset(pools, 0, sizeof pools);
     memset(refused, 0, sizeof refused);
     if (!mapping_open())
@@ -204,4 +207,11 @@ bool store_open(void)
     section->count = 1;
     store_process = store_record(section, 0);
     return true;
+}
+
+void store_publish(void)
+{
+    store_seal.start_unix_ns = store_process->start_unix_ns;
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    memcpy(mapping.base, KPRF_MAGIC, KPRF_MAGIC_SIZE);
 }

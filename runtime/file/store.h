@@ -28,10 +28,27 @@ bool store_open(void);
 uint64_t store_size(void);
 bool store_has_room(enum store_rank rank);
 
-/* These need no lock, and signal handlers may call them. */
+/* Once the process record is filled in. Readers take the file for a profile from then on. */
+void store_publish(void);
+
+/* What the file said when we last wrote there. */
+extern HIDDEN struct store_seal {
+    uint64_t start_unix_ns;
+    const struct kprf_section *newest;
+} store_seal;
+
+/* The rest need no lock, and signal handlers may call them.
+ *
+ * Anybody may truncate the file or copy another onto it, at any moment. So no reference that was
+ * read from it may be followed unchecked. */
+INLINE bool store_holds(kprf_ref ref)
+{
+    return ref <= load_relaxed(&mapping.last_ref);
+}
+
 INLINE void *store_at(kprf_ref ref)
 {
-    return mapping.base + (size_t)ref * KPRF_REF_UNIT;
+    return mapping.base + (size_t)(likely(store_holds(ref)) ? ref : 0) * KPRF_REF_UNIT;
 }
 
 INLINE kprf_ref store_ref(const void *record)
@@ -43,6 +60,15 @@ INLINE kprf_ref store_ref(const void *record)
 INLINE char *store_first_record(const struct kprf_section *section)
 {
     return (char *)ROUND_UP((uintptr_t)(section + 1), CACHE_LINE);
+}
+
+/* Whether both ends of the file are still as we wrote them. */
+INLINE bool store_is_intact(void)
+{
+    const struct kprf_section *newest = load_acquire(&store_seal.newest);
+
+    return store_process->start_unix_ns == store_seal.start_unix_ns &&
+           newest->offset == (uint64_t)(store_first_record(newest) - mapping.base);
 }
 
 INLINE void *store_record(const struct kprf_section *section, size_t index)

@@ -65,8 +65,7 @@ void facts_record_start(bool is_fork)
     if (process->stopped_tick)
         process->stopped_tick = start.tick;
     process->ticks_per_second = clock_rate();
-    __atomic_thread_fence(__ATOMIC_RELEASE);
-    memcpy(mapping.base, KPRF_MAGIC, KPRF_MAGIC_SIZE);
+    store_publish();
 }
 
 static uint64_t ns_of(struct timeval time)

@@ -4,6 +4,7 @@
 #ifndef KPRF_FAST_H
 #define KPRF_FAST_H
 
+#include "file/store.h"
 #include "record/lane.h"
 #include "record/ring.h"
 #include "record/spread.h"
@@ -135,7 +136,12 @@ INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now,
     bool is_watched = watch == WATCH_ANYTHING;
     uint64_t start = frame->start, total = now - start;
     struct kprf_context *context = lane_at(lane, frame->target.context);
-    struct kprf_tally *spread = lane_at(lane, context->tally);
+    struct kprf_thread *thread = lane->record;
+    kprf_ref tally = load_relaxed(&context->tally), pending = load_relaxed(&thread->pending_bucket);
+
+    if (unlikely(!store_holds(tally) || !store_holds(pending)))
+        return false;
+    struct kprf_tally *spread = lane_at(lane, tally);
     uint64_t bucket = spread_bucket(total);
     kprf_ref page = spread->pages[bucket / KPRF_BUCKETS_PER_PAGE];
 
@@ -145,7 +151,6 @@ INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now,
         return false;
     if ((watch == WATCH_RING || (is_watched && lane->ring.is_on)) && !ring_is_ready(lane, total))
         return false;
-    struct kprf_thread *thread = lane->record;
     thread->last_tick = now;
     context->opened_at = frame->start = 0;
     signal_fence();
@@ -155,7 +160,7 @@ INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now,
     /* Its callees have raised `closed_ticks` by their time since `mark`; the rest is its own. */
     uint64_t closed = frame->mark + total, self = closed - lane->closed_ticks;
     lane->closed_ticks = closed;
-    ++*(uint64_t *)lane_at(lane, thread->pending_bucket);
+    ++*(uint64_t *)lane_at(lane, pending);
     thread->pending_bucket = page + (kprf_ref)(bucket % KPRF_BUCKETS_PER_PAGE);
     spread_widen(spread, total, self);
     if (is_watched)

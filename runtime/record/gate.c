@@ -1,6 +1,9 @@
 #include "record/gate.h"
 
+#include "base/lock.h"
+#include "base/message.h"
 #include "code/stubs.h"
+#include "file/output.h"
 
 _Alignas(ARCH_LARGEST_PAGE) union gate_page gate;
 struct changes changes;
@@ -9,6 +12,24 @@ void gate_set(uintptr_t value)
 {
     store_release(&gate.value, value);
     stubs_set_open(value > GATE_SHUT);
+}
+
+void gate_lose_file(void)
+{
+    if (__atomic_exchange_n(&gate.value, GATE_SHUT, __ATOMIC_RELEASE) == GATE_SHUT)
+        return;
+    gate_set(GATE_SHUT);
+    message_say("recording has stopped: %s was truncated or overwritten, or its disk is full",
+                output_path());
+}
+
+bool gate_forsake_file(void)
+{
+    shield_raise();
+    gate_lose_file();
+    mapping_forsake();
+    shield_lower();
+    return false;
 }
 
 void gate_move(void)

@@ -25,9 +25,16 @@ extern HIDDEN struct changes {
     uint64_t active_at_window; /* when the latest window from outside opened */
 } changes;
 
+/* Shuts the gate and says so, as the file has been taken from us. Signal handlers may call this. */
+void gate_lose_file(void);
+/* The same, for a file that holds something else by now. Returns false. */
+bool gate_forsake_file(void);
+
+/* All but the hooks' fast path ask this before they trust what is in the file. */
 INLINE bool gate_is_open(void)
 {
-    return load_relaxed(&gate.value) > GATE_SHUT;
+    return load_relaxed(&gate.value) > GATE_SHUT &&
+           (likely(store_is_intact()) || gate_forsake_file());
 }
 
 /* Needs the write lock, unless the process has one thread. */
