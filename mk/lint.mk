@@ -34,7 +34,7 @@ lint-gcc lint-clang: lint-%:
 
 # Bottom first.
 RUNTIME_LAYERS := base file code record threads process features entry
-READER_LAYERS := base names model load print formats html views command
+READER_LAYERS := base names model load kinds print formats html views command
 
 lint-layers: lint-gcc
 	scripts/check-layers runtime $(BUILD)/lint-gcc/obj/runtime $(RUNTIME_LAYERS)

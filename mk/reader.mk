@@ -24,3 +24,7 @@ $(BUILD)/obj/gen/%.o: $(BUILD)/gen/%.c
 $(BUILD)/bin/kprf-report: $(READER_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(READER_LIBS) -o $@
+
+$(BUILD)/libreader.a: $(READER_OBJECTS)
+	rm -f $@
+	$(AR) qcsT $@ $^

@@ -37,7 +37,6 @@ static size_t offset_of(const struct records *records, uint32_t kind)
 
 static bool map_records(struct target *target, struct records *records, struct problem *problem)
 {
-    records_expect(records, KPRF_SECTION_REMOTE, sizeof *target->remote);
     size_t process = offset_of(records, KPRF_SECTION_PROCESS);
     size_t remote = offset_of(records, KPRF_SECTION_REMOTE);
 
@@ -115,7 +114,6 @@ bool target_copy(const struct target *target, struct image *image)
         complain("pid %d: cannot read its profile: %s", target->pid, problem.text);
         return false;
     }
-    image->tick = tick_of(target, image);
     return true;
 }
 

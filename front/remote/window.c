@@ -8,9 +8,9 @@
 #include "base/numbers.h"
 #include "front.h"
 #include "load/image.h"
+#include "load/window.h"
 #include "remote/hold.h"
 #include "remote/save.h"
-#include "subtract/subtract.h"
 
 #define LONGEST_SECONDS 1e7
 #define LOOK_EVERY_NS 50000000
@@ -98,12 +98,17 @@ static void sleep_until(struct window *window, uint64_t end_tick, const sigset_t
     }
 }
 
-static bool take_copy(const struct target *target, struct image *image)
+static bool take_copy(const struct target *target, struct image *image, uint64_t until)
 {
+    struct problem problem;
+
     if (!target_copy(target, image))
         return false;
-    subtract_prepare(image, target->pid);
-    return true;
+    image->pid = target->pid;
+    if (window_settle(image, until, &problem))
+        return true;
+    complain("cannot make a window of the profile: %s", problem.text);
+    return false;
 }
 
 static bool take_copies(struct window *window)
@@ -114,7 +119,7 @@ static bool take_copies(struct window *window)
     struct hold hold;
 
     window->was_paused = target_is_paused(target);
-    if (!take_copy(target, &window->before))
+    if (!take_copy(target, &window->before, UINT64_MAX))
         return false;
     uint64_t end_tick = window->before.tick + (uint64_t)(window->seconds * (double)second);
     if (!hold_begin(&hold, target, end_tick))
@@ -123,20 +128,22 @@ static bool take_copies(struct window *window)
     window->was_answered = target_await(target, hold.request, 0);
     hold_end(&hold);
     if (!window->was_paused)
-        return take_copy(target, &window->after);
+        return take_copy(target, &window->after, UINT64_MAX);
     /* Once it has paused again, the copy is of one moment. */
     end_tick = target_now(target);
     target_await(target, hold.request, window->was_answered ? PATIENCE_MS : 0);
-    if (!take_copy(target, &window->after))
-        return false;
-    window->after.tick = end_tick;
-    return true;
+    return take_copy(target, &window->after, end_tick);
 }
 
-static void explain(const struct window *window, double seconds)
+static void explain(const struct window *window, const struct window_facts *facts)
 {
     const struct target *target = &window->target;
+    double seconds = facts->seconds;
 
+    if (facts->begins_at_reset)
+        complain("the process was reset meanwhile, so the window begins there");
+    if (facts->lacks_records)
+        complain("the window leaves out records that only a newer kprf knows");
     if (!window->after.live)
         complain("pid %d ended, or began another program, after %.2f s of the window", target->pid,
                  seconds);
@@ -150,15 +157,18 @@ int command_window(int argc, char **argv)
 {
     struct window window = {0};
     enum status status = parse(&window, argc, argv);
-    double seconds;
+    struct window_facts facts;
+    struct image result = {0};
+    struct problem problem;
 
     if (status != STATUS_DONE || !window.output)
         return (int)status;
     bool done = save_is_possible(window.output, window.target.file) && take_copies(&window) &&
-                subtract_recording(&window.after, &window.before, &seconds) &&
-                save_image(window.output, &window.after);
+                window_between(&result, &window.before, &window.after, &facts, &problem) &&
+                save_image(window.output, &result);
     if (done)
-        explain(&window, seconds);
+        explain(&window, &facts);
+    image_free(&result);
     image_free(&window.before);
     image_free(&window.after);
     return !done ? STATUS_FAILED : window.interruption ? 128 + window.interruption : STATUS_DONE;

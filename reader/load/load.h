@@ -58,6 +58,7 @@ struct image {
     const char *path;
     const unsigned char *bytes;
     size_t size;
+    int32_t pid;                 /* of its writer, if the caller knows; it differs in a container */
     bool live;                   /* its writer holds the lock */
     bool ran_out_of_space;       /* its writer said so by the length of the file */
     uint64_t tick, monotonic_ns; /* the processor's counter and the clock, just before the copy */

@@ -14,29 +14,20 @@ void profile_free(struct profile *profile);
 /* Returns a copy that lives as long as the profile. Equal texts share one; NULL gives NULL. */
 const char *profile_text(struct profile *profile, const char *text);
 
-/* These return the id of the same thing if the profile has it already, after adding the new
- * figures to it. A module is the same by build-id, or lacking one by path; a function by module
- * and address, and lacking a build-id or an address by symbol too; the others by name. */
-uint32_t profile_add_module(struct profile *profile, const struct module *module);
-uint32_t profile_add_function(struct profile *profile, const struct function *function);
-uint32_t profile_add_alloc_kind(struct profile *profile, const struct alloc_kind *kind);
-/* NO_ID past MAX_EVENTS. Marks the event's metric as recorded, unless it is unavailable. */
-uint32_t profile_add_event(struct profile *profile, const struct event *event);
+/* Returns the record's id: that of the same thing if the profile has it already, after adding the
+ * new figures to it. Each kind says what is the same. Every tree in use needs a thread. */
+uint32_t profile_put(struct profile *profile, enum kind_id kind, const void *record);
 
-/* These sum records about the same thing. A timing also goes into its function's `timed_calls` and
- * `spread`, which profile_add_function ignores. */
-void profile_add_timing(struct profile *profile, const struct timing *timing);
-void profile_add_segment(struct profile *profile, const struct segment *segment);
-void profile_add_loose_value(struct profile *profile, const struct loose_value *value);
-void profile_add_hot_line(struct profile *profile, const struct hot_line *line);
-void profile_add_alloc_site(struct profile *profile, const struct alloc_site *site);
+/* Likewise, with types: profile_add_function(profile, &function) and so on. */
+#define TYPED_PUT(name, names)                                                                    \
+    static inline uint32_t profile_add_##name(struct profile *profile, const struct name *record) \
+    {                                                                                             \
+        return profile_put(profile, KIND_##name, record);                                         \
+    }
+RECORD_KINDS(TYPED_PUT, NO_KIND)
+
 __attribute__((format(printf, 2, 3))) void profile_warn(struct profile *profile, const char *format,
                                                         ...);
-
-/* These always append. Every tree in use needs at least one thread. */
-uint32_t profile_add_process(struct profile *profile, const struct process *process);
-uint32_t profile_add_thread(struct profile *profile, const struct thread *thread);
-void profile_add_statistic(struct profile *profile, const struct statistic *statistic);
 
 /* Returns the context of that function under `parent` (NO_ID: at the top of the tree). The
  * first makes it if need be; the second returns NO_ID instead. */

@@ -37,7 +37,7 @@ uint32_t profile_find_context(const struct profile *profile, uint32_t tree, uint
     uint32_t id = find_listed(profile, parent, function, &has_room);
 
     if (parent == NO_ID)
-        return lookup_find(&indexes->roots, key, sizeof key);
+        return lookup_find(&indexes->by_key[KIND_context], key, sizeof key);
     if (id != NO_ID || indexes->links[parent].overflow == NO_ID)
         return id;
     return lookup_find(&indexes->overflows[indexes->links[parent].overflow], key, sizeof key);
@@ -46,7 +46,7 @@ uint32_t profile_find_context(const struct profile *profile, uint32_t tree, uint
 static struct lookup *table_under(struct profile_indexes *indexes, uint32_t parent)
 {
     if (parent == NO_ID)
-        return &indexes->roots;
+        return &indexes->by_key[KIND_context];
     if (indexes->links[parent].overflow == NO_ID) {
         indexes->links[parent].overflow = indexes->overflow_count;
         APPEND(indexes->overflows, indexes->overflow_count, (struct lookup){0});

@@ -134,6 +134,7 @@ void profile_finish(struct profile *profile)
     profile_total_functions(profile);
     settle_functions(profile);
     profile_name_functions(profile);
-    waits_finish(profile);
-    timeline_finish(profile);
+    for (enum kind_id kind = 0; kind < KINDS; kind++)
+        if (record_kinds[kind]->finish)
+            record_kinds[kind]->finish(profile);
 }

@@ -3,7 +3,7 @@
 #define READER_MODEL_INDEXES_H
 
 #include "base/lookup.h"
-#include "model/build.h"
+#include "model/kind.h"
 
 struct context_links {
     uint32_t first_child, next_sibling;
@@ -13,15 +13,15 @@ struct context_links {
 struct profile_indexes {
     struct lookup texts;
     /* The rest goes when the profile is finished. */
-    struct lookup modules, segments, functions, timings, loose_values, hot_lines, alloc_kinds,
-        alloc_sites;
-    struct lookup warnings, tree_names;
-    struct lookup roots;
+    struct lookup by_key[KINDS + 1]; /* of the contexts, those at the top; trees by name */
     struct lookup *overflows;
     uint32_t overflow_count;
     struct context_links *links;
     uint32_t context_capacity;
 };
+
+/* For a kind that is KEPT_IN an array. */
+void *record_in(const struct profile *profile, const struct kind *kind, uint32_t id);
 
 /* All of profile_finish but the names. */
 void profile_total_functions(struct profile *profile);

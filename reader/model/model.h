@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "kprf_format.h"
+#include "model/kinds.h"
 #include "model/timeline.h"
 #include "model/waits.h"
 
@@ -20,11 +21,13 @@
 
 /* What contexts and functions are measured in. Each has a self and a total value. */
 enum metric {
-    METRIC_CALLS,       /* self: calls of it; total: those and all calls below */
-    METRIC_TIME,        /* net of the hooks' cost */
-    METRIC_RAW_TIME,    /* as measured */
-    METRIC_CPU,         /* from samples */
-    METRIC_ALLOC_COUNT, /* these four are derived from `alloc_sites`, over all kinds */
+    METRIC_CALLS,    /* self: calls of it; total: those and all calls below */
+    METRIC_TIME,     /* net of the hooks' cost */
+    METRIC_RAW_TIME, /* as measured */
+    METRIC_CPU,      /* from samples */
+    PLAIN_METRICS,
+    METRIC_ALLOC_COUNT =
+        PLAIN_METRICS, /* these four are derived from `alloc_sites`, over all kinds */
     METRIC_ALLOC_BYTES,
     METRIC_PEAK_BYTES,
     METRIC_LEAKED_BYTES,
@@ -253,7 +256,11 @@ struct losses {
     uint64_t calls, contexts, samples, allocations;
 };
 
-struct profile {
+#define ARRAY_AND_COUNT(name, names) \
+    struct name *names;              \
+    uint32_t name##_count;
+
+struct profile { /* NOLINT(clang-analyzer-optin.performance.Padding): there are only a few */
     enum time_basis time_basis;
     enum metric time; /* the one to show: METRIC_TIME, or METRIC_RAW_TIME under --raw */
     bool has_ranges;
@@ -261,24 +268,11 @@ struct profile {
     struct losses losses;
     struct metric_values metrics[METRIC_COUNT];
 
+    /* Such as `struct function *functions` and `function_count`. */
+    RECORD_KINDS(ARRAY_AND_COUNT, NO_KIND)
     struct context *contexts;
-    struct function *functions;
-    struct timing *timings;
-    struct loose_value *loose_values;
-    struct hot_line *hot_lines;
-    struct module *modules;
-    struct segment *segments;
-    struct process *processes;
-    struct thread *threads;
-    struct event *events;
-    struct alloc_kind *alloc_kinds;
-    struct alloc_site *alloc_sites;
-    struct statistic *statistics;
     const char **warnings; /* whole sentences, which every report shows */
-    uint32_t context_count, function_count, timing_count, loose_value_count, hot_line_count,
-        module_count, segment_count, process_count, thread_count, event_count, alloc_kind_count,
-        alloc_site_count, statistic_count, warning_count;
-    uint32_t tree_count;
+    uint32_t context_count, warning_count, tree_count;
     struct waits waits;
     struct timeline timeline;
     uint64_t waiting_ns;   /* derived: the shown time of all FUNCTION_WAIT leaves */
@@ -286,6 +280,12 @@ struct profile {
 
     struct profile_indexes *indexes; /* private to model/ */
 };
+
+/* NO_ID stays NO_ID. */
+static inline uint32_t mapped(const uint32_t *map, uint32_t id)
+{
+    return id == NO_ID ? id : map[id];
+}
 
 /* These four give 0 for a metric that was not recorded. */
 static inline uint64_t context_self(const struct profile *profile, enum metric metric, uint32_t id)

@@ -108,9 +108,20 @@ static void move_contexts(struct profile *profile, const uint32_t *ids)
     }
     free(profile->contexts);
     profile->contexts = moved;
-    for (uint32_t i = 0; i < profile->alloc_site_count; i++)
-        if (profile->alloc_sites[i].context != NO_ID)
-            profile->alloc_sites[i].context = ids[profile->alloc_sites[i].context];
+}
+
+static void follow_contexts(struct profile *profile, enum kind_id kind_id, const uint32_t *ids)
+{
+    const struct kind *kind = record_kinds[kind_id];
+
+    for (const struct field *field = kind->fields; kind->items && is_field(field); field++) {
+        if (field->type != FIELD_ID || field->names != KIND_context)
+            continue;
+        for (uint32_t i = kind_count(profile, kind_id); i--;) {
+            uint32_t *context = member_at(record_in(profile, kind, i), field->offset);
+            *context = mapped(ids, *context);
+        }
+    }
 }
 
 static void move_values(const struct profile *profile, struct metric_values *values,
@@ -130,8 +141,8 @@ void profile_order_contexts(struct profile *profile)
     measure_subtrees(profile);
     uint32_t *ids = new_ids(profile);
     move_contexts(profile, ids);
-    waits_renumber_contexts(profile, ids);
-    timeline_renumber_contexts(profile, ids);
+    for (enum kind_id kind = 0; kind < KINDS; kind++)
+        follow_contexts(profile, kind, ids);
     for (size_t metric = 0; metric < METRIC_COUNT; metric++)
         if (profile->metrics[metric].recorded)
             move_values(profile, &profile->metrics[metric], ids);

@@ -1,29 +1,21 @@
 /* Adds one profile to another, leaving out what is empty or not chosen. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
-#include "base/numbers.h"
 #include "base/pattern.h"
 #include "model/indexes.h"
 
-/* In a map, what is to be copied but has no id in the sum yet. */
+/* What a map holds, besides NO_ID for what is left out, until the record has an id in the sum. */
 #define WANTED (NO_ID - 1)
+#define UNNAMED (NO_ID - 2)
 
 struct addition {
     struct profile *sum;
     const struct profile *part;
     const struct sum_options *options;
-    struct id_maps maps;
-    uint32_t *modules, *kinds; /* as in `maps` */
-    uint32_t metrics[METRIC_COUNT];
+    uint32_t *maps[KINDS + 1]; /* by kind, from the ids of the part to those of the sum */
 };
-
-static uint32_t *new_map(uint32_t count)
-{
-    return memset(reallocate(NULL, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
-}
 
 static bool thread_is_chosen(const struct thread *thread, const char *pattern)
 {
@@ -37,288 +29,180 @@ static bool choose_trees(struct addition *addition, struct problem *problem)
 {
     const struct profile *part = addition->part;
     const char *pattern = addition->options->thread;
+    uint32_t *trees = addition->maps[KIND_tree];
 
+    memset(trees, 0xff, part->tree_count * sizeof *trees);
     for (uint32_t i = 0; i < part->thread_count; i++)
         if (thread_is_chosen(&part->threads[i], pattern))
-            addition->maps.trees[part->threads[i].tree] = WANTED;
+            trees[part->threads[i].tree] = WANTED;
     for (uint32_t i = 0; i < part->thread_count; i++) {
         const struct thread *thread = &part->threads[i];
-        if (addition->maps.trees[thread->tree] == WANTED && !thread_is_chosen(thread, pattern))
+        if (trees[thread->tree] == WANTED && !thread_is_chosen(thread, pattern))
             return FAIL(problem, "its threads called '%s' were merged, so choose them by name",
                         thread->name);
     }
     return true;
 }
 
-static uint32_t tree_for(struct profile *sum, const struct thread *thread, enum split split,
-                         uint32_t unused)
+static void number_trees(struct addition *addition)
 {
-    if (split == SPLIT_BY_NAME)
-        return lookup_add(&sum->indexes->tree_names, thread->name, strlen(thread->name), unused);
-    return split == SPLIT_BY_THREAD ? unused : 0;
-}
+    struct lookup *by_name = &addition->sum->indexes->by_key[KIND_tree];
+    enum split split = addition->options->split;
+    uint32_t unused = addition->sum->tree_count;
 
-static bool site_is_chosen(const struct addition *addition, const struct alloc_site *site)
-{
-    return addition->maps.trees[site->tree] != NO_ID && addition->kinds[site->kind] != NO_ID;
-}
-
-static void want_contexts(struct addition *addition)
-{
-    const struct profile *part = addition->part;
-
-    for (size_t metric = 0; metric < METRIC_COUNT; metric++)
-        for (uint32_t id = 0; addition->metrics[metric] != NO_ID && id < part->context_count; id++)
-            if (part->metrics[metric].context_self[id])
-                addition->maps.contexts[id] = WANTED;
-    for (uint32_t i = 0; i < part->alloc_site_count; i++) {
-        const struct alloc_site *site = &part->alloc_sites[i];
-        if (site->context != NO_ID && site_is_chosen(addition, site))
-            addition->maps.contexts[site->context] = WANTED;
-    }
-    for (uint32_t id = part->context_count; id--;) {
-        const struct context *context = &part->contexts[id];
-        if (addition->maps.trees[context->tree] == NO_ID)
-            addition->maps.contexts[id] = NO_ID;
-        if (addition->maps.contexts[id] == WANTED && context->parent != NO_ID)
-            addition->maps.contexts[context->parent] = WANTED;
+    for (uint32_t i = 0; i < addition->part->thread_count; i++) {
+        const struct thread *thread = &addition->part->threads[i];
+        uint32_t *tree = &addition->maps[KIND_tree][thread->tree];
+        if (*tree != WANTED)
+            continue;
+        if (split == SPLIT_BY_NAME)
+            *tree = lookup_add(by_name, thread->name, strlen(thread->name), unused);
+        else
+            *tree = split == SPLIT_BY_THREAD ? unused : 0;
+        unused += *tree == unused;
     }
 }
 
-void want_function(struct id_maps *maps, uint32_t tree, uint32_t function)
+/* Whether a timing is lost as threads were chosen, and the file does not say whose it is. */
+static bool is_unassignable(const struct addition *addition, const struct timing *timing)
 {
-    if (maps->trees[tree] != NO_ID && function != NO_ID)
-        maps->functions[function] = WANTED;
+    return timing->tree == NO_ID && addition->options->thread;
 }
 
-void want_context(struct id_maps *maps, uint32_t tree, uint32_t context)
-{
-    if (maps->trees[tree] != NO_ID && context != NO_ID)
-        maps->contexts[context] = WANTED;
-}
-
-static void want_functions(struct addition *addition)
-{
-    const struct profile *part = addition->part;
-
-    for (uint32_t id = 0; id < part->context_count; id++)
-        if (addition->maps.contexts[id] == WANTED)
-            addition->maps.functions[part->contexts[id].function] = WANTED;
-    for (uint32_t i = 0; i < part->loose_value_count; i++)
-        want_function(&addition->maps, part->loose_values[i].tree, part->loose_values[i].function);
-    for (uint32_t i = 0; i < part->hot_line_count; i++)
-        want_function(&addition->maps, part->hot_lines[i].tree, part->hot_lines[i].function);
-    for (uint32_t i = 0; i < part->alloc_site_count; i++)
-        if (site_is_chosen(addition, &part->alloc_sites[i]))
-            want_function(&addition->maps, part->alloc_sites[i].tree,
-                          part->alloc_sites[i].function);
-    for (uint32_t i = 0; i < part->thread_count; i++)
-        for (uint32_t depth = 0; depth < part->threads[i].stack_depth; depth++)
-            want_function(&addition->maps, part->threads[i].tree, part->threads[i].stack[depth]);
-}
-
-static void add_metrics(struct addition *addition)
+static void choose_records(struct addition *addition)
 {
     const struct profile *part = addition->part;
     const char *kinds = addition->options->alloc_kind;
 
-    memset(addition->metrics, 0xff, sizeof addition->metrics);
-    for (uint32_t metric = 0; metric < METRIC_ALLOC_COUNT; metric++)
-        if (part->metrics[metric].recorded) {
-            addition->metrics[metric] = metric;
-            profile_record(addition->sum, metric);
-        }
-    for (uint32_t i = 0; i < part->event_count; i++) {
-        uint32_t id = profile_add_event(addition->sum, &part->events[i]);
-        if (id != NO_ID && part->metrics[METRIC_FIRST_EVENT + i].recorded)
-            addition->metrics[METRIC_FIRST_EVENT + i] = METRIC_FIRST_EVENT + id;
-    }
-    for (uint32_t i = 0; i < part->alloc_kind_count; i++)
-        if (!kinds || pattern_matches(kinds, part->alloc_kinds[i].name))
-            addition->kinds[i] = profile_add_alloc_kind(addition->sum, &part->alloc_kinds[i]);
+    for (uint32_t i = 0; kinds && i < part->alloc_kind_count; i++)
+        if (!pattern_matches(kinds, part->alloc_kinds[i].name))
+            addition->maps[KIND_alloc_kind][i] = NO_ID;
+    for (uint32_t i = 0; i < part->timing_count; i++)
+        if (is_unassignable(addition, &part->timings[i]))
+            addition->maps[KIND_timing][i] = NO_ID;
 }
 
-static void add_processes(struct addition *addition)
-{
-    struct profile *sum = addition->sum;
-    const struct profile *part = addition->part;
-
-    for (uint32_t i = 0; i < part->process_count; i++)
-        profile_add_process(sum, &part->processes[i]);
-    for (uint32_t i = 0; i < part->statistic_count; i++) {
-        struct statistic statistic = part->statistics[i];
-        statistic.process += addition->maps.first_process;
-        profile_add_statistic(sum, &statistic);
-    }
-    for (uint32_t i = 0; i < part->warning_count; i++)
-        profile_warn(sum, "%s", part->warnings[i]);
-    sum->time_basis = part->time_basis;
-    sum->partial |= part->partial;
-    sum->losses.calls = plus(sum->losses.calls, part->losses.calls);
-    sum->losses.contexts = plus(sum->losses.contexts, part->losses.contexts);
-    sum->losses.samples = plus(sum->losses.samples, part->losses.samples);
-    sum->losses.allocations = plus(sum->losses.allocations, part->losses.allocations);
-}
-
-static void add_modules(struct addition *addition)
-{
-    const struct profile *part = addition->part;
-
-    for (uint32_t i = 0; i < part->module_count; i++)
-        addition->modules[i] = profile_add_module(addition->sum, &part->modules[i]);
-    for (uint32_t i = 0; i < part->segment_count; i++) {
-        struct segment segment = part->segments[i];
-        segment.module = addition->modules[segment.module];
-        profile_add_segment(addition->sum, &segment);
-    }
-}
-
-static void add_functions(struct addition *addition)
-{
-    for (uint32_t id = 0; id < addition->part->function_count; id++) {
-        if (addition->maps.functions[id] == NO_ID)
-            continue;
-        struct function function = addition->part->functions[id];
-        function.module = mapped(addition->modules, function.module);
-        if (!addition->sum->has_ranges)
-            function.process_count = 0;
-        for (size_t kind = 0; kind < RANGE_KINDS; kind++) {
-            function.ranges[kind].min_process += addition->maps.first_process;
-            function.ranges[kind].max_process += addition->maps.first_process;
-        }
-        addition->maps.functions[id] = profile_add_function(addition->sum, &function);
-    }
-}
-
-static void add_threads(struct addition *addition)
-{
-    struct profile *sum = addition->sum;
-
-    for (uint32_t i = 0; i < addition->part->thread_count; i++) {
-        struct thread thread = addition->part->threads[i];
-        uint32_t *tree = &addition->maps.trees[thread.tree];
-        if (*tree == NO_ID)
-            continue;
-        if (*tree == WANTED)
-            *tree = tree_for(sum, &thread, addition->options->split, sum->tree_count);
-        thread.tree = *tree;
-        thread.process += addition->maps.first_process;
-        uint32_t id = addition->maps.threads[i] = profile_add_thread(sum, &thread);
-        for (uint32_t depth = 0; depth < thread.stack_depth; depth++)
-            sum->threads[id].stack[depth] = mapped(addition->maps.functions, thread.stack[depth]);
-    }
-}
-
-static void add_contexts(struct addition *addition)
-{
-    struct profile *sum = addition->sum;
-    const struct profile *part = addition->part;
-    uint32_t *contexts = addition->maps.contexts;
-
-    for (uint32_t id = 0; id < part->context_count; id++) {
-        const struct context *context = &part->contexts[id];
-        if (contexts[id] == NO_ID)
-            continue;
-        contexts[id] = profile_context(sum, addition->maps.trees[context->tree],
-                                       mapped(contexts, context->parent),
-                                       addition->maps.functions[context->function]);
-        sum->contexts[contexts[id]].flags |= context->flags;
-    }
-    for (size_t metric = 0; metric < METRIC_COUNT; metric++)
-        for (uint32_t id = 0; addition->metrics[metric] != NO_ID && id < part->context_count; id++)
-            if (contexts[id] != NO_ID)
-                profile_charge(sum, addition->metrics[metric], contexts[id],
-                               part->metrics[metric].context_self[id]);
-}
-
-static void add_timings(struct addition *addition)
+static void mark_unknown_spreads(struct addition *addition)
 {
     for (uint32_t i = 0; i < addition->part->timing_count; i++) {
-        struct timing timing = addition->part->timings[i];
-        bool has_tree = timing.tree != NO_ID;
-        timing.tree = mapped(addition->maps.trees, timing.tree);
-        timing.function = addition->maps.functions[timing.function];
-        if (timing.function == NO_ID || (has_tree && timing.tree == NO_ID))
-            continue;
-        if (!has_tree && addition->options->thread)
-            addition->sum->functions[timing.function].flags |= FUNCTION_SPREAD_UNKNOWN;
-        else
-            profile_add_timing(addition->sum, &timing);
+        const struct timing *timing = &addition->part->timings[i];
+        uint32_t function = addition->maps[KIND_function][timing->function];
+        if (is_unassignable(addition, timing) && function < UNNAMED)
+            addition->sum->functions[function].flags |= FUNCTION_SPREAD_UNKNOWN;
     }
 }
 
-static void add_sparse_values(struct addition *addition)
+/* Where the map says what has become of the record that a field names; NULL if it names none. */
+static uint32_t *fate_of(const struct addition *addition, const void *record,
+                         const struct field *field)
+{
+    uint32_t id = field->type == FIELD_ID ? AT(uint32_t, record, field->offset) : NO_ID;
+
+    return id == NO_ID ? NULL : &addition->maps[field->names][id];
+}
+
+/* A record is left out with whatever it names. */
+static uint32_t judge(const struct addition *addition, const struct kind *kind, const void *record)
+{
+    bool is_wanted = !kind->only_if_named;
+
+    for (const struct field *field = kind->fields; is_field(field); field++) {
+        const uint32_t *fate = fate_of(addition, record, field);
+        if (fate && *fate == NO_ID)
+            return NO_ID;
+        is_wanted |= field->traits & SUM && field_value(record, field);
+    }
+    return is_wanted ? WANTED : UNNAMED;
+}
+
+static void want_named(struct addition *addition, const struct kind *kind, const void *record)
+{
+    for (const struct field *field = kind->fields; is_field(field); field++) {
+        uint32_t *fate = fate_of(addition, record, field);
+        if (fate && *fate == UNNAMED && !(field->traits & WEAK))
+            *fate = WANTED;
+        for (uint32_t i = 0; field->owns && i < field_value(record, field); i++)
+            want_named(addition, field->owns, owned_item(record, field, i));
+    }
+}
+
+static bool map_metric(const struct addition *addition, uint32_t *metric)
+{
+    if (*metric < METRIC_FIRST_EVENT)
+        return true;
+    uint32_t event = *metric - METRIC_FIRST_EVENT;
+    event = event < addition->part->event_count ? addition->maps[KIND_event][event] : NO_ID;
+    *metric = METRIC_FIRST_EVENT + event;
+    return event < UNNAMED;
+}
+
+/* Gives a record the ids of the sum, and copies of its arrays. False if the sum lacks something
+ * that it names. */
+static bool map_ids(const struct addition *addition, const struct kind *kind, void *record)
+{
+    bool is_whole = true;
+
+    for (const struct field *field = kind->fields; is_field(field); field++) {
+        const uint32_t *fate = fate_of(addition, record, field);
+        if (fate)
+            is_whole &= (AT(uint32_t, record, field->offset) = *fate) < UNNAMED;
+        if (field->type == FIELD_METRIC)
+            is_whole &= map_metric(addition, member_at(record, field->offset));
+        if (!field->owns)
+            continue;
+        void **items = member_at(record, field->items);
+        *items = copy_array(*items, field_value(record, field), field->owns->size);
+        for (uint32_t i = 0; i < field_value(record, field); i++)
+            is_whole &= map_ids(addition, field->owns, owned_item(record, field, i));
+    }
+    return is_whole;
+}
+
+/* A record names only earlier ones. So being left out spreads forwards, and being wanted back. */
+static void add_records(struct addition *addition, void *record)
 {
     const struct profile *part = addition->part;
 
-    for (uint32_t i = 0; i < part->loose_value_count; i++) {
-        struct loose_value value = part->loose_values[i];
-        value.tree = addition->maps.trees[value.tree];
-        value.function = addition->maps.functions[value.function];
-        value.metric = addition->metrics[value.metric];
-        if (value.tree != NO_ID && value.metric != NO_ID)
-            profile_add_loose_value(addition->sum, &value);
-    }
-    for (uint32_t i = 0; i < part->hot_line_count; i++) {
-        struct hot_line line = part->hot_lines[i];
-        line.tree = addition->maps.trees[line.tree];
-        line.function = addition->maps.functions[line.function];
-        if (line.tree != NO_ID)
-            profile_add_hot_line(addition->sum, &line);
-    }
-    for (uint32_t i = 0; i < part->alloc_site_count; i++) {
-        struct alloc_site site = part->alloc_sites[i];
-        if (!site_is_chosen(addition, &site))
-            continue;
-        site.tree = addition->maps.trees[site.tree];
-        site.function = addition->maps.functions[site.function];
-        site.context = mapped(addition->maps.contexts, site.context);
-        site.kind = addition->kinds[site.kind];
-        profile_add_alloc_site(addition->sum, &site);
-    }
+    for (enum kind_id kind = 0; kind < KINDS; kind++)
+        for (uint32_t id = 0, count = kind_count(part, kind); id < count; id++) {
+            uint32_t *fate = &addition->maps[kind][id];
+            bool exists = *fate != NO_ID && kind_get(part, kind, id, record);
+            *fate = exists ? judge(addition, record_kinds[kind], record) : NO_ID;
+        }
+    for (enum kind_id kind = KINDS; kind--;)
+        for (uint32_t id = kind_count(part, kind); id--;)
+            if (addition->maps[kind][id] == WANTED && kind_get(part, kind, id, record))
+                want_named(addition, record_kinds[kind], record);
+    for (enum kind_id kind = 0; kind < KINDS; kind++)
+        for (uint32_t id = 0, count = kind_count(part, kind); id < count; id++) {
+            uint32_t *fate = &addition->maps[kind][id];
+            if (*fate != WANTED || !kind_get(part, kind, id, record))
+                continue;
+            bool is_whole = map_ids(addition, record_kinds[kind], record);
+            *fate = is_whole ? profile_put(addition->sum, kind, record) : NO_ID;
+            record_free(record_kinds[kind], record);
+        }
 }
 
 static bool add(struct profile *sum, const struct profile *part, const struct sum_options *options,
                 struct problem *problem)
 {
-    struct addition addition = {
-        .sum = sum,
-        .part = part,
-        .options = options,
-        .maps = {.trees = new_map(part->tree_count),
-                 .threads = new_map(part->thread_count),
-                 .functions = new_map(part->function_count),
-                 .contexts = new_map(part->context_count),
-                 .first_process = sum->process_count},
-        .modules = new_map(part->module_count),
-        .kinds = new_map(part->alloc_kind_count),
-    };
-    bool chosen = choose_trees(&addition, problem);
+    struct addition addition = {sum, part, options, {0}};
+    union any_record record;
 
+    for (enum kind_id kind = 0; kind <= KIND_tree; kind++)
+        addition.maps[kind] = allocate(kind_count(part, kind), sizeof(uint32_t));
+    bool chosen = choose_trees(&addition, problem);
     if (chosen) {
         sum->has_ranges = (sum->has_ranges || !sum->process_count) && options->ranges &&
                           part->has_ranges && !options->thread;
-        add_metrics(&addition);
-        waits_want(part, &addition.maps);
-        timeline_want(part, &addition.maps);
-        want_contexts(&addition);
-        want_functions(&addition);
-        add_processes(&addition);
-        add_modules(&addition);
-        add_functions(&addition);
-        add_threads(&addition);
-        add_contexts(&addition);
-        add_timings(&addition);
-        add_sparse_values(&addition);
-        waits_add(sum, part, &addition.maps);
-        timeline_add(sum, part, &addition.maps);
+        number_trees(&addition);
+        choose_records(&addition);
+        add_records(&addition, &record);
+        mark_unknown_spreads(&addition);
     }
-    free(addition.maps.trees);
-    free(addition.maps.threads);
-    free(addition.modules);
-    free(addition.maps.functions);
-    free(addition.maps.contexts);
-    free(addition.kinds);
+    for (enum kind_id kind = 0; kind <= KIND_tree; kind++)
+        free(addition.maps[kind]);
     return chosen;
 }
 

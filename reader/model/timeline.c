@@ -64,62 +64,6 @@ void timeline_rank(struct timeline *timeline)
     timeline->slow_call_count = (uint32_t)least(kept, MOST_SLOW_CALLS);
 }
 
-void timeline_want(const struct profile *part, struct id_maps *maps)
-{
-    const struct timeline *timeline = &part->timeline;
-
-    for (uint32_t i = 0; i < timeline->track_count; i++) {
-        const struct track *track = &timeline->tracks[i];
-        for (uint32_t call = 0; call < track->call_count; call++)
-            want_function(maps, part->threads[track->thread].tree, track->calls[call].function);
-    }
-    for (uint32_t i = 0; i < timeline->slow_call_count; i++) {
-        const struct slow_call *slow = &timeline->slow_calls[i];
-        want_context(maps, part->threads[timeline->tracks[slow->track].thread].tree, slow->context);
-    }
-}
-
-static uint32_t add_track(struct timeline *sum, struct track track, const struct id_maps *maps)
-{
-    track.thread = maps->threads[track.thread];
-    if (track.thread == NO_ID)
-        return NO_ID;
-    track.calls = copy_array(track.calls, track.call_count, sizeof *track.calls);
-    for (uint32_t i = 0; i < track.call_count; i++)
-        track.calls[i].function = maps->functions[track.calls[i].function];
-    return timeline_add_track(sum, &track);
-}
-
-void timeline_add(struct profile *sum, const struct profile *part, const struct id_maps *maps)
-{
-    const struct timeline *from = &part->timeline;
-    struct timeline *to = &sum->timeline;
-    uint32_t *tracks = allocate(from->track_count, sizeof *tracks);
-
-    to->recorded |= from->recorded;
-    to->left_out = plus(to->left_out, from->left_out);
-    if (from->slow_ns && (!to->slow_ns || from->slow_ns < to->slow_ns))
-        to->slow_ns = from->slow_ns;
-    for (uint32_t i = 0; i < from->track_count; i++)
-        tracks[i] = add_track(to, from->tracks[i], maps);
-    for (uint32_t i = 0; i < from->slow_call_count; i++) {
-        struct slow_call slow = from->slow_calls[i];
-        slow.track = tracks[slow.track];
-        slow.context = mapped(maps->contexts, slow.context);
-        if (slow.track != NO_ID)
-            APPEND(to->slow_calls, to->slow_call_count, slow);
-    }
-    free(tracks);
-}
-
-void timeline_renumber_contexts(struct profile *profile, const uint32_t *new_ids)
-{
-    for (uint32_t i = 0; i < profile->timeline.slow_call_count; i++) {
-        struct slow_call *slow = &profile->timeline.slow_calls[i];
-        slow->context = mapped(new_ids, slow->context);
-    }
-}
-
 static void move_track(struct track *track, uint64_t boot_unix_ns)
 {
     uint64_t shift = minus(track->boot_unix_ns, boot_unix_ns);
@@ -161,12 +105,4 @@ void timeline_finish(struct profile *profile)
 {
     timeline_rank(&profile->timeline);
     share_one_clock(profile);
-}
-
-void timeline_free(struct profile *profile)
-{
-    for (uint32_t i = 0; i < profile->timeline.track_count; i++)
-        free(profile->timeline.tracks[i].calls);
-    free(profile->timeline.tracks);
-    free(profile->timeline.slow_calls);
 }

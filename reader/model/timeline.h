@@ -7,8 +7,7 @@
 #define READER_MODEL_TIMELINE_H
 
 #include <stdbool.h>
-
-#include "model/id_maps.h"
+#include <stdint.h>
 
 #define MOST_SLOW_CALLS 100
 
@@ -91,15 +90,7 @@ bool inside_next(struct inside *at);
 uint32_t timeline_add_track(struct timeline *timeline, const struct track *track);
 void timeline_rank(struct timeline *timeline);
 
-/* The steps of profile_add: first name what the sum must keep, then copy. */
-void timeline_want(const struct profile *part, struct id_maps *maps);
-void timeline_add(struct profile *sum, const struct profile *part, const struct id_maps *maps);
-
-/* Finishing renumbers the contexts; `new_ids` is indexed by the old ones. */
-void timeline_renumber_contexts(struct profile *profile, const uint32_t *new_ids);
-
 /* The last step of profile_finish. */
 void timeline_finish(struct profile *profile);
-void timeline_free(struct profile *profile);
 
 #endif

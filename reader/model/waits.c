@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/lookup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "model/build.h"
@@ -24,52 +25,6 @@ static uint32_t id_of(struct lookup *ids, const struct wait *wait, uint32_t new_
                             wait->waiter, wait->holder,  (uintptr_t)wait->object};
 
     return lookup_add(ids, key, sizeof key, new_id);
-}
-
-void profile_add_wait(struct profile *profile, const struct wait *wait)
-{
-    struct waits *waits = &profile->waits;
-    const struct wait blank = {wait->tree,   wait->context,
-                               wait->call,   wait->waiter,
-                               wait->holder, .object = profile_text(profile, wait->object)};
-    uint32_t id = id_of(&waits->ids, &blank, waits->count);
-
-    if (id >= waits->count)
-        APPEND(waits->items, waits->count, blank);
-    wait_add(&waits->items[id], wait);
-}
-
-void waits_want(const struct profile *part, struct id_maps *maps)
-{
-    for (uint32_t i = 0; i < part->waits.count; i++) {
-        const struct wait *wait = &part->waits.items[i];
-        want_context(maps, wait->tree, wait->context);
-        want_function(maps, wait->tree, wait->call);
-        want_function(maps, wait->tree, wait->waiter);
-        want_function(maps, wait->tree, wait->holder);
-    }
-}
-
-void waits_add(struct profile *sum, const struct profile *part, const struct id_maps *maps)
-{
-    sum->waits.recorded |= part->waits.recorded;
-    sum->waits.flags |= part->waits.flags;
-    for (uint32_t i = 0; i < part->waits.count; i++) {
-        struct wait wait = part->waits.items[i];
-        if ((wait.tree = maps->trees[wait.tree]) == NO_ID)
-            continue;
-        wait.context = mapped(maps->contexts, wait.context);
-        wait.call = maps->functions[wait.call];
-        wait.waiter = mapped(maps->functions, wait.waiter);
-        wait.holder = mapped(maps->functions, wait.holder);
-        profile_add_wait(sum, &wait);
-    }
-}
-
-void waits_renumber_contexts(struct profile *profile, const uint32_t *new_ids)
-{
-    for (uint32_t i = 0; i < profile->waits.count; i++)
-        profile->waits.items[i].context = mapped(new_ids, profile->waits.items[i].context);
 }
 
 static uint32_t waiter_through(const struct profile *profile, const struct wait *wait,
@@ -164,15 +119,7 @@ void waits_finish(struct profile *profile)
 {
     struct waits *waits = &profile->waits;
 
-    lookup_clear(&waits->ids);
     waits->rows = waits_group(profile, false, NULL, &waits->row_count);
     for (uint32_t i = 0; i < waits->row_count; i++)
         waits->total_ns = plus(waits->total_ns, waits->rows[i].sum.total_ns);
-}
-
-void waits_free(struct profile *profile)
-{
-    lookup_clear(&profile->waits.ids);
-    free(profile->waits.items);
-    free(profile->waits.rows);
 }

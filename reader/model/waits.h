@@ -4,9 +4,7 @@
 
 #include <stdbool.h>
 
-#include "base/lookup.h"
 #include "kprf_format/waits.h"
-#include "model/id_maps.h"
 
 struct profile;
 
@@ -37,14 +35,10 @@ struct waits {
     struct wait_row *rows; /* derived: by falling total */
     uint32_t row_count;
     uint64_t total_ns; /* derived */
-    struct lookup ids; /* private to model/ */
 };
 
 /* Adds the figures alone. */
 void wait_add(struct wait *sum, const struct wait *part);
-
-/* Sums it with those about the same thing. The object's text is copied. */
-void profile_add_wait(struct profile *profile, const struct wait *wait);
 
 /* Returns rows by falling total, from malloc. A waiter that matches `through`, which may be NULL,
  * gives way to its caller. The profile must be finished. */
@@ -54,15 +48,7 @@ struct wait_row *waits_group(const struct profile *profile, bool by_path, const 
 /* "lock", "condition", "join", "sleep", "poll" or "io"; NULL if unknown. */
 const char *wait_kind_name(uint32_t kind);
 
-/* The steps of profile_add: first name what the sum must keep, then copy. */
-void waits_want(const struct profile *part, struct id_maps *maps);
-void waits_add(struct profile *sum, const struct profile *part, const struct id_maps *maps);
-
-/* Finishing renumbers the contexts; `new_ids` is indexed by the old ones. */
-void waits_renumber_contexts(struct profile *profile, const uint32_t *new_ids);
-
 /* The last step of profile_finish. */
 void waits_finish(struct profile *profile);
-void waits_free(struct profile *profile);
 
 #endif

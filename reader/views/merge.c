@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/lookup.h"
-#include "formats/merged/write.h"
+#include "formats/merged.h"
 #include "load/load.h"
 #include "views/views.h"
 
@@ -88,7 +88,7 @@ static enum status add_all(struct profile *sum, const struct paths *paths,
 }
 
 /* An input that was merged already may have brought more processes than expected. */
-static void write_sum(const struct profile *sum, FILE *out)
+static void write_sum(struct profile *sum, FILE *out)
 {
     struct profile *shared = profile_new();
     struct problem problem;

@@ -36,7 +36,7 @@ static void record_runs(void)
     must_run(
         "mkdir runs && export KPRF_SAMPLE_HZ=1000 KPRF_COUNTERS=page-faults,bus-cycles "
         "KPRF_ALLOC_INTERVAL=1 && traced=LD_PRELOAD=$PREFIX/lib/libkprf-alloc.so && "
-        "env $traced KPRF_FILE=runs/a ./prog 5 && env $traced KPRF_FILE=runs/b KPRF_MODE=light "
+        "env $traced KPRF_FILE=runs/a KPRF_MODE=light ./prog 5 && env $traced KPRF_FILE=runs/b "
         "./prog 9 && "
         "gcc -O1 -g -finstrument-functions $ROOT/tests/workloads/branching.c $ARCHIVE -o wide && "
         "KPRF_FILE=runs/c KPRF_MAX_SIZE=128K ./wide 12");

@@ -99,7 +99,6 @@ void expect_backtraces(struct recording *recording)
 {
     struct records *records = &recording->records;
 
-    records_expect(records, KPRF_SECTION_BACKTRACES, sizeof(struct kprf_backtrace));
     recording->machine_frames =
         allocate(records->sets[KPRF_SECTION_BACKTRACES].count, sizeof(struct machine_frame));
 }

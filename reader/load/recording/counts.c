@@ -254,8 +254,6 @@ void read_counts(struct recording *recording)
 {
     struct counts counts = {.recording = recording};
 
-    records_expect(&recording->records, KPRF_SECTION_COUNTED, sizeof(struct kprf_counted));
-    records_expect(&recording->records, KPRF_SECTION_COUNTS, sizeof(kprf_count));
     gather(&counts);
     if (counts.shares) {
         give_each_a_path(&counts);

@@ -75,23 +75,43 @@ static uint64_t last_known_tick(const struct recording *recording)
     return last;
 }
 
+uint64_t tick_of_copy(const struct kprf_process *process, const struct image *image)
+{
+    return process->clock == KPRF_CLOCK_MONOTONIC ? image->monotonic_ns : image->tick;
+}
+
+static uint64_t rate_by_our_clocks(const struct kprf_process *process, const struct image *image)
+{
+    return scale(minus(tick_of_copy(process, image), process->start_tick), NS_PER_SECOND,
+                 minus(image->monotonic_ns, process->start_monotonic_ns));
+}
+
 /* The writer may be on another machine, with a shared file system between us. Then our clocks
  * are not its clocks, which shows as a rate far from its own. */
+static bool shares_our_clocks(const struct kprf_process *process, const struct image *image)
+{
+    double agreement = share_of(rate_by_our_clocks(process, image), process->ticks_per_second);
+
+    return (process->clock == OWN_COUNTER || process->clock == KPRF_CLOCK_MONOTONIC) &&
+           agreement >= 0.95 && agreement <= 1.05;
+}
+
+uint64_t refined_rate(const struct kprf_process *process, const struct image *image)
+{
+    bool is_better = process->clock == KPRF_CLOCK_TSC && shares_our_clocks(process, image) &&
+                     minus(image->monotonic_ns, process->start_monotonic_ns) >= LEAST_NS_TO_REFINE;
+
+    return is_better ? rate_by_our_clocks(process, image) : process->ticks_per_second;
+}
+
 static void move_end_to_now(struct recording *recording)
 {
     const struct image *image = recording->records.image;
-    const struct kprf_process *process = recording->process;
-    uint64_t now = process->clock == KPRF_CLOCK_MONOTONIC ? image->monotonic_ns : image->tick;
-    uint64_t ns = minus(image->monotonic_ns, process->start_monotonic_ns);
-    uint64_t rate = scale(minus(now, process->start_tick), NS_PER_SECOND, ns);
-    double agreement = share_of(rate, process->ticks_per_second);
 
-    if ((process->clock != OWN_COUNTER && process->clock != KPRF_CLOCK_MONOTONIC) ||
-        agreement < 0.95 || agreement > 1.05)
+    if (!shares_our_clocks(recording->process, image))
         return;
-    recording->end_tick = greatest(recording->end_tick, now);
-    if (process->clock == KPRF_CLOCK_TSC && ns >= LEAST_NS_TO_REFINE)
-        recording->ticks_per_second = rate;
+    recording->end_tick = greatest(recording->end_tick, tick_of_copy(recording->process, image));
+    recording->ticks_per_second = refined_rate(recording->process, image);
 }
 
 static enum process_state state_of(const struct recording *recording)

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "model/kind.h"
+
 /* A copy made while the file grew has records that refer to ones that it lacks. */
 static void judge_dangling(struct recording *recording)
 {
@@ -20,31 +22,14 @@ static void judge_dangling(struct recording *recording)
 
 static bool read_all(struct recording *recording, const struct image *image)
 {
-    if (!records_index(&recording->records, image, recording->problem) || !read_process(recording))
+    if (!records_index(&recording->records, image, recording->problem))
         return false;
-    read_modules(recording);
-    read_functions(recording);
-    read_threads(recording);
-    expect_backtraces(recording);
-    if (!read_tree(recording))
-        return false;
-    read_stacks(recording);
-    if (recording->profile->time_basis == TIME_WALL) {
-        if (!divides_time(recording))
-            read_times(recording);
-        read_cut_times(recording);
-        read_spreads(recording);
+    for (enum kind_id kind = 0; kind < KINDS; kind++) {
+        if (record_kinds[kind]->read)
+            record_kinds[kind]->read(recording);
+        if (recording->is_refused)
+            return false;
     }
-    read_samples(recording);
-    read_waits(recording);
-    if (divides_time(recording))
-        read_light_times(recording);
-    read_timeline(recording);
-    read_events(recording);
-    read_allocations(recording);
-    read_notices(recording);
-    read_statistics(recording);
-    read_counts(recording);
     total_threads(recording);
     warn_of_limits(recording);
     judge_dangling(recording);

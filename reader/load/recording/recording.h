@@ -1,4 +1,4 @@
-/* What the steps of loading a recording share. recording.c has their order. */
+/* What the steps of loading a recording share. model/kinds.h has their order. */
 #ifndef READER_LOAD_RECORDING_RECORDING_H
 #define READER_LOAD_RECORDING_RECORDING_H
 
@@ -57,6 +57,7 @@ struct recording {
     struct profile *profile;
     const struct options *options;
     struct problem *problem;
+    bool is_refused; /* for that problem */
     struct records records;
 
     const struct kprf_process *process; /* points at the copy, which has every field */
@@ -127,6 +128,10 @@ static inline const struct kprf_hook_cost *hook_cost_of(const struct recording *
 /* process.c */
 bool read_process(struct recording *recording);
 void warn_of_limits(struct recording *recording);
+/* When the image was copied, on the process's own clock. */
+uint64_t tick_of_copy(const struct kprf_process *process, const struct image *image);
+/* The runtime has its counter's rate from its first moments only. */
+uint64_t refined_rate(const struct kprf_process *process, const struct image *image);
 
 /* code.c */
 void read_modules(struct recording *recording);
@@ -151,9 +156,6 @@ uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping
 /* clones.c: returns the symbol of the function that this one is a compiler's copy or part of, or
  * else the same one. */
 struct symbol origin_of(struct recording *recording, struct mapping *mapping, struct symbol symbol);
-
-/* spreads.c */
-void read_spreads(struct recording *recording);
 
 /* threads.c */
 void read_threads(struct recording *recording);
@@ -207,12 +209,7 @@ struct place place_of_backtrace(struct recording *recording, struct place place,
 struct place place_of_code(struct recording *recording, struct place place, struct mapping *mapping,
                            uint64_t address);
 
-/* Each is in the file of its name. */
-void read_events(struct recording *recording);
-void read_allocations(struct recording *recording);
-void read_statistics(struct recording *recording);
-void read_notices(struct recording *recording);
-void read_waits(struct recording *recording);
+/* timeline.c */
 void read_timeline(struct recording *recording);
 
 #endif

@@ -6,34 +6,28 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "model/kind.h"
 
 #define LONGEST_STRING (1 << 18)
 
-#define RELEASED_KINDS (KPRF_SECTION_STATS + 1)
-
-/* The sizes in the first release. These never change, though the structs may grow. */
-static const uint32_t least_record_size[RELEASED_KINDS] = {
-    [KPRF_SECTION_PROCESS] = 376,    [KPRF_SECTION_STRINGS] = KPRF_REF_UNIT,
-    [KPRF_SECTION_MODULES] = 64,     [KPRF_SECTION_SEGMENTS] = 32,
-    [KPRF_SECTION_FUNCTIONS] = 16,   [KPRF_SECTION_SYMBOLS] = 24,
-    [KPRF_SECTION_THREADS] = 192,    [KPRF_SECTION_CONTEXTS] = 64,
-    [KPRF_SECTION_TALLIES] = 104,    [KPRF_SECTION_BUCKETS] = 256,
-    [KPRF_SECTION_ESTIMATES] = 48,   [KPRF_SECTION_CUTS] = 56,
-    [KPRF_SECTION_SAMPLES] = 24,     [KPRF_SECTION_EVENTS] = 24,
-    [KPRF_SECTION_EVENT_COUNTS] = 8, [KPRF_SECTION_ALLOC_KINDS] = 40,
-    [KPRF_SECTION_ALLOC_SITES] = 64, [KPRF_SECTION_STATS] = 64,
-};
-
-static bool is_sound(const struct kprf_section *section, uint64_t start, uint64_t file_size)
+static void find_least_sizes(uint32_t sizes[KNOWN_KINDS])
 {
-    if (section->end > file_size || section->end % 8 || section->offset % 8 ||
-        section->offset < start + sizeof *section || section->offset > section->end)
-        return false;
-    if (!section->kind || section->record_size % 8)
-        return false;
-    if (section->kind < RELEASED_KINDS && section->record_size < least_record_size[section->kind])
-        return false;
-    return (uint64_t)section->count * section->record_size <= section->end - section->offset;
+    for (enum kind_id id = 0; id < KINDS; id++)
+        for (const struct section_kind *kind = record_kinds[id]->sections; kind && kind->number;
+             kind++)
+            sizes[kind->number] = kind->least_size;
+}
+
+const struct kprf_section *section_starting(const struct image *image, size_t start)
+{
+    const struct kprf_section *row = (const struct kprf_section *)(image->bytes + start);
+
+    if (image->size - start < sizeof *row || !row->kind ||
+        (row->offset | row->end | row->record_size) % 8)
+        return NULL;
+    if (row->offset < start + sizeof *row || row->offset > row->end || row->end > image->size)
+        return NULL;
+    return (uint64_t)row->count * row->record_size <= row->end - row->offset ? row : NULL;
 }
 
 static void add_section(struct records *records, const struct kprf_section *section)
@@ -47,36 +41,21 @@ static void add_section(struct records *records, const struct kprf_section *sect
 bool records_index(struct records *records, const struct image *image, struct problem *problem)
 {
     size_t start = ((const struct kprf_header *)image->bytes)->header_size;
+    uint32_t least_sizes[KNOWN_KINDS] = {0};
 
     records->image = image;
+    find_least_sizes(least_sizes);
     while (start < image->size) {
-        const struct kprf_section *section = (const struct kprf_section *)(image->bytes + start);
-        if (image->size - start < sizeof *section || !is_sound(section, start, image->size))
+        const struct kprf_section *section = section_starting(image, start);
+        uint32_t least_size =
+            section && section->kind < KNOWN_KINDS ? least_sizes[section->kind] : 0;
+        if (!section || section->record_size < least_size)
             return FAIL(problem, "corrupt: the section at byte %zu is impossible", start);
-        if (section->kind < RELEASED_KINDS && section->count)
+        if (least_size && section->count)
             add_section(records, section);
         start = section->end;
     }
     return true;
-}
-
-void records_expect(struct records *records, uint32_t kind, size_t least_size)
-{
-    const struct image *image = records->image;
-
-    if (records->sets[kind].count)
-        return;
-    for (size_t start = ((const struct kprf_header *)image->bytes)->header_size;
-         start < image->size;) {
-        const struct kprf_section *section = (const struct kprf_section *)(image->bytes + start);
-        start = section->end;
-        if (section->kind != kind || !section->count)
-            continue;
-        if (section->record_size < greatest(least_size, KPRF_REF_UNIT))
-            records->dangling++;
-        else
-            add_section(records, section);
-    }
 }
 
 void records_free(struct records *records)

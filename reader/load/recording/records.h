@@ -5,7 +5,7 @@
 #include "load/load.h"
 
 /* Sections of higher kinds are skipped. */
-#define KNOWN_KINDS 64
+#define KNOWN_KINDS 128
 
 struct section {
     const struct kprf_section *header;
@@ -25,13 +25,11 @@ struct records {
     uint64_t dangling; /* references that led to no record */
 };
 
+/* The section whose row lies at that offset; NULL unless all of it fits into the file. */
+const struct kprf_section *section_starting(const struct image *image, size_t start);
+
+/* Finds the sections that some record kind lists. */
 bool records_index(struct records *records, const struct image *image, struct problem *problem);
-
-/* The kinds of the first release are there from the start. A later kind seems to have no records
- * until this is called for it. Sections with shorter records are left out, and count as dangling.
- */
-void records_expect(struct records *records, uint32_t kind, size_t least_size);
-
 void records_free(struct records *records);
 
 /* for (struct cursor at = records_of(records, KIND); cursor_next(&at);) */

@@ -147,7 +147,6 @@ void read_timeline(struct recording *recording)
     struct records *records = &recording->records;
     struct timeline *timeline = &recording->profile->timeline;
 
-    records_expect(records, KPRF_SECTION_TIMELINE, sizeof(struct kprf_timeline));
     struct cursor at = records_of(records, KPRF_SECTION_TIMELINE);
     if (!needs_timeline(recording->options) || !cursor_next(&at))
         return;

@@ -241,9 +241,6 @@ void read_ring_events(struct timeline_reading *reading)
     struct recording *recording = reading->recording;
     struct gathering gathering = {.reading = reading};
 
-    records_expect(&recording->records, KPRF_SECTION_RINGS, sizeof(struct kprf_ring));
-    records_expect(&recording->records, KPRF_SECTION_RING_EVENTS, sizeof(struct kprf_ring_event));
-    records_expect(&recording->records, KPRF_SECTION_KEPT, sizeof(struct kprf_kept));
     add_rings(&gathering);
     add_kept(&gathering);
     if (gathering.stretches)

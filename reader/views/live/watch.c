@@ -8,15 +8,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/lookup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "load/load.h"
+#include "load/image.h"
 #include "load/proc.h"
+#include "load/window.h"
 #include "model/filter.h"
-
-/* Each reading refines the clock's rate, which moves even an idle function's time a little. */
-#define IDLE_BELOW_ONE_IN 2000
 
 const char *const order_names[ORDERS] = {"self", "total", "calls", "name"};
 
@@ -28,80 +25,22 @@ uint64_t watch_clock_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static struct profile *read_profile(const struct watch *watch, struct problem *problem)
+static void find_activities(struct watch *watch)
 {
-    char *path = format_text("/proc/self/fd/%d", watch->file);
-    struct profile *loaded = load_file(path, watch->options, problem);
+    const struct profile *profile = watch->profile;
 
-    free(path);
-    return loaded;
-}
-
-/* `threads` is as for --thread. */
-static struct profile *sum_of(const struct profile *loaded, const struct options *options,
-                              const char *threads, struct problem *problem)
-{
-    struct profile *sum = profile_new();
-    struct sum_options choice = sum_options_for(options);
-
-    choice.thread = threads;
-    if (!profile_add(sum, loaded, &choice, problem)) {
-        profile_free(sum);
-        return NULL;
-    }
-    sum->time = options->raw ? METRIC_RAW_TIME : METRIC_TIME;
-    profile_finish(sum);
-    return sum;
-}
-
-/* Function ids differ from one reading to the next. Returns the id that the function has in the
- * table, after giving it `id` if it had none. */
-static uint32_t enlist(struct lookup *table, const struct profile *profile, uint32_t function,
-                       uint32_t id)
-{
-    const struct function *own = &profile->functions[function];
-    char *key =
-        format_text("%s %jx %s", own->module == NO_ID ? "" : profile->modules[own->module].path,
-                    (uintmax_t)own->address, own->name);
-    uint32_t known = lookup_add(table, key, strlen(key), id);
-
-    free(key);
-    return known;
-}
-
-static struct activity life_of(const struct profile *profile, uint32_t id)
-{
-    return (struct activity){id, function_self(profile, METRIC_CALLS, id),
-                             function_self(profile, profile->time, id),
-                             function_total(profile, profile->time, id)};
-}
-
-static void find_activities(struct watch *watch, const struct profile *before)
-{
-    const struct profile *now = watch->profile;
-    struct lookup ids = {0};
-
-    for (uint32_t id = 0; before && id < before->function_count; id++)
-        enlist(&ids, before, id, id);
     watch->activities =
-        reallocate(watch->activities, now->function_count, sizeof *watch->activities);
+        reallocate(watch->activities, profile->function_count, sizeof *watch->activities);
     watch->time = watch->calls = watch->activity_count = 0;
-    for (uint32_t id = 0; id < now->function_count; id++) {
-        uint32_t old_id = before ? enlist(&ids, now, id, NO_ID) : NO_ID;
-        struct activity activity = life_of(now, id);
-        if (old_id != NO_ID) {
-            struct activity earlier = life_of(before, old_id);
-            activity.calls = minus(activity.calls, earlier.calls);
-            activity.self = minus(activity.self, earlier.self);
-            activity.total = minus(activity.total, earlier.total);
-        }
+    for (uint32_t id = 0; id < profile->function_count; id++) {
+        struct activity activity = {id, function_self(profile, METRIC_CALLS, id),
+                                    function_self(profile, profile->time, id),
+                                    function_total(profile, profile->time, id)};
         watch->time = plus(watch->time, activity.self);
         watch->calls = plus(watch->calls, activity.calls);
-        if ((activity.calls || activity.total > watch->interval_ns / IDLE_BELOW_ONE_IN) &&
-            function_is_chosen(now, watch->options, id))
+        if ((activity.calls || activity.total) && function_is_chosen(profile, watch->options, id))
             watch->activities[watch->activity_count++] = activity;
     }
-    lookup_clear(&ids);
 }
 
 static bool is_same_figure(const struct figure *a, const struct figure *b)
@@ -125,38 +64,30 @@ static void find_figure_changes(struct watch *watch, const struct figures *befor
     }
 }
 
-/* After kprf_reset or an exec, the earlier reading is no part of this one. */
+/* After an exec, the earlier reading is no part of this one. */
 static bool continues(const struct profile *before, const struct profile *now)
 {
     return before && now->processes[0].state == PROCESS_RUNNING &&
-           now->processes[0].start_unix_ns == before->processes[0].start_unix_ns &&
-           now->metrics[METRIC_CALLS].sum >= before->metrics[METRIC_CALLS].sum;
+           now->processes[0].start_unix_ns == before->processes[0].start_unix_ns;
 }
 
-/* An idle thread has made no call and used no CPU since the reading before. */
-static bool is_idle(const struct watch *watch, const struct profile *before,
-                    const struct thread *thread)
+static bool is_idle(const struct watch *watch, const struct thread *thread)
 {
-    for (uint32_t i = 0; i < before->thread_count; i++) {
-        const struct thread *then = &before->threads[i];
-        if (then->tid == thread->tid && then->calls == thread->calls &&
-            then->cpu_ns == thread->cpu_ns)
-            return proc_thread_state(watch_pid(watch), thread->tid) != 'R';
-    }
-    return false;
+    return !thread->calls && !thread->cpu_ns &&
+           proc_thread_state(watch_pid(watch), thread->tid) != 'R';
 }
 
 /* Counts the idle threads, and returns the ids of the others as for --thread. Returns NULL if none
  * is to be hidden: when all are idle, where they wait is the answer. */
-static char *choose_threads(struct watch *watch, const struct profile *before)
+static char *choose_threads(struct watch *watch, const struct profile *window)
 {
     char *busy = NULL, tid[16];
     uint32_t idle = 0;
 
-    for (uint32_t i = 0; before && !watch->shows_idle && i < watch->whole->thread_count; i++) {
-        const struct thread *thread = &watch->whole->threads[i];
+    for (uint32_t i = 0; !watch->shows_idle && i < window->thread_count; i++) {
+        const struct thread *thread = &window->threads[i];
         snprintf(tid, sizeof tid, "%d", thread->tid);
-        if (!is_idle(watch, before, thread))
+        if (!is_idle(watch, thread))
             list_append(&busy, ",", tid);
         else
             idle += thread->state != KPRF_THREAD_ENDED;
@@ -168,19 +99,41 @@ static char *choose_threads(struct watch *watch, const struct profile *before)
     return NULL;
 }
 
-/* Both readings are summed over the same threads, so that their difference is those threads'. */
-static void compare_readings(struct watch *watch, const struct watch *last)
+/* Takes `loaded` over. `threads` is as for --thread. */
+static struct profile *sum_and_free(struct profile *loaded, const struct options *options,
+                                    const char *threads, enum split split, struct problem *problem)
 {
-    const struct profile *before = watch->is_whole_run ? NULL : last->whole;
-    char *threads = choose_threads(watch, before);
-    struct problem problem;
-    struct profile *now = threads ? sum_of(watch->loaded, watch->options, threads, &problem) : NULL;
-    struct profile *then = now ? sum_of(last->loaded, watch->options, threads, &problem) : NULL;
+    struct profile *sum = loaded ? profile_new() : NULL;
+    struct sum_options choice = {.split = split, .thread = threads};
 
-    watch->profile = now ? now : watch->whole;
-    find_activities(watch, now ? then : before);
-    profile_free(then);
-    free(threads);
+    if (sum && profile_add(sum, loaded, &choice, problem)) {
+        sum->time = options->raw ? METRIC_RAW_TIME : METRIC_TIME;
+        profile_finish(sum);
+    } else {
+        profile_free(sum);
+        sum = NULL;
+    }
+    profile_free(loaded);
+    return sum;
+}
+
+/* What the threads that are shown did since the earlier copy; or NULL. */
+static struct profile *read_interval(struct watch *watch, const struct image *earlier)
+{
+    const struct options *options = watch->options;
+    struct window_facts facts;
+    struct problem problem;
+    struct image image;
+    bool is_sound = window_between(&image, earlier, &watch->copy, &facts, &problem);
+    struct profile *window = sum_and_free(is_sound ? load_image(&image, options, &problem) : NULL,
+                                          options, options->thread, SPLIT_BY_THREAD, &problem);
+    char *busy = window ? choose_threads(watch, window) : NULL;
+
+    if (busy)
+        window = sum_and_free(window, options, busy, SPLIT_NONE, &problem);
+    free(busy);
+    image_free(&image);
+    return window;
 }
 
 static void forget_reading(struct watch *watch)
@@ -188,30 +141,40 @@ static void forget_reading(struct watch *watch)
     if (watch->profile != watch->whole)
         profile_free(watch->profile);
     profile_free(watch->whole);
-    profile_free(watch->loaded);
+    image_free(&watch->copy);
     free(watch->figures.items);
 }
 
 static bool take_reading(struct watch *watch, struct problem *problem)
 {
-    uint64_t read_at_ns = watch_clock_ns();
-    struct profile *loaded = read_profile(watch, problem);
-    struct profile *whole =
-        loaded ? sum_of(loaded, watch->options, watch->options->thread, problem) : NULL;
+    const struct options *options = watch->options;
     struct watch last = *watch;
+    struct image copy;
+    char path[32];
 
-    if (!whole) {
-        profile_free(loaded);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", watch->file);
+    if (!image_read(&copy, path, problem))
+        return false;
+    copy.path = "its profile";
+    copy.pid = options->pid;
+    struct profile *whole = sum_and_free(load_image(&copy, options, problem), options,
+                                         options->thread, SPLIT_NONE, problem);
+    if (!whole || (copy.live && !window_settle(&copy, UINT64_MAX, problem))) {
+        profile_free(whole);
+        image_free(&copy);
         return false;
     }
-    watch->is_whole_run = !continues(last.whole, whole);
-    watch->interval_ns =
-        watch->is_whole_run ? whole->processes[0].elapsed_ns : read_at_ns - last.read_at_ns;
-    watch->read_at_ns = read_at_ns;
-    watch->loaded = loaded;
+    watch->copy = copy;
     watch->whole = whole;
-    watch->figures = figures_of(whole, watch->options->pid);
-    compare_readings(watch, &last);
+    watch->read_at_ns = copy.monotonic_ns;
+    watch->hidden_threads = 0;
+    struct profile *interval =
+        continues(last.whole, whole) ? read_interval(watch, &last.copy) : NULL;
+    watch->is_whole_run = !interval;
+    watch->profile = interval ? interval : whole;
+    watch->interval_ns = watch->profile->processes[0].elapsed_ns;
+    watch->figures = figures_of(whole, options->pid);
+    find_activities(watch);
     find_figure_changes(watch, watch->is_whole_run ? &(struct figures){0} : &last.figures);
     forget_reading(&last);
     return true;

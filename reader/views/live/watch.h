@@ -2,6 +2,7 @@
 #ifndef READER_VIEWS_LIVE_WATCH_H
 #define READER_VIEWS_LIVE_WATCH_H
 
+#include "load/load.h"
 #include "print/statistics.h"
 
 enum order { BY_SELF, BY_TOTAL, BY_CALLS, BY_NAME, ORDERS };
@@ -16,9 +17,9 @@ struct activity {
 struct watch {
     const struct options *options;
     int file;                /* kept open, as the path may go when the process does */
-    struct profile *loaded;  /* the latest reading, with a tree for each thread */
+    struct image copy;       /* the latest reading, settled for a window */
     struct profile *whole;   /* its sum */
-    struct profile *profile; /* the sum of the threads that are shown; may be `whole` itself */
+    struct profile *profile; /* of the interval and the threads that are shown; may be `whole` */
     bool shows_idle;
     uint32_t hidden_threads;
     uint64_t read_at_ns;
@@ -46,12 +47,12 @@ uint64_t watch_per_second(const struct watch *watch, uint64_t amount);
 
 static inline bool watch_is_live(const struct watch *watch)
 {
-    return watch->profile->processes[0].state == PROCESS_RUNNING;
+    return watch->whole->processes[0].state == PROCESS_RUNNING;
 }
 
 static inline int32_t watch_pid(const struct watch *watch)
 {
-    return watch->options->pid ? watch->options->pid : watch->loaded->processes[0].pid;
+    return watch->options->pid ? watch->options->pid : watch->whole->processes[0].pid;
 }
 
 #endif

@@ -10,7 +10,7 @@
 
 static const char *state_of(const struct watch *watch, bool is_frozen)
 {
-    switch (watch->profile->processes[0].state) {
+    switch (watch->whole->processes[0].state) {
     case PROCESS_RUNNING:
         return is_frozen ? "PAUSED" : "running";
     case PROCESS_FINISHED:
@@ -24,7 +24,7 @@ static const char *state_of(const struct watch *watch, bool is_frozen)
 
 char *wording_process(const struct watch *watch, bool is_frozen)
 {
-    const struct process *process = &watch->profile->processes[0];
+    const struct process *process = &watch->whole->processes[0];
     char *command = text_safe(process->command);
     char *line = format_text("pid %d  %s  %s  %s", watch_pid(watch), state_of(watch, is_frozen),
                              human(process->elapsed_ns, UNIT_NANOSECONDS).text, command);

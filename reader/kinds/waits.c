@@ -4,8 +4,8 @@
  * jump or a cancellation, began while recording was stopped, or found no room for a record. */
 #include <stdlib.h>
 
-#include "load/recording/lives.h"
 #include "load/recording/waiters.h"
+#include "load/recording/window.h"
 
 /* One path's waits. The path may have several context records. */
 struct account {
@@ -93,7 +93,7 @@ static void read_wait(struct recording *recording, const struct kprf_wait *recor
     wait.total_ns = ns_of(recording, plus(record->ticks, unfinished_ticks));
     wait.max_ns = ns_of(
         recording, greatest(record->max_ticks, scale(unfinished_ticks, 1, record->unfinished)));
-    profile_add_wait(recording->profile, &wait);
+    profile_put(recording->profile, KIND_wait, &wait);
     free(object);
 }
 
@@ -112,7 +112,7 @@ static void read_unclaimed(struct recording *recording, const struct account *ac
     wait.open_count = account->unfinished ? 0 : account->open_count;
     wait.total_ns = ns_of(recording, ticks);
     wait.max_ns = wait.total_ns / greatest(count, 1);
-    profile_add_wait(recording->profile, &wait);
+    profile_put(recording->profile, KIND_wait, &wait);
 }
 
 static bool find_place(struct recording *recording, const struct kprf_wait *record,
@@ -130,7 +130,6 @@ static void read_records(struct recording *recording)
     struct place place;
 
     add_contexts(recording, &accounts);
-    records_expect(records, KPRF_SECTION_WAITS, offsetof(struct kprf_wait, writer_state));
     for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);)
         if (find_place(recording, at.record, &place))
             claim(account_of(&accounts, place), at.record);
@@ -143,13 +142,11 @@ static void read_records(struct recording *recording)
     free(accounts.items);
 }
 
-void read_waits(struct recording *recording)
+static void read_waits(struct recording *recording)
 {
     struct records *records = &recording->records;
     struct waits *waits = &recording->profile->waits;
 
-    read_lives(recording);
-    records_expect(records, KPRF_SECTION_WAIT_SUMMARY, sizeof(struct kprf_wait_summary));
     for (struct cursor at = records_of(records, KPRF_SECTION_WAIT_SUMMARY); cursor_next(&at);) {
         waits->recorded = true;
         waits->flags |= ((const struct kprf_wait_summary *)at.record)->flags;
@@ -164,3 +161,154 @@ void read_waits(struct recording *recording)
     if (waits->recorded)
         read_records(recording);
 }
+
+/* Gives the time of unfinished waits to their records, now that the contexts are settled. */
+static void settle_waits(struct recording *copy)
+{
+    struct records *records = &copy->records;
+    struct {
+        uint64_t ticks, unfinished;
+    } *sums = allocate(records->sets[KPRF_SECTION_CONTEXTS].count, sizeof *sums);
+    struct cursor context;
+
+    for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);) {
+        const struct kprf_wait *wait = at.record;
+        if (records_find(records, KPRF_SECTION_CONTEXTS, wait->waiter.context, &context)) {
+            sums[context.index].ticks += wait->ticks;
+            sums[context.index].unfinished += wait->unfinished;
+        }
+    }
+    for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);) {
+        struct kprf_wait *wait = changeable(&at);
+        if (!records_find(records, KPRF_SECTION_CONTEXTS, wait->waiter.context, &context))
+            continue;
+        uint64_t unclaimed =
+            minus(((const struct kprf_context *)context.record)->ticks, sums[context.index].ticks);
+        uint64_t each = scale(unclaimed, 1, sums[context.index].unfinished);
+        wait->ticks += each * wait->unfinished;
+        wait->max_ticks = greatest(wait->max_ticks, wait->unfinished ? each : 0);
+    }
+    free(sums);
+}
+
+/* By function record, from the tallies of the window. */
+static uint64_t *find_longest_calls(struct records *records)
+{
+    uint64_t *longest = allocate(records->sets[KPRF_SECTION_FUNCTIONS].count, sizeof *longest);
+
+    for (struct cursor at = records_of(records, KPRF_SECTION_TALLIES); cursor_next(&at);) {
+        const struct kprf_tally *tally = at.record;
+        uint32_t function = records_index_of(records, KPRF_SECTION_FUNCTIONS, tally->function);
+        if (function != NO_ID)
+            longest[function] = greatest(longest[function], tally->max);
+    }
+    return longest;
+}
+
+/* A maximum from before the window gives way to the tightest bound that the window has. */
+static void subtract_wait(struct records *later, const uint64_t *longest, struct kprf_wait *now,
+                          const struct kprf_wait *then)
+{
+    const struct kprf_context *context =
+        record_at(later, KPRF_SECTION_CONTEXTS, now->waiter.context);
+    uint32_t function =
+        records_index_of(later, KPRF_SECTION_FUNCTIONS, context ? context->function : 0);
+
+    TAKE_OFF(now, then, count);
+    TAKE_OFF(now, then, ticks);
+    if (now->max_ticks <= then->max_ticks && function != NO_ID && longest[function] &&
+        !now->unfinished)
+        now->max_ticks = least(now->max_ticks, longest[function]);
+    now->max_ticks = least(now->max_ticks, now->ticks);
+}
+
+/* A wait is filed again as it ends, if its holder or its descriptor's name has changed. So one that
+ * was open at the start may have left its earlier part in another record of its context. */
+static void follow_moved_waits(struct window *window)
+{
+    struct records *records = &window->later;
+    uint64_t *moved = allocate(records->sets[KPRF_SECTION_CONTEXTS].count, sizeof *moved);
+
+    for (int pass = 0; pass < 2; pass++)
+        for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);) {
+            struct kprf_wait *now = changeable(&at);
+            const struct kprf_wait *then = earlier(window, &at);
+            uint32_t context =
+                records_index_of(records, KPRF_SECTION_CONTEXTS, now->waiter.context);
+            uint64_t ticks_then = then ? then->ticks : 0;
+            if (context == NO_ID)
+                continue;
+            if (pass == 0) {
+                moved[context] += minus(ticks_then, now->ticks);
+            } else if (moved[context] && minus(now->ticks, ticks_then) >= moved[context] &&
+                       now->max_ticks >= moved[context]) {
+                now->ticks -= moved[context];
+                now->max_ticks = least(now->max_ticks, now->ticks);
+                now->count = minus(now->count, 1);
+                moved[context] = 0;
+            }
+        }
+    free(moved);
+}
+
+static void subtract_waits(struct window *window)
+{
+    uint64_t *longest = find_longest_calls(&window->later);
+
+    follow_moved_waits(window);
+    for (struct cursor at = records_of(&window->later, KPRF_SECTION_WAITS); cursor_next(&at);)
+        if (earlier(window, &at))
+            subtract_wait(&window->later, longest, changeable(&at), earlier(window, &at));
+    free(longest);
+}
+
+static uint32_t count_summaries(const struct profile *profile)
+{
+    return profile->waits.recorded;
+}
+
+static bool get_summary(const struct profile *profile, uint32_t id, void *record)
+{
+    *(struct kprf_wait_summary *)record = (struct kprf_wait_summary){.flags = profile->waits.flags};
+    return id == 0;
+}
+
+static uint32_t add_summary(struct profile *profile, const void *record)
+{
+    profile->waits.recorded = true;
+    profile->waits.flags |= ((const struct kprf_wait_summary *)record)->flags;
+    return 0;
+}
+
+const struct kind wait_summary_kind = {
+    .name = "wait summary",
+    .sections = SECTIONS({KPRF_SECTION_WAIT_SUMMARY, 8, NULL}),
+    .merged_section = 280,
+    .fields = FIELDS(NUMBER(kprf_wait_summary, flags, ANY_BITS)),
+    .count_records = count_summaries,
+    .get = get_summary,
+    .add = add_summary,
+};
+
+static void free_rows(struct profile *profile)
+{
+    free(profile->waits.rows);
+}
+
+const struct kind wait_kind = {
+    .name = "waits",
+    .sections = SECTIONS({KPRF_SECTION_WAITS, 80, NULL}),
+    .read = read_waits,
+    .settle = settle_waits,
+    .subtract = subtract_waits,
+    KEPT_IN(waits.items, waits.count),
+    .merged_section = 281,
+    .fields = FIELDS(ID(wait, tree, tree, KEY), ID(wait, context, context, KEY | OPTIONAL),
+                     ID(wait, call, function, KEY), ID(wait, waiter, function, KEY | OPTIONAL),
+                     ID(wait, holder, function, KEY | OPTIONAL), NUMBER(wait, kind, FIRST_KNOWN),
+                     TEXT(wait, object, KEY | OPTIONAL), NUMBER(wait, count, SUM),
+                     NUMBER(wait, total_ns, SUM), NUMBER(wait, max_ns, GREATEST),
+                     NUMBER(wait, open_count, SUM)),
+    .finish = waits_finish,
+    .free = free_rows,
+};
