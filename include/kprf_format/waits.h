@@ -37,6 +37,15 @@ struct kprf_wait_caller {
     kprf_ref context;
 };
 
+/* Who held a lock when it last changed hands while somebody was waiting. Of the records with the
+ * same object, that with the latest `tick` is right. */
+struct kprf_hold {
+    struct kprf_wait_caller holder; /* its address lies anywhere in the function */
+    int32_t tid;                    /* 0 if it is free, or its holder is unknown */
+    uint32_t reserved;
+    uint64_t tick; /* 0 if nothing was noted here */
+};
+
 /* The waits of one context, from one call site, on one object, behind one holder. The context's
  * function is the libc call. Its time beyond that of its records belongs to the unfinished. */
 struct kprf_wait {
@@ -50,7 +59,9 @@ struct kprf_wait {
     uint32_t unfinished; /* still open, or left by a jump or a cancellation */
     uint64_t count;      /* counted on entry */
     uint64_t ticks, max_ticks;
-    uint64_t writer_state[7]; /* fills two cache lines, so that threads share none */
+    uint64_t writer_state;
+    struct kprf_hold present;
+    uint64_t padding; /* fills two cache lines, so that threads share none */
 };
 
 /* The kernel's account of a thread. The rest of `elapsed_ns` it was blocked. */

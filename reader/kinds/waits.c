@@ -20,6 +20,10 @@ struct accounts {
     struct account *items; /* with room for one for each context record */
     uint32_t count;
     struct lookup ids;
+    /* The latest that is known of each lock's holder. */
+    struct kprf_hold *holds;
+    uint32_t hold_count;
+    struct lookup hold_ids;
 };
 
 static struct account *account_of(struct accounts *accounts, struct place place)
@@ -75,25 +79,57 @@ static struct wait wait_at(struct recording *recording, const struct account *ac
                          NO_ID,           .kind = account->kind};
 }
 
+static struct kprf_hold *hold_of(struct accounts *accounts, uint64_t object)
+{
+    uint32_t id = lookup_add(&accounts->hold_ids, &object, sizeof object, accounts->hold_count);
+
+    if (id == accounts->hold_count)
+        APPEND(accounts->holds, accounts->hold_count, (struct kprf_hold){0});
+    return &accounts->holds[id];
+}
+
+static void note_hold(struct accounts *accounts, const struct kprf_wait *record)
+{
+    if (record->present.tick && record->present.tick > hold_of(accounts, record->object)->tick)
+        *hold_of(accounts, record->object) = record->present;
+}
+
+static uint32_t holder_function(struct recording *recording, const struct kprf_wait_caller *holder)
+{
+    return waiter_function(recording, holder, recording->process->mode == KPRF_MODE_LIGHT);
+}
+
+/* A wait that is still open is behind whoever has the lock by now. */
 static void read_wait(struct recording *recording, const struct kprf_wait *record,
-                      const struct account *account)
+                      const struct account *account, struct accounts *accounts)
 {
     uint64_t unfinished_ticks = scale(minus(account->ticks, account->claimed_ticks),
                                       record->unfinished, account->unfinished);
 
     if (!record->count && !record->ticks && !unfinished_ticks)
         return;
-    struct wait wait = wait_at(recording, account, &record->waiter);
+    struct wait ended = wait_at(recording, account, &record->waiter);
     char *object = waiter_object(recording, record);
-    wait.holder =
-        waiter_function(recording, &record->holder, recording->process->mode == KPRF_MODE_LIGHT);
-    wait.object = object;
-    wait.count = record->count;
-    wait.open_count = least(record->unfinished, account->open_count);
-    wait.total_ns = ns_of(recording, plus(record->ticks, unfinished_ticks));
-    wait.max_ns = ns_of(
-        recording, greatest(record->max_ticks, scale(unfinished_ticks, 1, record->unfinished)));
-    profile_put(recording->profile, KIND_wait, &wait);
+
+    ended.holder = holder_function(recording, &record->holder);
+    ended.object = object;
+    struct wait open = ended;
+    open.count = least(record->unfinished, record->count);
+    open.open_count = least(record->unfinished, account->open_count);
+    open.total_ns = ns_of(recording, unfinished_ticks);
+    open.max_ns = scale(open.total_ns, 1, record->unfinished);
+    const struct kprf_hold *hold = open.open_count ? hold_of(accounts, record->object) : NULL;
+    if (hold && hold->tick) {
+        open.holder = holder_function(recording, &hold->holder);
+        open.holder_tid = hold->tid;
+    }
+    ended.count = record->count - open.count;
+    ended.total_ns = minus(ns_of(recording, plus(record->ticks, unfinished_ticks)), open.total_ns);
+    ended.max_ns = ns_of(recording, record->max_ticks);
+    if (ended.count || record->ticks)
+        profile_put(recording->profile, KIND_wait, &ended);
+    if (open.count || unfinished_ticks)
+        profile_put(recording->profile, KIND_wait, &open);
     free(object);
 }
 
@@ -130,15 +166,19 @@ static void read_records(struct recording *recording)
     struct place place;
 
     add_contexts(recording, &accounts);
-    for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);)
+    for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);) {
+        note_hold(&accounts, &RECORD_AT(&at, struct kprf_wait));
         if (find_place(recording, at.record, &place))
             claim(account_of(&accounts, place), at.record);
+    }
     for (struct cursor at = records_of(records, KPRF_SECTION_WAITS); cursor_next(&at);)
         if (find_place(recording, at.record, &place))
-            read_wait(recording, at.record, account_of(&accounts, place));
+            read_wait(recording, at.record, account_of(&accounts, place), &accounts);
     for (uint32_t id = 0; id < accounts.count; id++)
         read_unclaimed(recording, &accounts.items[id]);
     lookup_clear(&accounts.ids);
+    lookup_clear(&accounts.hold_ids);
+    free(accounts.holds);
     free(accounts.items);
 }
 
@@ -308,7 +348,7 @@ const struct kind wait_kind = {
                      ID(wait, holder, function, KEY | OPTIONAL), NUMBER(wait, kind, FIRST_KNOWN),
                      TEXT(wait, object, KEY | OPTIONAL), NUMBER(wait, count, SUM),
                      NUMBER(wait, total_ns, SUM), NUMBER(wait, max_ns, GREATEST),
-                     NUMBER(wait, open_count, SUM)),
+                     NUMBER(wait, open_count, SUM), NUMBER(wait, holder_tid, KEY | LATER)),
     .finish = waits_finish,
     .free = free_rows,
 };

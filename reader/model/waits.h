@@ -18,6 +18,8 @@ struct wait {
     const char *object;      /* a lock's symbol or address, what a descriptor named, or NULL */
     uint64_t count, total_ns, max_ns;
     uint64_t open_count; /* of `count`, those that had not returned at the end */
+    /* For open waits on a lock: the thread that had it then, in `holder`; 0 if unknown. */
+    int32_t holder_tid;
 };
 
 /* The waits of one function for one object, behind any holder. */

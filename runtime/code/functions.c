@@ -102,7 +102,10 @@ kprf_ref functions_at(uintptr_t address)
 
 kprf_ref functions_region(const char *name)
 {
-    return function_named(name, 0);
+    lock_read();
+    bool is_wait = functions_is_wait((uintptr_t)name);
+    lock_release();
+    return function_named(name, is_wait ? KPRF_FUNCTION_WAIT : 0);
 }
 
 void functions_note_call(kprf_ref function)
@@ -121,6 +124,13 @@ bool functions_declare(uintptr_t address, const char *name, uint32_t flags)
     if (own)
         *own = (struct declared){name, flags};
     return own && map_put(&declared, address, (uintptr_t)own);
+}
+
+bool functions_is_wait(uintptr_t address)
+{
+    const struct declared *own = (const struct declared *)map_get(&declared, address);
+
+    return own && own->flags & KPRF_FUNCTION_WAIT;
 }
 
 void functions_forget(void)

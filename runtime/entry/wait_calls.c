@@ -6,12 +6,15 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "base/config.h"
 #include "code/functions.h"
 #include "entry/hooks.h"
+#include "entry/next.h"
 #include "features/imports/imports.h"
 #include "features/remote/remote.h"
 #include "features/waits/blocking.h"
 #include "features/waits/descriptors.h"
+#include "features/waits/openmp.h"
 #include "features/waits/wait_list.h"
 
 #define PARAMETERS long a, long b, long c, long d, long e, long f
@@ -19,19 +22,31 @@
 #define SITE() arch_code_address(CALLER_PC())
 
 /* It is inlined, as the hooks need the wrapper's own machine frame and return address. */
-INLINE long wait_in_frame(const struct blocking_call *call, PARAMETERS)
+INLINE long wait_in_frame(const struct blocking_call *call, bool is_barrier, PARAMETERS)
 {
     const long arguments[BLOCKING_ARGUMENTS] = {ARGUMENTS};
     void *function = (void *)call->wrapper;
     struct blocked blocked;
 
+    if (unlikely(openmp_is_at_barrier))
+        return call->real(ARGUMENTS);
     hooks_enter(function, __builtin_return_address(0));
     blocking_begin(&blocked, call, arguments, SITE(), (uintptr_t)function);
+    if (is_barrier)
+        openmp_is_at_barrier = true;
     long result = call->real(ARGUMENTS);
+    if (is_barrier)
+        openmp_is_at_barrier = false;
     remote_after_wait();
     hooks_exit(function, __builtin_return_address(0));
     blocking_end(&blocked, call, arguments, result);
     return result;
+}
+
+INLINE long wait_at_barrier(const struct blocking_call *call, long a, long b)
+{
+    return openmp_barriers_only_wait() ? wait_in_frame(call, true, a, b, 0, 0, 0, 0)
+                                       : call->real(a, b, 0, 0, 0, 0);
 }
 
 /* KPRF_CALLS has given the call a frame already, and a second would count it twice. */
@@ -56,11 +71,15 @@ INLINE long attempt_or_wait(const struct blocking_call *call, long a, long b, lo
     if (blocking_attempt(call, arguments, import_site ? import_site : SITE(), &result))
         return result;
     return import_site ? wait_in_import(call, arguments, import_site)
-                       : wait_in_frame(call, a, b, c, 0, 0, 0);
+                       : wait_in_frame(call, false, a, b, c, 0, 0, 0);
 }
 
 enum witnessed {
-    TAKES_LOCK,
+    TAKES_MUTEX,
+    TAKES_RWLOCK,
+    TAKES_READ_LOCK,
+    RELEASES_MUTEX,
+    RELEASES_RWLOCK,
     CLOSES_DESCRIPTOR,
     CLOSES_STREAM,
     CLOSES_DIRECTORY,
@@ -77,9 +96,19 @@ INLINE long witness(const struct blocking_call *call, enum witnessed effect, PAR
         descriptors_forget(((const FILE *)a)->_fileno);
     if (effect == CLOSES_DIRECTORY && a)
         descriptors_forget(dirfd((DIR *)a));
+    if (effect == RELEASES_MUTEX)
+        blocking_note_unlocking(a);
+    if (effect == RELEASES_RWLOCK)
+        holders_release_slowly((uintptr_t)a);
+    if (effect == RELEASES_MUTEX || effect == RELEASES_RWLOCK)
+        return call->real(a, 0, 0, 0, 0, 0);
     long result = call->real(ARGUMENTS);
-    if (effect == TAKES_LOCK && (int)result == 0)
-        blocking_note_taken(a, SITE());
+    if (effect == TAKES_MUTEX && (int)result == 0)
+        blocking_note_taken(ON_MUTEX, a, SITE());
+    if (effect == TAKES_RWLOCK && (int)result == 0)
+        blocking_note_taken(ON_RWLOCK, a, SITE());
+    if (effect == TAKES_READ_LOCK && (int)result == 0)
+        blocking_note_taken(ON_READ_LOCK, a, SITE());
     if (effect == REPLACES_SECOND)
         descriptors_forget((int)b);
     if (effect == REPLACES_ANY)
@@ -91,7 +120,7 @@ INLINE long witness(const struct blocking_call *call, enum witnessed effect, PAR
 enum {
     ROW_pthread_mutex_lock,
     ROW_syscall,
-    WAITS_AFTER_ATTEMPT(ROW) WAITS(ROW, ROW) WAIT_WITNESSES(ROW) ROW_COUNT
+    WAITS_AFTER_ATTEMPT(ROW) WAITS(ROW, ROW) WAITS_OF_OPENMP(ROW) WAIT_WITNESSES(ROW) ROW_COUNT
 };
 
 static struct blocking_call calls[ROW_COUNT];
@@ -102,10 +131,15 @@ static struct blocking_call calls[ROW_COUNT];
     {                                                       \
         return attempt_or_wait(&calls[ROW_##row], a, b, c); \
     }
-#define WRAP_WAIT(row, ...)                                 \
-    static NOINLINE long wait_##row(PARAMETERS)             \
-    {                                                       \
-        return wait_in_frame(&calls[ROW_##row], ARGUMENTS); \
+#define WRAP_WAIT(row, ...)                                        \
+    static NOINLINE long wait_##row(PARAMETERS)                    \
+    {                                                              \
+        return wait_in_frame(&calls[ROW_##row], false, ARGUMENTS); \
+    }
+#define WRAP_BARRIER(row, ...)                           \
+    static NOINLINE long wait_##row(long a, long b)      \
+    {                                                    \
+        return wait_at_barrier(&calls[ROW_##row], a, b); \
     }
 #define WRAP_WITNESS(row, effect)                             \
     static NOINLINE long wait_##row(PARAMETERS)               \
@@ -115,6 +149,7 @@ static struct blocking_call calls[ROW_COUNT];
 
 WAITS_AFTER_ATTEMPT(WRAP_ATTEMPT)
 WAITS(WRAP_WAIT, WRAP_WAIT)
+WAITS_OF_OPENMP(WRAP_BARRIER)
 WAIT_WITNESSES(WRAP_WITNESS)
 
 static NOINLINE long wait_for_mutex(long mutex)
@@ -127,47 +162,73 @@ static NOINLINE long wait_pthread_mutex_lock(long mutex)
 {
     const struct blocking_call *call = &calls[ROW_pthread_mutex_lock];
     /* Read first, as loads that follow the lock's atomic instruction have to wait for it. */
-    const struct holder taker = {SITE(), holders_own_context()};
+    const struct holder taker = holders_self(SITE());
 
     if (likely(blocking_is_plain_mutex(mutex) && !in_runtime(SITE())) &&
         likely(((int (*)(long))(void (*)(void))call->attempt)(mutex) == 0)) {
-        holders_take((uintptr_t)mutex, taker);
+        if (!blocking_is_nested(mutex))
+            holders_take((uintptr_t)mutex, taker);
         return 0;
     }
     return wait_for_mutex(mutex);
 }
 
-typedef long system_call(long number, PARAMETERS);
+typedef long system_function(long number, PARAMETERS);
 
-#define REAL_SYSCALL ((system_call *)(void (*)(void))calls[ROW_syscall].real)
+static bool is_futex_declared;
 
-static NOINLINE long wait_futex(long number, PARAMETERS)
+/* Another library's syscall() may lead to the runtime's, and that is still one wait. */
+INLINE long wait_futex(system_function *real_syscall, PARAMETERS)
 {
     const struct blocking_call *call = &calls[ROW_syscall];
     const long arguments[BLOCKING_ARGUMENTS] = {ARGUMENTS};
     void *function = (void *)call->wrapper;
     struct blocked blocked;
 
+    if (openmp_is_at_barrier || waits_is_recording((uintptr_t)function))
+        return real_syscall(SYS_futex, ARGUMENTS);
     hooks_enter(function, __builtin_return_address(0));
     blocking_begin(&blocked, call, arguments, SITE(), (uintptr_t)function);
-    long result = REAL_SYSCALL(number, ARGUMENTS);
+    long result = real_syscall(SYS_futex, ARGUMENTS);
     remote_after_wait();
     hooks_exit(function, __builtin_return_address(0));
     blocking_end(&blocked, call, arguments, result);
     return result;
 }
 
-/* C++'s futures and atomics wait through syscall(), and libuv closes through it. It goes on by a
- * jump, as a clone may come back on another stack. */
+static bool is_futex_wait(long number, long operation)
+{
+    operation &= FUTEX_CMD_MASK;
+    return number == SYS_futex &&
+           ((int)operation == FUTEX_WAIT || (int)operation == FUTEX_WAIT_BITSET);
+}
+
+bool wait_calls_wants(long number, long operation)
+{
+    return is_futex_wait(number, operation) && load_acquire(&is_futex_declared) && next.syscall;
+}
+
+NOINLINE long wait_calls_futex(PARAMETERS)
+{
+    return wait_futex((system_function *)next.syscall, ARGUMENTS);
+}
+
+#define SLOT_SYSCALL ((system_function *)(void (*)(void))calls[ROW_syscall].real)
+
+static NOINLINE long wait_futex_of_slot(PARAMETERS)
+{
+    return wait_futex(SLOT_SYSCALL, ARGUMENTS);
+}
+
+/* C++'s futures and atomics wait through syscall(), and libuv closes through it. This is for slots
+ * that do not lead to the runtime's. It goes on by a jump, as a clone may come back on another
+ * stack. */
 static NOINLINE long wait_syscall(long number, PARAMETERS)
 {
-    int operation = (int)b & FUTEX_CMD_MASK;
-
     if (number == SYS_close)
         descriptors_forget((int)a);
-    if (number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET))
-        return wait_futex(number, ARGUMENTS);
-    return REAL_SYSCALL(number, ARGUMENTS);
+    return is_futex_wait(number, b) ? wait_futex_of_slot(ARGUMENTS)
+                                    : SLOT_SYSCALL(number, ARGUMENTS);
 }
 
 #define BASICS(row, symbol, shown) \
@@ -186,6 +247,7 @@ static struct blocking_call calls[ROW_COUNT] = {
     DEFINE_ALIAS(syscall, syscall, "futex", CONDITION, ADDRESS)
     WAITS_AFTER_ATTEMPT(DEFINE_ATTEMPT)
     WAITS(DEFINE_WAIT, DEFINE_ALIAS)
+    WAITS_OF_OPENMP(DEFINE_WAIT)
     WAIT_WITNESSES(DEFINE_WITNESS)
 };
 /* clang-format on */
@@ -217,6 +279,8 @@ static bool adopt(struct blocking_call *call, const struct scope *scope, uintptr
 uintptr_t wait_calls_wrap(const struct scope *scope, const char *name, uintptr_t function,
                           bool *is_frame)
 {
+    if (strcmp(name, "syscall") == 0 && in_runtime(function))
+        return 0;
     for (struct blocking_call *call = calls; call < calls + ROW_COUNT; call++) {
         if (strcmp(call->name, name) != 0)
             continue;
@@ -247,6 +311,10 @@ static void enter_table(const struct scope *scope, const struct linkage *libc,
 
 void wait_calls_enter_stdio(const struct scope *scope)
 {
+    const struct blocking_call *futex = &calls[ROW_syscall];
+
+    if (functions_declare((uintptr_t)futex->wrapper, futex->title, KPRF_FUNCTION_WAIT))
+        store_release(&is_futex_declared, true);
     for (const struct linkage *at = scope->modules; at < scope->modules + scope->count; at++) {
         enter_table(scope, at, binding_find(at, "_IO_file_jumps", NULL));
         enter_table(scope, at, binding_find(at, "_IO_wfile_jumps", NULL));

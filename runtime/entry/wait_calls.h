@@ -15,4 +15,9 @@ uintptr_t wait_calls_wrap(const struct scope *scope, const char *name, uintptr_t
 /* stdio reads and writes through tables of its own, and not through slots. */
 void wait_calls_enter_stdio(const struct scope *scope);
 
+/* For the runtime's own syscall(), which a program that links the archive calls through no slot.
+ * It jumps to the second if the first is true. They need no lock. */
+bool wait_calls_wants(long number, long operation);
+long wait_calls_futex(long a, long b, long c, long d, long e, long f);
+
 #endif

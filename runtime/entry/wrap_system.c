@@ -10,6 +10,7 @@
 #include "entry/confine.h"
 #include "entry/ending.h"
 #include "entry/next.h"
+#include "entry/wait_calls.h"
 #include "features/waits/descriptors.h"
 #include "threads/names.h"
 
@@ -97,6 +98,8 @@ WRAPPER long wrapper_syscall(long number, long a, long b, long c, long d, long e
         return call_seccomp(number, a, b, c, d, e, f);
     if (number == SYS_execve || number == SYS_execveat)
         return call_exec(number, a, b, c, d, e, f);
+    if (wait_calls_wants(number, b))
+        return wait_calls_futex(a, b, c, d, e, f);
     if (number == SYS_close)
         descriptors_forget((int)a);
     if (number == SYS_exit_group)

@@ -15,8 +15,7 @@ static void check_locks(yajl_val report, const char *heap_lock)
 {
     yajl_val busy = expect_wait(report, "pthread_mutex_lock", "busy_lock", "want_busy", 2);
 
-    if (remove("woke_late") != 0)
-        expect_held(busy, "hold_long");
+    expect_held(busy, "hold_long");
     cr_expect(json_int(busy, "total_ns") >= 3 * HOLD_NS);
     expect_held(expect_wait(report, "pthread_rwlock_rdlock", "table+0x28", "read_table", 1),
                 "write_table");

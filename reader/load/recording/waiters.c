@@ -15,7 +15,8 @@ static bool starts_with(const char *text, const char *start)
  * exception, as it flushes the streams when the program's own functions may all have returned. */
 static bool is_plumbing(const struct profile *profile, uint32_t id)
 {
-    static const char *const modules[] = {"libc.so", "libpthread.so", "libstdc++.so", "libc++.so"};
+    static const char *const modules[] = {"libc.so",   "libpthread.so", "libstdc++.so",
+                                          "libc++.so", "libgomp.so",    "libomp.so"};
     static const char *const symbols[] = {"_ZSt", "_ZNSt", "_ZNKSt", "_ZZNSt", "_ZN9__gnu_cxx"};
     const struct function *function = &profile->functions[id];
     bool is_found = function->flags & (FUNCTION_WAIT | FUNCTION_IMPORTED) ||

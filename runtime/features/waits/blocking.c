@@ -59,7 +59,7 @@ bool blocking_attempt(const struct blocking_call *call, const long *arguments, u
         return false;
     }
     if (was_taken(call, *result))
-        blocking_note_taken(arguments[0], site);
+        blocking_note_taken(call->style, arguments[0], site);
     return true;
 }
 
@@ -75,6 +75,7 @@ static void find_subject(struct wait_subject *subject, enum blocking_style style
         subject->name = descriptors_name(((const FILE *)arguments[0])->_fileno);
         break;
     case ON_NOTHING:
+    case ON_BARRIER:
     case ON_CONNECTING:
     case ON_POLLED:
         break;
@@ -91,6 +92,8 @@ void blocking_begin(struct blocked *blocked, const struct blocking_call *call,
     waiting->record = NULL;
     waiting->subject = (struct wait_subject){.kind = call->kind, .site = site};
     blocked->lock_awaited_at = 0;
+    if (call->style == ON_CONDITION)
+        blocking_note_unlocking(arguments[1]);
     if (!waits_is_recording(function))
         return;
     find_subject(&waiting->subject, call->style, arguments);
@@ -99,6 +102,8 @@ void blocking_begin(struct blocked *blocked, const struct blocking_call *call,
         waiting->subject.holder = holders_await((uintptr_t)arguments[0], blocked->lock_awaited_at);
     }
     waits_begin(waiting);
+    if (is_lock(call) && waiting->record)
+        holders_show((uintptr_t)arguments[0], waiting->record);
 }
 
 /* The program's pointers are read only once the kernel has accepted them. */
@@ -123,13 +128,11 @@ void blocking_end(const struct blocked *blocked, const struct blocking_call *cal
     if (call->style == ON_LISTENER && (int)result >= 0 && gate_is_open())
         descriptors_accept((int)arguments[0], (int)result);
     if (call->style == ON_CONDITION && (int)result != EPERM && (int)result != EINVAL)
-        blocking_note_taken(arguments[1], subject.site);
-    if (blocked->lock_awaited_at) {
-        struct holder taker = {was_taken(call, result) ? subject.site : 0, holders_own_context()};
-        subject.holder = holders_finish(subject.object, blocked->lock_awaited_at, taker);
-    } else if (is_lock(call) && was_taken(call, result)) {
-        blocking_note_taken(arguments[0], subject.site);
-    }
+        blocking_note_taken(ON_MUTEX, arguments[1], subject.site);
+    if (blocked->lock_awaited_at)
+        subject.holder = holders_finish(subject.object, blocked->lock_awaited_at);
+    if (is_lock(call) && was_taken(call, result))
+        blocking_note_taken(call->style, arguments[0], subject.site);
     if (!blocked->waiting.record || !gate_is_open())
         return;
     name_afterwards(&subject, call->style, arguments, (int)result);

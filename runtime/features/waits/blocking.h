@@ -22,12 +22,14 @@ enum blocking_style {
     ON_LISTENER,
     ON_CONNECTING,
     ON_POLLED,
+    ON_BARRIER,
     ON_CONDITION, /* it ends by taking the mutex in the second argument */
     /* These are recorded only if an attempt that cannot block has failed. */
     ON_SEMAPHORE,
     ON_MUTEX,
     ON_C11_MUTEX,
     ON_RWLOCK,
+    ON_READ_LOCK,
 };
 
 /* The index of the argument that is a deadline; a clock precedes a third. */
@@ -53,9 +55,24 @@ INLINE bool blocking_is_plain_mutex(long mutex)
              (ROBUST | INHERITS | PROTECTS));
 }
 
-INLINE void blocking_note_taken(long lock, uintptr_t site)
+/* A recursive mutex is held by the outermost call that took it. */
+INLINE bool blocking_is_nested(long mutex)
 {
-    holders_take((uintptr_t)lock, (struct holder){site, holders_own_context()});
+    return unlikely(load_relaxed(&((pthread_mutex_t *)mutex)->__data.__count) > 1);
+}
+
+INLINE void blocking_note_taken(enum blocking_style style, long lock, uintptr_t site)
+{
+    if (style == ON_READ_LOCK)
+        holders_share((uintptr_t)lock, holders_self(site));
+    else if (style == ON_RWLOCK || !blocking_is_nested(lock))
+        holders_take((uintptr_t)lock, holders_self(site));
+}
+
+INLINE void blocking_note_unlocking(long mutex)
+{
+    if (!blocking_is_nested(mutex))
+        holders_release((uintptr_t)mutex);
 }
 
 /* Makes the call if it does not have to wait, and then returns true. */

@@ -11,9 +11,9 @@
     X(pthread_mutex_clocklock,    LOCK,      MUTEX,     pthread_mutex_trylock,    CLOCK_AND_DEADLINE) \
     X(mtx_lock,                   LOCK,      C11_MUTEX, mtx_trylock,              NO_DEADLINE) \
     X(mtx_timedlock,              LOCK,      C11_MUTEX, mtx_trylock,              DEADLINE) \
-    X(pthread_rwlock_rdlock,      LOCK,      RWLOCK,    pthread_rwlock_tryrdlock, NO_DEADLINE) \
-    X(pthread_rwlock_timedrdlock, LOCK,      RWLOCK,    pthread_rwlock_tryrdlock, DEADLINE) \
-    X(pthread_rwlock_clockrdlock, LOCK,      RWLOCK,    pthread_rwlock_tryrdlock, CLOCK_AND_DEADLINE) \
+    X(pthread_rwlock_rdlock,      LOCK,      READ_LOCK, pthread_rwlock_tryrdlock, NO_DEADLINE) \
+    X(pthread_rwlock_timedrdlock, LOCK,      READ_LOCK, pthread_rwlock_tryrdlock, DEADLINE) \
+    X(pthread_rwlock_clockrdlock, LOCK,      READ_LOCK, pthread_rwlock_tryrdlock, CLOCK_AND_DEADLINE) \
     X(pthread_rwlock_wrlock,      LOCK,      RWLOCK,    pthread_rwlock_trywrlock, NO_DEADLINE) \
     X(pthread_rwlock_timedwrlock, LOCK,      RWLOCK,    pthread_rwlock_trywrlock, DEADLINE) \
     X(pthread_rwlock_clockwrlock, LOCK,      RWLOCK,    pthread_rwlock_trywrlock, CLOCK_AND_DEADLINE) \
@@ -111,13 +111,27 @@
     ALIAS(stream_read,          _IO_file_read,          "_IO_file_read",  IO,   STREAM) \
     ALIAS(stream_write,         _IO_file_write,         "_IO_file_write", IO,   STREAM)
 
+/* The barriers of libgomp and of LLVM's libomp. openmp.h has the one that ends a region. */
+#define WAITS_OF_OPENMP(X) \
+    X(GOMP_barrier,             CONDITION, BARRIER) \
+    X(GOMP_barrier_cancel,      CONDITION, BARRIER) \
+    X(GOMP_loop_end,            CONDITION, BARRIER) \
+    X(GOMP_loop_end_cancel,     CONDITION, BARRIER) \
+    X(GOMP_sections_end,        CONDITION, BARRIER) \
+    X(GOMP_sections_end_cancel, CONDITION, BARRIER) \
+    X(__kmpc_barrier,           CONDITION, BARRIER) \
+    X(__kmpc_cancel_barrier,    CONDITION, BARRIER)
+
 /* Calls that are not recorded, but tell who holds a lock or what a descriptor is.
  * X(function, what follows from it) */
 #define WAIT_WITNESSES(X) \
-    X(pthread_mutex_trylock,    TAKES_LOCK) \
-    X(mtx_trylock,              TAKES_LOCK) \
-    X(pthread_rwlock_tryrdlock, TAKES_LOCK) \
-    X(pthread_rwlock_trywrlock, TAKES_LOCK) \
+    X(pthread_mutex_trylock,    TAKES_MUTEX) \
+    X(mtx_trylock,              TAKES_MUTEX) \
+    X(pthread_rwlock_tryrdlock, TAKES_READ_LOCK) \
+    X(pthread_rwlock_trywrlock, TAKES_RWLOCK) \
+    X(pthread_mutex_unlock,     RELEASES_MUTEX) \
+    X(mtx_unlock,               RELEASES_MUTEX) \
+    X(pthread_rwlock_unlock,    RELEASES_RWLOCK) \
     X(close,                    CLOSES_DESCRIPTOR) \
     X(_IO_file_close,           CLOSES_STREAM) \
     X(pclose,                   CLOSES_STREAM) \

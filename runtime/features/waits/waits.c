@@ -6,11 +6,13 @@
 #include "base/config.h"
 #include "base/heap.h"
 #include "base/lock.h"
+#include "code/functions.h"
 #include "code/modules.h"
 #include "code/symbols.h"
 #include "code/unwind.h"
 #include "features/waits/descriptors.h"
 #include "record/feature.h"
+#include "record/lanes.h"
 
 #define FIRST_CAPACITY 128
 #define OBJECTS_IN_CONTEXT 256
@@ -34,7 +36,7 @@ static struct {
 static uint64_t profile_number;
 static uint32_t summary_flags;
 
-#define SIGNATURE(record) ((record)->writer_state[0])
+#define SIGNATURE(record) ((record)->writer_state)
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
@@ -266,4 +268,23 @@ static void reset(void)
     lock_release();
 }
 
-struct feature waits_feature = {.start = start, .reset = reset};
+/* A handler has forked during a wait, as some servers start their workers. The child may never
+ * return to that wait, so it is the parent's alone. */
+static void leave_parents_waits(bool is_intact)
+{
+    struct lane *lane = lanes_outermost();
+
+    if (!lane || !config.waits || !is_intact)
+        return;
+    struct frame *kept = lane->stack->frames;
+    for (const struct frame *frame = kept + 1; frame <= lane->top; frame++) {
+        if (!functions_is_wait(frame->function & ADDRESS_BITS))
+            *++kept = *frame;
+        else if (lane->stack->signal_depth > kept - lane->stack->frames)
+            lane->stack->signal_depth--;
+    }
+    while (lane->top > kept)
+        (lane->top--)->start = 0;
+}
+
+struct feature waits_feature = {.start = start, .reset = reset, .fork = leave_parents_waits};

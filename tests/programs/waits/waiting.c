@@ -29,7 +29,6 @@ static struct {
 } table = {{1}, PTHREAD_RWLOCK_INITIALIZER};
 static struct rival rival, second_rival;
 static int ends[2], has_news;
-static long long released_at;
 
 static KEPT void want_busy(void)
 {
@@ -51,7 +50,6 @@ static KEPT void hold_long(void)
     pthread_mutex_lock(&busy_lock);
     start_rival(&rival, want_busy);
     start_rival(&second_rival, want_busy);
-    released_at = clock_us(CLOCK_MONOTONIC);
     pthread_mutex_unlock(&busy_lock);
 }
 
@@ -101,9 +99,6 @@ static KEPT void locks(void)
     hold_briefly();
     join_rival(&rival);
     join_rival(&second_rival);
-    /* A hold is taken to last until the next begins, so a late wake looks like a long hold. */
-    if (clock_us(CLOCK_MONOTONIC) - released_at > HOLD_US)
-        CHECK(close(creat("woke_late", 0600)) == 0);
     write_table();
     join_rival(&rival);
     hold_c11();
