@@ -35,6 +35,8 @@ struct view_traits {
     bool needs_no_functions; /* a profile without functions is worth showing */
 };
 
+struct selection;
+
 /* Texts are NULL unless given. */
 struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is only one */
     struct view_traits view;
@@ -72,6 +74,10 @@ struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is o
 
     const char *debug_dir; /* folders, separated by colons */
     bool debuginfod;
+
+    /* If set, a view's table goes here and is not printed. That is how the page gets them. */
+    void (*take_table)(void *taker, const struct selection *selection);
+    void *table_taker;
 };
 
 /* What holds if no option is given. */

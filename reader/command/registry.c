@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "formats/formats.h"
-#include "html/report.h"
 #include "views/views.h"
 
 #define ONLY(format) (1U << (format))

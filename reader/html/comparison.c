@@ -18,7 +18,8 @@ struct joint {
     const struct html_comparison *comparison;
     struct profile *profile;
     uint32_t *function_of_row;
-    struct page_change *function_changes, *context_changes;
+    struct page_row *function_rows;
+    struct page_change *context_changes;
 };
 
 static enum metric slot_of(enum place place)
@@ -53,7 +54,7 @@ static void add_functions(const struct joint *joint, const struct html_side *sid
         if (original->module != NO_ID)
             function.module = profile_add_module(joint->profile, &from->modules[original->module]);
         joint->function_of_row[row] = profile_add_function(joint->profile, &function);
-        joint->function_changes[joint->function_of_row[row]] = joint->comparison->rows[row];
+        joint->function_rows[joint->function_of_row[row]] = joint->comparison->rows[row];
     }
 }
 
@@ -104,9 +105,9 @@ static void set_function_values(const struct joint *joint, enum place place)
 
     values->sum = self_of(&joint->comparison->whole, place);
     for (uint32_t id = 0; id < joint->profile->function_count; id++) {
-        values->function_self[id] = self_of(&joint->function_changes[id], place);
+        values->function_self[id] = self_of(&joint->function_rows[id].change, place);
         if (place < PLACE_OLD_CALLS)
-            values->function_total[id] = joint->function_changes[id].total.values[place];
+            values->function_total[id] = joint->function_rows[id].change.total.values[place];
     }
 }
 
@@ -114,7 +115,7 @@ static struct joint join(const struct html_comparison *comparison)
 {
     struct joint joint = {comparison, profile_new(),
                           allocate(comparison->row_count, sizeof *joint.function_of_row),
-                          allocate(comparison->row_count, sizeof *joint.function_changes),
+                          allocate(comparison->row_count, sizeof *joint.function_rows),
                           allocate(comparison->path_count, sizeof *joint.context_changes)};
 
     for (uint32_t row = 0; row < comparison->row_count; row++)
@@ -157,6 +158,7 @@ static void write_facts(const struct page *page, const struct html_comparison *c
         page_fact(page, true, "old is unfinished");
     if (!profile_is_complete(after->profile))
         page_fact(page, true, "new is unfinished");
+    page_fact_of_choice(page);
     page_fact(page, false, "new minus old");
     page_fact(page, false, before->runs > 1 || after->runs > 1 ? runs : "one run a side");
     if (comparison->whole.self.noise == NOT_MEASURED && !comparison->whole.self.exact)
@@ -184,7 +186,7 @@ void html_write_comparison(const struct html_comparison *comparison, const struc
     struct joint joint = join(comparison);
     struct page page = {.profile = joint.profile,
                         .options = options,
-                        .function_changes = joint.function_changes,
+                        .function_rows = joint.function_rows,
                         .context_changes = joint.context_changes};
     char *title =
         format_text("%s → %s", comparison->sides[OLD].title, comparison->sides[NEW].title);
@@ -206,7 +208,7 @@ void html_write_comparison(const struct html_comparison *comparison, const struc
 
     free(title);
     free(joint.function_of_row);
-    free(joint.function_changes);
+    free(joint.function_rows);
     free(joint.context_changes);
     profile_free(joint.profile);
 }

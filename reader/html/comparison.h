@@ -14,6 +14,15 @@ struct page_change {
     uint64_t calls[SIDES];
 };
 
+/* A function, and how the text shows it. */
+struct page_row {
+    struct page_change change;
+    uint32_t rank; /* its place among the text's rows, or NO_ID */
+    bool stands_out;
+    bool exists[SIDES];
+    bool is_measured[2 * SIDES]; /* the metric on each side, and then the calls */
+};
+
 struct html_side {
     const char *title;             /* the file or directory, as the user gave it */
     const struct profile *profile; /* the finished sum of all its runs, for names and marks */
@@ -32,7 +41,7 @@ struct html_path {
 struct html_comparison {
     struct html_side sides[SIDES];
     struct page_change whole;
-    const struct page_change *rows;
+    const struct page_row *rows;
     const struct html_path *paths;
     uint32_t row_count, path_count;
     const char *verdict; /* a sentence to show first, or NULL */

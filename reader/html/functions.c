@@ -1,8 +1,8 @@
-/* The page's functions, and the calls between them. */
+/* The page's functions. */
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/lookup.h"
-#include "formats/edges.h"
+#include "base/memory.h"
 #include "formats/hot_lines.h"
 #include "html/page.h"
 #include "model/filter.h"
@@ -11,12 +11,12 @@
 static uint32_t flags_of(const struct page *page, uint32_t id)
 {
     const struct function *function = &page->profile->functions[id];
-    uint32_t flags = 0;
+    uint32_t flags = page_lists(page, id) ? 0 : PAGE_UNLISTED;
 
-    if (page->function_changes)
-        flags = page_noise_flags(&page->function_changes[id]);
+    if (page->function_rows)
+        flags |= page_row_flags(&page->function_rows[id], &page->function_rows[id].change);
     else if (cell_subject((struct subject){page->profile, id, NO_ID}, page->options).suffix)
-        flags = PAGE_OVERHEAD; /* the same functions as `flat` marks */
+        flags |= PAGE_OVERHEAD; /* the same functions as `flat` marks */
     if (function->flags & FUNCTION_COUNTED)
         flags |= PAGE_COUNTED;
     if (function->flags & FUNCTION_WAIT)
@@ -37,7 +37,8 @@ static bool is_measured(const struct page *page, uint32_t place, uint32_t id)
     if (page->has_work && place == 0)
         return function_has(profile, profile->time, id) &&
                !(profile->functions[id].flags & FUNCTION_WAIT);
-    return page->function_changes || function_has(profile, page->metrics.items[place], id);
+    return page->function_rows ? page->function_rows[id].is_measured[place]
+                               : function_has(profile, page->metrics.items[place], id);
 }
 
 static void write_values(const struct page *page, const char *key, uint32_t id,
@@ -95,7 +96,8 @@ static void write_lines(const struct page *page, const struct hot_lines *lines, 
     json_array_end(page->json);
 }
 
-static void write_function(const struct page *page, const struct hot_lines *lines, uint32_t id)
+static void write_function(const struct page *page, const struct hot_lines *lines, uint32_t id,
+                           bool is_lock)
 {
     const struct function *function = &page->profile->functions[id];
     const char *title = function_title(page->profile, page->options, id);
@@ -112,13 +114,14 @@ static void write_function(const struct page *page, const struct hot_lines *line
         page_text(page, "file", function->file);
         json_number(page->json, "line", function->line);
     }
-    json_number(page->json, "flags", flags_of(page, id));
+    json_number(page->json, "flags", flags_of(page, id) | (is_lock ? PAGE_LOCK : 0));
     write_values(page, "self", id, function_self);
     write_values(page, "total", id, function_total);
-    if (page->function_changes) {
+    if (page->function_rows) {
+        json_number(page->json, "rank", page->function_rows[id].rank);
         json_array(page->json, "noise");
-        json_number(page->json, NULL, page_noise(&page->function_changes[id].self));
-        json_number(page->json, NULL, page_noise(&page->function_changes[id].total));
+        json_number(page->json, NULL, page_noise(&page->function_rows[id].change.self));
+        json_number(page->json, NULL, page_noise(&page->function_rows[id].change.total));
         json_array_end(page->json);
     }
     page_write_timing(page, function->timed_calls, &function->spread);
@@ -127,51 +130,19 @@ static void write_function(const struct page *page, const struct hot_lines *line
     json_object_end(page->json);
 }
 
-/* The pairs of caller and callee whose count is an estimate on some path. */
-static struct lookup find_estimated_edges(const struct profile *profile)
-{
-    struct lookup pairs = {0};
-
-    for (uint32_t id = 0; id < profile->context_count; id++) {
-        const struct context *context = &profile->contexts[id];
-        if (context->parent == NO_ID || !(context->flags & CONTEXT_CALLS_ESTIMATED))
-            continue;
-        const uint32_t pair[] = {profile->contexts[context->parent].function, context->function};
-        lookup_add(&pairs, pair, sizeof pair, PAGE_CALLS_ESTIMATED);
-    }
-    return pairs;
-}
-
-static void write_edges(const struct page *page)
-{
-    struct lookup estimated = find_estimated_edges(page->profile);
-    struct edges edges = edges_collect(page->profile, &page->metrics, EDGE_OUTERMOST_EDGE);
-
-    json_array(page->json, "edges");
-    for (uint32_t at = 0; at < edges.count && edges.items[at].caller != NO_ID; at++) {
-        const struct edge *edge = &edges.items[at];
-        const uint32_t pair[] = {edge->caller, edge->callee};
-        json_object(page->json, NULL);
-        json_number(page->json, "flags", lookup_add(&estimated, pair, sizeof pair, 0));
-        json_number(page->json, "caller", edge->caller);
-        json_number(page->json, "callee", edge->callee);
-        page_numbers(page, "self", edge->self, page->metrics.count);
-        page_numbers(page, "total", edge->total, page->metrics.count);
-        json_object_end(page->json);
-    }
-    json_array_end(page->json);
-    edges_free(&edges);
-    lookup_clear(&estimated);
-}
-
 void page_write_functions(const struct page *page)
 {
     struct hot_lines lines = hot_lines_collect(page->profile);
+    const struct waits *waits = &page->profile->waits;
+    bool *is_lock = allocate(page->profile->function_count, sizeof *is_lock);
 
+    for (uint32_t i = 0; i < waits->count; i++)
+        is_lock[waits->items[i].call] |= waits->items[i].kind == KPRF_WAIT_LOCK;
     json_array(page->json, "functions");
     for (uint32_t id = 0; id < page->profile->function_count; id++)
-        write_function(page, &lines, id);
+        if (page_place(page, id) >= 0)
+            write_function(page, &lines, id, is_lock[id]);
     json_array_end(page->json);
     hot_lines_free(&lines);
-    write_edges(page);
+    free(is_lock);
 }

@@ -10,6 +10,7 @@
 
 /* Past this many function values, the parts with the least time are left out. */
 #define MOST_ENTRIES 150000
+#define MOST_ENTRIES_IF_HUGE 30000
 #define MOST_TIMINGS 10000
 #define FEWEST_PATHS 50 /* that a part is pruned to */
 
@@ -43,16 +44,18 @@ char *page_process_key(uint32_t process)
     return format_text("process-%u", process + 1);
 }
 
-char *page_thread_label(const struct profile *profile, uint32_t id, int32_t tid)
+char *page_thread_label(const struct page *page, uint32_t id, int32_t tid)
 {
+    const struct profile *profile = page->split;
     const struct thread *thread = &profile->threads[id];
+    const char *image = page->images[thread->process];
 
     if (thread->thread_count > 1 && !tid)
         return format_text("%u threads, %s", thread->thread_count, thread->name);
     if (profile->process_count == 1)
         return format_text("thread %d %s", tid ? tid : thread->tid, thread->name);
-    return format_text("thread %d %s of process %d", tid ? tid : thread->tid, thread->name,
-                       profile->processes[thread->process].pid);
+    return format_text("thread %d %s of process %d%s", tid ? tid : thread->tid, thread->name,
+                       profile->processes[thread->process].pid, image ? image : "");
 }
 
 /* The result is good until the next call. */
@@ -119,7 +122,9 @@ static void add_timings(struct forest *forest)
 {
     const struct profile *profile = forest->page->split;
 
-    for (uint32_t i = 0; profile->timing_count <= MOST_TIMINGS && i < profile->timing_count; i++) {
+    for (uint32_t i = 0; !forest->page->is_huge && profile->timing_count <= MOST_TIMINGS &&
+                         i < profile->timing_count;
+         i++) {
         const struct timing *timing = &profile->timings[i];
         if (timing->tree != NO_ID)
             entry_of(forest, timing->tree, timing->function)->timing = timing;
@@ -157,8 +162,10 @@ static void write_part(const struct page *page, const struct tree *tree, uint32_
     json_array(page->json, "functions");
     for (uint32_t i = 0; i < tree->entry_count; i++) {
         const struct timing *timing = tree->entries[i].timing;
+        if (page_place(page, tree->entries[i].function) < 0)
+            continue;
         json_object(page->json, NULL);
-        json_number(page->json, "index", tree->entries[i].function);
+        json_signed(page->json, "index", page_place(page, tree->entries[i].function));
         write_values(page, "self", tree->entries[i].self);
         write_values(page, "total", tree->entries[i].total);
         if (timing)
@@ -200,9 +207,12 @@ static void write_parts(struct forest *forest)
     for (uint32_t place = 0; place < count; place++) {
         struct tree *tree = &forest->trees[order[place]];
         uint64_t paths =
-            scale(tree->part.context_count, PAGE_MOST_PATHS, page->split->context_count);
-        tree->place = entries < MOST_ENTRIES ? place : NO_ID;
-        entries += tree->entry_count;
+            scale(tree->part.context_count, page->is_huge ? PAGE_MOST_PATHS / 4 : PAGE_MOST_PATHS,
+                  page->split->context_count);
+        for (uint32_t i = 0; i < tree->entry_count; i++)
+            entries += page_place(page, tree->entries[i].function) >= 0;
+        tree->place =
+            entries <= (page->is_huge ? MOST_ENTRIES_IF_HUGE : MOST_ENTRIES) ? place : NO_ID;
         if (tree->place != NO_ID)
             write_part(page, tree, (uint32_t)greatest(paths, FEWEST_PATHS));
     }
@@ -254,14 +264,18 @@ static void write_groups(const struct forest *forest)
 
     json_array(forest->page->json, "groups");
     for (uint32_t id = 0; id < profile->thread_count; id++)
-        write_group(forest, page_thread_key(id), page_thread_label(profile, id, 0), id, id + 1);
+        write_group(forest, page_thread_key(id), page_thread_label(forest->page, id, 0), id,
+                    id + 1);
     for (uint32_t id = 0, end = 0; id < profile->process_count; id++) {
         const struct process *process = &profile->processes[id];
         uint32_t first = end;
         while (end < profile->thread_count && profile->threads[end].process == id)
             end++;
         write_group(forest, page_process_key(id),
-                    format_text("process %d, %.80s", process->pid, process->command), first, end);
+                    format_text("process %d%s, %.80s", process->pid,
+                                forest->page->images[id] ? forest->page->images[id] : "",
+                                process->command),
+                    first, end);
     }
     json_array_end(forest->page->json);
 }

@@ -10,7 +10,6 @@
 #include "print/text.h"
 
 #define MOST_NOTED_STACKS 4
-#define MOST_NOTED_FRAMES 6
 
 static void write_owned_fact(const struct page *page, char *text)
 {
@@ -75,6 +74,7 @@ static void write_facts(const struct page *page)
     if (losses->calls || losses->contexts || losses->samples || losses->allocations)
         page_fact(page, true, "has losses");
     write_overhead_fact(page);
+    page_fact_of_choice(page);
     if (page->options->thread)
         write_owned_fact(page, format_text("only threads %s", page->options->thread));
     if (page->options->alloc_kind)
@@ -128,7 +128,7 @@ static void write_figures(const struct page *page)
     json_array_end(page->json);
 }
 
-/* Where a process was cut short, its threads' stacks say where. The table has them in full. */
+/* Where a process was cut short, its threads' stacks say where. */
 static void note_open_stacks(struct page *page)
 {
     const struct profile *profile = page->profile;
@@ -139,12 +139,10 @@ static void note_open_stacks(struct page *page)
         const struct process *process = &profile->processes[thread->process];
         if (!thread->stack_depth || process->state != PROCESS_KILLED || ++count > MOST_NOTED_STACKS)
             continue;
-        uint32_t outer = (uint32_t)minus(thread->stack_depth, MOST_NOTED_FRAMES);
-        char *stack =
-            stack_text(profile, page->options, thread->stack + outer, thread->stack_depth - outer);
-        notes_add(&page->notes, format_text("Process %d (%.80s) stopped with thread %d %s in: %s%s",
-                                            process->pid, process->command, thread->tid,
-                                            thread->name, outer ? "... > " : "", stack));
+        char *stack = stack_text(profile, page->options, thread->stack, thread->stack_depth);
+        notes_add(&page->notes,
+                  format_text("Process %d (%.80s) stopped with thread %d %s in: %s", process->pid,
+                              process->command, thread->tid, thread->name, stack));
         free(stack);
     }
     if (count > MOST_NOTED_STACKS)

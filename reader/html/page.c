@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+#include "base/numbers.h"
 #include "print/text.h"
 
 #define DATA_MARK "@PROFILE@"
@@ -68,6 +70,19 @@ void page_numbers(const struct page *page, const char *key, const uint64_t *valu
     json_array_end(page->json);
 }
 
+static int falling(const void *left, const void *right)
+{
+    return COMPARE(*(const double *)right, *(const double *)left);
+}
+
+double page_threshold(double *values, size_t count, size_t most)
+{
+    if (count <= most)
+        return -1;
+    qsort(values, count, sizeof *values, falling);
+    return values[most];
+}
+
 uint64_t page_noise(const struct change *change)
 {
     return change->exact ? NOT_MEASURED : change->noise;
@@ -79,12 +94,30 @@ uint32_t page_noise_flags(const struct page_change *change)
            (change_is_noise(&change->total) ? PAGE_TOTAL_IS_NOISE : 0);
 }
 
+uint32_t page_row_flags(const struct page_row *row, const struct page_change *change)
+{
+    return !row->exists[OLD]   ? PAGE_ADDED
+           : !row->exists[NEW] ? PAGE_REMOVED
+                               : page_noise_flags(change);
+}
+
 void page_fact(const struct page *page, bool warning, const char *text)
 {
     json_object(page->json, NULL);
     page_text(page, "text", text);
     json_boolean(page->json, "warning", warning);
     json_object_end(page->json);
+}
+
+void page_fact_of_choice(const struct page *page)
+{
+    const char *name = page->options->name, *module = page->options->module;
+    char *text = format_text("lists only %s%s%s", name ? name : "functions", module ? " in " : "",
+                             module ? module : "");
+
+    if (name || module)
+        page_fact(page, false, text);
+    free(text);
 }
 
 void page_figure(const struct page *page, const char *label, uint64_t value,
@@ -104,7 +137,9 @@ void page_begin(struct page *page, const char *title, FILE *out)
     page->out = out;
     page->json = json_begin(out);
     page_text(page, "title", title);
-    json_boolean(page->json, "comparison", page->function_changes != NULL);
+    json_boolean(page->json, "comparison", page->function_rows != NULL);
+    page_choose_functions(page);
+    json_number(page->json, "functionCount", page->profile->function_count);
 }
 
 static void write_metrics(const struct page *page)
@@ -130,6 +165,7 @@ void page_end(struct page *page)
 {
     write_metrics(page);
     page_write_functions(page);
+    page_write_edges(page);
     page_write_tree(page);
     json_array(page->json, "notes");
     for (uint32_t i = 0; i < page->notes.count; i++)
@@ -138,4 +174,5 @@ void page_end(struct page *page)
     json_end(page->json);
     fputs(data_mark() + strlen(DATA_MARK), page->out);
     notes_free(&page->notes);
+    free(page->places);
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/lookup.h"
 #include "base/memory.h"
 #include "html/page.h"
 #include "model/build.h"
@@ -12,7 +13,7 @@ static char *title_of(const struct profile *profile)
     if (profile->process_count == 1)
         return copy_text(profile->processes[0].command);
     return format_text("%u processes, the first: %s", profile->process_count,
-                       profile->processes[0].command);
+                       profile_first_process(profile)->command);
 }
 
 static void add_work(struct profile *profile)
@@ -68,11 +69,47 @@ static void choose_series(struct page *page, const struct profile *profile)
     page->series[1].label = "Time with waits";
 }
 
-enum status format_html(const struct profile *profile, const struct options *options, FILE *out)
+/* An exec keeps the pid, and may keep the name. */
+static char **name_images(const struct profile *profile)
+{
+    const struct process *processes = profile->processes;
+    uint32_t count = profile->process_count, *next = allocate(count, sizeof *next);
+    char **names = allocate(count, sizeof *names);
+    struct lookup firsts = {0};
+
+    /* The images of one process form a ring. */
+    for (uint32_t id = 0; id < count; id++) {
+        const uint64_t key[] = {(uint32_t)processes[id].pid, processes[id].birth,
+                                (uintptr_t)processes[id].host};
+        uint32_t first = lookup_add(&firsts, key, sizeof key, id);
+        next[id] = first == id ? id : next[first];
+        next[first] = id;
+    }
+    for (uint32_t id = 0; id < count; id++) {
+        uint32_t earlier = 0, later = 0;
+        for (uint32_t other = next[id]; other != id; other = next[other]) {
+            earlier += processes[other].start_unix_ns < processes[id].start_unix_ns;
+            later += processes[other].start_unix_ns > processes[id].start_unix_ns;
+        }
+        if (earlier + later > 1 && earlier)
+            names[id] = format_text(", after exec %u", earlier);
+        else if (earlier + later)
+            names[id] = copy_text(earlier ? ", after exec" : ", before exec");
+    }
+    lookup_clear(&firsts);
+    free(next);
+    return names;
+}
+
+enum status html_write_report(const struct profile *profile, const struct options *options,
+                              const struct page_sheet *sheets, size_t sheet_count, FILE *out)
 {
     struct page page = {.options = options};
+    struct options unnarrowed = *options;
 
-    if (!export_metrics(profile, options, &page.metrics))
+    /* They narrow only the table of functions, which an export does not have. */
+    unnarrowed.name = unnarrowed.module = NULL;
+    if (!export_metrics(profile, &unnarrowed, &page.metrics))
         return STATUS_USAGE;
     choose_series(&page, profile);
     struct profile *split = page.has_work ? copy_for_page(&page, profile, SPLIT_BY_THREAD) : NULL;
@@ -81,14 +118,18 @@ enum status format_html(const struct profile *profile, const struct options *opt
     char *title = title_of(profile);
     page.split = split ? split : profile;
     page.profile = whole ? whole : page.split;
+    page.images = name_images(profile);
     page_begin(&page, title, out);
     page_write_heading(&page);
-    page_write_listings(&page);
+    page_write_listings(&page, sheets, sheet_count);
     page_write_groups(&page);
     page_write_waits(&page);
     page_write_timeline(&page);
     page_end(&page);
     free(title);
+    for (uint32_t id = 0; id < profile->process_count; id++)
+        free(page.images[id]);
+    free(page.images);
     profile_free(split);
     profile_free(whole);
     return STATUS_DONE;

@@ -4,11 +4,17 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "html/page.h"
-#include "print/stack.h"
 #include "print/text.h"
 
-/* More recent calls than this would make the page slow to open. */
-#define MOST_CALLS 1000000
+/* More calls than this would make the page large and slow to open. */
+#define MOST_CALLS 500000
+#define MOST_CALLS_IF_HUGE 100000
+
+/* What a page keeps of a track that has too many calls: the latest, and the longest of the rest. */
+struct thinning {
+    uint32_t first_recent;
+    uint64_t too_short_ns; /* an earlier call must be longer */
+};
 
 enum column { GAP, DURATION, FUNCTION, DEPTH, COLUMNS };
 
@@ -30,21 +36,35 @@ static uint64_t origin_of(const struct profile *profile)
 }
 
 /* The most calls that each track may keep. Short tracks leave their room to the long ones. */
-static uint32_t allowance_of(const struct timeline *timeline)
+static uint32_t allowance_of(const struct timeline *timeline, uint32_t most)
 {
-    uint32_t allowance = MOST_CALLS;
+    uint32_t allowance = most;
 
     for (;; allowance -= allowance / 8 + 1) {
         uint64_t count = 0;
         for (uint32_t id = 0; id < timeline->track_count; id++)
             count += least(timeline->tracks[id].call_count, allowance);
-        if (count <= MOST_CALLS)
+        if (count <= most)
             return allowance;
     }
 }
 
-/* Returns, by call, whether it is one of the latest, part of a slow call, or around either. */
-static bool *choose_calls(const struct timeline *timeline, uint32_t id, uint32_t first_recent)
+static struct thinning thinning_of(const struct track *track, uint32_t allowance)
+{
+    if (track->call_count <= greatest(allowance, 2))
+        return (struct thinning){0, 0};
+    uint32_t half = (uint32_t)greatest(allowance / 2, 1), older = track->call_count - half;
+    double *durations = allocate(older, sizeof *durations);
+
+    for (uint32_t at = 0; at < older; at++)
+        durations[at] = (double)least(track->calls[at].total_ns, NUMBER_MAX);
+    struct thinning thinning = {older, (uint64_t)page_threshold(durations, older, half)};
+    free(durations);
+    return thinning;
+}
+
+/* Returns, by call, whether the thinning keeps it, it is part of a slow call, or around either. */
+static bool *choose_calls(const struct timeline *timeline, uint32_t id, struct thinning thinning)
 {
     const struct track *track = &timeline->tracks[id];
     bool *kept = allocate(track->call_count, sizeof *kept);
@@ -58,17 +78,20 @@ static bool *choose_calls(const struct timeline *timeline, uint32_t id, uint32_t
             kept[at.call - track->calls] = true;
     }
     for (uint32_t at = track->call_count, depth = 0; at--;) {
-        kept[at] |= at >= first_recent || track->calls[at].depth < depth;
+        kept[at] |= at >= thinning.first_recent ||
+                    track->calls[at].total_ns > thinning.too_short_ns ||
+                    track->calls[at].depth < depth;
         if (kept[at])
             depth = track->calls[at].depth;
     }
     return kept;
 }
 
-static void write_calls(struct json *json, const struct track *track, const bool *kept,
+static void write_calls(const struct page *page, const struct track *track, const bool *kept,
                         uint64_t origin)
 {
     static const char *const keys[COLUMNS] = {"gap", "duration", "function", "depth"};
+    struct json *json = page->json;
 
     json_object(json, "calls");
     for (enum column column = 0; column < COLUMNS; column++) {
@@ -78,9 +101,11 @@ static void write_calls(struct json *json, const struct track *track, const bool
             const struct call *call = &track->calls[at];
             if (!kept[at])
                 continue;
-            const uint64_t values[COLUMNS] = {minus(call->start_ns, last_start), call->total_ns,
-                                              call->function, call->depth};
-            json_number(json, NULL, values[column]);
+            const int64_t values[COLUMNS] = {
+                (int64_t)least(minus(call->start_ns, last_start), NUMBER_MAX),
+                (int64_t)least(call->total_ns, NUMBER_MAX), page_place(page, call->function),
+                call->depth};
+            json_signed(json, NULL, values[column]);
             last_start = greatest(last_start, call->start_ns);
         }
         json_array_end(json);
@@ -103,55 +128,58 @@ static bool write_track(const struct page *page, uint32_t id, uint32_t allowance
 {
     const struct timeline *timeline = &page->split->timeline;
     const struct track *track = &timeline->tracks[id];
-    uint32_t first = (uint32_t)minus(track->call_count, greatest(allowance, 1));
-    uint64_t since = greatest(track->since_ns, first ? track->calls[first].start_ns : 0);
-    bool *kept = choose_calls(timeline, id, first);
-    char *label = page_thread_label(page->split, track->thread, track->tid);
+    const struct process *process =
+        &page->split->processes[page->split->threads[track->thread].process];
+    struct thinning thinning = thinning_of(track, allowance);
+    bool *kept = choose_calls(timeline, id, thinning);
+    char *label = page_thread_label(page, track->thread, track->tid);
 
     json_object(page->json, NULL);
     json_number(page->json, "thread", track->thread);
     page_text(page, "label", label);
-    json_number(page->json, "since", minus(since, origin));
+    json_number(page->json, "since", minus(track->since_ns, origin));
+    json_signed(page->json, "processStart",
+                (int64_t)(process->start_unix_ns - track->boot_unix_ns - origin));
     json_number(page->json, "until", minus(track->until_ns, origin));
-    json_boolean(page->json, "overwritten", !track->is_whole || first);
-    write_calls(page->json, track, kept, origin);
+    json_boolean(page->json, "overwritten", !track->is_whole);
+    if (thinning.first_recent) {
+        json_object(page->json, "thinned");
+        json_number(page->json, "until",
+                    minus(track->calls[thinning.first_recent].start_ns, origin));
+        json_number(page->json, "longest", thinning.too_short_ns);
+        json_object_end(page->json);
+    }
+    write_calls(page, track, kept, origin);
     json_object_end(page->json);
     free(label);
     free(kept);
-    return first > 0;
+    return thinning.first_recent > 0;
 }
 
 static void write_slow_call(const struct page *page, const struct slow_call *slow, uint64_t origin)
 {
     const struct track *track = &page->split->timeline.tracks[slow->track];
     const struct call *first = &track->calls[slow->call], *last = first;
-    char *path =
-        slow->context == NO_ID ? NULL : path_text(page->split, page->options, slow->context);
     struct json *json = page->json;
 
     while (last->next != NO_ID)
         last = &track->calls[last->next];
     json_object(json, NULL);
     json_number(json, "track", slow->track);
-    json_number(json, "func", first->function);
+    json_signed(json, "func", page_place(page, first->function));
     json_number(json, "depth", first->depth);
     json_number(json, "start", minus(first->start_ns, origin));
     json_number(json, "end", minus(plus(last->start_ns, last->total_ns), origin));
     json_number(json, "duration", slow->total_ns);
-    json_number(json, "running", slow->running_ns);
-    json_number(json, "offCpu", slow->off_cpu_ns);
-    json_boolean(json, "open", slow->flags & SLOW_OPEN);
     json_boolean(json, "truncated", slow->flags & SLOW_TRUNCATED);
-    page_text(page, "path", path);
     json_object_end(json);
-    free(path);
 }
 
 void page_write_timeline(struct page *page)
 {
     const struct timeline *timeline = &page->split->timeline;
     uint64_t origin = origin_of(page->split);
-    uint32_t allowance = allowance_of(timeline);
+    uint32_t allowance = allowance_of(timeline, page->is_huge ? MOST_CALLS_IF_HUGE : MOST_CALLS);
     bool is_cut = false;
 
     json_boolean(page->json, "hasTimeline", timeline->recorded);
@@ -165,7 +193,7 @@ void page_write_timeline(struct page *page)
     json_array_end(page->json);
     if (is_cut)
         notes_add(&page->notes,
-                  format_text("The timeline shows the slow calls, and each thread's latest %s "
-                              "calls. --format trace writes all.",
-                              human(allowance, UNIT_COUNT).text));
+                  format_text("Of a busy thread's calls, the timeline holds the slow ones, the "
+                              "latest %s, and as many of the longest. --format trace writes all.",
+                              human(allowance / 2, UNIT_COUNT).text));
 }

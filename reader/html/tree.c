@@ -38,27 +38,20 @@ static double importance(const struct selection *selection, uint32_t id)
     return most;
 }
 
-static int falling(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)right, *(const double *)left);
-}
-
 /* The greatest importance that there is no room for; negative if all paths fit. */
 static double find_threshold(const struct selection *selection, uint32_t most, uint32_t depth_limit)
 {
     const struct context *contexts = selection->profile->contexts;
     const struct part *part = selection->part;
-    double *shares = allocate(part->context_count, sizeof *shares), threshold = -1;
+    double *shares = allocate(part->context_count, sizeof *shares);
     size_t count = 0;
 
     for (uint32_t i = 0; i < part->top_count; i++)
         for (uint32_t id = part->tops[i]; id < contexts[part->tops[i]].end; id++)
-            if (contexts[id].depth < depth_limit)
+            if (contexts[id].depth < depth_limit &&
+                page_place(selection->page, contexts[id].function) >= 0)
                 shares[count++] = importance(selection, id);
-    if (count > most) {
-        qsort(shares, count, sizeof *shares, falling);
-        threshold = shares[most];
-    }
+    double threshold = page_threshold(shares, count, most);
     free(shares);
     return threshold;
 }
@@ -125,7 +118,8 @@ static void select_below(struct selection *selection, uint32_t top, double thres
         if (contexts[id].depth >= depth_limit) {
             selection->too_deep = true;
             id = contexts[id].end;
-        } else if (share <= threshold || share < selection->page->options->min_share) {
+        } else if (share <= threshold || share < selection->page->options->min_share ||
+                   page_place(selection->page, contexts[id].function) < 0) {
             selection->largest_pruned = fmax(selection->largest_pruned, share);
             id = contexts[id].end;
         } else {
@@ -157,7 +151,7 @@ static void note_pruning(struct page *page, const struct selection *selection)
                              export_depth_limit(page->options));
     notes_add(&page->notes,
               format_text("The graph is pruned to %s of %s call paths.%s%s Hatched frames stand "
-                          "for the rest; the tables count everything.",
+                          "for the rest, which each function's figures still count.",
                           human(selection->kept_count, UNIT_COUNT).text,
                           human(page->profile->context_count, UNIT_COUNT).text,
                           selection->largest_pruned > 0 ? small : "",
@@ -174,7 +168,9 @@ static int64_t parent_of(const struct selection *selection, const struct node *n
 
 static int64_t function_of(const struct selection *selection, const struct node *node)
 {
-    return node->stand_in ? -1 : (int64_t)selection->profile->contexts[node->context].function;
+    return node->stand_in
+               ? -1
+               : page_place(selection->page, selection->profile->contexts[node->context].function);
 }
 
 static int64_t flags_of(const struct selection *selection, const struct node *node)
@@ -192,7 +188,8 @@ static int64_t flags_of(const struct selection *selection, const struct node *no
     if (selection->profile->functions[context->function].flags & FUNCTION_UNINSTRUMENTED)
         flags |= PAGE_SAMPLED;
     if (selection->page->context_changes)
-        flags |= page_noise_flags(&selection->page->context_changes[node->context]);
+        flags |= page_row_flags(&selection->page->function_rows[context->function],
+                                &selection->page->context_changes[node->context]);
     return flags;
 }
 

@@ -4,9 +4,9 @@
 #include "base/memory.h"
 #include "html/page.h"
 
-static void write_function(struct json *json, const char *key, uint32_t id)
+static void write_function(const struct page *page, const char *key, uint32_t id)
 {
-    json_number(json, key, id == NO_ID ? NOT_MEASURED : id);
+    json_number(page->json, key, id == NO_ID ? NOT_MEASURED : page->places[id]);
 }
 
 void page_write_waits(const struct page *page)
@@ -22,9 +22,9 @@ void page_write_waits(const struct page *page)
         const struct wait *wait = &profile->waits.items[i];
         json_object(json, NULL);
         json_number(json, "thread", thread_of_tree[wait->tree]);
-        write_function(json, "call", wait->call);
-        write_function(json, "waiter", wait->waiter);
-        write_function(json, "holder", wait->holder);
+        write_function(page, "call", wait->call);
+        write_function(page, "waiter", wait->waiter);
+        write_function(page, "holder", wait->holder);
         json_string(json, "kind", wait_kind_name(wait->kind));
         page_text(page, "object", wait->object);
         json_number(json, "count", wait->count);

@@ -243,7 +243,9 @@ enum status table_print(const struct table *table, const struct options *options
         return STATUS_DONE;
     }
     struct selection selection = select_cells(table, options);
-    if (options->format == FORMAT_CSV) {
+    if (options->take_table) {
+        options->take_table(options->table_taker, &selection);
+    } else if (options->format == FORMAT_CSV) {
         write_csv(&selection, out);
     } else {
         if (table->profile)

@@ -43,7 +43,7 @@ module.exports = async (page) => {
   const moved = await page.tooltipAt(3, 0.5);
   assert.match(moved, /^step[^]*Change\s+\+/);
   assert.doesNotMatch(moved, /within the noise/);
-  await page.press('i', 'Escape', ...'left', 'Enter');
+  await page.press('i', 'Escape', '/', ...'left', 'Enter');
   assert.match(await page.text('#status'), /^left.*Change \+/);
   assert.doesNotMatch(await page.text('#status'), /within the noise/);
 };

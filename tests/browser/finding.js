@@ -10,9 +10,9 @@ const names = async (page) => (await page.rows()).map((row) => row.Function.repl
 async function filter(page) {
   await page.press('f', ...'std::_Rb_tree::_M_erase');
   assert.ok((await names(page)).includes('std::_Rb_tree::_M_erase'));
-  await page.press('Escape', ...'programs');
+  await page.press('Escape', 'f', ...'programs');
   assert.deepEqual(await names(page), [], 'folders are not shown, so they do not match');
-  await page.press('Escape', ...'page_maze.cpp');
+  await page.press('Escape', 'f', ...'page_maze.cpp');
   assert.ok((await names(page)).includes('north'));
 }
 

@@ -62,10 +62,10 @@ async function search(page) {
   const [dimmed, found] = [await page.colourAt(2, 0.5), await page.colourAt(3, 0.5)];
   assert.notDeepEqual(dimmed, before[0]);
   assert.ok(found[2] > found[0] && before[1][2] < before[1][0], 'a match turns violet');
-  await page.press('Escape', ...'/^p.ng$/', 'Enter');
+  await page.press('Escape', '/', ...'/^p.ng$/', 'Enter');
   assert.equal(await page.text('#matches'), '2 functions, 2.0%', 'nested matches count once');
   assert.match(await page.text('#status'), /^ping/);
-  await page.press('Escape', ...'/(/');
+  await page.press('Escape', '/', ...'/(/');
   assert.equal(await page.text('#matches'), 'No match');
   await page.press('Escape', 'Escape', 'Escape');
   assert.deepEqual(await page.colourAt(3, 0.5), before[1]);
@@ -106,7 +106,7 @@ async function tablesAndPanel(page) {
   assert.ok(Math.abs(counted - 1007) <= 24, `the histogram holds ${counted} calls`);
 
   await page.click('#tabs button', 'Threads');
-  assert.deepEqual((await page.texts('tbody td:nth-child(5)')).toSorted(), ['1,026', '5']);
+  assert.deepEqual((await page.rows()).map((row) => row.Calls).toSorted(), ['1,026', '5']);
   await page.click('#tabs button', 'Modules');
   assert.match(await page.text('tbody'), /^prog\s.*1,031[^]*libc\.so\.6\s+–/m);
 }

@@ -27,7 +27,7 @@ async function oneThread(page) {
   const { tid } = report.threads.find((thread) => thread.name === 'packer');
   await page.click('#tabs button', 'Threads');
   await page.press('f', ...String(tid));
-  assert.deepEqual((await page.rows()).map((row) => row.Thread), ['packer']);
+  assert.deepEqual((await page.rows()).map((row) => row.Name), ['packer']);
   await page.click('tbody td');
   assert.match(await page.text('#only'), new RegExp(`^Only thread ${tid} packer`));
   assert.match(await page.tooltipAt(1, 0.99), /^pack\b/);

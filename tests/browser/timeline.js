@@ -46,7 +46,7 @@ async function overview(page) {
   assert.ok(shapes < calls / 50, `${shapes} shapes: the work must follow the pixels`);
   assert.match(texts.join('\n'),
     /^thread \d+ prog\nreaches back .*s; older[^]*^thread \d+ idler\nall of its timed calls/m);
-  assert.match(texts.join('\n'), /further left/, 'the idler ended before the ring begins');
+  assert.ok(texts.includes('rare'), 'the first view has the slowest call');
   assert.match(await tooltipAt(page, 0, 0.5), /^main[^]*Open for[^]*Still open/);
   await page.press('/', ...'crash', 'Enter');
   assert.equal(await page.text('#position'), '1 of 1');
@@ -58,8 +58,8 @@ async function slowCall(page) {
   const [expected] = json('slow.json').slow_calls;
   await page.click('#tabs button', 'Slow calls');
   const [row] = await page.rows();
-  assert.equal(row.Function, expected.name);
-  assert.ok(isNear(nanoseconds(row.Took), expected.total_ns));
+  assert.equal(row.Function, `${expected.name} [pinned]`);
+  assert.ok(isNear(nanoseconds(row.Total), expected.total_ns));
   await page.press('g');
   await page.click('tbody td');
   assert.equal(await page.text('#panel h2'), expected.name);
@@ -80,7 +80,7 @@ async function zoomAndPan(page) {
     return { from, length: to - from, at: (across) => from + across * (to - from) };
   };
   const first = await view();
-  await page.wheel(await spot(page, 2, 0.25), -700);
+  await page.wheel(await spot(page, 2, 0.25), -700, 'Control');
   await page.until((length) => state.span[1] - state.span[0] < length / 2, first.length);
   const zoomed = await view();
   assert.ok(Math.abs(zoomed.at(0.25) - first.at(0.25)) < zoomed.length / 100, 'about the pointer');

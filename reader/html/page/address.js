@@ -5,7 +5,7 @@ const WRITE_PAUSE_MS = 100; // browsers ignore a page that changes its address f
 const GESTURE_MS = 1000;
 
 /** Typing, dragging and walking down a table make one step for Back, and not one for each event. */
-const GRADUAL_KEYS = ['query', 'filter', 'span', 'selected'];
+const GRADUAL_KEYS = ['query', 'filter', 'span', 'selected', 'call', 'track'];
 
 /**
  * How one part of the state becomes words, and back. `read` gives undefined for nonsense.
@@ -59,6 +59,15 @@ const CODECS = {
     },
   },
   slow: oneOf(new Map(profile.slowCalls.map((_, index) => [String(index + 1), index]))),
+  call: {
+    write: (place) => [place.join('_')],
+    read: ([word]) => (/^\d+_\d+_\d+$/.test(word) ? word.split('_').map(Number) : undefined),
+  },
+  track: oneOf(new Map(profile.tracks.map((_, index) => [String(index), index]))),
+  folded: {
+    write: (tracks) => [tracks.join('_')],
+    read: ([word]) => (word.match(/\d+/g) ?? []).map(Number),
+  },
   enlarged: SWITCH,
 };
 

@@ -34,7 +34,6 @@ class FlameGraph {
     for (const type of ['scroll', 'focus', 'blur']) {
       viewport.addEventListener(type, () => this.requestPaint());
     }
-    viewport.addEventListener('keydown', (event) => this.handleKey(event));
     canvas.addEventListener('mousemove', (event) => this.hover(event));
     canvas.addEventListener('mouseleave', () => this.hover(null));
     canvas.addEventListener('wheel', () => this.hover(null), { passive: true });

@@ -49,8 +49,9 @@ function formatChange(change, metric, flags) {
   return formatMetric(change, metric, flags).replace(/^~?/, change > 0 ? '$&+' : '$&');
 }
 
-/** @param {(number | null)[]} values a comparison's @returns {string} */
-function formatRelativeChange(values) {
+/** @param {(number | null)[]} values a comparison's @param {number} [flags] @returns {string} */
+function formatRelativeChange(values, flags = 0) {
+  if (flags & (Flag.ADDED | Flag.REMOVED)) return flags & Flag.ADDED ? 'added' : 'removed';
   const before = values[OLD] ?? 0, after = values[NEW] ?? 0;
   if (before === after) return '0%';
   if (before === 0) return 'new';

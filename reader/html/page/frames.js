@@ -119,7 +119,7 @@ function selfFrames() {
   const known = groupTraces(tree.parent
     .map((_, path) => ({ origin: path, at: path }))
     .filter(({ origin }) => !(tree.flags[origin] & Flag.TRUNCATED)));
-  return scope.functions.map((func, index) => {
+  const frames = scope.functions.map((func, index) => {
     const own = func.self.map((value) => value ?? 0);
     const verdict = func.flags & Flag.SELF_IS_NOISE ? Flag.TOTAL_IS_NOISE : 0;
     const frame = newFrame(index, (func.flags & ~NOISE_FLAGS) | verdict, own, null, () => {
@@ -130,6 +130,10 @@ function selfFrames() {
     });
     return { ...frame, noise: func.noise?.[0] ?? null };
   });
+  if (!lacksFunctions) return frames;
+  const rest = scope.sums.map((whole, metric) =>
+    Math.max(0, frames.reduce((left, frame) => left - frame.total[metric], whole)));
+  return [...frames, newFrame(PRUNED, 0, rest, null, () => [])];
 }
 
 /** @returns {Frame} the root for the current scope, metric and direction */

@@ -1,80 +1,73 @@
-// The other tables: those that the C code lists, such as threads and modules, and the slow calls.
+// The other tables: those that the C code lists, such as threads, modules and slow calls.
 
-/** @param {Cell} cell @param {Heading} heading @returns {string} */
-function formatCell(cell, { unit, estimated }) {
+/** Keys of the text's columns that hold the names of functions, which can be of any length. */
+const NAME_KEYS = ['cause'];
+
+/** @param {Cell} cell @param {Unit} unit @param {boolean} estimated @returns {string} */
+function formatCell(cell, unit, estimated) {
   if (typeof cell === 'string') return cell;
   if (cell !== null && unit === 'count') return formatExact(cell);
   return (cell && estimated ? '~' : '') + formatValue(cell, unit);
 }
 
-/** @param {Record<string, Unit>} units by label @returns {Heading[]} */
-function headingsOf(units) {
-  return Object.entries(units).map(([label, unit]) => ({ label, unit, estimated: false }));
+/** @param {Heading} heading @returns {string} */
+function labelOf({ label }) {
+  return label.replace(/\bcpu\b/, 'CPU').replace(/^./, (first) => first.toUpperCase());
 }
 
-/** @param {Listing} listing @returns {Sheet} without the columns that have no values */
-function listingSheet({ title, columns, rows }) {
-  const shown = [...columns.keys()].filter((at) => rows.some(({ cells }) => cells[at] !== null));
-  const searched = shown.filter((at) => ['text', 'path', 'id'].includes(columns[at].unit));
-  /** @param {number} row @param {number} at @returns {string} */
-  const textOf = (row, at) => formatCell(rows[row].cells[at], columns[at]);
-  /** @param {number} at @returns {Column} */
-  const columnAt = (at) => {
-    const { label, unit } = columns[at];
-    return {
-      label,
-      className: unit === 'path' ? 'text code wraps' : unit === 'text' ? 'text' : '',
-      width: unit === 'path'
-        ? 0
-        : widthForText([label, ...rows.map((_, row) => textOf(row, at))]) + (at === 0 ? 10 : 0),
-      value: (row) => rows[row].cells[at],
-      show: (row) => textOf(row, at),
-    };
+/** The text has its names last, where they can be of any length. Here they lead.
+ * @param {Listing} listing @returns {number[]} the columns that have values */
+function shownColumns({ columns, rows }) {
+  const rank = (/** @type {number} */ at) => ['name', 'number'].indexOf(columns[at].key ?? '');
+  return [...columns.keys()].filter((at) => rows.some(({ cells }) => cells[at] !== null))
+    .sort((a, b) => rank(b) - rank(a));
+}
+
+/** @param {Listing} listing @param {number} at @returns {Column} */
+function listingColumn({ columns, rows }, at) {
+  const { key, unit, optional } = columns[at], label = labelOf(columns[at]);
+  const isName = unit === 'name' || NAME_KEYS.includes(key ?? '') ||
+    (key === 'name' && label === 'Function');
+  /** @param {number} row @returns {string} */
+  const textOf = (row) =>
+    formatCell(rows[row].cells[at], unit, rows[row].estimates?.includes(at) ?? false);
+  const kind = unit === 'path' ? `text code${optional ? '' : ' wraps'}`
+    : isName ? 'text code' : unit === 'text' ? 'text' : '';
+  return {
+    label,
+    className: kind + (optional ? ' optional' : ''),
+    width: unit === 'path' || isName ? 0 : widthForText([label, ...[...rows.keys()].map(textOf)]),
+    value: (row) => rows[row].cells[at],
+    show: (row) => (isName ? qualified(...splitName(textOf(row))) : textOf(row)),
   };
-  const narrows = rows.some(({ group }) => group);
+}
+
+/** @param {Listing} listing @returns {Sheet} */
+function listingSheet(listing) {
+  const { title, columns, rows } = listing, shown = shownColumns(listing);
+  const searched = shown.filter((at) => ['text', 'name', 'path', 'id'].includes(columns[at].unit));
+  const narrows = rows.some(({ group }) => group), isSlow = rows[0]?.slow !== undefined;
+  /** @param {number} row @returns {boolean} */
+  const isListed = (row) => {
+    const slow = profile.slowCalls[rows[row].slow ?? -1];
+    return !slow || (threadIsChosen(profile.tracks[slow.track].thread) &&
+      !(flagsOf(slow.func) & Flag.UNLISTED));
+  };
   return {
     title,
-    rows: () => [...rows.keys()].filter((row) => rows[row].threads?.some(threadIsChosen) ?? true),
-    columns: () => shown.map(columnAt),
+    rows: () => [...rows.keys()].filter(isListed),
+    columns: () => shown.map((at) => listingColumn(listing, at)),
     matcher: (query) => {
       const matches = matcherOf(query);
       return (row) => !query || searched.some((at) => matches(String(rows[row].cells[at] ?? '')));
     },
-    followsScope: rows.some(({ threads }) => threads),
-    hint: narrows ? 'Choose one to show it alone' : '',
+    followsScope: isSlow,
+    hint: narrows ? 'Choose one to show it alone' : isSlow ? 'Choose one to see it' : '',
     choice: (row) => {
-      const { group, func } = rows[row];
-      return group ? { only: group } : func === undefined ? null : { selected: func };
+      const { group, func, slow } = rows[row];
+      if (slow !== undefined) return choiceOfSlowCall(slow);
+      return group ? choiceOfGroup(group) : func === undefined ? null : { selected: func };
     },
     open: () => narrows && turnToSheet('Functions'),
-  };
-}
-
-/** @returns {Sheet} */
-function slowCallSheet() {
-  const { slowCalls, tracks } = profile;
-  const listing = listingSheet({
-    title: 'Slow calls',
-    columns: headingsOf({
-      Function: 'text', Took: 'ns', 'Running ≥': 'ns', 'Off CPU ≥': 'ns', 'Started at': 'ns',
-      Thread: 'text', Note: 'text', Path: 'path',
-    }),
-    rows: slowCalls.map((slow) => {
-      const { label, thread } = tracks[slow.track];
-      const notes = [slow.open && 'still open', slow.truncated && 'start overwritten'];
-      const cells = [
-        nameOf(slow.func), slow.duration, slow.running, slow.offCpu, slow.start,
-        label.replace(/^thread /, ''), notes.filter(Boolean).join(', ') || null, slow.path,
-      ];
-      return { cells, threads: [thread] };
-    }),
-  });
-  return {
-    ...listing,
-    hint: 'Choose one to see it',
-    choice: (row) => {
-      const { func, start, end } = slowCalls[row];
-      return { slow: row, view: 'timeline', selected: func, span: spanAround(start, end - start) };
-    },
   };
 }

@@ -41,11 +41,14 @@ function showLegend() {
   const estimates = state.view === 'graph' &&
     [...profile.functions.map(({ flags }) => flags), ...profile.tree.flags]
       .some((flags) => isEstimate(state.metric, flags));
-  const waits = !profile.comparison && profile.functions.some(({ flags, self }) =>
+  const waits = profile.functions.filter(({ flags, self }) => !profile.comparison &&
     flags & Flag.WAIT && (state.view === 'timeline' || self[state.metric]));
+  const key = (/** @type {string} */ name) => [element('span', `swatch ${name}`), name];
   fill(byId('legend'), [
     estimates ? element('span', 'badge', '~ marks an estimate') : null,
-    ...(waits ? [element('span', 'swatch wait'), element('span', '', 'wait')] : []),
+    ...(waits.some(({ flags }) => flags & Flag.LOCK) ? key('lock') : []),
+    ...(waits.some(({ flags }) => !(flags & Flag.LOCK)) ? key('wait') : []),
+    ...(state.view === 'timeline' && profile.slowCalls.length > 0 ? key('slow') : []),
     ...(state.view === 'graph' ? scale : [crowd, 'many short calls']),
   ]);
 }
@@ -70,7 +73,7 @@ function enlarge() {
 }
 
 function resetZoom() {
-  choose(state.view === 'graph' ? { zoom: [], within: null } : { span: null, slow: -1 });
+  choose(state.view === 'graph' ? { zoom: [], within: null } : { span: null });
 }
 
 function bindToolbar() {
@@ -104,43 +107,6 @@ function bindDivider() {
   });
 }
 
-/** @param {(direction: 1 | -1) => void} step */
-function bindKeys(step) {
-  const help = /** @type {HTMLDialogElement} */ (byId('help'));
-  const focusView = () => byId(state.view === 'graph' ? 'flame' : 'timeline').focus();
-  /** @param {State['view']} view */
-  const goTo = (view) => {
-    if (!profile.comparison) choose({ view });
-    focusView();
-  };
-  const actions = {
-    '/': () => inputById('search').select(),
-    '?': () => help.showModal(),
-    0: resetZoom,
-    Escape: resetZoom,
-    a: () => choose({ only: '' }),
-    e: enlarge,
-    f: () => {
-      choose({ enlarged: false });
-      inputById('filter').select();
-    },
-    g: () => goTo('graph'),
-    i: invert,
-    l: () => goTo('timeline'),
-    m: () => choose({ metric: (state.metric + 1) % widthMetrics.length }),
-    n: () => step(1),
-    N: () => step(-1),
-    t: switchTheme,
-  };
-  byId('show-help').addEventListener('click', () => help.showModal());
-  document.addEventListener('keydown', (event) => {
-    if (help.open) return;
-    if (!(event.target instanceof HTMLInputElement)) dispatchKey(event, actions);
-    else if (event.key === 'Escape' && !event.target.value) focusView();
-    else if (event.key === 'Escape') choose({ filter: '' });
-  });
-}
-
 function start() {
   new Address();
   bindTheme();
@@ -148,18 +114,23 @@ function start() {
   bindToolbar();
   bindDivider();
   watch(['dark', 'metric', 'view'], showLegend);
-  watch(['selected', 'metric', 'only'], showPanel);
+  watch(['selected', 'metric', 'only', 'call', 'view'], showPanel);
   const graph = new FlameGraph(), search = new GraphSearch(graph), timeline = new Timeline();
-  /** @param {1 | -1} direction */
-  const step = (direction) => (state.view === 'graph' ? search : timeline).step(direction);
+  const shownView = () => (state.view === 'graph' ? search : timeline);
+  const listings = profile.listings.filter(({ rows }) => rows.length > 0).map(listingSheet);
+  for (const sheet of listings.filter(({ title }) => title === 'Slow calls')) {
+    sheet.reveal = () => {
+      timeline.reveal(true);
+      byId('timeline').scrollIntoView({ block: 'nearest' });
+    };
+  }
   new Table([
     functionSheet(() => (state.view === 'graph' ? graph : timeline).openSelected()),
     ...(profile.waits.length > 0 ? [waitSheet()] : []),
-    ...(profile.slowCalls.length > 0 ? [slowCallSheet()] : []),
-    ...profile.listings.filter(({ rows }) => rows.length > 0).map(listingSheet),
+    ...listings,
   ]);
-  bindSearchBox(step);
-  bindKeys(step);
+  bindSearchBox((direction) => shownView().step(direction));
+  bindKeys(shownView);
 }
 
 start();

@@ -95,7 +95,7 @@ class Painter extends Surface {
   /** @param {Frame} frame @returns {string} */
   figureOf(frame) {
     return profile.comparison
-      ? (frameIsNoise(frame) ? 'noise ' : '') + formatRelativeChange(frame.total)
+      ? (frameIsNoise(frame) ? 'noise ' : '') + formatRelativeChange(frame.total, frame.flags)
       : formatMetric(widthOf(frame), state.metric, frame.flags);
   }
 

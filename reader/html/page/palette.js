@@ -9,6 +9,8 @@
  * @property {string} neutral
  * @property {string} sampled
  * @property {string} wait
+ * @property {string} lock for a wait for one
+ * @property {string} alarm for slow calls and deadlocks
  * @property {string} tint the saturation and lightness of the timeline's calls
  * @property {string} crowd for calls too short to tell apart
  * @property {string} match
@@ -28,6 +30,8 @@ const LIGHT = {
   neutral: '#ebe8e2',
   sampled: '#8fd0c9',
   wait: '#c5cfdd',
+  lock: '#eaa9c6',
+  alarm: '#c62f2f',
   tint: '62% 76%',
   crowd: '#b3a58c',
   match: '#c9a2fb',
@@ -44,6 +48,8 @@ const DARK = {
   neutral: '#292e3a',
   sampled: '#5fb8b0',
   wait: '#8e9bb0',
+  lock: '#cf86a8',
+  alarm: '#ff7d75',
   tint: '48% 66%',
   crowd: '#85745a',
   match: '#bb92f7',
@@ -71,16 +77,21 @@ function rampGradient(stops) {
   return `linear-gradient(90deg, ${stops.map((stop) => `rgb(${stop.join(' ')})`).join(', ')})`;
 }
 
+/** @param {number} flags a wait's @returns {string} */
+function waitColour(flags) {
+  return flags & Flag.LOCK ? palette().lock : palette().wait;
+}
+
 /** @returns {string[]} each function's colour, by its self value of the current metric */
 function heatColours() {
-  const { heat, sampled, wait } = palette();
+  const { heat, sampled } = palette();
   const own = scope.functions.map(({ self, flags }) =>
     (flags & Flag.WAIT ? 0 : self[state.metric] ?? 0));
   const most = own.reduce((a, b) => Math.max(a, b), 1);
   // In a program that was not rebuilt, one colour for all sampled code would hide the heat.
   const isMixed = scope.functions.some(({ flags }) => !(flags & (Flag.SAMPLED | Flag.WAIT)));
   return scope.functions.map(({ flags }, index) => {
-    if (flags & Flag.WAIT) return wait;
+    if (flags & Flag.WAIT) return waitColour(flags);
     if (flags & Flag.SAMPLED && isMixed) return sampled;
     return rampColour(heat, Math.sqrt(own[index] / most));
   });
@@ -90,7 +101,7 @@ function heatColours() {
  * @returns {string[]} by function */
 function distinctColours() {
   return profile.functions.map(({ flags }, index) => (flags & Flag.WAIT
-    ? palette().wait
+    ? waitColour(flags)
     : `hsl(${170 * ((0.22 + index * GOLDEN_RATIO) % 1)} ${palette().tint})`));
 }
 

@@ -13,12 +13,14 @@ function figureList(className, figures) {
     element('div', '', element('dt', '', label), element('dd', '', value))));
 }
 
-/** @param {string} text @returns {HTMLElement} one line of it, and all after a click */
+/** @param {string} text @returns {HTMLElement} one line of it, or all; a click changes that */
 function foldedText(text) {
   const folded = button('folded code muted clipped', () => {
-    folded.replaceWith(element('p', 'code muted', text));
+    if (!getSelection()?.isCollapsed) return; // the name is being copied
+    folded.ariaExpanded = String(!folded.classList.toggle('clipped'));
   }, text);
-  return titled(folded, text);
+  folded.ariaExpanded = 'false';
+  return titled(folded, 'Click to unfold or fold the whole name');
 }
 
 /** @param {Func} func @returns {HTMLElement} */
@@ -32,6 +34,8 @@ function panelHeader(func) {
     [Flag.OVERHEAD, 'mostly overhead, so its time is rough'],
     [isPreemption(func.flags) ? 0 : Flag.SAMPLED, 'uninstrumented'],
     [Flag.SELF_IS_NOISE, 'self change is within the noise'],
+    [Flag.ADDED, 'added'],
+    [Flag.REMOVED, 'removed'],
   ];
   const [qualifier, own] = splitName(func.name);
   const place = [func.file && placeOf(func), func.module].filter(Boolean).join('  ·  ');
@@ -82,8 +86,9 @@ function comparisonFigures(func) {
    * @param {number} noiseFlag @param {number | null} [noise] @returns {[string, Content][]}
    */
   const row = (label, values, old, noiseFlag, noise) => {
-    const change = (values[old + 1] ?? 0) - (values[old] ?? 0);
-    const className = changeClass(change, (func.flags & noiseFlag) !== 0);
+    const isKnown = values[old] !== null && values[old + 1] !== null;
+    const change = isKnown ? values[old + 1] - values[old] : null;
+    const className = changeClass(change ?? 0, (func.flags & noiseFlag) !== 0);
     return [
       [`Old ${label}`, formatMetric(values[old], old, func.flags)],
       [`New ${label}`, formatMetric(values[old + 1], old + 1, func.flags)],
@@ -127,8 +132,8 @@ function shortList(items, show) {
 
 /** @param {Edge} edge @returns {string} */
 function edgeValue(edge) {
-  const { metric } = state, { total } = profile.functions[edge.callee];
-  const flags = edge.flags | profile.functions[edge.callee].flags;
+  const { metric } = state, { total } = profile.functions[edge.callee] ?? edge;
+  const flags = edge.flags | flagsOf(edge.callee);
   if (profile.comparison) return formatChange(changeOf(edge.total), NEW, flags);
   if (total[metric] !== null) return formatMetric(edge.total[metric], metric, flags);
   if (flags & Flag.WAIT) {
@@ -140,11 +145,11 @@ function edgeValue(edge) {
 /** @param {Edge} edge @param {number} other the function at its far end @param {number} whole
  * @returns {HTMLElement} */
 function edgeEntry(edge, other, whole) {
-  const { metric } = state, { flags } = profile.functions[edge.callee];
+  const { metric } = state, flags = flagsOf(edge.callee);
   const calls = edge.self[profile.comparison ? OLD_CALLS + metric : callsMetric] ?? 0;
   const mark = edge.flags & Flag.CALLS_ESTIMATED ? '~' : '';
   const follow = () => {
-    choose({ selected: other });
+    if (other >= 0) choose({ selected: other });
     byId('panel').focus();
   };
   const entry = button('entry', follow,
@@ -194,6 +199,7 @@ function showPanel() {
   }
   fill(panel, [
     panelHeader(func),
+    chosenCallSection(shown),
     profile.comparison ? comparisonFigures(func) : profileFigures(func),
     func.latency ? latencySection(func, func.latency) : null,
     edgeSection(shown, 'Callers', 'callee', 'caller'),

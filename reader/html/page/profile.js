@@ -1,6 +1,7 @@
 // The data that the C files of reader/html embed in the page.
 
-/** @typedef {'ns' | 'ticks' | 'bytes' | 'count' | 'percent' | 'id' | 'text' | 'path'} Unit */
+/** @typedef {'ns' | 'ticks' | 'bytes' | 'count' | 'percent' | 'id' | 'text' | 'name' | 'path'}
+ * Unit */
 
 /**
  * @typedef {object} Metric
@@ -33,6 +34,7 @@
  * @property {(number | null)[]} self by metric; null if not measured
  * @property {(number | null)[]} total by metric, with recursion counted once
  * @property {(number | null)[]} [noise] in a comparison: of its self value, and of its total
+ * @property {number | null} [rank] in a comparison: its place among the rows of the text
  * @property {Latency} [latency]
  * @property {[file: string, line: number, ns: number][]} [lines] hottest first
  */
@@ -48,19 +50,20 @@
  * @property {(number | null)[][]} [noise] in a comparison: of the self values, and of the totals
  */
 
-/** Its values are the callee's, by metric.
+/** Its values are the callee's, by metric. One end may be PRUNED.
  * @typedef {{caller: number, callee: number, flags: number, self: number[],
  *   total: number[]}} Edge */
 /** @typedef {{label: string, value: number, unit: Unit, estimated: boolean}} Figure */
 /** @typedef {string | number | null} Cell */
-/** @typedef {{label: string, unit: Unit, estimated: boolean}} Heading */
+/** @typedef {{label: string, unit: Unit, key?: string, optional?: boolean}} Heading */
 
 /**
  * @typedef {object} Listing
  * @property {string} title
  * @property {Heading[]} columns
- * @property {{cells: Cell[], group?: string, func?: number, threads?: number[]}[]} rows Choosing
- *   one narrows the page to its group, or selects its function.
+ * @property {{cells: Cell[], estimates?: number[], group?: string, func?: number,
+ *   slow?: number}[]} rows Choosing one narrows the page to its group, or selects its function or
+ *   its slow call.
  */
 
 /**
@@ -108,6 +111,8 @@
  * @property {number} since from when it lacks no call
  * @property {number} until
  * @property {boolean} overwritten whether there were calls before that
+ * @property {{until: number, longest: number}} [thinned] the calls that the page leaves out
+ * @property {number} processStart
  * @property {Calls} calls
  */
 
@@ -119,11 +124,7 @@
  * @property {number} start
  * @property {number} end of its last piece
  * @property {number} duration of all its pieces
- * @property {number | null} running at least
- * @property {number | null} offCpu at least
- * @property {boolean} open
  * @property {boolean} truncated whether the first calls inside it were overwritten
- * @property {string | null} path
  */
 
 /**
@@ -138,6 +139,7 @@
  * @property {Metric[]} metrics
  * @property {number} metric the one to show first
  * @property {Func[]} functions
+ * @property {number} functionCount with those that the page does not hold
  * @property {Edge[]} edges from all paths, pruned ones included
  * @property {Tree} tree
  * @property {Listing[]} listings
@@ -161,6 +163,10 @@ const Flag = Object.freeze({
   CALLS_ESTIMATED: 128,
   WAIT: 256,
   IMPORTED: 512,
+  UNLISTED: 1024,
+  ADDED: 2048,
+  REMOVED: 4096,
+  LOCK: 8192,
 });
 
 /** As in reader/model/timeline.h. */
@@ -179,6 +185,11 @@ const profile = {
   ...JSON.parse(document.getElementById('profile')?.textContent ?? ''),
 };
 
+profile.edges = profile.edges.map(([caller, callee, flags, self, total]) =>
+  ({ caller, callee, flags, self, total }));
+
+const lacksFunctions = profile.functions.length < profile.functionCount;
+const workMetric = profile.metrics.findIndex((metric) => metric.key === 'work');
 const callsMetric = profile.metrics.findIndex((metric) => metric.key === 'calls');
 const timeMetric = profile.metrics.findIndex((metric) => metric.key === 'time');
 const cpuMetric = profile.metrics.findIndex((metric) => metric.key === 'cpu');
@@ -192,6 +203,11 @@ const SPREAD_LABELS = ['min', 'p50', 'p90', 'p99', 'p99.9', 'max'];
 function nameOf(index) {
   if (index === ROOT) return scope.label;
   return index === PRUNED ? '(paths left out)' : profile.functions[index].name;
+}
+
+/** @param {number} index a function's, or a stand-in @returns {number} */
+function flagsOf(index) {
+  return profile.functions[index]?.flags ?? 0;
 }
 
 /** @param {number} metric @param {number} flags @returns {boolean} */

@@ -153,12 +153,27 @@ function threadIsChosen(thread) {
   return groups.get(state.only)?.threads.includes(thread) ?? true;
 }
 
-/** @returns {number} the function with the most self cost, or with the largest change in it */
+/** Work alone would hide what a blocked thread is doing.
+ * @param {string} key a group's @returns {Partial<State>} */
+function choiceOfGroup(key) {
+  const group = groups.get(key);
+  if (state.metric !== workMetric || !group?.parts) return { only: key };
+  const sumOfParts = (/** @type {number} */ metric) => group.parts.reduce((sum, part) =>
+    sum + (profile.parts[part]?.sums[metric] ?? wholeScope.sums[metric]), 0);
+  const isInWait = profile.waits.some(({ thread, open }) => open && group.threads.includes(thread));
+  const isBlocked = isInWait || sumOfParts(workMetric) < sumOfParts(timeMetric) / 2;
+  return isBlocked ? { only: key, metric: timeMetric } : { only: key };
+}
+
+/** @returns {number} the function with the most self cost, or a comparison's first row */
 function leadingFunction() {
+  const open = profile.waits.find((wait) => wait.open && threadIsChosen(wait.thread));
+  if (open && groups.get(state.only)?.threads.length === 1) return open.call;
   /** @param {number} index @returns {number} */
   const weight = (index) => {
-    const { self, flags } = scope.functions[index];
-    if (profile.comparison) return Math.abs(changeOf(self));
+    const { self, flags, rank } = scope.functions[index];
+    if (flags & Flag.UNLISTED) return -Infinity;
+    if (profile.comparison) return -(rank ?? 0);
     return flags & Flag.WAIT ? 0 : self[state.metric] ?? 0;
   };
   return scope.present.reduce((best, index) => (weight(index) > weight(best) ? index : best),

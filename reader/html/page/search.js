@@ -23,23 +23,15 @@ function stepAround(current, direction, count) {
 
 /** @param {(direction: 1 | -1) => void} step */
 function bindSearchBox(step) {
-  const input = inputById('search');
   bindInput('search', 'query');
   byId('previous').addEventListener('click', () => step(-1));
   byId('next').addEventListener('click', () => step(1));
   // Enter moves on to the Next button, where n and N are keys and no longer text.
   byId('search-box').addEventListener('keydown', (event) => {
-    if (event.key === 'Enter' && event.target !== byId('previous')) {
-      step(event.shiftKey ? -1 : 1);
-      byId('next').focus();
-    } else if (event.key === 'Escape' && (state.query || event.target !== input)) {
-      choose({ query: '', within: null });
-      input.focus();
-    } else {
-      return;
-    }
+    if (event.key !== 'Enter' || event.target === byId('previous')) return;
     event.preventDefault();
-    event.stopPropagation();
+    step(event.shiftKey ? -1 : 1);
+    byId('next').focus();
   });
 }
 
@@ -79,6 +71,11 @@ class GraphSearch {
       formatShare(sum, widthOf(within));
     const names = plural(countFunctionsIn(found, matched), 'function');
     return `${names}, ${share}${within.parent ? ` of ${shorten(nameOf(within.func), 30)}` : ''}`;
+  }
+
+  /** @param {KeyboardEvent} event */
+  handleKey(event) {
+    this.graph.handleKey(event);
   }
 
   /** @param {1 | -1} direction */

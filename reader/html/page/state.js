@@ -2,6 +2,8 @@
 
 /** The functions from the top of the graph down to a frame. @typedef {number[]} Route */
 
+/** @typedef {[track: number, depth: number, start: number]} CallPlace */
+
 /**
  * @typedef {object} State
  * @property {'graph' | 'timeline'} view
@@ -17,6 +19,9 @@
  * @property {string} filter the table's
  * @property {number[] | null} span the timeline's first and last nanosecond; null at first
  * @property {number} slow a slow call, or -1
+ * @property {CallPlace | null} call the one that is chosen on the timeline
+ * @property {number} track likewise, or -1
+ * @property {number[]} folded tracks
  * @property {boolean} enlarged whether the graph has the whole window
  * @property {boolean} dark
  */
@@ -36,6 +41,9 @@ const FIRST_STATE = {
   filter: '',
   span: null,
   slow: -1,
+  call: null,
+  track: -1,
+  folded: [],
   enlarged: false,
   dark: false,
 };

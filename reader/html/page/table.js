@@ -1,13 +1,11 @@
 // A table that sorts and filters, and adds rows as they scroll into view.
 
 const ROWS_AT_ONCE = 100;
-const NARROWEST_STRETCH = 170; // pixels
-const WIDEST_COLUMN = 260;
 
 /**
  * @typedef {object} Column
  * @property {string} label
- * @property {string} className "text" if it is sorted as text; "optional" to hide it when narrow
+ * @property {string} className "text" if it is sorted as text; see also fitColumns
  * @property {number} width in pixels, so that no filter moves it; 0 takes the room that is left
  * @property {(row: number) => Cell} value
  * @property {(row: number) => Content} show
@@ -24,6 +22,8 @@ const WIDEST_COLUMN = 260;
  * @property {boolean} [followsScope] whether choosing a thread changes it
  * @property {string} [hint] what choosing a row does
  * @property {(row: number) => Partial<State> | null} choice what a row stands for
+ * @property {() => void} [reveal] brings the chosen one into view, even if it was chosen before
+ * @property {number} [fullCount] of rows, if the page does not hold all
  * @property {(row: number) => void} [open] for Enter and a double-click
  */
 
@@ -36,12 +36,6 @@ function isTextColumn(column) {
 function compareCells(a, b, sign) {
   if (a === null || b === null) return Number(a === null) - Number(b === null);
   return a === b ? 0 : a < b ? -sign : sign;
-}
-
-/** @param {string[]} texts a heading and its cells @returns {number} pixels */
-function widthForText([heading, ...cells]) {
-  const longest = cells.reduce((most, text) => Math.max(most, text.length), 0);
-  return Math.min(WIDEST_COLUMN, Math.ceil(18 + Math.max(8 * longest, 6.2 * heading.length + 8)));
 }
 
 /** @param {string} title */
@@ -77,6 +71,7 @@ class Table {
     bindInput('filter', 'filter');
     byId('filter').addEventListener('keydown', (event) =>
       dispatchKey(event, { Enter: () => this.enterRow(0), ArrowDown: () => this.enterRow(0) }));
+    new ResizeObserver(() => this.fit()).observe(view);
     view.addEventListener('scroll', () => {
       if (view.scrollTop + 2 * view.clientHeight > view.scrollHeight) this.addRows();
     });
@@ -111,27 +106,34 @@ class Table {
     this.tabs.forEach((tab, index) => { tab.ariaSelected = String(sheets[index] === sheet); });
     this.columns = sheet.columns();
     this.rows = this.chosenRows();
-    const all = sheet.rows().length;
+    const all = sheet.fullCount ?? sheet.rows().length;
     const part = this.rows.length < all ? `${formatExact(this.rows.length)} of ` : '';
     byId('row-count').textContent = part + plural(all, 'row');
     byId('sheet-hint').textContent = sheet.hint ?? '';
     const head = element('tr', '', ...this.columns.map((column) => this.heading(column)));
     const table = element('table', '', element('thead', '', head), this.body);
-    const least = this.columns.filter(({ className }) => className !== 'optional')
-      .reduce((sum, { width }) => sum + (width || NARROWEST_STRETCH), 0);
-    table.style.minWidth = `${least}px`;
     this.body.replaceChildren();
     fill(this.view, [table]);
     this.view.scrollTop = 0;
     this.addRows();
   }
 
+  fit() {
+    const table = this.view.querySelector('table');
+    const { widths, least, hasBars } = fitColumns(this.columns, this.view.clientWidth);
+    table.style.minWidth = `${least}px`;
+    table.classList.toggle('barless', !hasBars);
+    for (const { cells } of table.rows) {
+      widths.forEach((width, at) => { cells[at].hidden = width === null; });
+    }
+    widths.forEach((width, at) => { table.rows[0].cells[at].style.width = width ? `${width}px` : ''; });
+  }
+
   /** @param {Column} column @returns {HTMLElement} */
   heading(column) {
     const order = this.order();
     const sorter = titled(button('', () => this.sortBy(column), column.label), column.hint ?? '');
-    const cell = element('th', column.className.replace(/code|muted/, ''), sorter);
-    if (column.width) cell.style.width = `${column.width}px`;
+    const cell = element('th', column.className.replace(/code|muted/g, ''), sorter);
     if (order.column === column) cell.ariaSort = order.descending ? 'descending' : 'ascending';
     return cell;
   }
@@ -141,6 +143,7 @@ class Table {
     this.rows.slice(first, first + ROWS_AT_ONCE).forEach((row, offset) => {
       this.body.append(this.line(row, first + offset));
     });
+    this.fit();
     this.markChosen();
   }
 
@@ -172,6 +175,7 @@ class Table {
     if (!this.body.rows[position]) return;
     this.body.rows[position].focus();
     choose(this.sheet.choice(this.rows[position]) ?? {});
+    this.sheet.reveal?.();
   }
 
   /** A row is current if the first of the things that it stands for is. */

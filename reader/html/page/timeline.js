@@ -4,13 +4,14 @@ const KEY_ZOOM = 1.6;
 const KEY_PAN = 0.15; // of the span
 const WHEEL_ZOOM = 0.002; // per pixel of scrolling
 const LEAST_DRAG = 4; // pixels; anything less is a click
-const TIMELINE_HINT = 'Scroll to zoom, drag to pan, double-click a call to fit it';
+const TIMELINE_HINT = 'Ctrl and wheel to zoom, drag to pan, double-click a call to fit it';
+const LINE_PIXELS = 16;
 
 class Timeline {
   constructor() {
     this.viewport = byId('timeline');
     this.painter = new TrackPainter(/** @type {HTMLCanvasElement} */ (byId('timeline-canvas')));
-    this.allLanes = this.lanes = profile.tracks.map(laneOf);
+    this.lanes = allLanes;
     this.whole = this.usual = [0, 1];
     /** @type {Call | null} */
     this.current = null;
@@ -29,8 +30,11 @@ class Timeline {
     watch(['dark'], () => this.painter.recolour(distinctColours()));
     watch(['selected'], () => { this.selected = selectedFunctions(); });
     watch(['query', 'only', 'view'], () => this.search());
-    watch(['slow', 'span', 'view'], (changed) => this.followSlowCall(changed));
-    watch(['only', 'dark', 'query', 'selected', 'span'], this.requestPaint);
+    watch(['only', 'folded'], () => {
+      byId('timeline-extent').style.height = `max(100%, ${laneTop(this.lanes, null)}px)`;
+    });
+    watch(['call', 'track', 'slow', 'only', 'view'], (changed) => this.followChoice(changed));
+    watch(['only', 'dark', 'query', 'selected', 'span', 'folded'], this.requestPaint);
     this.listen();
   }
 
@@ -41,7 +45,6 @@ class Timeline {
       this.paint();
     }).observe(viewport);
     viewport.addEventListener('scroll', this.requestPaint);
-    viewport.addEventListener('keydown', (event) => this.handleKey(event));
     canvas.addEventListener('wheel', (event) => this.handleWheel(event), { passive: false });
     canvas.addEventListener('pointerdown', (event) => {
       if (event.button !== 0) return;
@@ -54,43 +57,64 @@ class Timeline {
     });
     canvas.addEventListener('pointerleave', () => this.hover(null));
     canvas.addEventListener('click', (event) => {
-      if (!this.drag?.moved) this.select(this.callUnder(event));
+      if (!this.drag?.moved) this.handleClick(event);
     });
-    canvas.addEventListener('dblclick', () => this.fitCurrent());
+    canvas.addEventListener('dblclick', (event) => {
+      if (this.callUnder(event)) this.fitCurrent();
+    });
   }
 
   chooseLanes() {
-    const lanes = (this.lanes = this.allLanes.filter(({ track, rows }) =>
+    const lanes = (this.lanes = allLanes.filter(({ track, rows }) =>
       rows.length > 0 && threadIsChosen(track.thread)));
     const first = lanes.reduce((least, lane) => Math.min(least, lane.first), lanes[0]?.first ?? 0);
     const last = lanes.reduce((most, lane) => Math.max(most, lane.last), first);
     // Hours of `main` must not squeeze the seconds whose calls were kept.
     const recent = lanes.reduce((least, { track: { overwritten, since, until } }) =>
       (overwritten && since < until ? Math.min(least, since) : least), Infinity);
-    const start = recent < last ? Math.max(first, recent - (last - recent) * SPAN_MARGIN) : first;
+    const slowest = profile.slowCalls.filter(({ track }) => lanes.includes(allLanes[track]))
+      .reduce((best, slow) => (best && best.duration >= slow.duration ? best : slow), null);
+    const from = Math.min(recent, slowest?.start ?? Infinity);
+    const start = recent < last ? Math.max(first, from - (last - from) * SPAN_MARGIN) : first;
     const margin = Math.max((last - start) / 70, SHORTEST_SPAN); // for the tips of open calls
     this.whole = [first, last + margin];
     this.usual = [start, last + margin];
     byId('no-timeline').hidden = !!profile.hasTimeline;
     byId('no-calls').hidden = !profile.hasTimeline || lanes.length > 0;
     byId('timeline-extent').hidden = lanes.length === 0;
-    this.current = this.hovered = null;
-    byId('timeline-extent').style.height = `max(100%, ${laneTop(lanes, null)}px)`;
+    this.hovered = null;
   }
 
   /** @param {(keyof State)[]} changed */
-  followSlowCall(changed) {
-    if (state.view !== 'timeline') return;
+  followChoice(changed) {
     const slow = profile.slowCalls[state.slow];
-    const isFitted = slow && isSame(state.span, spanAround(slow.start, slow.end - slow.start));
-    if (slow && (isFitted || changed.includes('slow'))) {
-      const lane = this.allLanes[slow.track];
-      if (!this.lanes.includes(lane)) return;
-      this.viewport.scrollTop = laneTop(this.lanes, lane) - RULER_HEIGHT +
-        Math.max(0, slow.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT;
-      this.markCurrent(callAt(lane, slow.depth, slow.start, 0));
-    } else if (changed.includes('view')) {
-      this.markCurrent(this.current);
+    const call = callOfPlace(state.call ?? (slow ? [slow.track, slow.depth, slow.start] : null));
+    this.current = call && this.lanes.includes(call.lane) ? call : null;
+    if (state.view !== 'timeline') return;
+    this.reveal(slow && changed.includes('slow'));
+    const track = this.lanes.includes(allLanes[state.track]) && profile.tracks[state.track];
+    if (this.current) showStatus(describeCall(this.current));
+    else if (track) byId('status').textContent = `${track.label}  ·  ${describeReach(track)}`;
+    else byId('status').textContent = this.lanes.length > 0 ? TIMELINE_HINT : '';
+    this.showPosition();
+    this.requestPaint();
+  }
+
+  /** Scrolls to the chosen call or track. @param {boolean} withCallees whether to make room below */
+  reveal(withCallees) {
+    const { viewport, current } = this, lane = current?.lane ?? allLanes[state.track];
+    if (!this.lanes.includes(lane)) return;
+    const top = laneTop(this.lanes, lane);
+    if (!current || isFolded(lane)) {
+      const isSeen = top + laneHeight(lane) - TITLE_HEIGHT >= viewport.scrollTop + RULER_HEIGHT &&
+        top + TITLE_HEIGHT <= viewport.scrollTop + viewport.clientHeight;
+      if (!isSeen) viewport.scrollTop = top - RULER_HEIGHT;
+    } else if (withCallees) {
+      viewport.scrollTop = top - RULER_HEIGHT +
+        Math.max(0, current.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT;
+    } else {
+      scrollToRow(viewport, top + TITLE_HEIGHT + current.depth * ROW_HEIGHT,
+        RULER_HEIGHT + TITLE_HEIGHT);
     }
   }
 
@@ -128,11 +152,48 @@ class Timeline {
 
   /** @param {WheelEvent} event */
   handleWheel(event) {
-    const { deltaX, deltaY } = event;
+    const scale = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : LINE_PIXELS;
+    const across = event.deltaX * scale, down = event.deltaY * scale;
+    if (event.ctrlKey || event.metaKey) {
+      this.zoom(Math.exp(down * WHEEL_ZOOM), this.painter.timeAt(this.scene(), event.offsetX));
+    } else if (event.shiftKey || Math.abs(across) > Math.abs(down)) {
+      this.pan((across || down) / this.painter.width);
+    } else {
+      return; // it scrolls the tracks and then the page, as anywhere else
+    }
     event.preventDefault();
-    if (event.shiftKey) this.viewport.scrollTop += deltaY || deltaX;
-    else if (Math.abs(deltaX) > Math.abs(deltaY)) this.pan(deltaX / this.painter.width);
-    else this.zoom(Math.exp(deltaY * WHEEL_ZOOM), this.painter.timeAt(this.scene(), event.offsetX));
+  }
+
+  /** @param {MouseEvent} event */
+  handleClick(event) {
+    const { offsetX: x, offsetY: y } = event, scene = this.scene();
+    const lane = this.painter.titleUnder(scene, y), slow = this.painter.slowMarkUnder(scene, x, y);
+    if (slow >= 0) choose(choiceOfSlowCall(slow));
+    else if (!lane) this.select(this.callUnder(event));
+    else if (x < FOLD_WIDTH || event.detail === 2) this.fold(lane);
+    else this.chooseTrack(lane);
+  }
+
+  /** @param {Lane | undefined} lane */
+  chooseTrack(lane) {
+    if (lane) choose({ track: lane.number, call: null, slow: -1 });
+  }
+
+  /** @param {1 | -1} direction */
+  stepTrack(direction) {
+    const at = this.lanes.indexOf(allLanes[state.track]);
+    this.chooseTrack(this.lanes[at < 0 ? 0 : at + direction]);
+  }
+
+  /** @param {Lane | undefined} lane it is unfolded if it was folded */
+  fold(lane) {
+    if (!lane) return;
+    const others = state.folded.filter((number) => number !== lane.number);
+    choose({ folded: isFolded(lane) ? others : [...others, lane.number] });
+  }
+
+  foldAll() {
+    choose({ folded: state.folded.length > 0 ? [] : this.lanes.map(({ number }) => number) });
   }
 
   /** @param {PointerEvent} event */
@@ -160,6 +221,10 @@ class Timeline {
       Backspace: zoomOut,
       ArrowLeft: () => this.pan(-KEY_PAN),
       ArrowRight: () => this.pan(KEY_PAN),
+      ArrowUp: () => this.stepTrack(-1),
+      ArrowDown: () => this.stepTrack(1),
+      x: () => this.fold(allLanes[state.track] ?? this.lanes[0]),
+      X: () => this.foldAll(),
       ',': () => this.stepThrough(this.callsOfSelected(), -1),
       '.': () => this.stepThrough(this.callsOfSelected(), 1),
       Enter: () => this.fitCurrent(),
@@ -174,32 +239,31 @@ class Timeline {
   /** @param {MouseEvent | null} event */
   hover(event) {
     this.hovered = event && this.callUnder(event);
-    if (event && this.hovered) showTooltip(describeCall(this.hovered), event);
+    const slow = event ? this.painter.slowMarkUnder(this.scene(), event.offsetX, event.offsetY) : -1;
+    const call = slow < 0 ? this.hovered : callOfPlace(choiceOfSlowCall(slow).call);
+    if (event && call) showTooltip(describeCall(call), event);
     else hideTooltip();
-    this.painter.canvas.style.cursor = this.hovered ? 'pointer' : 'grab';
-    this.requestPaint();
-  }
-
-  /** @param {Call | null} call */
-  markCurrent(call) {
-    this.current = call;
-    if (call) showStatus(describeCall(call));
-    else byId('status').textContent = this.lanes.length > 0 ? TIMELINE_HINT : '';
-    this.showPosition();
+    const isTitle = event && this.painter.titleUnder(this.scene(), event.offsetY);
+    this.painter.canvas.style.cursor = call || isTitle ? 'pointer' : 'grab';
     this.requestPaint();
   }
 
   /** @param {Call | null} call */
   select(call) {
-    this.markCurrent(call);
-    choose({ selected: call ? factsOf(call).func : NO_FUNCTION, slow: -1 });
+    const place = call && placeOfCall(call), track = call?.lane.number ?? -1;
+    choose({
+      call: place,
+      track,
+      folded: state.folded.filter((number) => number !== track),
+      selected: call && factsOf(call).func >= 0 ? factsOf(call).func : NO_FUNCTION,
+      slow: -1,
+    });
   }
 
   fitCurrent() {
     if (!this.current) return;
-    const { lane, depth } = this.current, { start, duration } = factsOf(this.current);
-    const top = laneTop(this.lanes, lane) + TITLE_HEIGHT + depth * ROW_HEIGHT;
-    scrollToRow(this.viewport, top, RULER_HEIGHT + TITLE_HEIGHT);
+    const { start, duration } = factsOf(this.current);
+    this.reveal(false);
     choose({ span: spanAround(start, duration) });
     this.hover(null);
   }

@@ -34,14 +34,16 @@ function comparisonDetails(frame) {
   const change = formatChange(changeOf(total), NEW, flags);
   /** @type {Detail[]} */
   const details = [
-    ['Change', `${change} (${formatRelativeChange(total)})`],
+    ['Change', `${change} (${formatRelativeChange(total, flags)})`],
     [state.inverted ? 'Self' : 'Total', oldAndNew(total, flags)],
   ];
   if (frame.noise !== null) details.splice(1, 0, ['Noise', formatNoise(frame.noise)]);
   if (self && frame.func >= 0) {
     details.push(['Self', oldAndNew(self, flags)]);
     details.push(['Calls', [OLD_CALLS, NEW_CALLS]
-      .map((side) => formatCalls(self[side], flags)).join(' → ')]);
+      .map((side) => (profile.functions[frame.func].self[side] === null
+        ? '–'
+        : formatCalls(self[side], flags))).join(' → ')]);
   }
   return details;
 }
@@ -57,7 +59,7 @@ function remarksOn(frame) {
   if (isPreemption(flags)) return ['An estimate of the time that the thread waited for a CPU.'];
   /** @type {[boolean, string][]} */
   const remarks = [
-    [frame.func === PRUNED, 'Paths that this page does not hold. The tables still count them.'],
+    [frame.func === PRUNED, 'Paths that this page does not hold. Their callers’ totals count them.'],
     [(frame.flags & Flag.TRUNCATED) !== 0,
       'The tree was cut here while recording, so self includes some callees.'],
     [(frame.flags & Flag.SAMPLED) !== 0, 'Uninstrumented code, seen by the sampler.'],

@@ -6,6 +6,8 @@ const LANE_GAP = 6;
 const TICK_SPACING = 110; // pixels, at least
 const OPEN_TIP = 8; // pixels
 const NARROWEST_CALL = 2;
+const FOLD_WIDTH = 18; // of the arrow before a title
+const SLOW_MARK = { width: 5, height: 4 };
 
 /**
  * @typedef {object} TimeScene
@@ -18,9 +20,14 @@ const NARROWEST_CALL = 2;
  * @property {boolean[] | null} matched by function, during a search
  */
 
+/** @param {Lane} lane @returns {boolean} */
+function isFolded(lane) {
+  return state.folded.includes(lane.number);
+}
+
 /** @param {Lane} lane @returns {number} pixels */
 function laneHeight(lane) {
-  return TITLE_HEIGHT + lane.rows.length * ROW_HEIGHT + LANE_GAP;
+  return TITLE_HEIGHT + (isFolded(lane) ? 0 : lane.rows.length * ROW_HEIGHT + LANE_GAP);
 }
 
 /** @param {Lane[]} lanes @param {Lane | null} lane @returns {number} its top; for null, the end */
@@ -45,8 +52,43 @@ class TrackPainter extends Surface {
     return left + (x / this.width) * (right - left);
   }
 
+  /** The title stays in view while any of its thread's rows is.
+   * @param {Lane} lane @param {number} top the lane's, on the canvas @returns {number} */
+  titleTop(lane, top) {
+    return clamp(RULER_HEIGHT, top, top + laneHeight(lane) - TITLE_HEIGHT);
+  }
+
+  /** @param {TimeScene} scene @param {number} y @returns {Lane | null} whose title is there */
+  titleUnder(scene, y) {
+    let top = RULER_HEIGHT - scene.scroll;
+    for (const lane of y < RULER_HEIGHT ? [] : scene.lanes) {
+      const below = y - this.titleTop(lane, top);
+      if (below >= 0 && below < TITLE_HEIGHT) return lane;
+      top += laneHeight(lane);
+    }
+    return null;
+  }
+
+  /** @param {TimeScene} scene @returns {{slow: number, x: number, width: number}[]} on the ruler */
+  slowMarks(scene) {
+    return profile.slowCalls.flatMap(({ track, start, end }, slow) => {
+      const x = Math.max(-SLOW_MARK.width, this.xOf(scene, start));
+      const width = Math.max(SLOW_MARK.width, Math.min(this.width, this.xOf(scene, end)) - x);
+      const isShown = end >= scene.left && threadIsChosen(profile.tracks[track].thread);
+      return isShown ? [{ slow, x, width }] : [];
+    });
+  }
+
+  /** @param {TimeScene} scene @param {number} x @param {number} y @returns {number} or -1 */
+  slowMarkUnder(scene, x, y) {
+    const marks = y < RULER_HEIGHT ? this.slowMarks(scene) : [];
+    return marks.filter((mark) => x >= mark.x - 2 && x <= mark.x + mark.width + 2)
+      .sort((a, b) => a.width - b.width)[0]?.slow ?? -1;
+  }
+
   /** @param {TimeScene} scene @param {number} x @param {number} y @returns {Call | null} */
   callUnder(scene, x, y) {
+    if (this.titleUnder(scene, y)) return null;
     let below = y + scene.scroll - RULER_HEIGHT;
     const lane = scene.lanes.find((each) => (below -= laneHeight(each)) < 0);
     if (!lane || y < RULER_HEIGHT) return null;
@@ -67,8 +109,16 @@ class TrackPainter extends Surface {
       if (top < this.height && top + laneHeight(lane) > 0) this.paintLane(scene, lane, top);
       top += laneHeight(lane);
     }
-    for (const call of scene.outlined) if (call) this.paintOutline(this.boxOf(scene, call));
+    for (const call of scene.outlined) {
+      if (call && scene.lanes.includes(call.lane) && !isFolded(call.lane)) {
+        this.paintOutline(this.boxOf(scene, call));
+      }
+    }
     this.paintRuler(ticks);
+    this.pen.fillStyle = palette().alarm;
+    for (const { x, width } of this.slowMarks(scene)) {
+      this.pen.fillRect(x, RULER_HEIGHT - SLOW_MARK.height, width, SLOW_MARK.height);
+    }
   }
 
   /** @param {TimeScene} scene @returns {{x: number, label: string}[]} at round times */
@@ -95,19 +145,19 @@ class TrackPainter extends Surface {
 
   /** @param {TimeScene} scene @param {Lane} lane @param {number} top */
   paintLane(scene, lane, top) {
-    const { pen } = this, { since, overwritten } = lane.track, rowsTop = top + TITLE_HEIGHT;
-    if (overwritten) {
-      const end = clamp(this.xOf(scene, since), 0, this.width);
+    const { pen } = this, { since, overwritten, thinned } = lane.track;
+    const rows = isFolded(lane) ? [] : lane.rows, rowsTop = top + TITLE_HEIGHT;
+    if (overwritten || thinned) {
+      const end = clamp(this.xOf(scene, thinned?.until ?? since), 0, this.width);
       pen.globalAlpha = 0.4;
       pen.fillStyle = this.hatch;
-      pen.fillRect(0, rowsTop, end, lane.rows.length * ROW_HEIGHT);
+      pen.fillRect(0, rowsTop, end, rows.length * ROW_HEIGHT);
       pen.globalAlpha = 1;
     }
     const first = Math.max(0, Math.floor(-rowsTop / ROW_HEIGHT));
-    lane.rows.slice(first, Math.max(0, Math.ceil((this.height - rowsTop) / ROW_HEIGHT)))
+    rows.slice(first, Math.max(0, Math.ceil((this.height - rowsTop) / ROW_HEIGHT)))
       .forEach((row, index) => this.paintRow(scene, row, rowsTop + (first + index) * ROW_HEIGHT));
-    // The title stays in view while any of its thread's rows is.
-    this.paintTitle(scene, lane, clamp(RULER_HEIGHT, top, top + laneHeight(lane) - TITLE_HEIGHT));
+    this.paintTitle(scene, lane, this.titleTop(lane, top));
   }
 
   /** @param {TimeScene} scene @param {Lane} lane @param {number} y */
@@ -116,13 +166,29 @@ class TrackPainter extends Surface {
     pen.clearRect(0, y, this.width, TITLE_HEIGHT);
     pen.fillStyle = palette().neutral;
     pen.fillRect(0, y, this.width, 1);
+    if (lane.number === state.track) {
+      pen.globalAlpha = 0.25;
+      pen.fillStyle = palette().selected;
+      pen.fillRect(0, y + 1, this.width, TITLE_HEIGHT - 2);
+      pen.globalAlpha = 1;
+    }
     pen.fillStyle = palette().text;
-    pen.fillText(label, 0, middle + 1);
+    this.paintFoldArrow(isFolded(lane), middle + 0.5);
+    pen.fillText(label, FOLD_WIDTH, middle + 1);
     pen.fillStyle = palette().faint;
     const elsewhere = lane.last < scene.left
       ? '  ← its calls are further left'
       : lane.first > scene.right ? '  its calls are further right →' : '';
-    pen.fillText(describeReach(lane.track) + elsewhere, pen.measureText(label).width + 14, middle + 1);
+    const x = FOLD_WIDTH + pen.measureText(label).width + 14;
+    pen.fillText(describeReach(lane.track) + elsewhere, x, middle + 1);
+  }
+
+  /** @param {boolean} folded @param {number} y its middle */
+  paintFoldArrow(folded, y) {
+    const corners = folded ? [[6, -4], [12, 0], [6, 4]] : [[4, -3], [12, -3], [8, 3]];
+    this.pen.beginPath();
+    for (const [x, down] of corners) this.pen.lineTo(x, y + down);
+    this.pen.fill();
   }
 
   /** @param {TimeScene} scene @param {Row} row @param {number} y */

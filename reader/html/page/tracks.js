@@ -6,7 +6,7 @@ const SHORTEST_SPAN = 200; // nanoseconds
 /** One thread's calls at one depth, by rising start.
  * @typedef {{start: number[], end: number[], func: number[], flags: Map<number, number>,
  *   parts: Map<string, {wanted: boolean[], row: Row}>}} Row */
-/** @typedef {{track: Track, rows: Row[], first: number, last: number}} Lane */
+/** @typedef {{track: Track, number: number, rows: Row[], first: number, last: number}} Lane */
 /** @typedef {{lane: Lane, depth: number, index: number}} Call */
 
 /** @returns {Row} */
@@ -35,8 +35,8 @@ function partOfRow(row, purpose, wanted) {
   return part;
 }
 
-/** @param {Track} track @returns {Lane} */
-function laneOf(track) {
+/** @param {Track} track @param {number} number @returns {Lane} */
+function laneOf(track, number) {
   const { gap, duration, depth, function: func } = track.calls;
   const flags = new Map(track.calls.flagged);
   /** @type {Row[]} */
@@ -48,8 +48,10 @@ function laneOf(track) {
     addCall(rows[depth[at]], start, start + duration[at], func[at], flags.get(at) ?? 0);
     last = Math.max(last, start + duration[at]);
   });
-  return { track, rows, first: gap[0] ?? 0, last };
+  return { track, number, rows, first: gap[0] ?? 0, last };
 }
+
+const allLanes = profile.tracks.map(laneOf);
 
 /** @param {number[]} times rising @param {number} time @param {number} [from]
  * @returns {number} the index of the first that is later */
@@ -78,6 +80,17 @@ function callAt(lane, depth, time, reach) {
   const next = firstAfter(row.start, time);
   const index = row.end[next - 1] < time - reach || next === 0 ? next : next - 1;
   return row.start[index] <= time + reach ? { lane, depth, index } : null;
+}
+
+/** @param {Call} call @returns {CallPlace} */
+function placeOfCall(call) {
+  return [call.lane.number, call.depth, factsOf(call).start];
+}
+
+/** @param {CallPlace | null} place @returns {Call | null} */
+function callOfPlace(place) {
+  const lane = place && allLanes[place[0]], call = lane ? callAt(lane, place[1], place[2], 0) : null;
+  return call && factsOf(call).start === place[2] ? call : null;
 }
 
 /** @param {Lane[]} lanes @param {boolean[]} wanted by function @returns {Call[]} by rising start */
@@ -114,29 +127,39 @@ function formatMoment(time, step) {
 }
 
 /** @param {Track} track @returns {string} how far back it reaches */
-function describeReach({ since, until, overwritten }) {
-  if (!overwritten) return 'all of its timed calls';
+function describeReach({ since, until, overwritten, thinned }) {
+  const leftOut = thinned && `before ${formatValue(thinned.until, 'ns')}, this page leaves out ` +
+    `calls of ${formatValue(thinned.longest, 'ns')} or less`;
+  if (!overwritten) return leftOut ?? 'all of its timed calls';
   if (until <= since) return 'slow calls only';
-  return `reaches back ${formatValue(until - since, 'ns')}; older calls were overwritten`;
+  return [`reaches back ${formatValue(until - since, 'ns')}`, 'older calls were overwritten', leftOut]
+    .filter(Boolean).join('; ');
 }
 
 /** @param {Call} call @returns {Description} */
 function describeCall(call) {
   const { func, start, duration, flags } = factsOf(call), open = (flags & CallFlag.OPEN) !== 0;
-  const { label, since, overwritten } = call.lane.track;
+  const { label, since, overwritten, thinned, processStart } = call.lane.track;
+  const slow = profile.slowCalls[slowCallAt(placeOfCall(call))];
+  const sinceStart = Math.max(0, start - processStart);
+  const step = Math.max(1, Math.min(duration / 10, sinceStart / 100));
+  // The text counts from the start of the call's own process, and the ruler from the first's.
+  const onRuler = processStart > step ? ` in its process, ${formatMoment(start, step)} in the run` : '';
   /** @type {[boolean, string][]} */
   const remarks = [
     [open, 'Still open: it had not returned when the profile ended.'],
     [(flags & CallFlag.CONTINUED) !== 0, 'The call began before this piece of it.'],
     [(flags & CallFlag.SET_ASIDE) !== 0, 'A switch of coroutines or a pause set it aside here.'],
-    [(profile.functions[func].flags & Flag.WAIT) !== 0, 'A wait: the thread was blocked here.'],
+    [(flagsOf(func) & Flag.WAIT) !== 0, 'A wait: the thread was blocked here.'],
     [overwritten && start < since, 'Of the calls around it, some were overwritten.'],
+    [slow?.truncated ?? false, 'Its start was overwritten, so earlier calls in it are missing.'],
+    [!slow && start < (thinned?.until ?? 0), 'This page leaves out the shortest calls here.'],
   ];
   return {
     func,
     details: [
       [open ? 'Open for' : 'Took', formatValue(duration, 'ns')],
-      ['Started at', formatMoment(start, Math.max(1, duration / 10))],
+      ['Started at', formatMoment(sinceStart, step) + onRuler],
       ['In', label],
     ],
     remarks: remarks.filter(([applies]) => applies).map(([, text]) => text),

@@ -32,14 +32,15 @@ function waitListing() {
     const longest = waits.reduce((most, { max }) => Math.max(most, max), 0);
     const cells = [
       waiter === null ? null : nameOf(waiter), sumOf(waits, 'total'), sumOf(waits, 'count'),
-      longest, nameOf(call), object, describeHolder(waits), kind, sumOf(waits, 'open') || null,
+      sumOf(waits, 'open') || null, nameOf(call), longest, object, describeHolder(waits), kind,
     ];
     return { cells, func: waiter ?? call };
   });
-  const columns = headingsOf({
-    Function: 'text', Waited: 'ns', Count: 'count', Max: 'ns', Call: 'text', Object: 'text',
-    Holder: 'text', Kind: 'text', 'Still open': 'count',
-  });
+  const columns = [
+    ['Function', 'name'], ['Waited', 'ns'], ['Count', 'count'], ['Open', 'count'],
+    ['Call', 'text', true], ['Max', 'ns', true], ['Object', 'name'], ['Holder', 'name'],
+    ['Kind', 'text', true],
+  ].map(([label, unit, optional]) => ({ label, unit, optional }));
   return { title: 'Waits', columns, rows };
 }
 

@@ -124,6 +124,11 @@ bool row_stands_out(const struct comparison *comparison, const struct row *row);
 char **comparison_cautions(const struct comparison *comparison);
 /* report.c: the table, and in text its heading. */
 enum status comparison_print(const struct comparison *comparison, FILE *out);
+/* From malloc: the rows that it lists, in its order. */
+uint32_t *comparison_listed_rows(const struct comparison *comparison, uint32_t *count);
+/* False where it shows no value. */
+bool row_is_measured(const struct comparison *comparison, const struct row *row, unsigned side,
+                     enum quantity quantity);
 /* paths.c: the page, which compares call paths too. They are read before the file is counted. */
 void comparison_read_paths(struct comparison *comparison, struct side *side,
                            const struct profile *profile, enum metric metric);

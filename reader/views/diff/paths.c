@@ -111,9 +111,31 @@ static struct html_side page_side(const struct side *side)
     return (struct html_side){side->input, side->sum, side->run_count, side->metric, side->rows};
 }
 
+static struct page_row *page_rows(const struct comparison *comparison)
+{
+    struct page_row *rows = allocate(comparison->row_count, sizeof *rows);
+    uint32_t count, *listed = comparison_listed_rows(comparison, &count);
+
+    for (uint32_t id = 0; id < comparison->row_count; id++) {
+        const struct row *row = &comparison->rows[id];
+        rows[id] = (struct page_row){page_change_of(row), NO_ID,
+                                     .stands_out = row_stands_out(comparison, row)};
+        for (unsigned side = 0; side < SIDES; side++) {
+            rows[id].exists[side] = row->functions[side] != NO_ID;
+            rows[id].is_measured[side] = row_is_measured(comparison, row, side, QUANTITY_SELF);
+            rows[id].is_measured[SIDES + side] =
+                row_is_measured(comparison, row, side, QUANTITY_CALLS);
+        }
+    }
+    for (uint32_t rank = 0; rank < count; rank++)
+        rows[listed[rank]].rank = rank;
+    free(listed);
+    return rows;
+}
+
 void comparison_write_page(const struct comparison *comparison, const char *verdict, FILE *out)
 {
-    struct page_change *rows = allocate(comparison->row_count, sizeof *rows);
+    struct page_row *rows = page_rows(comparison);
     struct html_comparison page = {
         .sides = {page_side(&comparison->sides[OLD]), page_side(&comparison->sides[NEW])},
         .whole = page_change_of(&comparison->whole),
@@ -123,8 +145,6 @@ void comparison_write_page(const struct comparison *comparison, const char *verd
         .cautions = comparison_cautions(comparison)};
     struct html_path *paths = measure_paths(comparison, &page.path_count);
 
-    for (uint32_t id = 0; id < comparison->row_count; id++)
-        rows[id] = page_change_of(&comparison->rows[id]);
     page.paths = paths;
     html_write_comparison(&page, comparison->options, out);
     summary_warnings_free(page.cautions);

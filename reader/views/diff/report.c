@@ -30,10 +30,14 @@ static enum metric metric_of(const struct side *side, enum quantity quantity)
                                               : side->metric;
 }
 
-static bool is_measured(const struct side *side, uint32_t function, enum metric metric)
+bool row_is_measured(const struct comparison *comparison, const struct row *row, unsigned side,
+                     enum quantity quantity)
 {
-    return function == NO_ID ? side->sum->metrics[metric].recorded
-                             : function_has(side->sum, metric, function);
+    const struct profile *sum = comparison->sides[side].sum;
+    enum metric metric = metric_of(&comparison->sides[side], quantity);
+
+    return row->functions[side] == NO_ID ? sum->metrics[metric].recorded
+                                         : function_has(sum, metric, row->functions[side]);
 }
 
 static bool is_estimated(const struct side *side, uint32_t function, enum metric metric)
@@ -74,7 +78,7 @@ static struct cell figure_cell(const struct comparison *comparison, const struct
     for (unsigned i = 0; i < SIDES; i++) {
         const struct side *side = &comparison->sides[i];
         if (part >= CHANGE || part == i) {
-            if (!is_measured(side, row->functions[i], metric_of(side, quantity)))
+            if (!row_is_measured(comparison, row, i, quantity))
                 return cell_unknown();
             estimated |= is_estimated(side, row->functions[i], metric_of(side, quantity));
         }
@@ -157,6 +161,14 @@ static struct listing list_rows(const struct comparison *comparison)
     qsort_r(listing.rows, listing.count, sizeof *listing.rows, compare_importance,
             (void *)comparison);
     return listing;
+}
+
+uint32_t *comparison_listed_rows(const struct comparison *comparison, uint32_t *count)
+{
+    struct listing listing = list_rows(comparison);
+
+    *count = listing.count;
+    return listing.rows;
 }
 
 static void print_heading(const struct comparison *comparison, FILE *out)
