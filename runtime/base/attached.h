@@ -9,6 +9,7 @@
 #define KPRF_ATTACHED_H
 
 #include "base/arch.h"
+#include "kprf_attach.h"
 
 /* For a variable that keeps its value from one attach to the next. A wrapper needs that for all
  * that it reads while the gate is shut, as a thread may sleep in it for days. */
@@ -19,6 +20,9 @@ extern HIDDEN struct attached {
     /* A wrapper whose call may block reads this first. If it has changed by the return, all that
      * the wrapper found or began before is gone. */
     uint32_t departures;
+    /* From the start of an attach until its memory goes. The variables stand in for `environ`. */
+    struct kprf_order *order;
+    char **variables;
 } attached;
 
 #endif

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/attached.h"
 #include "base/heap.h"
 #include "base/message.h"
 #include "base/text.h"
@@ -22,6 +23,11 @@ static const struct {
     {"KPRF2_CBMODSEGS", "KPRF_MAX_MODSEGS"},
 };
 
+static char **variables(void)
+{
+    return attached.is_late ? attached.variables : environ;
+}
+
 static bool sets(const char *entry, const char *name)
 {
     size_t length = strlen(name);
@@ -32,7 +38,7 @@ static bool sets(const char *entry, const char *name)
 /* NULL if the variable is unset or blank. Not getenv, which programs replace. */
 static const char *value_of(const char *name)
 {
-    for (char **entry = environ; entry && *entry; entry++) {
+    for (char **entry = variables(); entry && *entry; entry++) {
         if (sets(*entry, name)) {
             const char *value = *entry + strlen(name) + 1;
             return span_trim(span_of(value)).length ? value : NULL;
@@ -173,11 +179,11 @@ static int32_t find_rank(void)
 void config_read(void)
 {
     /* Whoever runs a set-uid program must not steer it, nor get a file of its secrets. */
-    config.off = getauxval(AT_SECURE) != 0;
+    config.off = getauxval(AT_SECURE) != 0 && !attached.is_late;
     if (config.off)
         return;
     message_start();
-    for (char **entry = environ; entry && *entry; entry++)
+    for (char **entry = variables(); entry && *entry; entry++)
         check_known(*entry);
     read_settings();
     check_file_pattern();

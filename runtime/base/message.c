@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/attached.h"
 #include "base/lock.h"
 #include "base/text.h"
 
@@ -27,13 +28,22 @@ static bool stderr_is_unchanged(void)
            now.st_ino == first_stderr.st_ino;
 }
 
+static void leave_for_kprf(const char *line, size_t length)
+{
+    struct kprf_order *order = attached.order;
+    size_t start = order ? __atomic_fetch_add(&order->said, length, __ATOMIC_RELAXED) : 0;
+
+    if (order && start + length < sizeof order->messages)
+        memcpy(order->messages + start, line, length);
+}
+
 void message_say(const char *format, ...)
 {
     char line[1024];
     va_list arguments;
 
     shield_raise();
-    text_format(line, sizeof line, "kprf: ");
+    text_format(line, sizeof line, "%s", attached.is_late ? "" : "kprf: ");
     va_start(arguments, format);
     text_append_list(line, sizeof line - 1, format, arguments);
     va_end(arguments);
@@ -42,8 +52,10 @@ void message_say(const char *format, ...)
         if ((unsigned char)line[i] < ' ' || line[i] == '\x7f')
             line[i] = '?';
     line[length++] = '\n';
-    if (stderr_is_unchanged() && write(STDERR_FILENO, line, length) < 0 &&
-        (errno == EPIPE || errno == EFBIG))
+    if (attached.is_late)
+        leave_for_kprf(line, length);
+    else if (stderr_is_unchanged() && write(STDERR_FILENO, line, length) < 0 &&
+             (errno == EPIPE || errno == EFBIG))
         shield_discard(errno == EPIPE ? SIGPIPE : SIGXFSZ);
     shield_lower();
 }

@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
+#include "base/mapped.h"
 #include "base/sandbox.h"
 
 enum { CURRENT_DIRECTORY = -100, NO_FOLLOW = 0x100, EMPTY_PATH = 0x1000, LARGEST_ERROR = 4095 };
@@ -41,10 +42,13 @@ long system_call(long number, long a, long b, long c, long d, long e, long f)
 
 long syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    if (sandbox_allows(number, (const long[]){a, b, c, d, e, f}))
-        return system_call(number, a, b, c, d, e, f);
-    errno = EPERM;
-    return -1;
+    if (!sandbox_allows(number, (const long[]){a, b, c, d, e, f})) {
+        errno = EPERM;
+        return -1;
+    }
+    if (number == SYS_mmap || number == SYS_munmap || number == SYS_mremap)
+        return mapped_change(number, a, b, c, d, e, f);
+    return system_call(number, a, b, c, d, e, f);
 }
 
 #define DEFINE(name, ...)                                     \

@@ -1,5 +1,6 @@
 #include "code/copies.h"
 
+#include "base/attached.h"
 #include "code/image.h"
 #include "kprf_note.h"
 
@@ -28,7 +29,8 @@ const void *copies_earlier(void)
 {
     static bool has_searched;
 
-    if (unlikely(!load_relaxed(&has_searched))) {
+    /* One that was attached has no note, and keeps to itself. */
+    if (unlikely(!load_relaxed(&has_searched)) && !attached.is_late) {
         struct search search = {0};
         /* Set first, as the search may call instrumented code. */
         store_release(&has_searched, true);

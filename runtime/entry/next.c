@@ -2,9 +2,10 @@
 
 #include <spawn.h>
 
+#include "base/attached.h"
 #include "base/lock.h"
 
-struct next next;
+LASTING struct next next;
 
 /* See code/real.c. posix_spawnp brings this one out of libc.a. */
 extern HIDDEN __attribute__((weak)) exec_function __execvpe;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/attached.h"
 #include "base/clock.h"
 #include "base/config.h"
 #include "base/guests.h"
@@ -176,6 +177,18 @@ static void finish_at_exit(void *unused)
     finish_profile(false);
 }
 
+static void register_handlers(void)
+{
+    LASTING static bool has_registered;
+
+    if (has_registered)
+        return;
+    has_registered = true;
+    if (!config.off)
+        __cxa_at_quick_exit(finish_at_exit, NULL);
+    pthread_atfork(NULL, NULL, on_fork);
+}
+
 static void configure(void)
 {
     bool is_primary = !copies_earlier();
@@ -197,9 +210,8 @@ static void configure(void)
             threads_prepare();
             exclude_configure();
             FEATURES_TELL(configure, ());
-            __cxa_at_quick_exit(finish_at_exit, NULL);
         }
-        pthread_atfork(NULL, NULL, on_fork);
+        register_handlers();
     }
     lock_release();
 }
@@ -278,11 +290,40 @@ void process_terminate(void)
 
 void process_construct(bool starts_now)
 {
+    if (attached.is_late)
+        return;
     has_constructed = true;
     real_resolve();
     configure();
     if (state == CONFIGURED && (starts_now || config.starts_at_once))
         process_start();
+}
+
+bool process_join(void)
+{
+    has_constructed = true;
+    real_resolve();
+    configure();
+    gate_set(0);
+    return process_start();
+}
+
+void process_leave(bool finishes_profile)
+{
+    size_t count = 0;
+
+    if (finishes_profile)
+        finish_profile(true);
+    lock_write();
+    shut();
+    atomic_add(&attached.departures, 1);
+    madvise(&gate, sizeof gate, MADV_KEEPONFORK);
+    lock_release();
+    while (features[count])
+        count++;
+    while (count-- > 0)
+        if (features[count]->leave)
+            features[count]->leave();
 }
 
 /* A handler that is registered during exit runs once all destructors have. */

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/attached.h"
 #include "base/config.h"
 #include "base/heap.h"
 #include "base/lock.h"
@@ -123,11 +124,32 @@ static void leave_profile(struct lane *lane)
     lock_release();
 }
 
+/* Keeps a thread from ending while threads_dismiss() writes to its variables. */
+static void hold_exits(bool holds)
+{
+    LASTING static bool is_held;
+
+    while (holds && __atomic_exchange_n(&is_held, true, __ATOMIC_ACQUIRE))
+        continue;
+    if (!holds)
+        store_release(&is_held, false);
+}
+
+static void note_late_exit(void)
+{
+    hold_exits(true);
+    if (threads_own())
+        threads_own()->has_ended = true;
+    hold_exits(false);
+}
+
 static void on_thread_exit(void *unused)
 {
     struct lane *lane = acquire_existing_lane(&CALL_HERE());
 
     (void)unused;
+    if (!lane && attached.is_late)
+        note_late_exit();
     if (!lane)
         return;
     leave_profile(lane);
@@ -146,8 +168,9 @@ void threads_prepare(void)
         (*feature)->thread_state_offset = states_size;
         states_size += ROUND_UP((*feature)->thread_state_size, _Alignof(max_align_t));
     }
-    has_exit_key =
-        pthread_key_create(&exit_key, on_thread_exit) == 0 && exit_key < KEYS_WITHOUT_MALLOC;
+    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+    if (has_exit_key && exit_key >= KEYS_WITHOUT_MALLOC)
+        has_exit_key = pthread_key_delete(exit_key) != 0;
 }
 
 static struct thread *create_thread(bool is_folded)
@@ -259,6 +282,22 @@ void threads_leave(struct lane *lane)
     end_open_calls(lane);
     leave_profile(lane);
     lane->thread->has_left = true;
+}
+
+bool threads_dismiss(void (*reset)(struct thread *thread))
+{
+    bool is_any_ending = false;
+
+    hold_exits(true);
+    for (const struct thread *thread = threads.running; thread; thread = thread->next)
+        is_any_ending |= has_exit_key && thread->has_ended && !threads_is_gone(thread);
+    for (struct thread *thread = threads.running; thread; thread = thread->next)
+        if (!is_any_ending && !(has_exit_key && thread->has_ended) && !threads_is_gone(thread))
+            reset(thread);
+    hold_exits(false);
+    if (!is_any_ending && has_exit_key)
+        pthread_key_delete(exit_key);
+    return !is_any_ending;
 }
 
 void threads_forget(void)

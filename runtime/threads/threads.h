@@ -31,6 +31,10 @@ void threads_close_own_frames(void);
 /* For kprf_thread_end. The caller has acquired the thread's outermost lane. */
 void threads_leave(struct lane *lane);
 
+/* After an attach: calls `reset` for each thread that is still there. False, and nothing is done,
+ * while one is just ending. */
+bool threads_dismiss(void (*reset)(struct thread *thread));
+
 /* In a forked child: drops the parent's threads, then carries on the one that forked. */
 void threads_forget(void);
 void threads_inherit(const struct thread *old, const char *name);

@@ -1,0 +1,41 @@
+/* How `kprf attach` talks to libkprf-attach.so, once that is in a process. kprf has one of the
+ * process's threads call the library's ELF entry point, a kprf_visit_function. */
+#ifndef KPRF_ATTACH_H
+#define KPRF_ATTACH_H
+
+#include <stdint.h>
+
+#define KPRF_ATTACH_LIBRARY "libkprf-attach.so"
+/* The library stays in a process for good, so a later kprf may meet it. Change this with anything
+ * in this file. */
+#define KPRF_ATTACH_PROTOCOL 1
+
+enum kprf_request {
+    KPRF_REQUEST_JOIN,    /* start a profile; `order` is the path of a struct kprf_order */
+    KPRF_REQUEST_LEAVE,   /* finish it, and undo what the process can see */
+    KPRF_REQUEST_RELEASE, /* free its memory: no other thread is in the runtime any more */
+};
+
+enum kprf_answer {
+    KPRF_ANSWER_DONE,
+    KPRF_ANSWER_OTHER_PROTOCOL,
+    KPRF_ANSWER_TAKEN,      /* another attach is going on */
+    KPRF_ANSWER_UNRELEASED, /* an earlier one has left, and has yet to be released */
+    KPRF_ANSWER_FAILED,
+};
+
+typedef enum kprf_answer kprf_visit_function(int protocol, enum kprf_request request,
+                                             const char *order);
+
+/* A file that the processes map, and their children inherit. */
+struct kprf_order {
+    /* A robust futex that holds the id of kprf's guard. The kernel clears that when the guard ends,
+     * however it does, and a process that finds it so leaves by itself. */
+    uint32_t lease;
+    uint32_t traces_allocations, no_children;
+    uint32_t said;       /* how many bytes of `messages` have been taken */
+    char messages[8192]; /* lines for the user: the process's standard error is not ours */
+    char variables[];    /* NAME=VALUE, each with its NUL, and then an empty one */
+};
+
+#endif
