@@ -186,6 +186,10 @@ struct kprf_module {
     uint16_t flags;
     uint16_t build_id_size;
     uint8_t build_id[KPRF_BUILD_ID_MAX];
+    /* Files of 0.1 end here. Without a build-id, these tell its file from another at that path: the
+     * size, or UINT64_MAX if it was replaced already, and the Unix time of its last change in
+     * nanoseconds. Otherwise they are 0. */
+    uint64_t file_size, file_time;
 };
 
 struct kprf_segment {
@@ -220,8 +224,8 @@ struct kprf_function {
  * a sample or an allocation site. May repeat. */
 struct kprf_symbol {
     uint64_t address, size; /* at run time */
-    kprf_ref module;
-    kprf_ref name; /* as in the symbol table, mangled */
+    kprf_ref module;        /* 0 for generated code */
+    kprf_ref name;          /* as in the symbol table, mangled */
 };
 
 enum kprf_thread_state {

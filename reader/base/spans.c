@@ -21,7 +21,7 @@ static int compare_spans(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->rank, a->rank);
 }
 
-const struct span *spans_find(struct spans *spans, uint64_t address)
+uint32_t spans_count_before(struct spans *spans, uint64_t address)
 {
     uint32_t low = 0, high = spans->count;
 
@@ -30,11 +30,18 @@ const struct span *spans_find(struct spans *spans, uint64_t address)
     spans->sorted = true;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (spans->items[middle].start <= address)
+        if (spans->items[middle].start < address)
             low = middle + 1;
         else
             high = middle;
     }
+    return low;
+}
+
+const struct span *spans_find(struct spans *spans, uint64_t address)
+{
+    uint32_t low = spans_count_before(spans, address + 1);
+
     for (uint32_t back = 1; back <= low && back <= LOOK_BACK; back++) {
         const struct span *span = &spans->items[low - back];
         if (address - span->start < greatest(span->size, 1))

@@ -22,6 +22,9 @@ void spans_add(struct spans *spans, struct span span);
 /* NULL if none covers it. An empty span covers just its start. */
 const struct span *spans_find(struct spans *spans, uint64_t address);
 
+/* Sorts the spans, and returns how many start below the address. */
+uint32_t spans_count_before(struct spans *spans, uint64_t address);
+
 void spans_free(struct spans *spans);
 
 #endif

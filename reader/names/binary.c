@@ -26,7 +26,7 @@ static struct binary *open_anew(const char *path, const char *build_id,
     GElf_Shdr header;
 
     if (!elf_section(program, ".debug_info", &header) || !elf_section(program, ".symtab", &header))
-        debug = elf_find_debug_file(program, path, build_id, options);
+        debug = elf_find_debug_file(program, path, build_id ? build_id : "", options);
     if (!program && !debug)
         return NULL;
     struct binary *binary = allocate(1, sizeof *binary);
@@ -102,8 +102,10 @@ void binary_read_symbols(struct binary *binary)
     add_symbols(binary, binary->program, ".symtab");
     if (!binary->symbols.count)
         add_symbols(binary, binary->debug, ".symtab");
-    if (!binary->symbols.count)
+    if (!binary->symbols.count) {
         add_symbols(binary, binary->program, ".dynsym");
+        add_symbols(binary, binary->embedded = elf_embedded_symbols(binary->program), ".symtab");
+    }
     add_plt_stubs(&binary->symbols, binary->program);
     binary->has_symbols = true;
 }

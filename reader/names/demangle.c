@@ -73,6 +73,22 @@ static char *demangle_cxx(const char *symbol, enum name_detail detail)
     return name;
 }
 
+/* gfortran spells a module's procedure __grid_MOD_relax, and flang _QMgridPrelax. Both write the
+ * programmer's names in small letters. */
+static char *demangle_fortran(const char *symbol)
+{
+    bool is_flang = strncmp(symbol, "_QM", strlen("_QM")) == 0;
+    const char *mark = is_flang ? "P" : "_MOD_";
+
+    if (!is_flang && strncmp(symbol, "__", strlen("__")) != 0)
+        return NULL;
+    const char *module = symbol + strlen(is_flang ? "_QM" : "__"), *end = strstr(module, mark);
+    int length = end ? (int)(end - module) : 0;
+    if (!length || (int)strspn(module, "abcdefghijklmnopqrstuvwxyz0123456789_.") < length)
+        return NULL;
+    return format_text("%.*s::%s", length, module, end + strlen(mark));
+}
+
 char *demangle(const char *symbol, enum name_detail detail)
 {
     size_t length = symbol_stem_length(symbol), before_at = strcspn(symbol, "@");
@@ -84,6 +100,8 @@ char *demangle(const char *symbol, enum name_detail detail)
 
     if (!name)
         name = demangle_cxx(stem, detail);
+    if (!name)
+        name = demangle_fortran(stem);
     char *result = format_text("%s%s", name ? name : stem, keeps_suffix ? suffix : "");
     free(name);
     free(stem);

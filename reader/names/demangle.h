@@ -15,8 +15,8 @@ enum name_detail {
     NAME_WHOLE,
 };
 
-/* Returns a C, C++ or Rust name from malloc. A compiler's copy of a whole function (foo.isra.0) is
- * named like the function; a part of one (foo.part.0) keeps its suffix. */
+/* Returns a C, C++, Rust or Fortran name from malloc. A compiler's copy of a whole function
+ * (foo.isra.0) is named like the function; a part of one (foo.part.0) keeps its suffix. */
 char *demangle(const char *symbol, enum name_detail detail);
 
 #endif

@@ -1,20 +1,22 @@
 /* Finds the ELF files that belong to a module. */
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "kprf_format.h"
 #include "names/parts.h"
 
-#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+/* The system's folder, and then beside the binary and in .debug there. */
+#define STANDARD_PLACES "/usr/lib/debug::.debug"
 
 static bool has_build_id(Elf *elf, const char *wanted)
 {
@@ -36,18 +38,29 @@ char *build_id_text(const uint8_t *bytes, size_t size)
     return text;
 }
 
+/* libdw finds .dwo and dwz files beside a binary only while that is open. */
+static bool may_have_neighbours(Elf *elf)
+{
+    GElf_Shdr header;
+
+    return elf_section(elf, ".gnu_debugaltlink", &header) ||
+           elf_section(elf, ".debug_addr", &header);
+}
+
 /* Takes the descriptor over. */
 static Elf *read_matching(int descriptor, const char *build_id)
 {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
 
-    if (elf && (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0 ||
-                (build_id && !has_build_id(elf, build_id)))) {
+    if (elf && (elf_kind(elf) != ELF_K_ELF || (build_id && !has_build_id(elf, build_id)))) {
         elf_end(elf);
         elf = NULL;
     }
-    close(descriptor);
+    if (!may_have_neighbours(elf)) {
+        elf_cntl(elf, ELF_C_FDREAD);
+        close(descriptor);
+    }
     return elf;
 }
 
@@ -78,93 +91,90 @@ Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
-struct search {
-    const char *build_id;
-    const char *link; /* the name in .gnu_debuglink, or NULL */
-    GElf_Word link_crc;
-    Elf *found;
-};
-
-static bool passes_checksum(const struct search *search, Elf *elf)
+/* libdwfl takes a relative folder to be below the binary's. */
+static char *search_path(const char *debug_dir)
 {
-    size_t size = 0;
-    const char *bytes = elf_rawfile(elf, &size);
+    char *folders = copy_text(debug_dir ? debug_dir : ""), *path = NULL;
 
-    return bytes && crc32_z(0, (const Bytef *)bytes, size) == search->link_crc;
-}
-
-/* Takes the path over. Without a build-id, only the link's checksum can vouch for a file. */
-static void try_path(struct search *search, char *path)
-{
-    Elf *elf = search->found ? NULL : elf_open_matching(path, search->build_id);
-    GElf_Shdr header;
-
-    free(path);
-    if (!elf)
-        return;
-    if ((*search->build_id || (search->link && passes_checksum(search, elf))) &&
-        (elf_section(elf, ".symtab", &header) || elf_section(elf, ".debug_info", &header)))
-        search->found = elf;
-    else
-        elf_end(elf);
-}
-
-static void try_folder(struct search *search, const char *folder, const char *path, int home)
-{
-    const char *id = search->build_id;
-
-    if (strlen(id) > 2)
-        try_path(search, format_text("%s/.build-id/%.2s/%s.debug", folder, id, id + 2));
-    if (search->link) {
-        try_path(search, format_text("%s/%.*s%s", folder, home, path, search->link));
-        try_path(search, format_text("%s/%s", folder, search->link));
+    for (char *rest = folders; rest;) {
+        char *folder = realpath(strsep(&rest, ":"), NULL);
+        if (folder)
+            list_append(&path, ":", folder);
+        free(folder);
     }
-    try_path(search, format_text("%s/%s.debug", folder, basename(path)));
-    try_path(search, format_text("%s/%s", folder, basename(path)));
+    free(folders);
+    list_append(&path, ":", STANDARD_PLACES);
+    return path;
 }
 
-/* The client library is loaded only here, so that nothing else can reach a server. */
-static Elf *ask_debuginfod(const char *build_id)
+/* The session is never ended: it would close descriptors that it has handed to us. */
+static Dwfl_Module *new_module(const char *build_id, const struct options *options)
 {
-    static void *client;
-    static int (*find)(void *, const char *, int, char **);
-    static bool tried;
+    static char *path;
+    static const Dwfl_Callbacks callbacks = {.debuginfo_path = &path};
+    static Dwfl *session;
+    static Dwarf_Addr count;
+    uint8_t bytes[KPRF_BUILD_ID_MAX];
+    size_t size = least(strlen(build_id) / 2, sizeof bytes);
 
-    if (!tried) {
-        void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
-        void *(*begin)(void) = library ? dlsym(library, "debuginfod_begin") : NULL;
-        find = library ? dlsym(library, "debuginfod_find_debuginfo") : NULL;
-        client = begin && find ? begin() : NULL;
-        tried = true;
-        if (!client)
+    if (!session) {
+        path = search_path(options->debug_dir);
+        session = dwfl_begin(&callbacks);
+        if (!options->debuginfod)
+            unsetenv("DEBUGINFOD_URLS"); /* or libdwfl would ask them unbidden */
+        else if (!dlopen("libdebuginfod.so.1", RTLD_LAZY))
             complain("--debuginfod needs libdebuginfod.so.1 (the package libdebuginfod1)");
     }
-    int descriptor = client ? find(client, build_id, 0, NULL) : -1;
+    count++;
+    Dwfl_Module *module = dwfl_report_module(session, "", count, count + 1);
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (uint8_t)strtoul((char[]){build_id[2 * i], build_id[2 * i + 1], 0}, NULL, 16);
+    if (module && size)
+        dwfl_module_report_build_id(module, bytes, size, 0);
+    return module;
+}
+
+static Elf *ask_libdwfl(const char *path, const char *build_id, const char *link, GElf_Word crc,
+                        const struct options *options)
+{
+    char *found = NULL;
+    int descriptor = dwfl_standard_find_debuginfo(new_module(build_id, options), NULL, NULL, 0,
+                                                  path, link, crc, &found);
+
+    free(found);
     return descriptor < 0 ? NULL : read_matching(descriptor, build_id);
 }
 
+/* Without a build-id, only the link's checksum can vouch for a file. With one, a file of the
+ * binary's own name will do as well. */
 Elf *elf_find_debug_file(Elf *program, const char *path, const char *build_id,
                          const struct options *options)
 {
-    struct search search = {.build_id = build_id ? build_id : ""};
-    int home = (int)(basename(path) - path);
-    char *folders =
-        format_text("%s:" SYSTEM_DEBUG_FOLDER, options->debug_dir ? options->debug_dir : "");
+    GElf_Word crc = 0;
+    const char *link = program ? dwelf_elf_gnu_debuglink(program, &crc) : NULL;
+    /* libdwfl looks in no other folder for a file of the root. */
+    char *spelled = format_text("%s%s", basename(path) == path + 1 ? "/." : "", path);
+    Elf *found = link ? ask_libdwfl(spelled, build_id, link, crc, options) : NULL;
 
-    if (program)
-        search.link = dwelf_elf_gnu_debuglink(program, &search.link_crc);
-    for (char *rest = folders; rest;) {
-        const char *folder = strsep(&rest, ":");
-        if (*folder)
-            try_folder(&search, folder, path, home);
-    }
-    free(folders);
-    if (search.link) {
-        try_path(&search, format_text("%.*s%s", home, path, search.link));
-        try_path(&search, format_text("%.*s.debug/%s", home, path, search.link));
-    }
-    try_path(&search, format_text("%s.debug", path));
-    if (!search.found && options->debuginfod && *search.build_id)
-        return ask_debuginfod(search.build_id);
-    return search.found;
+    if (!found && *build_id)
+        found = ask_libdwfl(spelled, build_id, NULL, 0, options);
+    free(spelled);
+    return found;
+}
+
+/* libdwelf unpacks xz, but only from a file. */
+Elf *elf_embedded_symbols(Elf *elf)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf_section(elf, ".gnu_debugdata", &header);
+    const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    int descriptor = data ? memfd_create("symbols", MFD_CLOEXEC) : -1;
+
+    if (descriptor < 0)
+        return NULL;
+    Elf *inner = write(descriptor, data->d_buf, data->d_size) == (ssize_t)data->d_size
+                     ? dwelf_elf_begin(descriptor)
+                     : NULL;
+    close(descriptor);
+    return inner;
 }

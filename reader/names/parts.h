@@ -19,8 +19,9 @@ struct function_symbol {
 };
 
 struct binary {
-    Elf *program; /* NULL if it is gone or has changed */
-    Elf *debug;   /* the separate debug file, if there is one */
+    Elf *program;  /* NULL if it is gone or has changed */
+    Elf *debug;    /* the separate debug file, if there is one */
+    Elf *embedded; /* see elf_embedded_symbols */
     bool has_symbols, has_units;
     struct spans symbols, objects; /* code and data; each item is a name */
     struct spans units;            /* each item is a unit of lines.c */
@@ -36,6 +37,9 @@ Elf *elf_open_matching(const char *path, const char *build_id);
 Elf *elf_find_debug_file(Elf *program, const char *path, const char *build_id,
                          const struct options *options);
 
+/* The symbols that a stripped file keeps compressed in .gnu_debugdata, or NULL. */
+Elf *elf_embedded_symbols(Elf *elf);
+
 /* NULL if it is missing or has no content. */
 Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 
@@ -48,7 +52,8 @@ const Dwarf_Die *binary_function_die(struct binary *binary, uint64_t address);
 /* As binary_definition, but only if the debug information declares the function. */
 struct source_line binary_declaration(struct binary *binary, uint64_t address);
 
-/* Debian 12's libelf cannot read debug sections that zstd compressed, so this unpacks them. */
+/* Unpacks the debug sections that zstd compressed. libelf can only since 0.189, and Debian 12 has
+ * 0.188 beside a linker that writes them. */
 void elf_unpack_zstd(Elf *elf);
 
 void add_plt_stubs(struct spans *symbols, Elf *elf);

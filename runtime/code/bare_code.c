@@ -220,11 +220,13 @@ static bool has_frame_record(struct cursor *cursor, uintptr_t return_address)
 {
     uintptr_t next;
 
-    if (is_readable(cursor, return_address))
-        return follows_call(cursor, return_address) && !skips_callers(return_address);
-    /* A protection key may hide generated code from a signal handler. */
-    return return_address >= SMALLEST_PAGE && unwind_read(cursor, cursor->at.fp, &next) &&
-           next - cursor->at.fp - 1 < LARGEST_FRAME;
+    if (follows_call(cursor, return_address))
+        return !skips_callers(return_address);
+    /* An interpreter may push a return address and jump, and a protection key may hide generated
+     * code from a signal handler. Then only the next link can vouch for this one. */
+    return return_address >= SMALLEST_PAGE && !image_holds(return_address, 1, PF_R) &&
+           unwind_read(cursor, cursor->at.fp, &next) && next - cursor->at.fp - 1 < LARGEST_FRAME &&
+           return_address - cursor->at.sp > LARGEST_FRAME;
 }
 
 union cfi_rule bare_code_rule(struct cursor *cursor)

@@ -63,14 +63,31 @@ static void read_build_id(struct module *module, const struct image *image)
     module->build_id_offset = (uintptr_t)id - image->bias - segment->p_vaddr + segment->p_offset;
 }
 
+/* Without a build-id, only the kernel knows whether the path still leads to what was loaded. A
+ * path in /proc or /dev leads there by a descriptor. */
+static bool was_replaced(const struct module *module)
+{
+    static char link[LINK_SIZE], mapped[PATH_MAX];
+    ssize_t length = readlink(link_to_mapping(module, link), mapped, sizeof mapped - 1);
+    struct stat loaded;
+
+    if (length <= 0 || strncmp(module->path, "/proc/", strlen("/proc/")) == 0 ||
+        strncmp(module->path, "/dev/fd/", strlen("/dev/fd/")) == 0)
+        return false;
+    mapped[length] = '\0';
+    if (stat(mapped, &loaded) != 0)
+        return strstr(mapped, " (deleted)") != NULL;
+    return loaded.st_ino != module->file.st_ino;
+}
+
 bool module_file_identify(struct module *module, const struct image *image)
 {
     module->first_segment_size = image_header(image, PT_LOAD)->p_filesz;
     if (!(module->path = heap_copy(find_path(module, image->name))))
         return false;
     read_build_id(module, image);
-    if (!module->build_id_size)
-        stat(module->path, &module->file);
+    if (!module->build_id_size && stat(module->path, &module->file) == 0 && was_replaced(module))
+        module->file = (struct stat){.st_size = -1};
     return true;
 }
 

@@ -71,7 +71,11 @@ static void add_records(struct module *module, const struct image *image)
                                  .end = module->end,
                                  .path = store_string(module->path),
                                  .flags = module->is_program ? KPRF_MODULE_MAIN : 0,
-                                 .build_id_size = (uint16_t)module->build_id_size};
+                                 .build_id_size = (uint16_t)module->build_id_size,
+                                 .file_size = (uint64_t)module->file.st_size,
+                                 .file_time =
+                                     (uint64_t)module->file.st_mtim.tv_sec * NS_PER_SECOND +
+                                     (uint64_t)module->file.st_mtim.tv_nsec};
     memcpy(record.build_id, module->build_id, module->build_id_size);
     void *stored = record.path ? store_add(KPRF_SECTION_MODULES, &record, sizeof record) : NULL;
     if (!stored)

@@ -171,9 +171,14 @@ static void read_mangled(const char *at, char *name, size_t size)
 
 void plain_name(const char *symbol, char *name, size_t size)
 {
+    const char *fortran = starts_with(symbol, "__") ? strstr(symbol + 2, "_MOD_") : NULL;
+
     name[0] = '\0';
     if (strncmp(symbol, "_Z", 2) == 0)
         read_mangled(symbol + 2, name, size);
+    else if (fortran)
+        text_append(name, size, "%.*s::%.*s", (int)(fortran - symbol - 2), symbol + 2,
+                    (int)strcspn(fortran + strlen("_MOD_"), "."), fortran + strlen("_MOD_"));
     else
         text_append(name, size, "%.*s", (int)strcspn(symbol, "."), symbol);
 }

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/sort.h"
 #include "code/exports.h"
+#include "code/generated.h"
 #include "file/store.h"
 #include "kprf_format/samples.h"
 
@@ -183,6 +184,7 @@ static void name_waiting(bool with_program)
 void symbols_store(void)
 {
     name_waiting(true);
+    generated_store_names();
 }
 
 void symbols_store_libraries(void)

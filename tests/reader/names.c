@@ -177,3 +177,49 @@ Test(reader_names, a_symbol_that_spells_an_endless_name_stays_as_it_is)
     handmade_write(file, "p.kPrf2");
     expect_number(calls_of(report_of("p.kPrf2"), symbol), 1);
 }
+
+Test(reader_names, a_stripped_binary_is_named_from_the_symbols_that_it_keeps_compressed)
+{
+    build_named("gcc");
+    must_run("objcopy --only-keep-debug prog table; xz table; "
+             "objcopy --strip-all --add-section .gnu_debugdata=table.xz prog; "
+             "KPRF_FILE=p.kPrf2 ./prog");
+    expect_number(calls_of(report_of("p.kPrf2"), "twin"), 3);
+}
+
+Test(reader_names, a_procedure_of_a_fortran_module_goes_by_its_own_name)
+{
+    write_file("prog.f90", "module grid\ncontains\nsubroutine relax(x)\nx = x / 2\nend subroutine\n"
+                           "end module\nprogram heat\nuse grid\nx = 1\ncall relax(x)\nend\n");
+    must_run("kprf-cc gfortran -g prog.f90 -o prog; kprf run -q -o out ./prog");
+    expect_number(calls_of(report_of("--name relax out"), "grid::relax"), 1);
+    must_run("kprf run -q -o less --exclude grid::relax ./prog");
+    expect_number(calls_of(report_of("less"), "grid::relax"), 0);
+}
+
+/* The two libraries have one size, and the second is the older. */
+Test(reader_names, a_replaced_library_gives_no_names_and_says_so)
+{
+    write_file(
+        "part.c",
+        "#include <time.h>\n__attribute__((noipa)) static void NAME(void) {\n"
+        "for (clock_t end = clock() + 50000; clock() < end;)\n"
+        "for (volatile int i = *__func__; i < 99999; i++); }\nvoid work(void) { NAME(); }\n");
+    write_file("main.c",
+               "#include <dlfcn.h>\n#include <stdlib.h>\nint main(int argc, char **argv) {\n"
+               "void (*work)(void) = dlsym(dlopen(argv[1], RTLD_NOW), \"work\");\n"
+               "system(argv[2]); work(); system(argv[3]); }\n");
+    must_run("gcc main.c -o prog -ldl");
+    for (int round = 0; round < 4; round++) {
+        const char *replace = "mv omega.so alpha.so";
+        run("rm -rf out; for name in omega alpha; do gcc -shared -fPIC -DNAME=$name part.c -o "
+            "$name.so "
+            "-Wl,--build-id=%s; done; touch -d yesterday omega.so; "
+            "kprf run -q -o out ./prog $PWD/alpha.so '%s' '%s; kill -9 $PPID'",
+            round & 1 ? "sha1" : "none", round & 2 ? replace : "true",
+            round & 2 ? "true" : replace);
+        const char *report = must_run("kprf-report -c name out | tr '\\n' ' '");
+        expect_lacks(report, " omega ");
+        expect_contains(report, "alpha.so have no name");
+    }
+}

@@ -1,6 +1,7 @@
 /* Modules, symbols and functions. A stored symbol comes first; the binary supplies the rest. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "load/recording/recording.h"
 #include "names/demangle.h"
@@ -19,7 +20,9 @@ struct mapping *mapping_at(struct recording *recording, kprf_ref module, uint64_
     const struct span *span = spans_find(&recording->loaded, address);
     if (!span)
         span = spans_find(&recording->unloaded, address);
-    return span ? (struct mapping *)span->item : NULL;
+    if (span)
+        return (struct mapping *)span->item;
+    return spans_find(&recording->generated.symbols, address) ? &recording->generated : NULL;
 }
 
 static void add_mapping(struct recording *recording, const struct cursor *at)
@@ -31,6 +34,8 @@ static void add_mapping(struct recording *recording, const struct cursor *at)
                             record->flags, record->bias};
 
     mapping->record = record;
+    mapping->file_size = RECORD_AT(at, struct kprf_module).file_size;
+    mapping->file_time = RECORD_AT(at, struct kprf_module).file_time;
     mapping->module = profile_add_module(recording->profile, &module);
     spans_add(record->flags & KPRF_MODULE_UNLOADED ? &recording->unloaded : &recording->loaded,
               (struct span){record->start, minus(record->end, record->start), mapping, at->index});
@@ -56,12 +61,23 @@ void read_modules(struct recording *recording)
     }
     for (struct cursor at = records_of(records, KPRF_SECTION_SYMBOLS); cursor_next(&at);) {
         const struct kprf_symbol *record = at.record;
-        struct mapping *mapping = mapping_at(recording, record->module, record->address);
+        struct mapping *mapping = mapping_of(recording, record->module);
         const char *name = records_string(records, record->name);
-        if (mapping && name && *name)
+        if (!record->module && name && *name)
+            add_generated(recording, record->address, record->size, name);
+        else if (mapping && name && *name)
             spans_add(&mapping->symbols, (struct span){record->address - mapping->record->bias,
                                                        record->size, name, at.index});
     }
+    read_perf_map(recording);
+}
+
+static bool file_is_as_recorded(const struct mapping *mapping, const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && (uint64_t)status.st_size == mapping->file_size &&
+           timespec_ns(status.st_mtim) == mapping->file_time;
 }
 
 struct binary *binary_of(struct recording *recording, struct mapping *mapping)
@@ -70,11 +86,24 @@ struct binary *binary_of(struct recording *recording, struct mapping *mapping)
         return NULL;
     if (!mapping->was_opened) {
         const struct module *module = &recording->profile->modules[mapping->module];
-        mapping->binary = binary_open(module->path, module->build_id,
-                                      recording->process->start_unix_ns, recording->options);
+        if (!mapping->file_size || file_is_as_recorded(mapping, module->path))
+            mapping->binary = binary_open(module->path, module->build_id,
+                                          mapping->file_size ? mapping->file_time
+                                                             : recording->process->start_unix_ns,
+                                          recording->options);
         mapping->was_opened = true;
     }
     return mapping->binary;
+}
+
+static void warn_of_unnamed(struct recording *recording, const struct mapping *mapping)
+{
+    const char *path = recording->profile->modules[mapping->module].path;
+
+    profile_warn(recording->profile,
+                 "Some functions of %s have no name, as it is %s. Put its debug file, or the "
+                 "unstripped binary that ran, in a directory, and give that to --debug-dir.",
+                 path, mapping->binary ? "stripped" : "gone or has been rebuilt");
 }
 
 bool symbol_at(struct recording *recording, struct mapping *mapping, uint64_t address,
@@ -82,8 +111,13 @@ bool symbol_at(struct recording *recording, struct mapping *mapping, uint64_t ad
 {
     const struct span *stored = mapping ? spans_find(&mapping->symbols, address) : NULL;
 
-    if (!stored)
+    if (!stored) {
+        /* The vDSO has no file, and no folder in its name. */
+        if (mapping && !binary_of(recording, mapping) &&
+            strchr(recording->profile->modules[mapping->module].path, '/'))
+            warn_of_unnamed(recording, mapping);
         return binary_symbol(binary_of(recording, mapping), address, symbol);
+    }
     *symbol = (struct symbol){stored->item, stored->start, stored->size};
     return true;
 }
@@ -173,16 +207,6 @@ static uint32_t add_named(struct recording *recording, const struct kprf_functio
     return profile_add_function(recording->profile, &function);
 }
 
-static void warn_of_unnamed(struct recording *recording, const struct mapping *mapping)
-{
-    const char *path = recording->profile->modules[mapping->module].path;
-
-    profile_warn(recording->profile,
-                 "Some functions of %s have no name, as it is %s. Put its debug file, or the "
-                 "unstripped binary that ran, in a directory, and give that to --debug-dir.",
-                 path, mapping->binary ? "stripped" : "gone or has been rebuilt");
-}
-
 void read_functions(struct recording *recording)
 {
     struct records *records = &recording->records;
@@ -242,7 +266,8 @@ uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping
     if (symbol) {
         struct symbol origin = origin_of(recording, mapping, *symbol);
         function.symbol = name = name_of(origin.name);
-        function.address = origin.address;
+        /* A runtime may compile one function many times, to other addresses. */
+        function.address = mapping == &recording->generated ? 0 : origin.address;
     }
     uint32_t id = add_function(recording, mapping, function);
     free(name);

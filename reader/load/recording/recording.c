@@ -50,6 +50,8 @@ bool load_recording(struct profile *profile, const struct image *image,
         lookup_clear(&recording.mappings[i].inlined);
     }
     free(recording.mappings);
+    spans_free(&recording.generated.symbols);
+    lookup_clear(&recording.generated.families);
     free(recording.functions);
     free(recording.trees);
     free(recording.pieces);

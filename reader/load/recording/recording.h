@@ -25,6 +25,7 @@ struct mapping {
     uint32_t module;
     bool has_instrumented, has_unnamed; /* functions */
     bool was_opened;
+    uint64_t file_size, file_time; /* as in its record, which may be too old to have them */
     struct binary *binary;
     struct spans symbols;   /* stored ones, at ELF addresses; each item is a name */
     struct lookup families; /* of the stored symbols; see clones.c */
@@ -80,6 +81,7 @@ struct recording {
     struct sampled *sampled;
     uint32_t sampled_count;
 
+    struct mapping generated;      /* has no record until some such code has a name */
     struct spans loaded, unloaded; /* each item is a mapping */
     struct lookup by_address;      /* functions, by module and ELF address */
     uint32_t stranger_tree;        /* for threads that the runtime never met; or NO_ID */
@@ -152,6 +154,10 @@ uint32_t add_placeholder(struct recording *recording, const char *name, uint32_t
 /* Adds an uninstrumented function: with no symbol, one that stands for the whole module. */
 uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,
                             const struct symbol *symbol);
+
+/* generated.c. The name must live as long as the recording. */
+void add_generated(struct recording *recording, uint64_t address, uint64_t size, const char *name);
+void read_perf_map(struct recording *recording);
 
 /* clones.c: returns the symbol of the function that this one is a compiler's copy or part of, or
  * else the same one. */
