@@ -1,30 +1,35 @@
 /* pprof's gzipped protocol buffer. Messages written one after another read as a single merged
  * one, so each record goes out as a Profile of its own and nothing large is held in memory. */
+#include "formats/pprof.h"
+
+#include <errno.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+#include <zlib.h>
 
 #include "base/lookup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "formats/formats.h"
-#include "formats/gzip.h"
 #include "formats/stacks.h"
 #include "pprof.pb-c.h"
 #include "print/text.h"
 
 struct writer {
     ProtobufCBuffer buffer; /* first, as protobuf-c hands back its address */
-    struct gzip *gzip;
+    gzFile gzip;
     const struct profile *profile;
-    const struct metric_list *metrics;
+    const struct pprof_shape *shape;
+    uint64_t *mapping_ids; /* by module */
     struct lookup strings;
     uint32_t string_count;
 };
 
 static void append_bytes(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
 {
-    gzip_write(((struct writer *)buffer)->gzip, bytes, size);
+    gzfwrite(bytes, 1, size, ((struct writer *)buffer)->gzip);
 }
 
 /* Returns the text's index, after writing it if it is new. NULL is the empty text. */
@@ -44,28 +49,29 @@ static int64_t string_index(struct writer *writer, const char *text)
     return index;
 }
 
-static Pprof__Quantity quantity_of(struct writer *writer, enum metric metric)
+/* Pyroscope refuses a name with a dash. */
+static Pprof__Quantity quantity_of(struct writer *writer, const struct pprof_type *type)
 {
-    static const char *const units[] = {[UNIT_COUNT] = "count",
-                                        [UNIT_NANOSECONDS] = "nanoseconds",
-                                        [UNIT_TICKS] = "ticks",
-                                        [UNIT_BYTES] = "bytes"};
     Pprof__Quantity quantity = PPROF__QUANTITY__INIT;
+    char *name = copy_text(type->name);
 
-    quantity.name = string_index(writer, metric_name(writer->profile, metric));
-    quantity.unit = string_index(writer, units[metric_unit(writer->profile, metric)]);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    quantity.name = string_index(writer, name);
+    quantity.unit = string_index(writer, type->unit);
+    free(name);
     return quantity;
 }
 
 static void write_heading(struct writer *writer)
 {
-    const struct metric_list *metrics = writer->metrics;
-    Pprof__Quantity quantities[METRIC_COUNT], *pointers[METRIC_COUNT];
+    const struct metric_list *metrics = &writer->shape->metrics;
+    Pprof__Quantity quantities[METRIC_COUNT] = {0}, *pointers[METRIC_COUNT];
     Pprof__Profile part = PPROF__PROFILE__INIT;
     uint64_t start = NUMBER_MAX, end = 0;
 
     for (uint32_t i = 0; i < metrics->count; i++) {
-        quantities[i] = quantity_of(writer, metrics->items[i]);
+        quantities[i] = quantity_of(writer, &writer->shape->types[i]);
         pointers[i] = &quantities[i];
     }
     for (uint32_t id = 0; id < writer->profile->process_count; id++) {
@@ -73,23 +79,24 @@ static void write_heading(struct writer *writer)
         start = least(start, process->start_unix_ns);
         end = greatest(end, plus(process->start_unix_ns, process->elapsed_ns));
     }
-    Pprof__Quantity period = quantity_of(writer, writer->profile->time);
+    Pprof__Quantity period = quantity_of(writer, &writer->shape->period_type);
     part.quantities = pointers;
     part.n_quantities = metrics->count;
-    part.default_quantity_name = quantity_of(writer, metrics->items[metrics->chosen]).name;
+    part.default_quantity_name = quantities[metrics->chosen].name;
     part.period_quantity = &period;
-    part.period = 1;
-    part.start_unix_ns = (int64_t)least(start, end);
-    part.duration_ns = writer->profile->time_basis == TIME_TICKS ? 0 : (int64_t)minus(end, start);
+    part.period = (int64_t)writer->shape->period;
+    part.start_unix_ns = (int64_t)(writer->shape->is_moment ? end : least(start, end));
+    if (!writer->shape->is_moment && writer->profile->time_basis != TIME_TICKS)
+        part.duration_ns = (int64_t)minus(end, start);
     pprof__profile__pack_to_buffer(&part, &writer->buffer);
 }
 
-static void write_mapping(struct writer *writer, uint32_t id)
+static void write_mapping(struct writer *writer, uint32_t id, uint64_t number)
 {
     Pprof__Mapping mapping = PPROF__MAPPING__INIT, *pointer = &mapping;
     Pprof__Profile part = PPROF__PROFILE__INIT;
 
-    mapping.id = (uint64_t)id + 1;
+    mapping.id = writer->mapping_ids[id] = number;
     mapping.path = string_index(writer, writer->profile->modules[id].path);
     mapping.build_id = string_index(writer, writer->profile->modules[id].build_id);
     mapping.has_functions = mapping.has_files = mapping.has_lines = true;
@@ -98,17 +105,18 @@ static void write_mapping(struct writer *writer, uint32_t id)
     pprof__profile__pack_to_buffer(&part, &writer->buffer);
 }
 
-/* pprof takes the first for the program. */
+/* pprof takes the first for the program, and Parca wants all ids to count up from 1. */
 static void write_mappings(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
+    uint64_t count = 0;
 
     for (uint32_t id = 0; id < profile->module_count; id++)
         if (profile->modules[id].flags & KPRF_MODULE_MAIN)
-            write_mapping(writer, id);
+            write_mapping(writer, id, ++count);
     for (uint32_t id = 0; id < profile->module_count; id++)
         if (!(profile->modules[id].flags & KPRF_MODULE_MAIN))
-            write_mapping(writer, id);
+            write_mapping(writer, id, ++count);
 }
 
 /* A frame is one function and one location, and both have its number plus one. */
@@ -133,7 +141,7 @@ static void write_frame(struct writer *writer, uint32_t frame)
         function.symbol = string_index(writer, own->symbol);
     function.file = string_index(writer, own->file);
     function.line = line.line = own->line;
-    location.mapping = own->module == NO_ID ? 0 : (uint64_t)own->module + 1;
+    location.mapping = own->module == NO_ID ? 0 : writer->mapping_ids[own->module];
     location.address = own->address;
     location.lines = &lines;
     part.functions = &functions;
@@ -154,9 +162,11 @@ static void write_sample(const struct stack *stack, void *data)
     for (uint32_t i = 0; i < stack->depth; i++)
         sample.locations[stack->depth - 1 - i] = (uint64_t)stack->frames[i] + 1;
     sample.values = values;
-    sample.n_values = writer->metrics->count;
-    for (uint32_t i = 0; i < writer->metrics->count; i++)
-        values[i] = (int64_t)least(stack->values[i], NUMBER_MAX);
+    sample.n_values = writer->shape->metrics.count;
+    for (uint32_t i = 0; i < sample.n_values; i++) {
+        uint64_t divisor = greatest(writer->shape->types[i].divisor, 1);
+        values[i] = (int64_t)(plus(stack->values[i], divisor / 2) / divisor);
+    }
     part.samples = &pointer;
     part.n_samples = 1;
     pprof__profile__pack_to_buffer(&part, &writer->buffer);
@@ -173,28 +183,58 @@ static void write_comment(struct writer *writer, const char *text)
     pprof__profile__pack_to_buffer(&part, &writer->buffer);
 }
 
-enum status format_pprof(const struct profile *profile, const struct options *options, FILE *out)
+bool pprof_write(const struct profile *profile, const struct options *options,
+                 const struct pprof_shape *shape, FILE *out)
 {
-    struct metric_list metrics;
     struct notes notes = {0};
+    struct writer writer = {.buffer = {append_bytes},
+                            .gzip = gzdopen(dup(fileno(out)), "wb"),
+                            .profile = profile,
+                            .shape = shape,
+                            .mapping_ids = allocate(profile->module_count, sizeof(uint64_t))};
 
-    if (!export_metrics(profile, options, &metrics))
-        return STATUS_USAGE;
-    struct writer writer = {
-        .buffer = {append_bytes}, .gzip = gzip_begin(out), .profile = profile, .metrics = &metrics};
     string_index(&writer, "");
     write_heading(&writer);
     write_mappings(&writer);
     for (uint32_t frame = 0; frame < profile->function_count + STAND_IN_COUNT; frame++)
         write_frame(&writer, frame);
-    notes_describe(&notes, profile, &metrics);
-    stacks_visit(profile, &metrics, export_depth_limit(options), write_sample, &writer, &notes);
-    for (uint32_t i = 0; i < notes.count; i++)
+    notes_describe(&notes, profile, &shape->metrics);
+    stacks_visit(profile, &shape->metrics, export_depth_limit(options), write_sample, &writer,
+                 &notes);
+    for (uint32_t i = 0; shape->has_notes && i < notes.count; i++)
         write_comment(&writer, notes.items[i]);
-    gzip_end(writer.gzip);
-    notes_print(&notes);
+    bool is_written = gzclose(writer.gzip) == Z_OK;
+    if (!is_written) {
+        complain("cannot write the export: %s", strerror(errno));
+        rewind(out); /* so that it counts as empty, and replaces no file */
+    } else if (shape->has_notes) {
+        notes_print(&notes);
+    }
 
     notes_free(&notes);
     lookup_clear(&writer.strings);
-    return STATUS_DONE;
+    free(writer.mapping_ids);
+    return is_written;
+}
+
+static struct pprof_type type_of(const struct profile *profile, enum metric metric)
+{
+    static const char *const units[] = {[UNIT_COUNT] = "count",
+                                        [UNIT_NANOSECONDS] = "nanoseconds",
+                                        [UNIT_TICKS] = "ticks",
+                                        [UNIT_BYTES] = "bytes"};
+
+    return (struct pprof_type){metric_name(profile, metric), units[metric_unit(profile, metric)], 0};
+}
+
+enum status format_pprof(const struct profile *profile, const struct options *options, FILE *out)
+{
+    struct pprof_shape shape = {
+        .period_type = type_of(profile, profile->time), .period = 1, .has_notes = true};
+
+    if (!export_metrics(profile, options, &shape.metrics))
+        return STATUS_USAGE;
+    for (uint32_t i = 0; i < shape.metrics.count; i++)
+        shape.types[i] = type_of(profile, shape.metrics.items[i]);
+    return pprof_write(profile, options, &shape, out) ? STATUS_DONE : STATUS_FAILED;
 }

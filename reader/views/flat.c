@@ -47,13 +47,13 @@ static const struct column before_measures[] = {
 };
 
 static const struct column after_measures[] = {
-    {"timed_calls", "timed", COLUMN_NUMBER, UNIT_COUNT, COLUMN_EXTRA | COLUMN_LATER, TIMED_CALLS},
+    {"timed_calls", "timed", COLUMN_NUMBER, UNIT_COUNT, COLUMN_EXTRA, TIMED_CALLS},
     {"min_ns", "raw-min", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, MIN},
     {"mean_ns", "mean", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_OPTIONAL, MEAN},
     {"p50_ns", "raw-p50", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, P50},
     {"p90_ns", "raw-p90", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, P90},
     {"p99_ns", "raw-p99", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, P99},
-    {"p999_ns", "raw-p99.9", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA | COLUMN_LATER, P999},
+    {"p999_ns", "raw-p99.9", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, P999},
     {"max_ns", "raw-max", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, MAX},
     {"self_min_ns", "raw-self-min", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, SELF_MIN},
     {"self_mean_ns", "self-mean", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_EXTRA, SELF_MEAN},

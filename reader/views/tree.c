@@ -48,7 +48,7 @@ static const struct column before_measures[] = {
 
 static const struct column after_measures[] = {
     {"estimated", "estimated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA, ESTIMATED},
-    {"calls_estimated", "calls-estimated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA | COLUMN_LATER,
+    {"calls_estimated", "calls-estimated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA,
      CALLS_ESTIMATED},
     {"truncated", "truncated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA, CUT},
     {"name", "function", COLUMN_TEXT, UNIT_COUNT, 0, NAME},
