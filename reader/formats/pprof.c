@@ -224,7 +224,8 @@ static struct pprof_type type_of(const struct profile *profile, enum metric metr
                                         [UNIT_TICKS] = "ticks",
                                         [UNIT_BYTES] = "bytes"};
 
-    return (struct pprof_type){metric_name(profile, metric), units[metric_unit(profile, metric)], 0};
+    return (struct pprof_type){metric_name(profile, metric), units[metric_unit(profile, metric)],
+                               0};
 }
 
 enum status format_pprof(const struct profile *profile, const struct options *options, FILE *out)

@@ -13,7 +13,8 @@ struct summary {
 
 static uint32_t count_summaries(const struct profile *profile)
 {
-    return profile->process_count > 0;
+    (void)profile;
+    return 1;
 }
 
 static bool get_summary(const struct profile *profile, uint32_t id, void *record)

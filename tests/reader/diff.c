@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "dumps.h"
-#include "report.h"
+#include "handmade.h"
+#include "kprf_format/waits.h"
 
 #define RUNS 5
 #define FUNCTIONS 400
@@ -195,4 +196,28 @@ Test(reader_diff, bad_input_is_named)
     expect_number(bases.status, 1);
     expect_contains(bases.err, "time basis");
     must_run("kprf-report diff runs/good $ROOT/tests/data/classic --metric calls");
+}
+
+/* 10 ms of work in `main` and 30 ms in `parse`, stretched by the time that it waited for a CPU. */
+static void write_preempted(const char *path, uint64_t parse_ms, uint64_t stretch)
+{
+    const uint64_t ms = 1000000, work = (10 + parse_ms) * ms;
+    struct handmade *file = handmade_new();
+
+    handmade_call(file, handmade_call(file, 0, "main", 1, stretch * work), "parse", 1,
+                  stretch * parse_ms * ms);
+    ADD_RECORD(file, LIVES, kprf_life, file->thread,
+               .sum = {stretch * work, work, (stretch - 1) * work});
+    handmade_write(file, path);
+}
+
+Test(reader_diff, waiting_for_a_cpu_is_no_growth_and_hides_none)
+{
+    write_preempted("quiet", 30, 1);
+    write_preempted("crowded", 30, 7);
+    write_preempted("slower", 45, 1);
+    const char *same = must_run("kprf-report diff quiet crowded --fail-above 1%% -w 0");
+    expect_contains(same, "from 40.0 ms to 40.0 ms");
+    expect_contains(same, "in an old run, 240 ms in a new one");
+    expect_number(run("kprf-report diff crowded slower --fail-above 20%%").status, 3);
 }

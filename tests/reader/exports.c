@@ -103,7 +103,7 @@ Test(reader_exports, consumers_report_every_metric)
     expect_self_values(report, "alloc_count", "alloc_count");
     expect_self_values(report, "alloc_bytes", "alloc_bytes");
     expect_self_values(report, "leaked_bytes", "leaked_bytes");
-    expect_functions(must_run(PPROF "-sample_index=page-faults" PPROF_ROWS(1)), report,
+    expect_functions(must_run(PPROF "-sample_index=page_faults" PPROF_ROWS(1)), report,
                      "counters.page-faults");
     expect_functions(must_run(ANNOTATE "--show=page_faults" ANNOTATE_ROWS), report,
                      "counters.page-faults");

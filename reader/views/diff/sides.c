@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "load/load.h"
-#include "views/diff/comparison.h"
+#include "views/diff/preemption.h"
 
 static const enum metric counted[QUANTITIES] = {
     [QUANTITY_CALLS] = METRIC_CALLS,
@@ -58,6 +58,7 @@ static enum status add_file(struct comparison *comparison, struct side *side, co
     enum metric metric;
     enum status status = load_into(one, path, options, &choice) ? STATUS_DONE : STATUS_FAILED;
 
+    one = without_preemption(one);
     if (!one->process_count)
         one->time_basis = side->sum->time_basis;
     if (status == STATUS_DONE && !profile_add(side->sum, one, &all, &problem)) {

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "print/text.h"
-#include "views/diff/comparison.h"
+#include "views/diff/preemption.h"
 
 /* A function's change matters from this part of the whole program, or from the limit if that is
  * less. Without such a floor, one of a thousand tiny functions would always fail by chance. */
@@ -123,7 +123,11 @@ char *comparison_overview(const struct comparison *comparison)
     bool is_summed = sums_threads(&comparison->sides[OLD]) || sums_threads(&comparison->sides[NEW]);
     char *text = format_text("In all, %s%s went %s%s.", metric_title(comparison),
                              is_summed ? " summed over threads" : "", range, noise);
+    char *preemption = describe_preemption(comparison);
 
+    if (preemption)
+        list_append(&text, " ", preemption);
+    free(preemption);
     free(range);
     free(noise);
     return text;
