@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "compiler.h"
+#include "cpu.h"
 #include "filter.h"
 #include "programs.h"
 
@@ -87,8 +88,8 @@ void assembler_run(const char *const *arguments)
     }
     char *text = read_all(in, &size);
     struct assembly assembly = {0};
-    if (strstr(text, "__fentry__"))
-        assembly = assembly_read(text, size);
+    if (strstr(text, cpu_x86_64.entry_mark))
+        assembly = assembly_read(&cpu_x86_64, text, size);
     if (!assembly.has_marks && !is_piped && ftell(in) >= 0) {
         ADD(&job.command, job.input);
         programs_become(&job.command);

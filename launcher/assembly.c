@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cpu.h"
+
 #define BLANKS " \t\r"
 
 /* No word that we look for is longer. */
@@ -47,24 +49,37 @@ static bool starts_with_symbol(const char *text, const char *symbol)
     return after(text, symbol) && symbol_length(text) == strlen(symbol);
 }
 
+static bool is_end_of_inline_asm(const char *code)
+{
+    return MATCHES(code, "#NO_APP", "# End of file scope inline assembly");
+}
+
+bool line_ends_inline_asm(const struct line *line)
+{
+    return line->kind == LINE_INLINE_ASM && is_end_of_inline_asm(line->code);
+}
+
 static struct line read_line(const char *text, bool *in_inline_asm)
 {
-    const char *code = text + strspn(text, BLANKS);
+    struct line line = {.text = text, .code = text + strspn(text, BLANKS)};
 
-    if (*code == '#' && MATCHES(code, "#APP", "# Start of file scope inline assembly"))
+    if (*line.code == '#' && MATCHES(line.code, "#APP", "# Start of file scope inline assembly"))
         *in_inline_asm = true;
     if (*in_inline_asm) {
-        *in_inline_asm = !MATCHES(code, "#NO_APP", "# End of file scope inline assembly");
-        return (struct line){text, code, LINE_INLINE_ASM};
+        *in_inline_asm = !is_end_of_inline_asm(line.code);
+        line.kind = LINE_INLINE_ASM;
+    } else if (!*line.code || *line.code == '#') {
+        line.code = "";
+    } else if (after(text, "1:\t")) {
+        /* Only gcc's entry mark has a label and an instruction on one line. */
+        line.code = after(text, "1:\t");
+        line.kind = LINE_INSTRUCTION;
+    } else if (line.code == text) {
+        line.kind = LINE_LABEL;
+    } else {
+        line.kind = *line.code == '.' ? LINE_DIRECTIVE : LINE_INSTRUCTION;
     }
-    if (!*code || *code == '#')
-        return (struct line){text, "", LINE_BLANK};
-    /* Only gcc's entry mark has a label and an instruction on one line. */
-    if (after(text, "1:\t"))
-        return (struct line){text, after(text, "1:\t"), LINE_INSTRUCTION};
-    if (code == text)
-        return (struct line){text, code, LINE_LABEL};
-    return (struct line){text, code, *code == '.' ? LINE_DIRECTIVE : LINE_INSTRUCTION};
+    return line;
 }
 
 static void read_lines(struct assembly *assembly, char *text, size_t size)
@@ -84,27 +99,6 @@ static void read_lines(struct assembly *assembly, char *text, size_t size)
     }
 }
 
-/* The mark is the function's first call. In gcc's assembly it starts at the label "1". */
-static void find_mark(const struct assembly *assembly, struct function *function)
-{
-    bool names_hook = false;
-
-    for (size_t i = function->label; i < function->end; i++) {
-        const struct line *line = &assembly->lines[i];
-
-        if (line->kind != LINE_INSTRUCTION)
-            continue;
-        if (assembly->is_from_clang || after(line->text, "1:"))
-            function->mark = i;
-        names_hook |= line_mentions(line, "__fentry__");
-        if (LINE_IS(line, "call*")) {
-            function->after_mark = i + 1;
-            function->is_marked = names_hook && function->mark;
-            return;
-        }
-    }
-}
-
 /* A naked function holds nothing but inline assembly and perhaps a trap. We would never see it
  * return. */
 static bool is_naked(const struct assembly *assembly, const struct function *function)
@@ -121,8 +115,17 @@ static bool is_naked(const struct assembly *assembly, const struct function *fun
     return has_inline_asm;
 }
 
+static void warn_of(const struct assembly *assembly, const char *function, const struct line *line)
+{
+    fprintf(stderr,
+            "kprf-cc: warning: %s: %s will not be counted, because of assembly that kprf does not "
+            "know: %s\n",
+            assembly->source, function, line->code);
+}
+
 static void add_function(struct assembly *assembly, struct function function)
 {
+    const struct line *unknown = assembly->cpu->read_function(assembly, &function);
     bool has_other_hooks = false;
 
     for (size_t i = function.label; i < function.end; i++) {
@@ -131,17 +134,22 @@ static void add_function(struct assembly *assembly, struct function function)
         has_other_hooks |= line_mentions(line, "__cyg_profile_func_");
         function.has_cfi |= after(line->code, ".cfi_startproc") != NULL;
     }
-    find_mark(assembly, &function);
+    for (size_t i = function.mark; i < function.after_mark; i++)
+        assembly->lines[i].role = ROLE_MARK;
     /* clang may move cold code into a function of its own, which is no call in the source. */
-    function.is_instrumented = function.is_marked && !has_other_hooks &&
-                               !is_naked(assembly, &function) && !strstr(function.name, ".cold.");
-    assembly->has_marks |= function.is_marked;
+    bool wants_hooks = function.mark && !has_other_hooks && !is_naked(assembly, &function) &&
+                       !strstr(function.name, ".cold.");
+    if (wants_hooks && unknown)
+        warn_of(assembly, function.name, unknown);
+    function.is_instrumented = wants_hooks && !unknown;
+    assembly->has_marks |= function.mark != 0;
     assembly->functions =
         resize(assembly->functions, assembly->function_count + 1, sizeof function);
     assembly->functions[assembly->function_count++] = function;
 }
 
-/* A function is declared by .type, starts at its label and ends at its .size. */
+/* A function is declared by .type, starts at its label and ends at its .size. With kcfi, another
+ * one lies between its declaration and its label. */
 static void find_functions(struct assembly *assembly)
 {
     struct function function = {0};
@@ -157,8 +165,11 @@ static void find_functions(struct assembly *assembly)
         } else if (after(line->code, ".intel_syntax")) {
             assembly->is_intel = true;
         } else if (!function.label) {
-            if (after(line->code, ".type") && strstr(line->code, "@function"))
-                function.name = symbol_at(line_operands(line));
+            const char *name = LINE_IS(line, ".type") ? symbol_at(line_operands(line)) : NULL;
+
+            if (name && strstr(line_operands(line) + strlen(name), "function") &&
+                !(function.name && strcmp(name, text_of("__cfi_%s", function.name)) == 0))
+                function.name = name;
         } else if (after(line->code, ".size") &&
                    starts_with_symbol(line_operands(line), function.name)) {
             function.end = i;
@@ -168,11 +179,53 @@ static void find_functions(struct assembly *assembly)
     }
 }
 
-struct assembly assembly_read(char *text, size_t size)
+/* A mark that is left over would run as half a pair of hooks. */
+static void drop_stray_marks(struct assembly *assembly)
 {
-    struct assembly assembly = {.is_from_clang = strstr(text, "# -- Begin function ") != NULL};
+    const char *label = "a function";
+
+    for (size_t i = 0; i < assembly->line_count; i++) {
+        struct line *line = &assembly->lines[i];
+
+        if (line->kind == LINE_LABEL && !after(line->code, ".L"))
+            label = symbol_at(line->code);
+        if (line->kind != LINE_INSTRUCTION || line->role || !assembly->cpu->is_mark(line))
+            continue;
+        if (label)
+            warn_of(assembly, label, line);
+        label = NULL;
+        line->role = ROLE_MARK;
+        assembly->has_marks = true;
+    }
+}
+
+/* A compiler names its source before any label. Only clang says where each function begins, though
+ * a string or a quoted line of source may have those words too. */
+static void identify_writer(struct assembly *assembly)
+{
+    bool has_label = false;
+
+    for (size_t i = 0; i < assembly->line_count && !assembly->is_from_clang; i++) {
+        const struct line *line = &assembly->lines[i];
+
+        has_label |= line->kind == LINE_LABEL;
+        if (!has_label && !assembly->source && LINE_IS(line, ".file") && *line_operands(line) == '"')
+            assembly->source = symbol_at(line_operands(line));
+        assembly->is_from_clang = line->kind != LINE_INLINE_ASM &&
+                                  strstr(line->text, " -- Begin function ") &&
+                                  (line->kind == LINE_BLANK ? after(line->text, "   ") != NULL : LINE_IS(line, ".globl", ".weak", ".hidden", ".protected", ".p2align", ".prefalign", ".type"));
+    }
+}
+
+struct assembly assembly_read(const struct cpu *cpu, char *text, size_t size)
+{
+    struct assembly assembly = {.cpu = cpu};
 
     read_lines(&assembly, text, size);
-    find_functions(&assembly);
+    identify_writer(&assembly);
+    if (assembly.source) {
+        find_functions(&assembly);
+        drop_stray_marks(&assembly);
+    }
     return assembly;
 }

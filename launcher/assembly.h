@@ -1,7 +1,4 @@
-/* A compiler's x86-64 assembly, in AT&T or Intel syntax, as lines and marked functions.
- *
- * Both compilers mark a function with a call of __fentry__. gcc also marks each way out of it,
- * with a call of __return__; clang writes "# TAILCALL" beside a jump that leaves. */
+/* A compiler's assembly, as lines and marked functions. */
 #ifndef KPRF_LAUNCHER_ASSEMBLY_H
 #define KPRF_LAUNCHER_ASSEMBLY_H
 
@@ -15,33 +12,42 @@ enum line_kind {
     LINE_INLINE_ASM, /* the programmer's own, with the comments that enclose it */
 };
 
+/* What an instruction is to the filter. A mark's lines are left out. */
+enum role { ROLE_NONE, ROLE_MARK, ROLE_RETURN, ROLE_TAIL_CALL };
+
 struct line {
     const char *text; /* as it was, without its newline */
     const char *code; /* from its first word on */
     enum line_kind kind;
+    enum role role;
 };
 
 /* Each number is the index of a line. */
 struct function {
     const char *name;
     size_t label, end;       /* its cold parts lie between these too */
-    size_t mark, after_mark; /* the entry mark takes several lines in the large code model */
-    bool is_marked, is_instrumented, has_cfi;
+    size_t mark, after_mark; /* of the entry mark, which may take several lines; 0 if it has none */
+    bool is_instrumented, has_cfi;
 };
 
 struct assembly {
+    const struct cpu *cpu;
+    const char *source; /* in quotes */
     struct line *lines;
     struct function *functions;
     size_t line_count, function_count;
     bool is_from_clang, is_intel, has_marks;
 };
 
-/* The lines point into the text, whose newlines become zero bytes. */
-struct assembly assembly_read(char *text, size_t size);
+/* The lines point into the text, whose newlines become zero bytes. Text that no compiler wrote
+ * has no marks. A function that has a form which we do not know gets a warning, and no hooks. */
+struct assembly assembly_read(const struct cpu *cpu, char *text, size_t size);
 
 /* Whether the line's first word is one of these patterns. */
 bool line_is_any(const struct line *line, const char *const *patterns);
 #define LINE_IS(line, ...) line_is_any(line, LIST(__VA_ARGS__))
+
+bool line_ends_inline_asm(const struct line *line);
 
 /* What follows the first word. */
 const char *line_operands(const struct line *line);

@@ -81,6 +81,8 @@ static void add_gcc_marks(struct flags *flags, const struct request *request,
     /* -fprofile is -pg without its start-up file, which would write gmon.out. Identical functions
      * that were folded into one would share a count. */
     ADD(&flags->last, "-fprofile", "-mfentry", "-minstrument-return=call", "-fno-ipa-icf");
+    if (request->changes_marks)
+        ADD(&flags->last, "-mno-nop-mcount", "-mfentry-name=__fentry__");
     /* Without the filter the marks serve as hooks, and a tail call hands its time to another. */
     if (reaches_filter(request, compiler))
         ADD(&flags->first, "-B", filter_folder());

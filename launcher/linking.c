@@ -1,9 +1,9 @@
 /* A program gets the archive, which saves a jump on every hook, and exports the hooks to its
  * libraries. A library gets libkprf.so, which serves if the program has no runtime. */
 #include "assembler.h"
-#include "filter.h"
 #include "flags.h"
 #include "programs.h"
+#include "x86_64.h"
 
 /* -Xlinker keeps a file from an earlier -x, and a path's commas whole. */
 static void add_path(struct words *words, const char *path)
@@ -53,6 +53,7 @@ void flags_for_linking(struct flags *flags, const struct request *request)
         add_library(flags, ASSEMBLER_FOLDER "libkprf-alloc-stub.so");
     if (request->omits_libraries && !request->is_shared)
         ADD(&flags->last, "-lc", "-lgcc");
-    /* Before glibc 2.34, these were libraries of their own. */
-    ADD(&flags->last, "-pthread", "-ldl");
+    /* Before glibc 2.34, these were libraries of their own. -pthread would also define a macro,
+     * for which a precompiled header is rejected. */
+    ADD(&flags->last, "-lpthread", "-ldl");
 }

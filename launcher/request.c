@@ -54,7 +54,7 @@ static void read_input(struct request *request, const char *path, const char *la
 
 static void read_assembling_option(struct request *request, const char *option)
 {
-    if (MATCHES(option, "-flto", "-flto=*", "-fno-lto", "-emit-llvm"))
+    if (MATCHES(option, "-flto", "-flto=*", "-fno-lto", "-emit-llvm", "-Xclang=-emit-*"))
         request->emits_bitcode = !MATCHES(option, "-fno-lto");
     else if (MATCHES(option, "*-integrated-as", "-fintegrated-as"))
         request->wants_external_assembler = MATCHES(option, "*no-integrated-as");
@@ -77,6 +77,7 @@ static void read_option(struct request *request, const char *option)
     request->stops_before_link |= MATCHES(option, "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only",
                                           "-r", "--precompile", "--analyze");
     request->keeps_assembly |= MATCHES(option, "-S");
+    request->changes_marks |= MATCHES(option, "-mnop-mcount", "-mfentry-name=*");
     request->is_shared |= MATCHES(option, "-shared", "--shared");
     request->is_static |= MATCHES(option, "-static", "--static", "-static-pie");
     request->omits_libraries |= MATCHES(option, "-nostdlib", "-nodefaultlibs", "-nolibc");

@@ -11,6 +11,7 @@ struct request {
     bool is_remote;                         /* another machine may compile it */
     bool instruments_itself, emits_bitcode, wants_external_assembler;
     bool wants_intel_syntax, keeps_assembly;
+    bool changes_marks; /* as the kernel's build does, for its own tracer */
     bool stops_before_link, is_shared, is_static;
     bool omits_libraries, names_libc, excludes_libraries, names_archive;
     const char *narrow_flag;   /* -m32 or the like, if it is in force */

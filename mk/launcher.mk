@@ -20,7 +20,7 @@ $(BUILD)/obj/launcher/main.o: Makefile
 
 $(BUILD)/bin/kprf-cc: $(LAUNCHER_OBJECTS)
 	@mkdir -p $(@D)
-	$(LAUNCHER_CC) $(if $(IS_NATIVE),$(LDFLAGS)) $^ -ldl -o $@
+	$(LAUNCHER_CC) $(if $(IS_NATIVE),$(LDFLAGS)) $^ -o $@
 
 $(addprefix $(BUILD)/,$(LAUNCHER_LINKS)): | $(BUILD)/bin/kprf-cc
 	@mkdir -p $(@D)

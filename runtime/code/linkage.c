@@ -68,7 +68,8 @@ static bool read_slot(const struct linkage *linkage, const Elf64_Rela *entry, st
     const Elf64_Sym *symbol = &linkage->symbols[ELF64_R_SYM(entry->r_info)];
     unsigned symbol_type = ELF64_ST_TYPE(symbol->st_info);
 
-    if ((type != TO_CALL && type != TO_ADDRESS && type != TO_DATA) || entry->r_addend ||
+    /* -z mark-plt keeps the place of a PLT entry in the addend, which the loader ignores. */
+    if ((type != TO_CALL && ((type != TO_ADDRESS && type != TO_DATA) || entry->r_addend)) ||
         entry->r_offset % sizeof(uintptr_t) || (symbol->st_other & OWN_CONVENTION))
         return false;
     slot->place = (uintptr_t *)(linkage->image.bias + entry->r_offset);
@@ -109,6 +110,13 @@ const char *linkage_version_asked(const struct linkage *linkage, const struct sl
             library->vn_next ? (const void *)((const char *)library + library->vn_next) : NULL;
     }
     return NULL;
+}
+
+bool linkage_asks_libc(const struct linkage *linkage, const struct slot *slot)
+{
+    const char *version = linkage_version_asked(linkage, slot);
+
+    return version && strncmp(version, "GLIBC_", strlen("GLIBC_")) == 0;
 }
 
 bool linkage_needs(const struct linkage *linkage, const struct linkage *other)

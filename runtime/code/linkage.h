@@ -48,6 +48,9 @@ bool linkage_next_slot(const struct linkage *linkage, struct slot *slot);
 /* The version that an import asks for, or NULL. */
 const char *linkage_version_asked(const struct linkage *linkage, const struct slot *slot);
 
+/* Whether an import was linked against glibc, whose functions are then known to us. */
+bool linkage_asks_libc(const struct linkage *linkage, const struct slot *slot);
+
 /* Whether it names `other` as a library that it needs. */
 bool linkage_needs(const struct linkage *linkage, const struct linkage *other);
 

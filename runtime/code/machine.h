@@ -31,6 +31,9 @@ struct branch machine_jump_at(uintptr_t address);
 /* Where it leads, past any PLT entry or thunk. 0 if that is no loaded code. */
 uintptr_t machine_target(const struct branch *branch);
 
+/* The word that it goes through, itself or by a PLT entry. 0 if there is none. */
+uintptr_t machine_slot(const struct branch *branch);
+
 /* Each gives an instruction of the same size to put in its place. The first does nothing, or
  * returns if it was a jump. The second goes to a stub, and the third is that one made idle. */
 struct branch machine_silenced(const struct branch *branch);

@@ -71,6 +71,12 @@ uintptr_t machine_target(const struct branch *branch)
     return image_holds(target, 1, PF_X) ? target : 0;
 }
 
+uintptr_t machine_slot(const struct branch *branch)
+{
+    (void)branch;
+    return 0;
+}
+
 struct branch machine_silenced(const struct branch *branch)
 {
     return holding(branch, branch->is_jump ? RETURN : NO_OPERATION);

@@ -19,6 +19,7 @@ enum {
     EMPTY_PREFIX = 0x40,
     DIRECT_SIZE = 5,
     INDIRECT_SIZE = 6,
+    LONGEST_THUNK = 32,
 };
 
 #define LANDING_PAD "\xf3\x0f\x1e\xfa" /* endbr64 */
@@ -59,12 +60,18 @@ struct branch machine_jump_at(uintptr_t address)
     return (struct branch){0};
 }
 
-static uintptr_t next_address(const struct branch *branch)
+static uintptr_t named_address(const struct branch *branch)
 {
     intptr_t distance = branch->size == 2
                             ? (int8_t)branch->bytes[1]
                             : *(const any_distance *)(branch->bytes + branch->size - 4);
-    uintptr_t named = branch->address + branch->size + (uintptr_t)distance;
+
+    return branch->address + branch->size + (uintptr_t)distance;
+}
+
+static uintptr_t next_address(const struct branch *branch)
+{
+    uintptr_t named = named_address(branch);
 
     if (branch->size != INDIRECT_SIZE)
         return named;
@@ -95,7 +102,7 @@ static struct branch onward_jump(uintptr_t address)
 
 uintptr_t machine_target(const struct branch *branch)
 {
-    enum { MOST_JUMPS = 3, LONGEST_THUNK = 32 };
+    enum { MOST_JUMPS = 3 };
     uintptr_t target = branch->size ? next_address(branch) : 0;
 
     for (int jumps = 0; target && jumps < MOST_JUMPS && image_holds(target, LONGEST_THUNK, PF_X);
@@ -106,6 +113,15 @@ uintptr_t machine_target(const struct branch *branch)
         target = next_address(&jump);
     }
     return image_holds(target, 1, PF_X) ? target : 0;
+}
+
+uintptr_t machine_slot(const struct branch *branch)
+{
+    struct branch last = *branch;
+
+    if (last.size == DIRECT_SIZE && image_holds(named_address(&last), LONGEST_THUNK, PF_X))
+        last = onward_jump(named_address(&last));
+    return last.size == INDIRECT_SIZE ? named_address(&last) : 0;
 }
 
 struct branch machine_silenced(const struct branch *branch)

@@ -1,31 +1,11 @@
 /* The hooks that kprf-cc places after inlining. They run with arguments, results or a caller's
  * values in any register, and so change nothing but the flags and the red zone. The fast path is
  * that of record/fast.h, by hand, as a compiler would save three times as many registers. */
-#include "base/assembly.h"
-#include "entry/layout.h"
+#include "entry/hook_macros.h"
 
 #ifdef __x86_64__
 
 #define NEXT(field) (FRAME_SIZE + (field))
-
-/* Saves %rax and %r11 in the red zone, and leaves the lane in %r11. */
-.macro if_fast_is_closed label
-    mov %rax, -8(%rsp)
-    mov %r11, -16(%rsp)
-    mov gate(%rip), %rax
-    test $1, %al
-    jz \label
-    mov this_lane@gottpoff(%rip), %r11
-    mov %fs:(%r11), %r11
-    cmp LANE_TICKET(%r11), %rax
-    jne \label
-.endm
-
-.macro return_to_program
-    mov -8(%rsp), %rax
-    mov -16(%rsp), %r11
-    ret
-.endm
 
 .macro release_lane
     mov LANE_GATE(%r11), %rax
@@ -50,25 +30,8 @@
 
     .text
 
-/* An object from kprf-cc calls NAME, and has a weak thunk of that name that jumps to NAME_1. In a
- * program that links the archive, our NAME takes the thunk's place, and needs no landing pad. */
-.macro export name
-    .globl \name, \name\()_1
-    .protected \name
-    .type \name, @function
-    .type \name\()_1, @function
-\name\()_1:
-    endbr64
-\name:
-.endm
-
-.macro end_export name
-    .size \name, . - \name
-    .size \name\()_1, . - \name\()_1
-.endm
-
-    .globl __fentry__, __return__, hooks_return, hooks_count
-    .hidden hooks_return, hooks_count
+    .globl __fentry__, __return__, hooks_return, hooks_count, leave_fast_path
+    .hidden hooks_return, hooks_count, leave_fast_path
     .set __return__, hooks_return
 
 .macro read_clock
@@ -189,15 +152,6 @@ function __fentry__
     end_export __kprf_enter
 end_function __fentry__
 
-/* Leaves the top frame in %rax, or goes to the label if it is not the caller's or has tags. */
-.macro unless_top_is_plain label
-    mov LANE_TOP(%r11), %rax
-    cmpw $0, FRAME_TAGS(%rax)
-    jne \label
-    cmp FRAME_SP(%rax), %rcx
-    jne \label
-.endm
-
 /* An untimed exit is one change of `top`, so it need not mark the lane busy. */
 function hooks_return
     export __kprf_exit
@@ -245,68 +199,6 @@ function hooks_return
     end_export __kprf_exit
 end_function hooks_return
 
-/* A caller's frame is copied for a tail call with no second look, up to this size. */
-#define QUICK_COPY 1024
-
-/* The fast path of slow_tail(). `most` is the size that is copied at most, if that is known. */
-.macro tail_hook name, which, goes_through, most=0
-function hooks_\name
-    export __kprf_\name
-    if_fast_is_closed 4f
-    mov %rcx, -24(%rsp)
-    lea 8(%rsp), %rcx
-    unless_top_is_plain 3f
-    cmpb $0, \goes_through(%r11)
-    je 1f
-    lea hooks_through_return(%rip), %r11
-    cmp (%rcx), %r11
-    jne 2f
-1:  movq $0, FRAME_HOOK_PC(%rax)
-    mov -24(%rsp), %rcx
-    clc
-    return_to_program
-
-    /* The caller is the first frame below that did not make a tail call. */
-2:  sub $FRAME_SIZE, %rax
-    cmp FRAME_SP(%rax), %rcx
-    je 2b
-    /* The distance between the two frames' ends. */
-    mov FRAME_TARGET(%rax), %r11d
-    and $TARGET_SIZE_MASK, %r11d
-    add FRAME_SP(%rax), %r11
-    sub %rcx, %r11
-    sub $16, %r11
-    test $7, %r11b
-    jnz 3f
-    .if \most
-    cmp $TARGET_SIZE_MASK, %r11
-    jae 3f
-    mov $\most - 8, %ecx
-    cmp %rcx, %r11
-    cmova %rcx, %r11
-    .else
-    cmp $QUICK_COPY, %r11
-    jae 3f
-    .endif
-    add $8, %r11
-    mov -8(%rsp), %rax
-    mov %r11, -8(%rsp)
-    mov -16(%rsp), %r11
-    mov -24(%rsp), %rcx
-    stc
-    ret
-
-3:  mov -24(%rsp), %rcx
-4:  mov $\which, %r11d
-    jmp leave_fast_path
-    end_export __kprf_\name
-end_function hooks_\name
-.endm
-
-    tail_hook tail, IS_TAIL, LANE_GOES_THROUGH
-    tail_hook tail_local, IS_TAIL_LOCAL, LANE_LOCAL_GOES_THROUGH
-    tail_hook tail_libc, IS_TAIL_LIBC, LANE_GOES_THROUGH, LIBC_ARGUMENTS
-
 function hooks_count
     endbr64
     mov %rax, -8(%rsp)
@@ -316,7 +208,7 @@ function hooks_count
 end_function hooks_count
 
 /* %r11 says which hook this is, and the program's %rax and %r11 are in the red zone. If C returns
- * a size to copy, this sets the carry flag and leaves the size for through.S. */
+ * a size to copy, this sets the carry flag and leaves the size for tails.S. */
 function leave_fast_path
     cmpq $GATE_WHEN_SHUT, gate(%rip)
     jne 1f
@@ -355,10 +247,13 @@ function leave_fast_path
 end_function leave_fast_path
 
 /* Calls %r11 with %rdi and %rsi, and keeps the vector registers. libc's string functions clear
- * their upper halves, so those are saved too: XSAVE's parts 1, 2 and 6, which end by offset 1664.
- * Nothing that we call uses x87. */
-#define XSAVE_PARTS 0x46
-#define XSAVE_SIZE 1664
+ * their upper halves, and use zmm16 and up and the masks, so all are saved: XSAVE's parts 1, 2 and
+ * 5 to 7. Nothing that we call uses x87. */
+#define XSAVE_PARTS 0xe6
+#define FXSAVE_SIZE 512
+#define XSAVE_SIZE_TO_256 832
+#define XSAVE_SIZE_TO_512 2688
+#define XSAVE_ZMM_BIT 6
 #define OSXSAVE_BIT 27
 
 function call_keeping_vectors
@@ -368,18 +263,25 @@ function call_keeping_vectors
     .cfi_def_cfa_register %rbp
     push %rbx
     .cfi_offset %rbx, -24
-    sub $XSAVE_SIZE, %rsp
-    and $-64, %rsp
-    cmpb $0, xsave_support(%rip)
-    jne 1f
+    mov vectors_size(%rip), %ebx
+    test %ebx, %ebx
+    jnz 1f
     mov $1, %eax
     cpuid
+    mov $FXSAVE_SIZE, %ebx
     bt $OSXSAVE_BIT, %ecx
-    mov $1, %al
-    adc $0, %al
-    mov %al, xsave_support(%rip)
-1:  cmpb $2, xsave_support(%rip)
-    je 2f
+    jnc 4f
+    xor %ecx, %ecx
+    xgetbv
+    mov $XSAVE_SIZE_TO_256, %ebx
+    bt $XSAVE_ZMM_BIT, %eax
+    jnc 4f
+    mov $XSAVE_SIZE_TO_512, %ebx
+4:  mov %ebx, vectors_size(%rip)
+1:  sub %rbx, %rsp
+    and $-64, %rsp
+    cmp $FXSAVE_SIZE, %ebx
+    jne 2f
     fxsave (%rsp)
     call *%r11
     fxrstor (%rsp)
@@ -417,7 +319,7 @@ end_function call_keeping_vectors
 .Lscatter:
     .quad HASH_SCATTER
 
-    /* 0 until known, then 1 without XSAVE and 2 with it. */
-    .lcomm xsave_support, 1
+    /* 0 until known. */
+    .lcomm vectors_size, 4
 
 #endif

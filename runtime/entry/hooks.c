@@ -164,9 +164,9 @@ INLINE struct call fentry_call(const uintptr_t *sp, enum hook hook)
 
 INLINE enum tail_kind tail_kind_of(const struct call *call, enum hook hook)
 {
-    if (call->call_site == (uintptr_t)hooks_through_return)
+    if (tails_is_return(call->call_site))
         return TAIL_CHAINED;
-    return hook == HOOK_TAIL_LOCAL ? TAIL_LOCAL : hook == HOOK_TAIL_LIBC ? TAIL_LIBC : TAIL_ANY;
+    return hook == HOOK_TAIL_LOCAL ? TAIL_LOCAL : TAIL_ANY;
 }
 
 uint64_t hooks_try_quickly(const uintptr_t *sp, enum hook hook)
@@ -206,8 +206,6 @@ uint64_t hooks_go_slowly(const uintptr_t *sp, enum hook hook)
 }
 
 #ifndef __x86_64__
-const char hooks_through_return[1];
-
 void hooks_count(void)
 {
     slow_count(&CALL_HERE());
@@ -216,7 +214,11 @@ void hooks_count(void)
 
 static void tell_addresses(void)
 {
-    tails_return = (uintptr_t)hooks_through_return;
+#ifdef __x86_64__
+    extern HIDDEN const char tails_relay_start[], tails_relay_end[];
+
+    tails_returns = (struct tails_returns){(uintptr_t)tails_relay_start, (uintptr_t)tails_relay_end};
+#endif
     demotion_hooks = (struct demotion_hooks){hooks_count, (uintptr_t)hooks_exit};
 }
 
@@ -251,6 +253,7 @@ CHECK_OFFSET(lane, base, LANE_BASE);
 CHECK_OFFSET(lane, record, LANE_RECORD);
 CHECK_OFFSET(lane, closed_ticks, LANE_CLOSED_TICKS);
 CHECK_OFFSET(lane, gate, LANE_GATE);
+CHECK_OFFSET(lane, through_limit, LANE_THROUGH_LIMIT);
 CHECK_OFFSET(lane, goes_through, LANE_GOES_THROUGH);
 CHECK_OFFSET(lane, local_goes_through, LANE_LOCAL_GOES_THROUGH);
 CHECK_OFFSET(lane, times_all, LANE_TIMES_ALL);
@@ -273,7 +276,7 @@ _Static_assert(HASH_MULTIPLIER == EDGE_MULTIPLIER && HASH_STRIDE == EDGE_STRIDE 
                    HASH_SCATTER == SCATTER_MULTIPLIER && HASH_WAYS == EDGE_WAYS,
                "the edges' hash");
 _Static_assert(GATE_WHEN_SHUT == GATE_SHUT && REF_UNIT == KPRF_REF_UNIT &&
-                   LIBC_ARGUMENTS == TAILS_LIBC_ARGUMENTS &&
+                   QUICK_COPY == TAILS_QUICK_COPY && LARGEST_COPY == TAILS_LARGEST_COPY &&
                    TARGET_SIZE_MASK == TARGET_LARGEST_SIZE,
                "constants");
 _Static_assert(offsetof(struct config, sheds_hooks) == 0, "sheds_hooks");

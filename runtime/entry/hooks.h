@@ -15,8 +15,6 @@ HIDDEN void hooks_exit(void *function, void *call_site);
 
 /* What a stub calls when its thread is not ready to count. */
 HIDDEN void hooks_count(void);
-/* In through.S. */
-extern HIDDEN const char hooks_through_return[];
 
 enum hook {
     HOOK_FENTRY = IS_FENTRY,
@@ -24,7 +22,6 @@ enum hook {
     HOOK_COUNT = IS_COUNT,
     HOOK_TAIL = IS_TAIL,
     HOOK_TAIL_LOCAL = IS_TAIL_LOCAL,
-    HOOK_TAIL_LIBC = IS_TAIL_LIBC,
 };
 
 /* For fentry.S, which passes its caller's stack pointer. Each returns what slow_tail() does. The

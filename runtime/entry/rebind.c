@@ -58,13 +58,6 @@ static loader_listener *listener_for(const char *name)
     return strcmp(name, "dlsym") == 0 || strcmp(name, "dlvsym") == 0 ? before_dlsym : NULL;
 }
 
-static bool is_of_libc(const struct linkage *module, const struct slot *slot)
-{
-    const char *version = linkage_version_asked(module, slot);
-
-    return version && strncmp(version, "GLIBC_", strlen("GLIBC_")) == 0;
-}
-
 static void give_up(const struct linkage *module, const struct slot *slot, bool is_counted,
                     const char *reason)
 {
@@ -95,7 +88,7 @@ static uintptr_t target_of(const struct scope *scope, const struct linkage *modu
 static void rebind_slot(const struct scope *scope, const struct linkage *module,
                         const struct slot *slot)
 {
-    bool is_wait = config.waits && wait_calls_include(slot->name) && is_of_libc(module, slot);
+    bool is_wait = config.waits && wait_calls_include(slot->name) && linkage_asks_libc(module, slot);
     struct import_request request = {.name = slot->name,
                                      .is_counted = slot->use != SLOT_DATA &&
                                                    import_globs_choose(scope, module, slot->name) &&
@@ -118,7 +111,7 @@ static void rebind_slot(const struct scope *scope, const struct linkage *module,
     uintptr_t value = is_wait ? wait_calls_wrap(scope, slot->name, request.target, &is_frame) : 0;
     value = request.target = value ? value : request.target;
     may_load |= request.listener == before_dlopen && module == scope->modules;
-    request.is_of_libc = is_of_libc(module, slot);
+    request.is_of_libc = linkage_asks_libc(module, slot);
     if ((request.is_counted && !is_frame) || request.listener) {
         value = imports_thunk(&request);
         has_new_address |= request.is_address && request.is_counted;

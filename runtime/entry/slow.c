@@ -17,9 +17,6 @@
 #include "threads/counts.h"
 #include "threads/names.h"
 
-/* A caller's frame is copied for a tail call only up to this size. */
-#define LARGEST_COPY 8192
-
 static void count_overflow(struct lane *lane)
 {
     if (lane->is_recording && lane->stack == &lane->bare_stack)
@@ -205,17 +202,6 @@ static void leave(struct lane *lane, const struct call *call)
         frames_book_time(lane, lane_depth(lane), now, frames_now(lane));
 }
 
-/* The stack arguments lie within the frame of the function's caller. 0 if that is unknown. */
-static uint64_t size_of_callers_frame(const struct lane *lane, const struct call *call)
-{
-    struct cursor cursor = locate_function(lane, call);
-    uintptr_t bottom = cursor.at.sp;
-
-    if (unwind_step(&cursor))
-        return cursor.interrupted ? sizeof bottom : MAX(cursor.at.sp - bottom, sizeof bottom);
-    return cursor.reached_end ? sizeof bottom : 0;
-}
-
 /* Returns how many bytes to copy for a call through our frame, or 0 for a plain jump. */
 static uint64_t leave_by_jump(struct lane *lane, const struct call *call, enum tail_kind kind)
 {
@@ -236,9 +222,7 @@ static uint64_t leave_by_jump(struct lane *lane, const struct call *call, enum t
         while (frame_is_inlined(frame))
             frame--;
         if (tails_go_through(lane, kind))
-            size = size_of_callers_frame(lane, call);
-        if (size > LARGEST_COPY)
-            size = kind == TAIL_LIBC ? TAILS_LIBC_ARGUMENTS : 0;
+            size = tails_size_to_copy(lane, call, locate_function(lane, call));
         if (!size && frame->target.style == KPRF_HOOKS_FENTRY)
             frame->hook_pc = 0;
     }

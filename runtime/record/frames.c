@@ -15,6 +15,7 @@ void frames_refresh_limits(struct lane *lane)
     const struct stack *stack = lane->stack;
 
     lane->deepest = stack->frames + stack->deepest;
+    lane->through_limit = stack->frames + MIN(stack->deepest, DEEPEST_THROUGH);
     /* A handler's stack may lie anywhere. */
     lane->low_water = stack->signal_depth ? 0 : stack->low_water;
 }

@@ -14,6 +14,7 @@
 
 #define NEVER_TIMED UINT64_MAX
 #define FENTRY_FRAME_SIZE 8
+#define DEEPEST_THROUGH 256 /* deeper tail calls take no stack of ours; see tails.h */
 #define TARGET_LARGEST_SIZE INT32_MAX
 
 /* What a hook was told, and where it was called from. Hooks of the fentry style are told nothing:
@@ -141,6 +142,7 @@ struct lane {
     struct kprf_thread *record;
     uint64_t closed_ticks; /* rises by the time of each call that ends, less its callees' */
     uintptr_t gate;        /* the latest that it has caught up with */
+    const struct frame *through_limit;
     bool goes_through, local_goes_through; /* a tail call does; see tails.h */
     bool times_all; /* an entry may read the clock before it knows that it has to */
     uint8_t watch;  /* enum watch */

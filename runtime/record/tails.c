@@ -2,7 +2,7 @@
 
 #include "base/config.h"
 #include "base/lock.h"
-#include "code/image.h"
+#include "code/linkage.h"
 #include "record/frames.h"
 #include "record/routines.h"
 
@@ -10,7 +10,12 @@
 /* kprf-cc puts a conditional jump between a tail hook and the tail call. */
 #define BRANCH_AFTER_HOOK 6
 
-uintptr_t tails_return;
+/* No function of libc takes more on the stack, as C lets a call have 127 arguments. */
+#define LIBC_ARGUMENTS 1024
+
+extern void *__libc_stack_end;
+
+struct tails_returns tails_returns;
 
 static uintptr_t jump_target(uintptr_t address)
 {
@@ -23,9 +28,60 @@ uintptr_t tails_jump_of(struct cursor cursor, uintptr_t *slot)
 {
     uintptr_t jump;
 
-    *slot = cursor.at.fp + 2 * sizeof jump;
-    bool is_ours = !cursor.interrupted && tails_return && cursor.at.pc == tails_return;
-    return is_ours && unwind_read(&cursor, *slot, &jump) && image_holds(jump, 1, PF_X) ? jump : 0;
+    if (cursor.interrupted || !tails_is_return(cursor.at.pc))
+        return 0;
+    struct cursor caller = cursor;
+    if (!unwind_step(&caller))
+        return 0;
+    *slot = caller.at.sp - 2 * sizeof jump;
+    return unwind_read(&cursor, *slot, &jump) && image_holds(jump, 1, PF_X) ? jump : 0;
+}
+
+/* A name says nothing, as a program may have a `send` of its own. The version that the module asks
+ * for does, and it is known before lazy binding. */
+static bool leads_to_libc(uintptr_t jump)
+{
+    struct branch branch = machine_jump_at(jump);
+    uintptr_t place = machine_slot(&branch);
+    struct linkage module;
+    struct image image;
+
+    if (!place || !image_find(place, false, &image) || !linkage_read(&module, image))
+        return false;
+    for (struct slot slot = {0}; linkage_next_slot(&module, &slot);)
+        if ((uintptr_t)slot.place == place)
+            return linkage_asks_libc(&module, &slot);
+    return false;
+}
+
+/* The first thread's stack grows as needed. Another's ends at a guard page. */
+static bool has_room_for(const struct lane *lane, uintptr_t sp, uint64_t size)
+{
+    enum { DEEPEST_LARGE_COPY = 32, NEAR_STACK_END = 1 << 20 };
+
+    if (lane_depth(lane) > DEEPEST_LARGE_COPY)
+        return false;
+    if ((uintptr_t)__libc_stack_end - sp < NEAR_STACK_END)
+        return true;
+    for (uintptr_t below = SMALLEST_PAGE; below <= 4 * size; below += SMALLEST_PAGE)
+        if (!unwind_page_is_readable((sp - below) & -SMALLEST_PAGE))
+            return false;
+    return true;
+}
+
+uint64_t tails_size_to_copy(const struct lane *lane, const struct call *call, struct cursor cursor)
+{
+    uintptr_t bottom = cursor.at.sp;
+    bool has_caller = unwind_step(&cursor);
+
+    if (has_caller ? cursor.interrupted : cursor.reached_end)
+        return sizeof bottom;
+    uint64_t size = has_caller ? MAX(cursor.at.sp - bottom, sizeof bottom) : UINT64_MAX;
+    if (size <= TAILS_QUICK_COPY)
+        return size;
+    if (has_caller && leads_to_libc(call->hook_pc + BRANCH_AFTER_HOOK))
+        return LIBC_ARGUMENTS;
+    return size <= TAILS_LARGEST_COPY && has_room_for(lane, call->sp, size) ? size : 0;
 }
 
 static uintptr_t called_from(const struct cursor *cursor)

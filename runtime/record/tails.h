@@ -3,7 +3,7 @@
  * If the callee has no hooks, nothing would tell when that is. So the first tail call of a chain is
  * made as an ordinary call instead, with a copy of the stack arguments: it goes "through" a frame
  * of ours, which then runs the exit hook. Later ones are plain jumps, so the stack stays bounded.
- */
+ * So are those below DEEPEST_THROUGH open calls, or deep recursion would need more stack. */
 #ifndef KPRF_TAILS_H
 #define KPRF_TAILS_H
 
@@ -14,21 +14,34 @@
 enum tail_kind {
     TAIL_ANY,
     TAIL_LOCAL,   /* has hooks */
-    TAIL_LIBC,    /* has few arguments */
     TAIL_CHAINED, /* the caller itself returns to our frame */
 };
 
-#define TAILS_LIBC_ARGUMENTS 64
+/* The stack arguments lie within the frame of the function's caller, so that is what is copied:
+ * with no second look up to the first size, and never past the second. */
+#define TAILS_QUICK_COPY 1024
+#define TAILS_LARGEST_COPY 8192
 #define TAILS_LONGEST_GUESS 4
 
 INLINE bool tails_go_through(const struct lane *lane, enum tail_kind kind)
 {
-    return kind != TAIL_CHAINED &&
+    return kind != TAIL_CHAINED && lane->top <= lane->through_limit &&
            (kind == TAIL_LOCAL ? lane->local_goes_through : lane->goes_through);
 }
 
-/* The return address in our frame, once the hooks have used it. */
-extern HIDDEN uintptr_t tails_return;
+/* How many bytes a call through our frame must copy, or 0 if it has to stay a jump. The cursor is
+ * at the function's caller. */
+uint64_t tails_size_to_copy(const struct lane *lane, const struct call *call, struct cursor cursor);
+
+/* Where the return addresses in our frame lie. */
+extern HIDDEN struct tails_returns {
+    uintptr_t start, end;
+} tails_returns;
+
+INLINE bool tails_is_return(uintptr_t pc)
+{
+    return pc > tails_returns.start && pc < tails_returns.end;
+}
 
 /* If the cursor is in our frame, returns the address of the jump that went through it, and sets
  * where the frame keeps that. Otherwise returns 0. */

@@ -13,12 +13,11 @@
 #include "process/detour.h"
 #include "record/frames.h"
 
-/* Stack arguments lie within the caller's frame, so that is copied, up to these sizes. C lets a
- * call have 127 arguments, and libc takes no large structure by value. */
+/* Stack arguments lie within the caller's frame, so that is copied. C lets a call have 127
+ * arguments, and libc takes no large structure by value. Of other libraries nothing is known. */
 #define MOST_BYTES_FOR_LIBC 2048
-#define MOST_BYTES 65536
 #define BYTES_WITHOUT_TABLES 512
-#define COPY_UNIT 16
+#define COPY_UNIT (ARCH_CALL_PUSHES_RETURN ? 8 : 16)
 
 struct range {
     struct range *next;
@@ -30,11 +29,18 @@ struct import {
     intptr_t most_bytes; /* or PLAN_PASS or PLAN_COUNT */
     loader_listener *listener;
     struct range *overlooked;
+    bool keeps_all; /* any register may hold an argument, a result or a value of the caller's */
 };
 
-uint8_t imports_vectors;
+_Static_assert(sizeof(struct import) == IMPORT_SIZE &&
+                   offsetof(struct import, target) == IMPORT_TARGET &&
+                   offsetof(struct import, keeps_all) == IMPORT_KEEPS_ALL,
+               "what thunks.S reads");
 
-static struct import imports[THUNK_COUNT];
+uint8_t imports_vectors;
+bool imports_has_wide_masks;
+
+HIDDEN struct import imports[THUNK_COUNT];
 static size_t import_count;
 static struct map by_key;
 
@@ -81,6 +87,7 @@ static void probe_vectors(void)
         imports_vectors = VECTORS_512;
     if (enabled & ZMM_STATE && __get_cpuid(0, &a, &b, &c, &d) && b == signature_AMD_ebx)
         imports_vectors = VECTORS_512_OF_AMD;
+    imports_has_wide_masks = __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX512BW;
 #endif
 }
 
@@ -103,7 +110,7 @@ uintptr_t imports_thunk(const struct import_request *request)
         return thunk;
     struct import *import = &imports[import_count];
     thunk = (uintptr_t)thunks[import_count];
-    *import = (struct import){request->target, PLAN_PASS, request->listener, NULL};
+    *import = (struct import){request->target, PLAN_PASS, request->listener, NULL, !request->is_of_libc};
     if (request->is_counted) {
         static bool has_probed;
         const char *name = heap_copy(request->name);
@@ -176,7 +183,7 @@ static NOINLINE bool is_overlooked(const struct import *import, uintptr_t thunk,
         if (site >= range->start && site < range->end)
             return true;
     const uintptr_t *slot = slot_called_at(site);
-    return site == (uintptr_t)thunks_returned || (slot && *slot != thunk);
+    return thunks_is_return(site) || (slot && *slot != thunk);
 }
 
 /* A caller without unwind tables may be near the end of its stack. */
@@ -189,6 +196,7 @@ static NOINLINE size_t readable_bytes(uintptr_t sp)
                : next_page - sp;
 }
 
+/* SIZE_MAX if no unwind table tells. */
 static size_t caller_frame_size(const struct thunk_frame *frame, uintptr_t site)
 {
     union cfi_rule rule = cfi_rule_at(site - 1);
@@ -198,7 +206,7 @@ static size_t caller_frame_size(const struct thunk_frame *frame, uintptr_t site)
         return (size_t)rule.offset;
     if ((rule.kind == CFI_FROM_FP || rule.kind == CFI_LOADED_VIA_FP) && frame->caller_fp >= sp)
         return frame->caller_fp - sp;
-    return readable_bytes(sp);
+    return SIZE_MAX;
 }
 
 struct plan imports_plan(const char *thunk, const struct thunk_frame *frame,
@@ -208,7 +216,7 @@ struct plan imports_plan(const char *thunk, const struct thunk_frame *frame,
     uintptr_t site = arch_code_address(frame->return_address);
 
     /* A program that links the archive shares its slots with the runtime. */
-    if (unlikely(in_runtime(site) && site != (uintptr_t)thunks_returned) ||
+    if (unlikely(in_runtime(site) && !thunks_is_return(site)) ||
         unlikely(shield_is_up()))
         return (struct plan){PLAN_PASS, import->target};
     if (unlikely(import->listener))
@@ -217,8 +225,13 @@ struct plan imports_plan(const char *thunk, const struct thunk_frame *frame,
         return (struct plan){PLAN_PASS, import->target};
     if (unlikely(import->most_bytes < 0))
         return (struct plan){import->most_bytes, import->target};
-    size_t bytes = MIN(caller_frame_size(frame, site), (size_t)import->most_bytes);
-    return (struct plan){(intptr_t)ROUND_UP(bytes, COPY_UNIT), import->target};
+    size_t bytes = caller_frame_size(frame, site);
+    if (unlikely(bytes > (size_t)import->most_bytes)) {
+        if (import->keeps_all)
+            return (struct plan){PLAN_COUNT, import->target};
+        bytes = bytes == SIZE_MAX ? readable_bytes((uintptr_t)(frame + 1)) : MOST_BYTES_FOR_LIBC;
+    }
+    return (struct plan){(intptr_t)ROUND_UP(MAX(bytes, sizeof site), COPY_UNIT), import->target};
 }
 
 /* In a program without hooks, nothing else would close the frame until the next counted call. */

@@ -14,7 +14,7 @@ struct import_request {
     uintptr_t target;
     bool is_counted;
     bool is_address;           /* the thunk may be taken as the function's address */
-    bool is_of_libc;           /* so it has few stack arguments */
+    bool is_of_libc;           /* so it has few stack arguments, and the usual convention */
     loader_listener *listener; /* or NULL */
 };
 
@@ -42,7 +42,7 @@ uintptr_t imports_target(uintptr_t thunk);
 /* If `function` was called by its own thunk, the address that the thunk returns to; otherwise 0. */
 INLINE uintptr_t imports_site_of(uintptr_t function, uintptr_t return_address)
 {
-    if (likely(return_address != (uintptr_t)thunks_returned) || !this_lane->top)
+    if (likely(!thunks_is_return(return_address)) || !this_lane->top)
         return 0;
     uintptr_t caller = this_lane->top->function & ADDRESS_BITS;
     return imports_is_thunk(caller) && imports_target(caller) == function

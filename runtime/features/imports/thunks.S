@@ -1,24 +1,28 @@
-/* A thunk stands in a slot for an imported function of any signature. It keeps the argument
+/* A thunk stands in a slot for an imported function of any signature and convention. It keeps the
  * registers across the entry hook, calls the function with a copy of the stack arguments, and keeps
- * the result across the exit hook. No return address is replaced, so exceptions, debuggers and
+ * them again across the exit hook. No return address is replaced, so exceptions, debuggers and
  * shadow stacks see an ordinary frame. */
 #include "base/assembly.h"
+#include "base/relay.h"
 #include "features/imports/thunks.h"
 
 #define PERSONALITY_ENCODING 0x1b /* four bytes, relative to their own address */
 
     .text
-    .globl thunks, thunks_entered, thunks_returned
-    .hidden thunks, thunks_entered, thunks_returned
+    .globl thunks, thunks_entered, thunks_relay_start, thunks_relay_end
+    .hidden thunks, thunks_entered, thunks_relay_start, thunks_relay_end
 
 #ifdef __x86_64__
 
-#define THUNK -8
-#define TARGET -16
-#define BYTES -24
-#define VECTOR_USE -32
-#define INTEGERS -96
-#define VECTORS (INTEGERS - 8 * 64)
+#define INTEGERS RELAY_WORDS
+#define BYTES 96
+#define VECTOR_USE 104
+#define KEEPS_ALL 105
+#define THUNK 112
+#define VECTORS 128
+#define MASKS (VECTORS + 32 * 64)
+#define FIXED (MASKS + 120)
+#define CALLER_FP (FIXED - 8) /* the start of a thunk_frame */
 /* A bit for each eight bytes of a register. XGETBV happens to set one in each group. */
 #define YMM_IN_USE 0x0c
 #define ZMM_IN_USE 0xf0
@@ -27,20 +31,20 @@
 .macro each_vector action, move, family, numbers:vararg
     .irp number, \numbers
     .ifc \action, save
-    \move %\family\()\number, VECTORS + 64 * \number(%rbp)
+    \move %\family\()\number, VECTORS + 64 * \number(%rsp)
     .else
-    \move VECTORS + 64 * \number(%rbp), %\family\()\number
+    \move VECTORS + 64 * \number(%rsp), %\family\()\number
     .endif
     .endr
 .endm
 
 /* Only as wide as they are in use: a wider load would slow down the SSE code that follows. */
 .macro vectors action, numbers:vararg
-    testb $YMM_IN_USE | ZMM_IN_USE, VECTOR_USE(%rbp)
+    testb $YMM_IN_USE | ZMM_IN_USE, VECTOR_USE(%rsp)
     jnz 1f
     each_vector \action, movups, xmm, \numbers
     jmp 3f
-1:  testb $ZMM_IN_USE, VECTOR_USE(%rbp)
+1:  testb $ZMM_IN_USE, VECTOR_USE(%rsp)
     jnz 2f
     each_vector \action, vmovups, ymm, \numbers
     jmp 3f
@@ -73,30 +77,68 @@
     jnz 2f
     .endr
     xor %eax, %eax
-2:  mov %al, VECTOR_USE(%rbp)
+2:  mov %al, VECTOR_USE(%rsp)
     vectors save, \numbers
 .endm
 
-.macro integers action, registers:vararg
-    .set .Lplace, INTEGERS
-    .irp register, \registers
+/* The registers that only AVX-512 has. libc's string functions use them. */
+.macro high_vectors action
+    cmpb $VECTORS_512, imports_vectors(%rip)
+    jb 6f
+    each_vector \action, vmovups, zmm, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+    cmpb $0, imports_has_wide_masks(%rip)
+    je 6f
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
     .ifc \action, save
-    mov %\register, .Lplace(%rbp)
+    kmovq %k\number, MASKS + 8 * \number(%rsp)
     .else
-    mov .Lplace(%rbp), %\register
+    kmovq MASKS + 8 * \number(%rsp), %k\number
+    .endif
+    .endr
+6:
+.endm
+
+/* C keeps the others. */
+.macro integers action
+    .set .Lplace, INTEGERS
+    .irp register, rax, rcx, rdx, rdi, rsi, r8, r9, r10, r11
+    .ifc \action, save
+    mov %\register, .Lplace(%rsp)
+    .else
+    mov .Lplace(%rsp), %\register
     .endif
     .set .Lplace, .Lplace + 8
     .endr
 .endm
 
+#define ALL_VECTORS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+
+/* `usual` lists the vectors that matter under the usual convention, which is libc's. */
+.macro keep_vectors action, usual:vararg
+    cmpb $0, KEEPS_ALL(%rsp)
+    jne 7f
+    .ifc \action, save
+    save_vectors \usual
+    jmp 8f
+7:  high_vectors save
+    save_vectors ALL_VECTORS
+    .else
+    vectors restore, \usual
+    jmp 8f
+7:  high_vectors restore
+    vectors restore, ALL_VECTORS
+    .endif
+8:
+.endm
+
 .macro restore_arguments
-    vectors restore, 0, 1, 2, 3, 4, 5, 6, 7
-    integers restore, rax, rdx, rdi, rsi, rcx, r8, r9, r10
+    keep_vectors restore, 0, 1, 2, 3, 4, 5, 6, 7
+    integers restore
 .endm
 
 .macro hook name
-    mov THUNK(%rbp), %rdi
-    mov 8(%rbp), %rsi
+    mov THUNK(%rsp), %rdi
+    mov FIXED(%rsp), %rsi
     call \name
 .endm
 
@@ -104,11 +146,13 @@
     .type thunks, @function
 thunks:
     .cfi_startproc
+    .set .Lindex, 0
     .rept THUNK_COUNT
-1:  endbr64
-    lea 1b(%rip), %r11
+    endbr64
+    movw $.Lindex, -8(%rsp)
     .byte 0xe9 /* jmp, always with four bytes */
     .long call_import - . - 4
+    .set .Lindex, .Lindex + 1
     .endr
     .cfi_endproc
     .size thunks, . - thunks
@@ -118,68 +162,56 @@ thunks:
 call_import:
     .cfi_startproc
     .cfi_personality PERSONALITY_ENCODING, imports_personality
-    push %rbp
-    .cfi_def_cfa_offset 16
-    .cfi_offset %rbp, -16
-    mov %rsp, %rbp
-    .cfi_def_cfa_register %rbp
-    lea VECTORS(%rbp), %rsp
-    and $-16, %rsp
-    mov %r11, THUNK(%rbp)
-    integers save, rax, rdx, rdi, rsi, rcx, r8, r9, r10
-    save_vectors 0, 1, 2, 3, 4, 5, 6, 7
+    sub $FIXED, %rsp
+    .cfi_adjust_cfa_offset FIXED
+    integers save
+    movzwl CALLER_FP(%rsp), %edi
+    mov %rbp, CALLER_FP(%rsp)
+    imul $IMPORT_SIZE, %edi, %eax
+    lea imports(%rip), %rcx
+    mov IMPORT_TARGET(%rcx, %rax), %rdx
+    mov %rdx, RELAY_TARGET(%rsp)
+    /* C cannot run on a stack that the caller has left unaligned. */
+    test $15, %spl
+    jnz .Ljump_with_vectors
+    mov IMPORT_KEEPS_ALL(%rcx, %rax), %al
+    mov %al, KEEPS_ALL(%rsp)
+    imul $THUNK_SIZE, %edi, %edi
+    lea thunks(%rip), %rax
+    add %rax, %rdi
+    mov %rdi, THUNK(%rsp)
+    keep_vectors save, 0, 1, 2, 3, 4, 5, 6, 7
     mov %rsi, %rdx
-    mov %rbp, %rsi
-    mov %r11, %rdi
+    lea CALLER_FP(%rsp), %rsi
     call imports_plan
-    mov %rax, BYTES(%rbp)
-    mov %rdx, TARGET(%rbp)
+    mov %rax, BYTES(%rsp)
     cmp $PLAN_PASS, %rax
     je .Ljump
     hook hooks_enter
 thunks_entered:
-    mov BYTES(%rbp), %rcx
-    test %rcx, %rcx
+    cmpq $0, BYTES(%rsp)
     js .Lonly_count
-
-    /* The copy is aligned like the original, for vectors passed on the stack. */
-    lea 16(%rbp), %rsi
-    mov %rsp, %rax
-    sub %rcx, %rax
-    sub %rsi, %rax
-    and $-64, %rax
-    lea (%rax, %rsi), %rsp
-    jmp 5f
-4:  movups (%rsi, %rcx), %xmm8
-    movups %xmm8, (%rsp, %rcx)
-5:  sub $16, %rcx
-    jae 4b
     restore_arguments
-    call *TARGET(%rbp)
-thunks_returned:
-    lea VECTORS(%rbp), %rsp
-    and $-16, %rsp
-    integers save, rax, rdx
-    save_vectors 0, 1
+    mov BYTES(%rsp), %rcx
+    relay thunks_relay, FIXED, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, MOST_BYTES
+    integers save
+    keep_vectors save, 0, 1
     hook hooks_exit
-    vectors restore, 0, 1
-    integers restore, rax, rdx
-    .cfi_remember_state
-    leave
-    .cfi_def_cfa %rsp, 8
-    .cfi_restore %rbp
-    ret
-    .cfi_restore_state
+    keep_vectors restore, 0, 1
+    integers restore
+    relay_return FIXED
 
 .Lonly_count:
     hook hooks_exit
 .Ljump:
-    restore_arguments
-    mov TARGET(%rbp), %r11
-    leave
-    .cfi_def_cfa %rsp, 8
-    .cfi_restore %rbp
-    jmp *%r11
+    keep_vectors restore, 0, 1, 2, 3, 4, 5, 6, 7
+.Ljump_with_vectors:
+    mov RELAY_TARGET(%rsp), %rax
+    mov %rax, FIXED - 8(%rsp)
+    integers restore
+    add $FIXED, %rsp
+    .cfi_adjust_cfa_offset -FIXED
+    jmp *-8(%rsp)
     .cfi_endproc
     .size call_import, . - call_import
 
@@ -277,9 +309,10 @@ thunks_entered:
 5:  subs x10, x10, 16
     b.hs 4b
     arguments ldp, ldr
+thunks_relay_start:
     blr x16
-thunks_returned:
     sub sp, x29, SAVED
+thunks_relay_end:
     results stp
     hook hooks_exit
     results ldp

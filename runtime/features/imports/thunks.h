@@ -5,6 +5,14 @@
 #define THUNK_COUNT 4096
 #define THUNK_SIZE 16
 
+/* The most stack arguments that a thunk copies. */
+#define MOST_BYTES 65536
+
+/* Of `struct import`. */
+#define IMPORT_TARGET 0
+#define IMPORT_KEEPS_ALL 32
+#define IMPORT_SIZE 40
+
 /* What a plan holds in place of the bytes of arguments to copy. Both end with a jump. */
 #define PLAN_PASS (-1)
 #define PLAN_COUNT (-2)
@@ -21,8 +29,16 @@
 
 extern HIDDEN const char thunks[THUNK_COUNT][THUNK_SIZE];
 
-/* Where the entry hook and the imported function return to. */
-extern HIDDEN const char thunks_entered[], thunks_returned[];
+/* Where the entry hook returns to. */
+extern HIDDEN const char thunks_entered[];
+
+/* Whether an imported function returns here. */
+INLINE bool thunks_is_return(uintptr_t pc)
+{
+    extern HIDDEN const char thunks_relay_start[], thunks_relay_end[];
+
+    return pc > (uintptr_t)thunks_relay_start && pc < (uintptr_t)thunks_relay_end;
+}
 
 /* The top of a thunk's frame. The caller's stack arguments follow it. */
 struct thunk_frame {
@@ -41,6 +57,7 @@ HIDDEN struct plan imports_plan(const char *thunk, const struct thunk_frame *fra
 HIDDEN int imports_personality(int version, int actions);
 
 extern HIDDEN uint8_t imports_vectors;
+extern HIDDEN bool imports_has_wide_masks;
 
 #endif
 

@@ -1,0 +1,202 @@
+#include <string.h>
+
+#include "x86_64.h"
+
+/* These ask which module called them, so that must not be the runtime. */
+#define LOADER_FUNCTIONS LIST("dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr")
+
+/* These return twice or list frames, so they must find the stack as it is. */
+#define STACK_READERS LIST("*setjmp", "vfork", "getcontext", "swapcontext", "backtrace", "_Unwind_*")
+
+/* Patchable no-ops and sanitizers' type words must stay right before the function's label. */
+static bool has_prefix(const struct assembly *assembly, const struct function *function)
+{
+    const struct line *line = &assembly->lines[function->label - 1];
+
+    while (line > assembly->lines &&
+           (line->kind == LINE_BLANK || line->kind == LINE_LABEL || LINE_IS(line, ".type") ||
+            (LINE_IS(line, ".size") && after(line_operands(line), "__cfi_"))))
+        line--;
+    return line->kind == LINE_INSTRUCTION || LINE_IS(line, ".long", ".quad", ".byte");
+}
+
+/* The hook's five bytes are kept within an aligned block of 8 or 16. */
+static void write_entry(const struct output *out, const struct function *function)
+{
+    bool may_align_start = !has_prefix(out->assembly, function), is_first = true;
+    bool has_padding = false;
+
+    for (size_t i = function->label; i < function->mark; i++) {
+        const struct line *line = &out->assembly->lines[i];
+
+        if (line->role != ROLE_MARK && (line->kind == LINE_INSTRUCTION || LINE_IS(line, ".byte"))) {
+            is_first = false;
+            has_padding |= !LINE_IS(line, "endbr64");
+        }
+    }
+    if (may_align_start)
+        output_put(out, is_first ? "\t.p2align 3" : "\t.p2align 4");
+    output_copy(out, function->label, function->mark);
+    if (has_padding || !may_align_start)
+        output_put(out, "\t.p2align 4,,4");
+    /* -mrecord-mcount refers to gcc's label. */
+    if (!out->assembly->is_from_clang)
+        output_put(out, "1:");
+    if (function->is_instrumented) {
+        output_put(out, "\tcall\t__kprf_enter");
+        /* A jump over 39 bytes, in which `light` counts calls: see runtime/code/machine.h. */
+        output_put(out, "\t.byte\t0xeb, 39");
+        output_put(out, "\t.fill\t39, 1, 0xcc");
+    }
+}
+
+static void write_exit_hook(const struct output *out)
+{
+    output_put(out, "\tcall\t__kprf_exit");
+}
+
+static void write_return(const struct output *out, const struct function *function,
+                         const struct line *line)
+{
+    (void)function;
+    write_exit_hook(out);
+    output_put(out, line->text);
+}
+
+/* The push aligns the stack for the call. */
+static void write_as_call(const struct output *out, const struct function *function,
+                          const struct line *jump)
+{
+    bool is_intel = out->assembly->is_intel;
+
+    output_put(out, is_intel ? "\tpush\trax" : "\tpush\t%rax");
+    if (function->has_cfi)
+        output_put(out, "\t.cfi_adjust_cfa_offset 8");
+    fprintf(out->file, "\tcall\t%s%s\n", !is_intel && line_mentions(jump, "*") ? "*" : "",
+            x86_operand_of(jump));
+    output_put(out, is_intel ? "\tpop\trcx" : "\tpop\t%rcx");
+    if (function->has_cfi)
+        output_put(out, "\t.cfi_adjust_cfa_offset -8");
+    write_exit_hook(out);
+    output_put(out, "\tret");
+}
+
+/* Any register may point into the red zone, which a hook overwrites. */
+static bool may_read_red_zone(const struct assembly *assembly, const struct line *jump)
+{
+    if (assembly->is_intel)
+        return line_mentions(jump, "[") && !line_mentions(jump, "rip");
+    return line_mentions(jump, "(") && !line_mentions(jump, "(%rip)");
+}
+
+/* Compilers jump through memory only while few registers hold arguments, and %r11 is then free
+ * under every convention. Returns the new jump. */
+static const char *load_target(const struct output *out, const struct line *jump)
+{
+    bool is_intel = out->assembly->is_intel;
+    const char *operand = x86_operand_of(jump);
+
+    /* gcc puts a second pair of brackets around a jump's operand. */
+    if (is_intel && *operand == '[' && strchr(operand + 1, '['))
+        operand = text_of("%.*s", (int)strlen(operand) - 2, operand + 1);
+    fprintf(out->file, is_intel ? "\tmov\tr11, %s\n" : "\tmovq\t%s, %%r11\n", operand);
+    return text_of("\t%sjmp\t%s", LINE_IS(jump, "notrack") ? "notrack " : "",
+                   is_intel ? "r11" : "*%r11");
+}
+
+/* In the large code model, and with retpolines, a jump takes its target from a register. */
+static bool takes_loader_address(const struct assembly *assembly, const struct function *function)
+{
+    const struct line *end = assembly->lines + function->end;
+
+    for (const struct line *line = assembly->lines + function->label; line < end; line++)
+        for (const char *const *name = LOADER_FUNCTIONS; *name && line_mentions(line, "dl"); name++)
+            if (line_mentions(line, *name) && !LINE_IS(line, "call*"))
+                return true;
+    return false;
+}
+
+static void write_jump(const struct output *out, const struct function *function,
+                       const struct line *jump)
+{
+    const char *target = x86_target_of(out->assembly, jump), *text = jump->text;
+    bool has_hooks = output_has_hooks(out, target);
+
+    if (!has_hooks && matches_any(target, LOADER_FUNCTIONS)) {
+        write_as_call(out, function, jump);
+        return;
+    }
+    if (!*target && may_read_red_zone(out->assembly, jump))
+        text = load_target(out, jump);
+    /* The jc is in bytes, so that no assembler shortens or pads it. */
+    if (*target ? matches_any(target, STACK_READERS) : takes_loader_address(out->assembly, function))
+        write_exit_hook(out);
+    else
+        fprintf(out->file, "\tcall\t%s\n\t.byte\t0x0f, 0x82\n\t.long\t__kprf_through - . - 4\n",
+                has_hooks ? "__kprf_tail_local" : "__kprf_tail");
+    output_put(out, text);
+}
+
+/* Each condition has an opposite with an "n" more or less. */
+static void write_tail_call(const struct output *out, const struct function *function,
+                            const struct line *line)
+{
+    if (line->code[0] != 'j' || LINE_IS(line, "jmp*")) {
+        write_jump(out, function, line);
+        return;
+    }
+    bool is_negative = line->code[1] == 'n';
+    const char *condition = line->code + 1 + is_negative;
+    const char *jump = text_of("\tjmp\t%s", line_operands(line));
+    size_t index = (size_t)(line - out->assembly->lines);
+
+    fprintf(out->file, "\tj%s%.*s\t.Lkprf_stay%zu\n", is_negative ? "" : "n",
+            (int)strcspn(condition, " \t"), condition, index);
+    write_jump(out, function, &(struct line){jump, jump + 1, LINE_INSTRUCTION, ROLE_TAIL_CALL});
+    fprintf(out->file, ".Lkprf_stay%zu:\n", index);
+}
+
+/* In an ordinary build by clang, a change of syntax ends with its asm statement. */
+static void write_after_inline_asm(const struct output *out)
+{
+    if (out->assembly->is_from_clang)
+        output_put(out, out->assembly->is_intel ? "\t.intel_syntax noprefix" : "\t.att_syntax");
+}
+
+/* Each module gets its own way to a hook, which a five-byte call can reach. It has no PLT, whose
+ * lazy binding would change registers, and does nothing until the module is relocated, since an
+ * ifunc resolver may run before that. In a program, libkprf.a replaces it with the hook itself. */
+static void write_thunk(FILE *file, const char *hook)
+{
+    fprintf(file,
+            "\t.section .text.%1$s,\"axG\",@progbits,%1$s,comdat\n"
+            "\t.weak %1$s\n"
+            "\t.hidden %1$s\n"
+            "\t.type %1$s, @function\n"
+            "\t.p2align 4\n"
+            "%1$s:\n"
+            "\t.cfi_startproc\n"
+            "\tcmpq $0, %1$s" HOOK_VERSION "@GOTPCREL(%%rip)\n"
+            "\tje 1f\n"
+            "\tjmp *%1$s" HOOK_VERSION "@GOTPCREL(%%rip)\n"
+            "1:\tret\n"
+            "\t.cfi_endproc\n"
+            "\t.size %1$s, . - %1$s\n",
+            hook);
+}
+
+static void write_end(const struct output *out)
+{
+    output_put(out, "\t.att_syntax");
+    for (const char *const *hook = HOOK_NAMES; *hook; hook++)
+        write_thunk(out->file, *hook);
+}
+
+const struct cpu cpu_x86_64 = {.entry_mark = "__fentry__",
+                               .read_function = x86_read_function,
+                               .is_mark = x86_is_mark,
+                               .write_entry = write_entry,
+                               .write_return = write_return,
+                               .write_tail_call = write_tail_call,
+                               .write_after_inline_asm = write_after_inline_asm,
+                               .write_end = write_end};
