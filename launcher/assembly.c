@@ -199,17 +199,17 @@ static void drop_stray_marks(struct assembly *assembly)
     }
 }
 
-/* A compiler names its source before any label. Only clang says where each function begins, though
+/* A compiler names its source before any instruction. Only clang says where each function begins, though
  * a string or a quoted line of source may have those words too. */
 static void identify_writer(struct assembly *assembly)
 {
-    bool has_label = false;
+    bool has_code = false;
 
     for (size_t i = 0; i < assembly->line_count && !assembly->is_from_clang; i++) {
         const struct line *line = &assembly->lines[i];
 
-        has_label |= line->kind == LINE_LABEL;
-        if (!has_label && !assembly->source && LINE_IS(line, ".file") && *line_operands(line) == '"')
+        has_code |= line->kind == LINE_INSTRUCTION;
+        if (!has_code && !assembly->source && LINE_IS(line, ".file") && *line_operands(line) == '"')
             assembly->source = symbol_at(line_operands(line));
         assembly->is_from_clang = line->kind != LINE_INLINE_ASM &&
                                   strstr(line->text, " -- Begin function ") &&
