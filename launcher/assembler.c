@@ -73,9 +73,24 @@ static struct job read_job(const char *const *arguments)
     return job;
 }
 
+static const char *const *read_step(const char *const *step)
+{
+    struct words words = {0};
+
+    if (!step[0])
+        fail(STATUS_USAGE, ASSEMBLER_STEP_OPTION " needs a command");
+    bool is_assembler = MATCHES(basename(step[0]), "as", "gas", "*-as");
+    ADD(&words, is_assembler ? text_of(ASSEMBLER_OPTION "%s", step[0]) : step[0]);
+    words_add_list(&words, step + 1);
+    if (!is_assembler)
+        programs_become(&words);
+    return words.items;
+}
+
 void assembler_run(const char *const *arguments)
 {
-    struct job job = read_job(arguments);
+    bool is_step = *arguments && MATCHES(*arguments, ASSEMBLER_STEP_OPTION);
+    struct job job = read_job(is_step ? read_step(arguments + 1) : arguments);
     bool is_piped = MATCHES(job.input, "-");
     FILE *in = is_piped ? stdin : fopen(job.input, "re");
     size_t size;

@@ -12,6 +12,9 @@
 /* Each gives one word of a command that runs clang's integrated assembler. */
 #define ASSEMBLER_CLANG_OPTION "--kprf-clang="
 
+/* Comes first if gcc runs each of its steps through us. The step's command follows. */
+#define ASSEMBLER_STEP_OPTION "--kprf-step"
+
 _Noreturn void assembler_run(const char *const *arguments);
 
 #endif

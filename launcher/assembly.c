@@ -199,21 +199,20 @@ static void drop_stray_marks(struct assembly *assembly)
     }
 }
 
-/* A compiler names its source before any instruction. Only clang says where each function begins, though
- * a string or a quoted line of source may have those words too. */
+/* A compiler names its source before any instruction. */
 static void identify_writer(struct assembly *assembly)
 {
     bool has_code = false;
 
-    for (size_t i = 0; i < assembly->line_count && !assembly->is_from_clang; i++) {
+    for (size_t i = 0; i < assembly->line_count; i++) {
         const struct line *line = &assembly->lines[i];
 
         has_code |= line->kind == LINE_INSTRUCTION;
         if (!has_code && !assembly->source && LINE_IS(line, ".file") && *line_operands(line) == '"')
             assembly->source = symbol_at(line_operands(line));
-        assembly->is_from_clang = line->kind != LINE_INLINE_ASM &&
-                                  strstr(line->text, " -- Begin function ") &&
-                                  (line->kind == LINE_BLANK ? after(line->text, "   ") != NULL : LINE_IS(line, ".globl", ".weak", ".hidden", ".protected", ".p2align", ".prefalign", ".type"));
+        assembly->is_from_clang |= line->kind == LINE_LABEL && after(line->code, ".Lfunc_end");
+        assembly->has_comments |=
+            line->kind == LINE_BLANK && MATCHES(line->text, "* -- End function");
     }
 }
 

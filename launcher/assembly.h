@@ -37,6 +37,7 @@ struct assembly {
     struct function *functions;
     size_t line_count, function_count;
     bool is_from_clang, is_intel, has_marks;
+    bool has_comments; /* clang writes none at link time */
 };
 
 /* The lines point into the text, whose newlines become zero bytes. Text that no compiler wrote

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "programs.h"
 
@@ -49,7 +50,7 @@ struct compiler compiler_identify(const char *path, const struct request *reques
 
     if (!identify_by_name(&compiler, request)) {
         ADD(&probe, path, "-dM", "-E", "-x", "c", "/dev/null", request->target_flag);
-        const char *macros = programs_output(&probe);
+        const char *macros = programs_output(&probe, STDOUT_FILENO);
         compiler.is_clang = strstr(macros, "__clang__") != NULL;
         compiler.is_x86_64 = strstr(macros, "__x86_64__") && strstr(macros, "__linux__");
         compiler.clang_version = number_after(macros, "__clang_major__ ");
@@ -64,6 +65,20 @@ const char *compiler_assembler(const char *path, const char *const *search_flags
 
     ADD(&query, path, "-print-prog-name=as");
     words_add_list(&query, search_flags);
-    const char *answer = programs_output(&query);
+    const char *answer = programs_output(&query, STDOUT_FILENO);
     return *answer ? text_of("%.*s", (int)strcspn(answer, "\n"), answer) : "as";
+}
+
+/* With -###, clang prints each command that it would run on a line, and the linker's is last. */
+const char *compiler_linker(const char *path, const struct request *request)
+{
+    struct words query = {0};
+
+    ADD(&query, path, "-###", "-lc", request->target_flag);
+    words_add_list(&query, request->search_flags.items);
+    words_add_list(&query, request->linker_choice.items);
+    const char *answer = programs_output(&query, STDERR_FILENO), *last = NULL;
+    for (const char *line = answer; (line = strstr(line, "\n \"")); line++)
+        last = line;
+    return last && !strstr(answer, "error:") ? words_split(text_of("%s", last)).items[0] : NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "assembler.h"
 #include "flags.h"
+#include "linker.h"
 #include "programs.h"
 
 /* The first with -fbinutils-version, without which clang leaves out what an old `as` rejects. */
@@ -12,21 +13,14 @@ enum { OLDEST_FILTERED_CLANG = 12 };
 /* The first where -masm=intel applies to asm statements. */
 enum { OLDEST_CLANG_WITH_INTEL_ASM = 14 };
 
-static const char *filter_folder(void)
+static const char *own_folder(const char *folder, const char *program)
 {
-    return text_of("%s/" ASSEMBLER_FOLDER, programs_prefix());
-}
+    const char *path = text_of("%s/%s", programs_prefix(), folder);
 
-/* A gcc that was configured with --with-as ignores -B. */
-static bool reaches_filter(const struct request *request, const struct compiler *compiler)
-{
-    const char *filter = text_of("%sas", filter_folder());
-
-    if (request->is_remote || !programs_is_executable(filter))
-        return false;
-    if (compiler->is_clang)
-        return compiler->clang_version >= OLDEST_FILTERED_CLANG && !request->emits_bitcode;
-    return strcmp(compiler_assembler(compiler->path, LIST("-B", filter_folder())), filter) == 0;
+    if (!programs_is_executable(text_of("%s%s", path, program)))
+        fail(STATUS_NOT_FOUND, "%s%s is missing: copy libexec/ with the rest of kprf", path,
+             program);
+    return path;
 }
 
 static void tell_filter(struct flags *flags, const char *option, const char *const *values)
@@ -40,8 +34,7 @@ static void add_clang_filter(struct flags *flags, const struct request *request,
 {
     if (!request->wants_external_assembler)
         ADD(&flags->first, "-fbinutils-version=none", "-faddrsig");
-    ADD(&flags->last, "-Xclang", "-pg", "-Xclang", "-mfentry", "-fverbose-asm",
-        "-fno-integrated-as");
+    ADD(&flags->last, "-fverbose-asm", "-fno-integrated-as");
     /* In Intel syntax, a variable named "si" or "offset" could not be read back. */
     if (request->wants_intel_syntax && !request->keeps_assembly) {
         ADD(&flags->last, "-masm=att");
@@ -63,13 +56,39 @@ static void add_clang_filter(struct flags *flags, const struct request *request,
         tell_filter(flags, ASSEMBLER_CLANG_OPTION, LIST("-masm=intel"));
 }
 
+/* Any input may hold bitcode, with or without -flto in this command. */
+static void add_clang_linker(struct flags *flags, const struct request *request,
+                             const struct compiler *compiler)
+{
+    const char *linker = compiler_linker(compiler->path, request);
+    const char *name = linker && MATCHES(linker, "*lld", "*lld-*") ? "ld.lld" : "ld";
+
+    if (linker)
+        ADD(&flags->last, text_of("--ld-path=%s%s", own_folder(LINKER_FOLDER, name), name),
+            "-Xlinker", text_of(LINKER_OPTION "%s", linker), "-Xlinker",
+            text_of(LINKER_CLANG_OPTION "%s", compiler->path));
+}
+
 static void add_clang_flags(struct flags *flags, const struct request *request,
                             const struct compiler *compiler)
 {
-    if (!compiler->is_x86_64 || !reaches_filter(request, compiler)) {
+    if (!compiler->is_x86_64 || compiler->clang_version < OLDEST_FILTERED_CLANG) {
         ADD(&flags->last, "-finstrument-functions-after-inlining");
-    } else if (request->has_source || request->has_assembly) {
-        ADD(&flags->first, "-B", filter_folder());
+        return;
+    }
+    if (request->has_source)
+        ADD(&flags->last, "-Xclang", "-pg", "-Xclang", "-mfentry");
+    if (request->has_code && (!request->stops_before_link || request->is_partial_link))
+        add_clang_linker(flags, request, compiler);
+    /* The machine code in such an object would pass the filter by. */
+    if (request->wants_fat_objects)
+        ADD(&flags->last, "-fno-fat-lto-objects");
+    if (request->emits_bitcode || !(request->has_source || request->has_assembly))
+        return;
+    if (request->is_remote) {
+        ADD(&flags->last, "-fverbose-asm");
+    } else {
+        ADD(&flags->first, "-B", own_folder(ASSEMBLER_FOLDER, "as"));
         add_clang_filter(flags, request, compiler);
     }
 }
@@ -83,11 +102,15 @@ static void add_gcc_marks(struct flags *flags, const struct request *request,
     ADD(&flags->last, "-fprofile", "-mfentry", "-minstrument-return=call", "-fno-ipa-icf");
     if (request->changes_marks)
         ADD(&flags->last, "-mno-nop-mcount", "-mfentry-name=__fentry__");
-    /* Without the filter the marks serve as hooks, and a tail call hands its time to another. */
-    if (reaches_filter(request, compiler))
-        ADD(&flags->first, "-B", filter_folder());
+    if (request->is_remote)
+        return;
+    const char *folder = own_folder(ASSEMBLER_FOLDER, "as");
+    /* A gcc that was configured with --with-as ignores -B, but runs any wrapper. */
+    if (strcmp(compiler_assembler(compiler->path, LIST("-B", folder)), text_of("%sas", folder)) ==
+        0)
+        ADD(&flags->first, "-B", folder);
     else
-        ADD(&flags->last, "-fno-optimize-sibling-calls");
+        ADD(&flags->last, "-wrapper", text_of("%sas," ASSEMBLER_STEP_OPTION, folder));
 }
 
 void flags_for_compiling(struct flags *flags, const struct request *request,

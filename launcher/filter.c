@@ -54,7 +54,8 @@ static void write_function(const struct output *out, const struct function *func
 
     if (function->mark)
         cpu->write_entry(out, function);
-    for (size_t i = function->mark ? function->after_mark : function->label; i < function->end; i++) {
+    for (size_t i = function->mark ? function->after_mark : function->label; i < function->end;
+         i++) {
         const struct line *line = &out->assembly->lines[i];
 
         if (function->is_instrumented && line->role == ROLE_RETURN)

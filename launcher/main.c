@@ -5,7 +5,9 @@
 
 #include "assembler.h"
 #include "flags.h"
+#include "linker.h"
 #include "programs.h"
+#include "remote.h"
 
 static const char usage[] =
     "Usage: kprf-cc [OPTION]... COMPILER [ARGUMENT]...\n"
@@ -25,6 +27,7 @@ static const char usage[] =
 struct launch {
     struct words command;
     struct request request;
+    const char *compiler;
     bool only_shows;
 };
 
@@ -84,6 +87,13 @@ static struct flags choose_flags(const struct request *request, const char *comp
     return flags;
 }
 
+/* Nothing else is sent to another machine. */
+static bool compiles_one_source(const struct request *request)
+{
+    return request->makes_objects && request->input_count == 1 && request->has_source &&
+           request->has_code && !request->emits_bitcode && !request->keeps_assembly;
+}
+
 static struct words full_command(struct launch *launch)
 {
     size_t place = place_of_compiler(&launch->command);
@@ -94,8 +104,10 @@ static struct words full_command(struct launch *launch)
 
     if (!compiler)
         fail(STATUS_NOT_FOUND, "cannot find the compiler %s", given[place]);
-    launch->request.is_remote = place && MATCHES(basename(given[0]), "distcc", "icecc");
+    launch->compiler = compiler;
     request_read(&launch->request, given + place + 1);
+    launch->request.is_remote =
+        compiles_one_source(&launch->request) && remote_is_used_by(given[0]);
     struct flags flags = choose_flags(&launch->request, compiler);
     if (place)
         ADD(&command, given[0]);
@@ -106,19 +118,53 @@ static struct words full_command(struct launch *launch)
     return command;
 }
 
+/* LLVM's tools may be in PATH only under names with a version, but they lie beside clang. */
+static const char *find_tool(const char *name, const char *clang_name)
+{
+    const char *clang = programs_find(clang_name, getenv("PATH"), NULL);
+    const char *real_clang = clang ? realpath(clang, NULL) : NULL;
+    const char *beside =
+        real_clang ? text_of("%.*s%s", (int)(basename(real_clang) - real_clang), real_clang, name)
+                   : "";
+
+    return programs_is_executable(beside) ? beside : name;
+}
+
 /* CMake takes "kprf-" for a toolchain's prefix, so with link-time optimization it looks for
- * kprf-gcc-ar and the like. LLVM's tools may be in PATH only under names with a version. */
+ * kprf-gcc-ar and the like. */
 static _Noreturn void become_archiver(const char *name, const char *const *arguments)
 {
     const char *path = programs_find(name, getenv("PATH"), NULL);
-    const char *clang = programs_find("clang", getenv("PATH"), NULL);
-    const char *real_clang = clang ? realpath(clang, NULL) : NULL;
     struct words command = {0};
 
-    if (!path && real_clang)
-        path = text_of("%.*s%s", (int)(basename(real_clang) - real_clang), real_clang, name);
-    ADD(&command, path ? path : name);
+    ADD(&command, path ? path : find_tool(name, "clang"));
     words_add_list(&command, arguments);
+    programs_become(&command);
+}
+
+/* It looks for the scanner of C++20's modules in the same way. That reads the command after "--"
+ * as clang would, so there we must give way to the compiler. */
+static _Noreturn void become_scanner(const char *const *arguments)
+{
+    struct launch launch = {0};
+    struct words command = {0};
+
+    ADD(&command, "");
+    while (*arguments && !MATCHES(*arguments, "--"))
+        ADD(&command, *arguments++);
+    if (*arguments)
+        ADD(&command, *arguments++);
+    while (*arguments)
+        read_argument(&launch, *arguments++);
+    const char *const *given = launch.command.items;
+    given += given ? place_of_compiler(&launch.command) : 0;
+    const char *compiler = given ? programs_find(*given, getenv("PATH"), NULL) : NULL;
+    command.items[0] = find_tool("clang-scan-deps", compiler ? compiler : "clang");
+    if (compiler) {
+        ADD(&command, compiler);
+        words_add_list(&command, given + 1);
+        ADD(&command, "-idirafter", text_of("%s/include", programs_prefix()));
+    }
     programs_become(&command);
 }
 
@@ -129,6 +175,10 @@ int main(int argc, char **argv)
 
     if (MATCHES(name, "as"))
         assembler_run((const char *const *)argv + 1);
+    if (MATCHES(name, "ld", "ld.lld"))
+        linker_run(name, (const char *const *)argv + 1);
+    if (MATCHES(name, "kprf-clang-scan-deps"))
+        become_scanner((const char *const *)argv + 1);
     if (MATCHES(name, "kprf-gcc-*", "kprf-llvm-*"))
         become_archiver(after(name, "kprf-"), (const char *const *)argv + 1);
     /* A link to kprf-cc that is named as a compiler stands in for that compiler. */
@@ -139,8 +189,11 @@ int main(int argc, char **argv)
     if (launch.command.count == 0)
         fail(STATUS_USAGE, "no compiler was named; try: kprf-cc gcc -O2 prog.c");
     struct words command = full_command(&launch);
-    if (!launch.only_shows)
+    if (launch.only_shows)
+        words_print(stdout, &command);
+    else if (launch.request.is_remote)
+        remote_compile(&command, &launch.request, launch.compiler);
+    else
         programs_become(&command);
-    words_print(&command);
     return EXIT_SUCCESS;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -12,17 +13,17 @@
 #include <unistd.h>
 
 /* Unlike /proc/self/exe, this is there in a bare chroot too. */
-static const char *own_path(void)
+const char *programs_own_path(void)
 {
     return (const char *)getauxval(AT_EXECFN);
 }
 
 const char *programs_prefix(void)
 {
-    char *path = realpath(own_path(), NULL);
+    char *path = realpath(programs_own_path(), NULL);
 
     if (!path)
-        fail(EXIT_FAILURE, "cannot find its own file %s: %s", own_path(), strerror(errno));
+        fail(EXIT_FAILURE, "cannot find its own file %s: %s", programs_own_path(), strerror(errno));
     return dirname(dirname(path));
 }
 
@@ -37,8 +38,8 @@ static bool is_ourselves(const char *path)
 {
     struct stat file, own;
 
-    return stat(path, &file) == 0 && stat(own_path(), &own) == 0 && file.st_dev == own.st_dev &&
-           file.st_ino == own.st_ino;
+    return stat(path, &file) == 0 && stat(programs_own_path(), &own) == 0 &&
+           file.st_dev == own.st_dev && file.st_ino == own.st_ino;
 }
 
 const char *programs_find(const char *name, const char *folders, bool *is_hidden)
@@ -74,22 +75,22 @@ static FILE *start(const struct words *command, int end, pid_t *child)
     if (pipe2(ends, O_CLOEXEC) != 0 || (*child = fork()) < 0)
         fail_to_run(command, errno);
     if (*child == 0) {
-        dup2(ends[end], end);
-        if (end == STDOUT_FILENO)
-            dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+        dup2(ends[end != STDIN_FILENO], end);
+        if (end != STDIN_FILENO)
+            dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO + STDERR_FILENO - end);
         programs_become(command);
     }
-    close(ends[end]);
-    FILE *stream = fdopen(ends[!end], end == STDOUT_FILENO ? "r" : "w");
+    close(ends[end != STDIN_FILENO]);
+    FILE *stream = fdopen(ends[end == STDIN_FILENO], end == STDIN_FILENO ? "w" : "r");
     if (!stream)
         fail_to_run(command, errno);
     return stream;
 }
 
-const char *programs_output(const struct words *command)
+const char *programs_output(const struct words *command, int descriptor)
 {
     pid_t child;
-    FILE *stream = start(command, STDOUT_FILENO, &child);
+    FILE *stream = start(command, descriptor, &child);
     const char *output = read_all(stream, NULL);
 
     programs_finish(stream, child);
@@ -106,14 +107,58 @@ FILE *programs_start_fed(const struct words *command, pid_t *child)
     return stream;
 }
 
-int programs_finish(FILE *stream, pid_t child)
+static int wait_for(pid_t child)
 {
     int status;
 
-    fclose(stream);
     if (waitpid(child, &status, 0) < 0)
         return EXIT_FAILURE;
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int programs_finish(FILE *stream, pid_t child)
+{
+    fclose(stream);
+    return wait_for(child);
+}
+
+int programs_run(const struct words *command)
+{
+    signal(SIGCHLD, SIG_DFL);
+    pid_t child = fork();
+
+    if (child < 0)
+        fail_to_run(command, errno);
+    if (child == 0)
+        programs_become(command);
+    return wait_for(child);
+}
+
+static char *scratch_folder;
+static pid_t scratch_owner;
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+static void remove_scratch_folder(void)
+{
+    if (getpid() == scratch_owner)
+        nftw(scratch_folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *programs_scratch_folder(void)
+{
+    const char *parent = getenv("TMPDIR");
+
+    scratch_folder = text_of("%s/kprf-cc.XXXXXX", parent && *parent ? parent : "/tmp");
+    if (!mkdtemp(scratch_folder))
+        fail(EXIT_FAILURE, "cannot make %s: %s", scratch_folder, strerror(errno));
+    scratch_owner = getpid();
+    atexit(remove_scratch_folder);
+    return scratch_folder;
 }
 
 void programs_become(const struct words *command)

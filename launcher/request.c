@@ -1,33 +1,8 @@
 #include "request.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "assembler.h"
-
-/* A response file may name itself. */
-enum { MOST_RESPONSE_FILES = 100 };
-
-static void expand(struct words *words, const char *const *arguments, int *files_left)
-{
-    for (; arguments && *arguments; arguments++) {
-        const char *path = after(*arguments, "@");
-        struct stat status;
-
-        if (!path) {
-            ADD(words, *arguments);
-            continue;
-        }
-        /* To read a pipe would take its words from the compiler. */
-        bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-        FILE *file = is_file && (*files_left)-- > 0 ? fopen(path, "r") : NULL;
-        if (file) {
-            char *text = read_all(file, NULL);
-            fclose(file);
-            expand(words, words_split(text).items, files_left);
-        }
-    }
-}
 
 static bool takes_next_word(const char *option)
 {
@@ -45,6 +20,8 @@ static void read_input(struct request *request, const char *path, const char *la
     bool is_assembly =
         goes_by_name ? MATCHES(path, "*.s", "*.S", "*.sx") : MATCHES(language, "assembler*");
 
+    request->source = path;
+    request->input_count++;
     request->has_input = true;
     request->has_code |= !is_header;
     request->has_assembly |= is_assembly;
@@ -56,6 +33,8 @@ static void read_assembling_option(struct request *request, const char *option)
 {
     if (MATCHES(option, "-flto", "-flto=*", "-fno-lto", "-emit-llvm", "-Xclang=-emit-*"))
         request->emits_bitcode = !MATCHES(option, "-fno-lto");
+    else if (MATCHES(option, "-ffat-lto-objects"))
+        request->wants_fat_objects = true;
     else if (MATCHES(option, "*-integrated-as", "-fintegrated-as"))
         request->wants_external_assembler = MATCHES(option, "*no-integrated-as");
     else if (after(option, "-masm="))
@@ -76,6 +55,9 @@ static void read_option(struct request *request, const char *option)
 {
     request->stops_before_link |= MATCHES(option, "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only",
                                           "-r", "--precompile", "--analyze");
+    request->makes_objects |= MATCHES(option, "-c");
+    request->is_partial_link |= MATCHES(option, "-r");
+    request->splits_debug_information |= MATCHES(option, "-gsplit-dwarf", "-gsplit-dwarf=split");
     request->keeps_assembly |= MATCHES(option, "-S");
     request->changes_marks |= MATCHES(option, "-mnop-mcount", "-mfentry-name=*");
     request->is_shared |= MATCHES(option, "-shared", "--shared");
@@ -90,6 +72,10 @@ static void read_option(struct request *request, const char *option)
         request->narrow_flag = MATCHES(option, "-m64") ? NULL : option;
     else if (MATCHES(option, "--target=*"))
         request->target_flag = option;
+    else if (MATCHES(option, "-fuse-ld=*", "--ld-path=*", "--config=*", "--gcc-toolchain=*"))
+        ADD(&request->linker_choice, option);
+    else if (after(option, "-o"))
+        request->output = after(option, "-o");
     else if (MATCHES(option, "-lc"))
         request->names_libc = true;
     else if (MATCHES(option, "-l*", "-Wl,*"))
@@ -107,10 +93,8 @@ static const char *joined(const char *option, const char *value)
 void request_read(struct request *request, const char *const *arguments)
 {
     const char *language = "none";
-    int files_left = MOST_RESPONSE_FILES;
-    struct words words = {0};
+    struct words words = words_expand(arguments);
 
-    expand(&words, arguments, &files_left);
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];
 

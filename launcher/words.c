@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 void words_add_list(struct words *words, const char *const *list)
 {
@@ -39,25 +40,58 @@ struct words words_split(char *text)
     return words;
 }
 
-static void print_quoted(const char *word)
+/* A response file may name itself. */
+enum { MOST_RESPONSE_FILES = 100 };
+
+static void expand(struct words *words, const char *const *arguments, int *files_left)
 {
-    if (!*word)
-        fputs("''", stdout);
-    for (; *word; word++) {
-        if (*word == '\n')
-            fputs("'\n'", stdout);
-        else if (isalnum((unsigned char)*word) || !isascii(*word) || strchr("%+,-./:=@_", *word))
-            putchar(*word);
-        else
-            printf("\\%c", *word);
+    for (; arguments && *arguments; arguments++) {
+        const char *path = after(*arguments, "@");
+        struct stat status;
+
+        if (!path) {
+            ADD(words, *arguments);
+            continue;
+        }
+        /* To read a pipe would take its words from the compiler. */
+        bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+        FILE *file = is_file && (*files_left)-- > 0 ? fopen(path, "r") : NULL;
+        if (file) {
+            char *text = read_all(file, NULL);
+            fclose(file);
+            expand(words, words_split(text).items, files_left);
+        }
     }
 }
 
-void words_print(const struct words *words)
+struct words words_expand(const char *const *arguments)
+{
+    int files_left = MOST_RESPONSE_FILES;
+    struct words words = {0};
+
+    expand(&words, arguments, &files_left);
+    return words;
+}
+
+static void print_quoted(FILE *file, const char *word)
+{
+    if (!*word)
+        fputs("''", file);
+    for (; *word; word++) {
+        if (*word == '\n')
+            fputs("'\n'", file);
+        else if (isalnum((unsigned char)*word) || !isascii(*word) || strchr("%+,-./:=@_", *word))
+            putc(*word, file);
+        else
+            fprintf(file, "\\%c", *word);
+    }
+}
+
+void words_print(FILE *file, const struct words *words)
 {
     for (size_t i = 0; i < words->count; i++) {
-        print_quoted(words->items[i]);
-        putchar(i + 1 < words->count ? ' ' : '\n');
+        print_quoted(file, words->items[i]);
+        putc(i + 1 < words->count ? ' ' : '\n', file);
     }
 }
 
@@ -113,6 +147,14 @@ char *read_all(FILE *stream, size_t *size)
     if (size)
         *size = used;
     return text;
+}
+
+void write_all(const char *path, const char *content, size_t size)
+{
+    FILE *file = fopen(path, "we");
+
+    if (!file || fwrite(content, 1, size, file) != size || fclose(file) != 0)
+        fail(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
 }
 
 void *resize(void *block, size_t count, size_t size)

@@ -23,8 +23,11 @@ void words_add_list(struct words *words, const char *const *list);
 /* Splits text as compilers split a response file. Overwrites the text. */
 struct words words_split(char *text);
 
-/* Prints one line that a shell reads back as these words. */
-void words_print(const struct words *words);
+/* The arguments, with the words of each response file in its place. */
+struct words words_expand(const char *const *arguments);
+
+/* Prints one line that a shell, or a reader of response files, reads back as these words. */
+void words_print(FILE *file, const struct words *words);
 
 /* Whether the word matches one of the patterns. A pattern may start or end with `*`. */
 bool matches_any(const char *word, const char *const *patterns);
@@ -37,6 +40,8 @@ __attribute__((format(printf, 1, 2))) char *text_of(const char *format, ...);
 
 /* The rest of the stream, with a zero byte after it. `size` may be NULL. */
 char *read_all(FILE *stream, size_t *size);
+
+void write_all(const char *path, const char *content, size_t size);
 
 /* realloc that ends the launcher if memory runs out. */
 void *resize(void *block, size_t count, size_t size);

@@ -6,7 +6,8 @@
 #define LOADER_FUNCTIONS LIST("dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr")
 
 /* These return twice or list frames, so they must find the stack as it is. */
-#define STACK_READERS LIST("*setjmp", "vfork", "getcontext", "swapcontext", "backtrace", "_Unwind_*")
+#define STACK_READERS \
+    LIST("*setjmp", "vfork", "getcontext", "swapcontext", "backtrace", "_Unwind_*")
 
 /* Patchable no-ops and sanitizers' type words must stay right before the function's label. */
 static bool has_prefix(const struct assembly *assembly, const struct function *function)
@@ -129,7 +130,8 @@ static void write_jump(const struct output *out, const struct function *function
     if (!*target && may_read_red_zone(out->assembly, jump))
         text = load_target(out, jump);
     /* The jc is in bytes, so that no assembler shortens or pads it. */
-    if (*target ? matches_any(target, STACK_READERS) : takes_loader_address(out->assembly, function))
+    if (*target ? matches_any(target, STACK_READERS)
+                : takes_loader_address(out->assembly, function))
         write_exit_hook(out);
     else
         fprintf(out->file, "\tcall\t%s\n\t.byte\t0x0f, 0x82\n\t.long\t__kprf_through - . - 4\n",

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "x86_64.h"
+#include "x86_64_jumps.h"
 
 static bool is_exit_mark(const struct line *line)
 {
@@ -55,7 +55,8 @@ const char *x86_target_of(const struct assembly *assembly, const struct line *br
         return "";
     }
     char *name = symbol_at(operand);
-    if (MATCHES(name, "__x86_indirect_thunk*", "__llvm_retpoline*", "__llvm_lvi_thunk*", ".LIND*") ||
+    if (MATCHES(name, "__x86_indirect_thunk*", "__llvm_retpoline*", "__llvm_lvi_thunk*",
+                ".LIND*") ||
         (assembly->is_intel && is_intel_register(name)))
         return "";
     if (MATCHES(name, "*$local")) {
@@ -195,17 +196,28 @@ static const struct line *read_gcc_exits(struct assembly *assembly, const struct
 static const struct line *read_clang_exits(struct assembly *assembly,
                                            const struct function *function)
 {
+    struct x86_jumps jumps = {0};
+
+    if (!assembly->has_comments)
+        jumps = x86_read_jumps(assembly, function);
     for (size_t i = function->after_mark; i < function->end; i++) {
         struct line *line = &assembly->lines[i];
 
         if (line->kind != LINE_INSTRUCTION)
             continue;
-        if (is_return(assembly, line))
+        if (is_return(assembly, line)) {
             line->role = is_false_return(assembly, function, line) ? ROLE_NONE : ROLE_RETURN;
-        else if (is_jump(line) && strstr(line->code, "# TAILCALL"))
+        } else if (is_jump(line) && !assembly->has_comments) {
+            enum x86_jump kind = x86_kind_of_jump(assembly, function, jumps, line);
+
+            if (kind == JUMP_UNKNOWN)
+                return line;
+            line->role = kind == JUMP_LEAVES ? ROLE_TAIL_CALL : ROLE_NONE;
+        } else if (is_jump(line) && strstr(line->code, "# TAILCALL")) {
             line->role = ROLE_TAIL_CALL;
-        else if (strstr(line->code, "# TAILCALL") || leaves(assembly, function, line))
+        } else if (strstr(line->code, "# TAILCALL") || leaves(assembly, function, line)) {
             return line;
+        }
     }
     return NULL;
 }

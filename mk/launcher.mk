@@ -6,8 +6,10 @@ IS_NATIVE := $(filter $(shell uname -m)-%,$(shell $(CC) -dumpmachine 2>/dev/null
 LAUNCHER_CC = $(if $(IS_NATIVE),$(CC) $(CPPFLAGS) $(CFLAGS),$(CC_FOR_BUILD) -O2)
 LAUNCHER_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard launcher/*.c)))
 
-# Its other names: the assembler that filters, and the archivers that CMake looks for beside it.
-LAUNCHER_LINKS := libexec/kprf/as $(addprefix bin/kprf-,gcc-ar gcc-ranlib llvm-ar llvm-ranlib)
+# Its other names: the assembler that filters, clang's linker, and the tools that CMake looks for
+# beside it.
+LAUNCHER_LINKS := $(addprefix libexec/kprf/,as linker/ld linker/ld.lld) \
+	$(addprefix bin/kprf-,gcc-ar gcc-ranlib llvm-ar llvm-ranlib clang-scan-deps)
 LAUNCHER_DATA := libexec/kprf/runtime.o libexec/kprf/libkprf-alloc-stub.so
 
 runtime: $(addprefix $(BUILD)/,bin/kprf-cc $(LAUNCHER_LINKS) $(LAUNCHER_DATA))

@@ -217,7 +217,8 @@ static void tell_addresses(void)
 #ifdef __x86_64__
     extern HIDDEN const char tails_relay_start[], tails_relay_end[];
 
-    tails_returns = (struct tails_returns){(uintptr_t)tails_relay_start, (uintptr_t)tails_relay_end};
+    tails_returns =
+        (struct tails_returns){(uintptr_t)tails_relay_start, (uintptr_t)tails_relay_end};
 #endif
     demotion_hooks = (struct demotion_hooks){hooks_count, (uintptr_t)hooks_exit};
 }

@@ -88,7 +88,8 @@ static uintptr_t target_of(const struct scope *scope, const struct linkage *modu
 static void rebind_slot(const struct scope *scope, const struct linkage *module,
                         const struct slot *slot)
 {
-    bool is_wait = config.waits && wait_calls_include(slot->name) && linkage_asks_libc(module, slot);
+    bool is_wait =
+        config.waits && wait_calls_include(slot->name) && linkage_asks_libc(module, slot);
     struct import_request request = {.name = slot->name,
                                      .is_counted = slot->use != SLOT_DATA &&
                                                    import_globs_choose(scope, module, slot->name) &&

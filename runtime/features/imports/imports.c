@@ -110,7 +110,8 @@ uintptr_t imports_thunk(const struct import_request *request)
         return thunk;
     struct import *import = &imports[import_count];
     thunk = (uintptr_t)thunks[import_count];
-    *import = (struct import){request->target, PLAN_PASS, request->listener, NULL, !request->is_of_libc};
+    *import =
+        (struct import){request->target, PLAN_PASS, request->listener, NULL, !request->is_of_libc};
     if (request->is_counted) {
         static bool has_probed;
         const char *name = heap_copy(request->name);
@@ -216,8 +217,7 @@ struct plan imports_plan(const char *thunk, const struct thunk_frame *frame,
     uintptr_t site = arch_code_address(frame->return_address);
 
     /* A program that links the archive shares its slots with the runtime. */
-    if (unlikely(in_runtime(site) && !thunks_is_return(site)) ||
-        unlikely(shield_is_up()))
+    if (unlikely(in_runtime(site) && !thunks_is_return(site)) || unlikely(shield_is_up()))
         return (struct plan){PLAN_PASS, import->target};
     if (unlikely(import->listener))
         import->listener((int)second_argument);

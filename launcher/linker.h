@@ -1,0 +1,16 @@
+/* kprf-cc in the role of clang's linker. With link-time optimization it is the linker that makes
+ * the code. So we ask it for that code as assembly, filter and assemble it, and link again with
+ * the objects in place of the bitcode. A link without bitcode is passed on as it is. */
+#ifndef KPRF_LAUNCHER_LINKER_H
+#define KPRF_LAUNCHER_LINKER_H
+
+/* Below the prefix. clang goes by the names of the links in it, "ld" and "ld.lld". */
+#define LINKER_FOLDER "libexec/kprf/linker/"
+
+/* These name the real linker, and the clang that assembles. */
+#define LINKER_OPTION "--kprf-ld="
+#define LINKER_CLANG_OPTION "--kprf-clang="
+
+_Noreturn void linker_run(const char *name, const char *const *arguments);
+
+#endif
