@@ -8,6 +8,7 @@
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
 int command_run(int argc, char **argv);
+int command_attach(int argc, char **argv);
 /* start, stop and reset */
 int command_switch(int argc, char **argv);
 int command_window(int argc, char **argv);
@@ -16,5 +17,10 @@ int command_window(int argc, char **argv);
 char *installed_path(const char *name);
 
 bool is_help(const char *argument);
+
+#define LONGEST_SECONDS 1e7
+
+/* Takes 5, 0.5s, 200ms or 2m. Complains if it fails. */
+bool parse_seconds(const char *text, double *seconds);
 
 #endif

@@ -1,7 +1,8 @@
 # kprf, the front command. It takes what it needs from the reader.
 
 FRONT_SOURCES := $(sort $(wildcard front/*.c front/*/*.c))
-FRONT_OBJECTS := $(FRONT_SOURCES:%.c=$(BUILD)/obj/%.o)
+FRONT_SOURCES += $(wildcard front/attach/$(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))/*.[cS])
+FRONT_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(FRONT_SOURCES)))
 FRONT_FLAGS := -Ifront -Ireader
 
 all: $(BUILD)/bin/kprf
@@ -9,6 +10,10 @@ all: $(BUILD)/bin/kprf
 $(BUILD)/tidy/front/%: TIDY_FLAGS += $(FRONT_FLAGS)
 
 $(BUILD)/obj/front/%.o: front/%.c | have-reader
+	@mkdir -p $(@D)
+	$(COMPILE) $(FRONT_FLAGS) -c $< -o $@
+
+$(BUILD)/obj/front/%.o: front/%.S | have-reader
 	@mkdir -p $(@D)
 	$(COMPILE) $(FRONT_FLAGS) -c $< -o $@
 

@@ -7,7 +7,7 @@ NM ?= nm
 RUNTIME_OBJ := $(BUILD)/obj/runtime
 HOOK_SOURCES := runtime/entry/hooks.c runtime/entry/fentry.S
 CORE_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(filter-out \
-	$(HOOK_SOURCES) runtime/entry/malloc%,$(sort $(wildcard runtime/*/*.[cS] runtime/features/*/*.[cS])))))
+	$(HOOK_SOURCES) runtime/entry/malloc% runtime/entry/attach.c,$(sort $(wildcard runtime/*/*.[cS] runtime/features/*/*.[cS])))))
 MALLOC_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard runtime/entry/malloc*.c))
 ARCHIVE_HOOKS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(HOOK_SOURCES)))
 SHARED_HOOKS := $(ARCHIVE_HOOKS:%.o=%-shared.o)
@@ -26,6 +26,7 @@ $(RUNTIME_OBJ)/base/system.o: RUNTIME_FLAGS += -fno-builtin
 
 RUNTIME_FILES := $(addprefix $(BUILD)/,lib/libkprf.a lib/libkprf.so lib/libkprf-alloc.so \
 	lib/pkgconfig/kprf.pc include/kprf.h)
+RUNTIME_FILES += $(if $(IS_X86),$(BUILD)/lib/libkprf-attach.so)
 
 .PHONY: runtime
 all: runtime
@@ -43,7 +44,11 @@ $(foreach type,c S,$(eval $(call compile_runtime,-shared,$(type))) $(eval $(call
 $(RUNTIME_OBJ)/libkprf-archive.o: $(ARCHIVE_HOOKS)
 $(RUNTIME_OBJ)/libkprf.o: $(SHARED_HOOKS)
 $(RUNTIME_OBJ)/libkprf-alloc.o: $(SHARED_HOOKS) $(MALLOC_OBJECTS)
-$(addprefix $(RUNTIME_OBJ)/libkprf,-archive.o .o -alloc.o): $(CORE_OBJECTS) runtime/runtime.ld
+$(RUNTIME_OBJ)/libkprf-attach.o: $(SHARED_HOOKS) $(MALLOC_OBJECTS) $(RUNTIME_OBJ)/entry/attach.o
+# Without its note, no other copy of the runtime defers to the one that `kprf attach` leaves behind.
+$(RUNTIME_OBJ)/libkprf-attach.o: private OBJCOPY += --remove-section=.note.kprf
+$(BUILD)/lib/libkprf-attach.so: private ENTRY_POINTS := -Wl,-init,kprf_attach_prepare,-e,kprf_attach_visit
+$(addprefix $(RUNTIME_OBJ)/libkprf,-archive.o .o -alloc.o -attach.o): $(CORE_OBJECTS) runtime/runtime.ld
 	$(CC) -r -nostdlib -Wl,--build-id=none -Wl,-T,runtime/runtime.ld $(filter %.o,$^) -o $@
 	$(OBJCOPY) --localize-hidden $@
 	$(NM) -gP $@ | sed -n 's/^wrapper_\([^ ]*\) .*/wrapper_\1 \1/p' >$@.names
@@ -58,7 +63,7 @@ $(BUILD)/lib/libkprf.a: $(RUNTIME_OBJ)/libkprf-archive.o
 $(BUILD)/lib/%.so: $(RUNTIME_OBJ)/%.o runtime/versions.map
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) -shared $< -Wl,-soname,$(@F) -Wl,--version-script,runtime/versions.map \
-		-Wl,-z,nodelete,-z,now,-z,noexecstack -pthread -ldl -o $@
+		-Wl,-z,nodelete,-z,now,-z,relro,-z,noexecstack $(ENTRY_POINTS) -pthread -ldl -o $@
 
 $(BUILD)/include/kprf.h: include/kprf.h
 	install -D -m 644 $< $@

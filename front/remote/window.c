@@ -12,7 +12,6 @@
 #include "remote/hold.h"
 #include "remote/save.h"
 
-#define LONGEST_SECONDS 1e7
 #define LOOK_EVERY_NS 50000000
 #define PATIENCE_MS 200
 
@@ -31,20 +30,6 @@ struct window {
     int interruption; /* a signal, or 0 */
 };
 
-static bool parse_seconds(const char *text, double *seconds)
-{
-    char *unit;
-
-    *seconds = strtod(text, &unit);
-    if (strcmp(unit, "ms") == 0)
-        *seconds /= 1000;
-    else if (strcmp(unit, "m") == 0)
-        *seconds *= 60;
-    else if (*unit && strcmp(unit, "s") != 0)
-        return false;
-    return *seconds > 0 && *seconds <= LONGEST_SECONDS;
-}
-
 /* Leaves `output` unset if there is nothing to do. */
 static enum status parse(struct window *window, int argc, char **argv)
 {
@@ -61,10 +46,8 @@ static enum status parse(struct window *window, int argc, char **argv)
         complain("window needs PID SECONDS -o FILE, as in: kprf window 1234 5 -o load.kPrf2");
         return STATUS_USAGE;
     }
-    if (!parse_seconds(argv[optind + 1], &window->seconds)) {
-        complain("'%s' is not a number of seconds, such as 5, 0.5 or 200ms", argv[optind + 1]);
+    if (!parse_seconds(argv[optind + 1], &window->seconds))
         return STATUS_USAGE;
-    }
     window->output = output;
     return target_open(&window->target, argv[optind]);
 }

@@ -15,6 +15,7 @@
 #include "base/memory.h"
 #include "base/pattern.h"
 #include "load/find.h"
+#include "remote/save.h"
 
 /* Only profiles with such names are ever moved or removed. One that the user saved here stays. */
 #define OWN_NAME "run-%08x-%%e-%%p.kPrf2"
@@ -162,6 +163,70 @@ bool folder_prepare(const char *folder)
     flock(lock, LOCK_SH);
     name_profiles(folder);
     return true;
+}
+
+/* KPRF_FILE is absolute by now. */
+static const char *last_part_of_pattern(void)
+{
+    const char *pattern = getenv("KPRF_FILE");
+    struct stat status;
+
+    return stat(pattern, &status) == 0 && S_ISDIR(status.st_mode) ? NULL : basename(pattern);
+}
+
+char *folder_name_pattern(void)
+{
+    return copy_text(last_part_of_pattern() ? last_part_of_pattern() : "%e-%p.kPrf2");
+}
+
+/* Takes the pattern over. */
+static char *fill_in(char *pattern, const char *program)
+{
+    char *text = copy_text(""), *rest = pattern;
+
+    for (list_append(&text, "", strsep(&rest, "%")); rest && *rest;) {
+        char letter = *rest++;
+        list_append(&text, letter == '%' ? "%" : letter == 'e' ? program : "0", strsep(&rest, "%"));
+    }
+    free(pattern);
+    return text;
+}
+
+static char *path_of(const char *name)
+{
+    const char *pattern = getenv("KPRF_FILE"), *last = last_part_of_pattern();
+    int length = last ? (int)(last - pattern) - 1 : (int)strlen(pattern);
+    char *folder = fill_in(format_text("%.*s", length, pattern), "");
+    char *path = format_text("%s/%s", folder, name);
+
+    free(folder);
+    return path;
+}
+
+char *folder_path_for(const char *program)
+{
+    char *name = fill_in(folder_name_pattern(), program), *path = path_of(name);
+
+    free(name);
+    return path;
+}
+
+/* Processes in two containers may have the same name and number. */
+bool folder_save(const char *name, struct lookup *taken, const struct image *image)
+{
+    const char *dot = strrchr(name, '.') ? strrchr(name, '.') : strchr(name, '\0');
+    char *unique = copy_text(name);
+
+    for (unsigned copy = 2; lookup_find(taken, unique, strlen(unique)) != LOOKUP_MISSING; copy++) {
+        free(unique);
+        unique = format_text("%.*s-%u%s", (int)(dot - name), name, copy, dot);
+    }
+    lookup_add(taken, unique, strlen(unique), 0);
+    char *path = path_of(unique);
+    bool is_saved = save_image(path, image);
+    free(path);
+    free(unique);
+    return is_saved;
 }
 
 /* The runtime fills in %p and its like, and may add a suffix before the extension. */

@@ -2,6 +2,7 @@
 #ifndef FRONT_RUN_FOLDER_H
 #define FRONT_RUN_FOLDER_H
 
+#include "base/lookup.h"
 #include "load/load.h"
 
 /* Creates the folder and moves the last run aside, unless another run is using it: then both
@@ -10,6 +11,13 @@ bool folder_prepare(const char *folder);
 
 /* Sets KPRF_FILE to a pattern within the folder, by its absolute path. */
 void folder_set_pattern(const char *folder, const char *name);
+
+/* For profiles that are recorded elsewhere. This gives the pattern of their names, from malloc. */
+char *folder_name_pattern(void);
+/* Saves one under the name that it had, or with a suffix if that is `taken`. Complains. */
+bool folder_save(const char *name, struct lookup *taken, const struct image *image);
+/* From malloc: the path for a profile of that program, by the pattern. */
+char *folder_path_for(const char *program);
 
 struct recordings {
     struct paths paths;

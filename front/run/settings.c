@@ -24,7 +24,7 @@ static const struct variable {
     bool takes_words; /* those in `argument`; other values are the runtime's to judge */
 } variables[] = {KPRF_SETTINGS(NUMBER_ROW, WORD_ROW, TEXT_ROW)};
 
-enum { FLAG_ALLOC = 256, FLAG_NO_WAITS, FIRST_VARIABLE_FLAG };
+enum { FLAG_ALLOC = 256, FLAG_NO_WAITS, FLAG_NO_CHILDREN, FIRST_VARIABLE_FLAG };
 
 static const struct option own_flags[] = {
     {"output", required_argument, NULL, 'o'},
@@ -53,13 +53,12 @@ static bool is_switch(const struct variable *variable)
 }
 
 /* Completion reads the flags and their words from these lines. */
-static void print_help(void)
+static void print_help(const struct command_help *help)
 {
-    puts("Usage: kprf run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-         "Records a program and its children, and prints a report on standard error.\n"
-         "Input, output, signals and the exit status are the program's.\n"
-         "\n"
-         "  -o, --output DIRECTORY  keep the profiles there (kprf.data); the run before\n"
+    puts(help->usage);
+    if (help->is_for_pids)
+        puts("  --no-children           leave out their descendants");
+    puts("  -o, --output DIRECTORY  keep the profiles there (kprf.data); the run before\n"
          "                          moves to DIRECTORY/previous\n"
          "  -q, --quiet             print no report\n"
          "  --alloc                 also trace allocations\n"
@@ -111,7 +110,11 @@ static bool set_variable(const struct variable *variable, char **argv)
 
 static bool take_flag(struct settings *settings, int flag, char **argv)
 {
+    settings->has_choices |= flag >= FLAG_ALLOC && flag != FLAG_NO_CHILDREN;
     switch (flag) {
+    case FLAG_NO_CHILDREN:
+        settings->no_children = true;
+        return true;
     case 'o':
         settings->folder = optarg;
         return true;
@@ -127,9 +130,10 @@ static bool take_flag(struct settings *settings, int flag, char **argv)
         complain("%s needs a value", argv[optind - 1]);
         return false;
     case '?':
-        complain("cannot make out the option %s; see `kprf run --help`",
+        complain("cannot make out the option %s; see `kprf %s --help`",
                  optopt && optopt < FLAG_ALLOC ? (char[]){'-', (char)optopt, '\0'}
-                                               : argv[optind - 1]);
+                                               : argv[optind - 1],
+                 argv[0]);
         return false;
     default:
         return set_variable(&variables[flag - FIRST_VARIABLE_FLAG], argv);
@@ -152,9 +156,11 @@ static bool anchor_exclude_file(void)
     return true;
 }
 
-enum status settings_parse(struct settings *settings, int argc, char **argv)
+enum status settings_parse(struct settings *settings, const struct command_help *help, int argc,
+                           char **argv)
 {
-    struct option flags[LENGTH(own_flags) + LENGTH(variables) + 1] = {0};
+    struct option flags[LENGTH(own_flags) + LENGTH(variables) + 2] = {0};
+    const char *letters = help->is_for_pids ? ":o:qh" : "+:o:qh";
 
     *settings = (struct settings){0};
     memcpy(flags, own_flags, sizeof own_flags);
@@ -163,20 +169,19 @@ enum status settings_parse(struct settings *settings, int argc, char **argv)
             (struct option){flag_name(&variables[i]),
                             is_switch(&variables[i]) ? optional_argument : required_argument, NULL,
                             FIRST_VARIABLE_FLAG + (int)i};
-    for (int flag; (flag = getopt_long(argc, argv, "+:o:qh", flags, NULL)) != -1;) {
+    if (help->is_for_pids)
+        flags[LENGTH(flags) - 2] =
+            (struct option){"no-children", no_argument, NULL, FLAG_NO_CHILDREN};
+    for (int flag; (flag = getopt_long(argc, argv, letters, flags, NULL)) != -1;) {
         if (flag == 'h') {
-            print_help();
+            print_help(help);
             return STATUS_DONE;
         }
         if (!take_flag(settings, flag, argv))
             return STATUS_USAGE;
     }
-    if (optind == argc) {
-        complain("run needs a command to record, as in: kprf run ./prog");
-        return STATUS_USAGE;
-    }
     if (!anchor_exclude_file())
         return STATUS_USAGE;
-    settings->command = argv + optind;
+    settings->operands = argv + optind;
     return STATUS_DONE;
 }

@@ -1,0 +1,31 @@
+/* Borrows one thread of another process, to call functions in it. The other threads run on.
+ *
+ * The thread is taken where it holds no lock of malloc's or the loader's. It works on a stack of
+ * its own with all signals blocked, and then goes on exactly where it was, also in the middle of a
+ * system call. If we die at any point, it finishes the call that it is in and goes back by itself.
+ * SIGCHLD must be blocked. */
+#ifndef FRONT_ATTACH_VISIT_H
+#define FRONT_ATTACH_VISIT_H
+
+#include <linux/filter.h>
+
+#include "attach/space.h"
+
+struct visit;
+
+/* NULL if no thread could be had within that time. */
+struct visit *visit_begin(struct space *space, unsigned patience_ms, struct problem *problem);
+/* Copies a text into the process. Its address there is good until the next. */
+uint64_t visit_text(struct visit *visit, const char *text);
+/* False if the process has ended, or the call could not be made. */
+bool visit_call(struct visit *visit, uint64_t function, const uint64_t arguments[static 3],
+                uint64_t *result, struct problem *problem);
+void visit_end(struct visit *visit);
+
+/* Calls `judge` with each seccomp filter of the thread, which it stops for a moment. False if they
+ * cannot be read, which takes CAP_SYS_ADMIN. */
+bool visit_filters(struct space *space, int32_t tid,
+                   void (*judge)(const struct sock_filter *steps, size_t count, void *data),
+                   void *data);
+
+#endif

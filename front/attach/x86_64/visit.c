@@ -1,0 +1,224 @@
+#include "attach/visit.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "attach/proc_files.h"
+#include "attach/x86_64/safe_point.h"
+#include "base/memory.h"
+
+#define PAUSE_BETWEEN_ATTEMPTS_US 200
+#define LOCK_PATIENCE_MS 500
+
+struct visit {
+    struct tracee tracee;
+    struct user_regs_struct asked; /* at the stub's latest question */
+    uint64_t frame;
+    bool is_asking; /* otherwise it has left the stub, or has never got there */
+};
+
+/* The stub has its system calls to itself, so the address tells which one it is. */
+static bool is_at_end_of(const struct visit *visit, const struct user_regs_struct *now,
+                         const char *label)
+{
+    return now->rip == tracee_label(&visit->tracee, label) && now->rax != (uint64_t)-ENOSYS;
+}
+
+/* From the end of the stub's munmap. If a signal has come meanwhile, the kernel now runs its
+ * handler, and ends or restarts the thread's system call just as it would have. */
+static void go_back(struct visit *visit)
+{
+    struct tracee *tracee = &visit->tracee;
+    uint64_t mask;
+
+    if (tracee_interrupt(tracee, false) &&
+        space_read(tracee->space, visit->frame, &mask, sizeof mask))
+        ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof mask, &mask);
+    tracee_let_go(tracee);
+}
+
+/* Returns with the thread at the stub's question, or else let go. */
+static bool enter_stub(struct visit *visit, uint64_t errno_location)
+{
+    struct tracee *tracee = &visit->tracee;
+    struct user_regs_struct now = tracee->own;
+    bool has_mask = false;
+
+    now.rsp = visit->frame = tracee_push_frame(tracee);
+    now.rip = tracee_label(tracee, stub_enter);
+    now.r15 = errno_location;
+    now.orig_rax = UINT64_MAX;
+    bool is_set = visit->frame && tracee_place_stub(tracee) && tracee_set(tracee, &now);
+    while (is_set && tracee->tid) {
+        enum stop stop = tracee_step(tracee, TRACEE_NO_LIMIT, &now);
+        if (stop == STOP_SIGNAL && !has_mask)
+            break;
+        if (stop != STOP_SYSTEM_CALL)
+            continue;
+        has_mask = true;
+        visit->asked = now;
+        if (is_at_end_of(visit, &now, stub_asked))
+            return visit->is_asking = true;
+        if (is_at_end_of(visit, &now, stub_unmapped))
+            go_back(visit);
+    }
+    tracee_let_go(tracee);
+    return false;
+}
+
+static bool is_fault(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGSYS;
+}
+
+/* The call is dropped: the thread goes on as if it had returned. */
+static void abandon_call(struct visit *visit, bool is_running)
+{
+    struct user_regs_struct after = visit->asked;
+
+    after.orig_rax = UINT64_MAX;
+    if (!is_running || tracee_interrupt(&visit->tracee, true))
+        tracee_set(&visit->tracee, &after);
+}
+
+/* Whether the call has done nothing yet but wait for one of the loader's locks. */
+static bool waits_for_loader(const struct visit *visit, const struct user_regs_struct *now)
+{
+    return now->orig_rax == SYS_futex && space_role(visit->tracee.space, now->rdi) == ROLE_LOADER;
+}
+
+static bool make_call(struct visit *visit, uint64_t function, const uint64_t *arguments,
+                      bool may_abandon, struct problem *problem)
+{
+    struct tracee *tracee = &visit->tracee;
+    struct user_regs_struct now = visit->asked;
+
+    now.rip = tracee_label(tracee, stub_call);
+    now.r12 = function;
+    now.rdi = arguments[0];
+    now.rsi = arguments[1];
+    now.rdx = arguments[2];
+    now.orig_rax = UINT64_MAX;
+    tracee_set(tracee, &now);
+    for (bool is_waiting = false;;) {
+        enum stop stop = tracee_step(tracee, is_waiting ? LOCK_PATIENCE_MS : TRACEE_NO_LIMIT, &now);
+        if (stop == STOP_GONE)
+            return FAIL(problem, "it has ended, or begun another program");
+        if (stop == STOP_LATE) {
+            abandon_call(visit, true);
+            return FAIL(problem, "one of its threads does not come out of the loader; try again");
+        }
+        if (stop == STOP_SIGNAL && is_fault(tracee->signal)) {
+            problem_set(problem, "the call that kprf made in it failed: %s",
+                        strsignal(tracee->signal));
+            tracee->signal = 0;
+            abandon_call(visit, false);
+            return false;
+        }
+        if (stop == STOP_SYSTEM_CALL && is_at_end_of(visit, &now, stub_asked)) {
+            visit->asked = now;
+            return true;
+        }
+        may_abandon = may_abandon && (stop != STOP_SYSTEM_CALL || waits_for_loader(visit, &now));
+        is_waiting = may_abandon && stop == STOP_SYSTEM_CALL && now.rax == (uint64_t)-ENOSYS;
+    }
+}
+
+bool visit_call(struct visit *visit, uint64_t function, const uint64_t arguments[static 3],
+                uint64_t *result, struct problem *problem)
+{
+    bool is_done = make_call(visit, function, arguments, false, problem);
+
+    *result = visit->asked.r13;
+    return is_done;
+}
+
+/* A thread that holds one of the loader's two locks may be waiting for the very thread that we
+ * have, and a forked child may have inherited one that is held for good. */
+static bool loader_is_free(struct visit *visit, struct problem *problem)
+{
+    struct space *space = visit->tracee.space;
+    uint64_t list = space_symbol(space_libc(space), "dl_iterate_phdr");
+    uint64_t find = space_symbol(space_libc(space), "dladdr");
+    const uint64_t to_list[3] = {tracee_label(&visit->tracee, stub_return_one)};
+    const uint64_t to_find[3] = {0, visit->asked.rbx};
+
+    return (!find || make_call(visit, find, to_find, true, problem)) &&
+           make_call(visit, list, to_list, true, problem);
+}
+
+void visit_end(struct visit *visit)
+{
+    struct user_regs_struct now;
+
+    while (visit->is_asking && visit->tracee.tid)
+        if (tracee_step(&visit->tracee, TRACEE_NO_LIMIT, &now) == STOP_SYSTEM_CALL &&
+            is_at_end_of(visit, &now, stub_unmapped))
+            go_back(visit);
+    free(visit);
+}
+
+static bool borrow_thread(struct visit *visit, uint64_t end_ms, struct problem *problem)
+{
+    struct space *space = visit->tracee.space;
+    uint64_t errno_location = space_symbol(space_libc(space), "__errno_location");
+
+    if (!errno_location)
+        return FAIL(problem, "cannot read the symbols of its libc");
+    for (unsigned attempt = 0; monotonic_ms() < end_ms; attempt++) {
+        enum search_result result = safe_point_try(&visit->tracee, attempt, problem);
+        if (result == SAFE_POINT_FAILED)
+            return false;
+        if (result == SAFE_POINT_FOUND && enter_stub(visit, errno_location))
+            return true;
+        if (!space_read(space, visit->tracee.stub, &(char){0}, 1))
+            return FAIL(problem, "it has ended, or begun another program");
+        usleep(PAUSE_BETWEEN_ATTEMPTS_US);
+    }
+    return FAIL(problem, "none of its threads came to a place where it is safe to load a library: "
+                         "they stay in the loader, an allocator or a handler; try again, or start "
+                         "it with `kprf run`");
+}
+
+struct visit *visit_begin(struct space *space, unsigned patience_ms, struct problem *problem)
+{
+    struct visit *visit = allocate(1, sizeof *visit);
+
+    if (!tracee_prepare(&visit->tracee, space))
+        problem_set(problem, "its modules have no padding for kprf's few instructions; start it "
+                             "with `kprf run`");
+    else if (borrow_thread(visit, monotonic_ms() + patience_ms, problem) &&
+             loader_is_free(visit, problem))
+        return visit;
+    visit_end(visit);
+    return NULL;
+}
+
+uint64_t visit_text(struct visit *visit, const char *text)
+{
+    space_write(visit->tracee.space, visit->asked.rbx, text, strlen(text) + 1);
+    return visit->asked.rbx;
+}
+
+bool visit_filters(struct space *space, int32_t tid,
+                   void (*judge)(const struct sock_filter *steps, size_t count, void *data),
+                   void *data)
+{
+    static struct sock_filter steps[BPF_MAXINSNS];
+    struct tracee tracee;
+    long count;
+
+    tracee_prepare(&tracee, space);
+    if (!tracee_seize(&tracee, tid))
+        return errno == ESRCH;
+    for (long i = 0; (count = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, i, steps)) > 0; i++)
+        judge(steps, (size_t)count, data);
+    bool has_read_all = errno == ENOENT;
+    tracee_let_go(&tracee);
+    return has_read_all;
+}

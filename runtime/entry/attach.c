@@ -1,0 +1,147 @@
+/* What libkprf-attach.so has beyond the other libraries: the entry point that `kprf attach` calls,
+ * and the way back to a runtime that has never run. See base/attached.h. */
+#include <elf.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/attached.h"
+#include "base/mapped.h"
+#include "base/system.h"
+#include "entry/next.h"
+#include "features/attach/stay.h"
+#include "threads/threads.h"
+
+/* The linker defines these. */
+extern HIDDEN const Elf64_Ehdr __ehdr_start;
+extern HIDDEN char __start_lasting[], __stop_lasting[];
+
+/* The library's variables as they were when it had been loaded. The others were zero. */
+LASTING static struct {
+    char *start, *end;
+    const char *copy;
+} first_values;
+
+static bool has_begun;
+
+static const Elf64_Phdr *next_segment(const Elf64_Phdr *after, uint32_t type)
+{
+    const Elf64_Phdr *first = (const void *)((const char *)&__ehdr_start + __ehdr_start.e_phoff);
+
+    for (after = after ? after + 1 : first; after < first + __ehdr_start.e_phnum; after++)
+        if (after->p_type == type && (type != PT_LOAD || after->p_flags & PF_W))
+            return after;
+    return NULL;
+}
+
+static char *address_of(uint64_t offset)
+{
+    return (char *)((uintptr_t)&__ehdr_start + offset);
+}
+
+static char *variables_in(const Elf64_Phdr *segment)
+{
+    const Elf64_Phdr *read_only = next_segment(NULL, PT_GNU_RELRO);
+
+    return address_of(MAX(segment->p_vaddr, read_only->p_vaddr + read_only->p_memsz));
+}
+
+/* The loader calls this before the constructors, which then start nothing. */
+EXPORT void kprf_attach_prepare(void);
+EXPORT void kprf_attach_prepare(void)
+{
+    attached.is_late = true;
+    gate.value = GATE_SHUT;
+    for (const Elf64_Phdr *segment = NULL; (segment = next_segment(segment, PT_LOAD));) {
+        char *end = address_of(segment->p_vaddr + segment->p_filesz);
+        if (!first_values.start && variables_in(segment) < end)
+            first_values.start = variables_in(segment);
+        first_values.end = segment->p_filesz ? end : first_values.end;
+    }
+    size_t size = (size_t)(first_values.end - first_values.start);
+    long copy = system_call(SYS_mmap, 0, (long)size, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (copy != -1)
+        first_values.copy = memcpy((void *)copy, first_values.start, size);
+}
+
+static bool lasts(const char *at)
+{
+    return (at >= __start_lasting && at < __stop_lasting) ||
+           (at >= gate.page && at < gate.page + sizeof gate);
+}
+
+/* Only what has changed is written, so that untouched pages stay so. */
+static void reset_variables(void)
+{
+    static const _Alignas(uint64_t) char zeros[sizeof(uint64_t)];
+
+    for (const Elf64_Phdr *segment = NULL; (segment = next_segment(segment, PT_LOAD));) {
+        char *end = address_of(segment->p_vaddr + segment->p_memsz);
+        for (char *at = variables_in(segment); at < end; at += sizeof(uint64_t)) {
+            const char *first =
+                at < first_values.end ? first_values.copy + (at - first_values.start) : zeros;
+            if (*(const uint64_t *)at == *(const uint64_t *)first)
+                continue;
+            for (size_t i = 0; i < sizeof(uint64_t); i++)
+                if (!lasts(at + i))
+                    at[i] = first[i];
+        }
+    }
+}
+
+static void reset_thread_variables(struct thread *thread)
+{
+    const Elf64_Phdr *image = next_segment(NULL, PT_TLS);
+    size_t offset;
+
+    __asm__("mov $this_lane@dtpoff, %0" : "=r"(offset));
+    char *block = (char *)stay_lane_variable(thread) - offset;
+    memcpy(block, address_of(image->p_vaddr), image->p_filesz);
+    memset(block + image->p_filesz, 0, image->p_memsz - image->p_filesz);
+}
+
+static enum kprf_answer release(void)
+{
+    if (!has_begun)
+        return KPRF_ANSWER_DONE;
+    if (stay_is_wanted())
+        return KPRF_ANSWER_TAKEN;
+    if (!threads_dismiss(reset_thread_variables))
+        return KPRF_ANSWER_UNRELEASED;
+    attached.order = NULL;
+    mapped_release_all();
+    reset_variables();
+    return KPRF_ANSWER_DONE;
+}
+
+static enum kprf_answer join(const char *order_path)
+{
+    if (stay_is_wanted())
+        return KPRF_ANSWER_TAKEN;
+    if (has_begun) {
+        stay_end(false);
+        return KPRF_ANSWER_UNRELEASED;
+    }
+    has_begun = true;
+    next_resolve();
+    if (first_values.copy && stay_begin(order_path))
+        return KPRF_ANSWER_DONE;
+    stay_end(false);
+    return KPRF_ANSWER_FAILED;
+}
+
+EXPORT kprf_visit_function kprf_attach_visit;
+EXPORT enum kprf_answer kprf_attach_visit(int protocol, enum kprf_request request,
+                                          const char *order)
+{
+    if (protocol != KPRF_ATTACH_PROTOCOL)
+        return KPRF_ANSWER_OTHER_PROTOCOL;
+    if (request == KPRF_REQUEST_JOIN)
+        return join(order);
+    if (request == KPRF_REQUEST_RELEASE)
+        return release();
+    if (has_begun)
+        stay_end(true);
+    return KPRF_ANSWER_DONE;
+}

@@ -1,0 +1,91 @@
+#include "features/attach/stay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/aside.h"
+#include "base/attached.h"
+#include "file/output.h"
+#include "process/process.h"
+#include "threads/thread.h"
+
+#define MOST_VARIABLES 255
+
+extern HIDDEN struct feature stay_feature;
+
+static char *variables[MOST_VARIABLES + 1];
+static bool has_ended;
+
+static int map_order(void *path)
+{
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    struct stat status;
+    void *order = MAP_FAILED;
+
+    if (file >= 0 && fstat(file, &status) == 0)
+        order = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    int error = order == MAP_FAILED ? errno : 0;
+    if (file >= 0)
+        close(file);
+    attached.order = error ? NULL : order;
+    return error;
+}
+
+bool stay_begin(const char *order_path)
+{
+    if (aside_run(map_order, (void *)order_path) != 0)
+        return false;
+    char *entry = attached.order->variables;
+    for (size_t i = 0; i < MOST_VARIABLES && *entry; entry += strlen(entry) + 1)
+        variables[i++] = entry;
+    attached.variables = variables;
+    return process_join() && !mapping_has_no_file();
+}
+
+bool stay_is_wanted(void)
+{
+    return attached.order && !load_relaxed(&has_ended) &&
+           load_relaxed(&attached.order->lease) & FUTEX_TID_MASK;
+}
+
+void stay_end(bool finishes_profile)
+{
+    if (!__atomic_exchange_n(&has_ended, true, __ATOMIC_ACQUIRE))
+        process_leave(finishes_profile);
+}
+
+/* kprf and its guard have both been killed. */
+static void leave_if_abandoned(void)
+{
+    if (attached.order && !stay_is_wanted())
+        stay_end(false);
+}
+
+static void leave_unwanted_child(bool is_running)
+{
+    if (!attached.order || (is_running && stay_is_wanted() && !attached.order->no_children))
+        return;
+    if (is_running)
+        unlink(output_path());
+    stay_end(false);
+}
+
+struct lane **stay_lane_variable(struct thread *thread)
+{
+    return *(struct lane ***)thread_state(thread, &stay_feature);
+}
+
+static void note_lane_variable(struct thread *thread)
+{
+    *(struct lane ***)thread_state(thread, &stay_feature) = &this_lane;
+}
+
+struct feature stay_feature = {.thread_begin = note_lane_variable,
+                               .thread_state_size = sizeof(struct lane **),
+                               .tick = leave_if_abandoned,
+                               .forked = leave_unwanted_child};

@@ -1,0 +1,288 @@
+/* A process to attach to. Each argument names a scene, which gets a thread; the first has the main
+ * one. It prints its pid, plays until SIGUSR1, and fails if a scene has noticed anything. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define NOINLINE __attribute__((noinline))
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+#define CHECK(condition) ((condition) ? (void)0 : fail(#condition))
+
+static char **arguments;
+static volatile unsigned long sink;
+
+static void fail(const char *condition)
+{
+    fprintf(stderr, "failed: %s (%s)\n", condition, strerror(errno));
+    _exit(1);
+}
+
+static void end(int signal)
+{
+    (void)signal;
+    _exit(0);
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Its numbers live in vector registers and the red zone. */
+NOINLINE static double crunch(int rounds)
+{
+    volatile long kept[4] = {1, 2, 3, 4};
+    double sum = 0;
+
+    for (int i = 0; i < rounds; i++)
+        sum += 0.5 * (double)kept[i & 3];
+    return sum;
+}
+
+static volatile int rounds = 400000;
+
+static void compute(void)
+{
+    errno = EDOM;
+    CHECK(crunch(rounds) == 500000 && *(volatile int *)&errno == EDOM);
+}
+
+NOINLINE static void allocate(void)
+{
+    static __thread void *blocks[64];
+    static __thread unsigned turn;
+
+    free(blocks[++turn % LENGTH(blocks)]);
+    CHECK(blocks[turn % LENGTH(blocks)] = malloc(2000 + turn * 37 % 5000));
+}
+
+static void load(void)
+{
+    void *library = dlopen("libm.so.6", RTLD_NOW);
+
+    CHECK(library && dlsym(library, "cos") && dlclose(library) == 0);
+}
+
+static void copy(void)
+{
+    static char bytes[1 << 22];
+
+    memset(bytes, (int)sink, sizeof bytes - sink % 2);
+    sink += (unsigned long)bytes[sink % 100];
+}
+
+static void await_events(void)
+{
+    int events = epoll_create1(0);
+
+    epoll_wait(events, &(struct epoll_event){0}, 1, -1);
+    CHECK(!"epoll_wait has returned");
+}
+
+static void poll_events(void)
+{
+    static int events;
+    double start = seconds_now();
+
+    events = events ? events : epoll_create1(0);
+    CHECK(epoll_wait(events, &(struct epoll_event){0}, 1, 5) == 0);
+    CHECK(seconds_now() - start >= 0.005);
+}
+
+static void nap(void)
+{
+    double start = seconds_now();
+
+    CHECK(usleep(20000) == 0 && poll(NULL, 0, 20) == 0 && seconds_now() - start >= 0.04);
+}
+
+static void await_signal(void)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGURG);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    CHECK(sigtimedwait(&set, NULL, &(struct timespec){0, 10000000}) < 0 && errno == EAGAIN);
+}
+
+static void compute_unreachably(void)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    sigdelset(&all, SIGUSR1);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    compute();
+}
+
+/* The reader is no child of ours, and is slow. */
+static void write_much(void)
+{
+    static unsigned char bytes[251 * 4096];
+    static int ends[2];
+
+    if (!ends[1]) {
+        CHECK(pipe(ends) == 0);
+        if (!fork()) {
+            close(ends[1]);
+            size_t offset = 0;
+            for (ssize_t size; (size = read(ends[0], bytes, 30000)) > 0; usleep(1000))
+                for (ssize_t i = 0; i < size; i++)
+                    CHECK(bytes[i] == offset++ % 251);
+            _exit(0);
+        }
+        close(ends[0]);
+        for (size_t i = 0; i < sizeof bytes; i++)
+            bytes[i] = (unsigned char)(i % 251);
+    }
+    CHECK(write(ends[1], bytes, sizeof bytes) == sizeof bytes);
+}
+
+static void *work_briefly(void *unused)
+{
+    for (int i = 0; i < 20; i++)
+        compute();
+    return unused;
+}
+
+static void start_threads(void)
+{
+    pthread_t thread;
+
+    CHECK(pthread_create(&thread, NULL, work_briefly, NULL) == 0 &&
+          pthread_join(thread, NULL) == 0);
+}
+
+static void start_children(void)
+{
+    int status;
+    pid_t child = fork();
+
+    if (!child) {
+        work_briefly(NULL);
+        if (sink++ % 2)
+            execlp("true", "true", NULL);
+        exit(0);
+    }
+    sink++;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void start_again(void)
+{
+    work_briefly(NULL);
+    setenv("IS_AGAIN", "1", 1);
+    execv("/proc/self/exe", arguments);
+}
+
+/* As servers do, each worker writes its title over its arguments. */
+static void keep_workers(void)
+{
+    static const char *const titles[] = {"worker: red", "worker: blue"};
+    size_t room = (size_t)(strchr(arguments[1], '\0') - arguments[0]);
+
+    for (size_t i = 0; i < LENGTH(titles); i++) {
+        if (fork())
+            continue;
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        strncpy(arguments[0], titles[i], room);
+        for (;;)
+            compute();
+    }
+    for (;;)
+        pause();
+}
+
+/* Each line of input asks for so many calls, and is answered. */
+NOINLINE static void serve_one(void)
+{
+    CHECK(crunch(rounds / 1000) == 500);
+}
+
+NOINLINE static void keep_block(void)
+{
+    void *volatile block = malloc(1000);
+
+    CHECK(block);
+}
+
+static void serve(void)
+{
+    char line[32];
+
+    CHECK(fgets(line, sizeof line, stdin));
+    for (long count = strtol(line, NULL, 10); count > 0; count--) {
+        serve_one();
+        keep_block();
+    }
+    CHECK(write(STDOUT_FILENO, "done\n", 5) == 5);
+}
+
+static void confine(unsigned number, unsigned action)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1), BPF_STMT(BPF_RET | BPF_K, action),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){LENGTH(steps), steps}) ==
+              0);
+}
+
+static const struct scene {
+    const char *name;
+    void (*play)(void);
+} scenes[] = {
+    {"compute", compute},  {"allocate", allocate},         {"load", load},
+    {"copy", copy},        {"await", await_events},        {"poll", poll_events},
+    {"nap", nap},          {"sigwait", await_signal},      {"masked", compute_unreachably},
+    {"write", write_much}, {"threads", start_threads},     {"children", start_children},
+    {"exec", start_again}, {"keep-workers", keep_workers}, {"serve", serve},
+};
+
+static void *play(void *name)
+{
+    for (size_t i = 0; i < LENGTH(scenes); i++)
+        while (strcmp(scenes[i].name, name) == 0)
+            scenes[i].play();
+    CHECK(!"the scene is known");
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    const char *filter = getenv("FILTER");
+    pthread_t thread;
+
+    arguments = argv;
+    signal(SIGUSR1, end);
+    if (filter)
+        confine(strcmp(filter, "deadly") == 0 ? SYS_timer_create : SYS_reboot,
+                SECCOMP_RET_KILL_PROCESS);
+    for (int i = 2; i < argc; i++)
+        CHECK(pthread_create(&thread, NULL, play, argv[i]) == 0);
+    if (!getenv("IS_AGAIN"))
+        dprintf(STDOUT_FILENO, "%d\n", getpid());
+    play(argv[1]);
+}
