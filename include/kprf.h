@@ -81,7 +81,6 @@ KPRF_INLINE_ void kprf_region_cleanup_(const char *unused)
 /* Samples every thread `hz` times a CPU second; 0 means KPRF_SAMPLE_HZ, or else 1000.
  * Another rate than that of the samples so far needs kprf_sampler_reset() first. */
 KPRF_API int kprf_sampler_start(unsigned hz) KPRF_OR(0);
-/* Also puts back the earlier SIGURG handler. */
 KPRF_API void kprf_sampler_stop(void) KPRF_OR();
 KPRF_API void kprf_sampler_reset(void) KPRF_OR();
 

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/dispatch.h"
 #include "base/invariant.h"
 
 #define WRITER (UINT32_C(1) << 30)
@@ -20,7 +21,7 @@ static THREAD_LOCAL struct {
     int saved_errno, cancel_state;
     uint32_t shield_depth, lock_depth;
     uint32_t share; /* what this thread has added to the lock */
-    bool has_mask;
+    bool has_mask, was_trapping;
 } held;
 
 static uint64_t signal_bit(int signal)
@@ -43,6 +44,7 @@ void shield_raise(void)
     const uint64_t all = ~signal_bit(SIGBUS);
     int saved_errno = errno;
     held.has_mask = set_mask(&all, &held.signal_mask);
+    held.was_trapping = dispatch_suspend();
     held.shield_depth = 1;
     held.saved_errno = saved_errno;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &held.cancel_state);
@@ -58,6 +60,7 @@ void shield_lower(void)
     const uint64_t mask = held.signal_mask;
     held.signal_mask = 0;
     errno = held.saved_errno;
+    dispatch_resume(held.was_trapping);
     if (held.has_mask)
         set_mask(&mask, NULL);
     pthread_setcancelstate(cancel_state, NULL);

@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
+#include "base/dispatch.h"
 #include "base/mapped.h"
 #include "base/sandbox.h"
 
@@ -42,13 +43,16 @@ long system_call(long number, long a, long b, long c, long d, long e, long f)
 
 long syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    if (!sandbox_allows(number, (const long[]){a, b, c, d, e, f})) {
+    if (!sandbox_allows(number, (const long[]){a, b, c, d, e, f}) || dispatch_traps_all()) {
         errno = EPERM;
         return -1;
     }
-    if (number == SYS_mmap || number == SYS_munmap || number == SYS_mremap)
-        return mapped_change(number, a, b, c, d, e, f);
-    return system_call(number, a, b, c, d, e, f);
+    bool was_trapping = dispatch_suspend();
+    long result = number == SYS_mmap || number == SYS_munmap || number == SYS_mremap
+                      ? mapped_change(number, a, b, c, d, e, f)
+                      : system_call(number, a, b, c, d, e, f);
+    dispatch_resume(was_trapping);
+    return result;
 }
 
 #define DEFINE(name, ...)                                     \

@@ -155,9 +155,8 @@ const void *image_note(const struct image *image, const char *owner, uint32_t ty
             const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
             size_t content = ROUND_UP(at + sizeof *note + note->n_namesz, unit);
             at = ROUND_UP(content + note->n_descsz, unit);
-            if (at <= header->p_memsz && note->n_type == type &&
-                note->n_namesz == strlen(owner) + 1 &&
-                memcmp(note + 1, owner, note->n_namesz) == 0) {
+            if (at <= header->p_memsz && note->n_type == type && note->n_namesz > strlen(owner) &&
+                memcmp(note + 1, owner, strlen(owner) + 1) == 0) {
                 *size = note->n_descsz;
                 return notes + content;
             }

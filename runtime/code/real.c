@@ -1,16 +1,15 @@
 #include "code/real.h"
 
 #include <dlfcn.h>
-#include <sys/syscall.h>
 #include <threads.h>
 
+#include "base/attached.h"
 #include "base/lock.h"
-#include "base/sandbox.h"
 #include "code/image.h"
 
 #define ONLY_IN_LIBC_A HIDDEN __attribute__((weak))
 
-struct real real;
+LASTING struct real real;
 
 /* A static program has no RTLD_NEXT, so there we use libc.a's inner names. A weak reference
  * pulls no member out of an archive; the public functions in `pull_from_libc_a` do. */
@@ -57,8 +56,6 @@ void real_resolve(void)
     real.checked_jump = is_static ? __libc_siglongjmp : (jump_function *)real_next("__longjmp_chk");
     real.set_mask = is_static ? __pthread_sigmask : (mask_function *)real_next("pthread_sigmask");
     real.set_action = is_static ? __sigaction : (action_function *)real_next("sigaction");
-    real.signal = is_static ? ssignal : (signal_function *)real_next("signal");
-    real.sysv_signal = is_static ? sysv_signal : (signal_function *)real_next("sysv_signal");
     real.create_thread =
         is_static ? __pthread_create_2_1 : (create_function *)real_next("pthread_create");
     real.swap = is_static ? swap_by_halves : (swap_function *)real_next("swapcontext");
@@ -67,17 +64,4 @@ void real_resolve(void)
     real.sees_dlclose = is_static || in_runtime((uintptr_t)dlsym(RTLD_DEFAULT, "dlclose"));
     store_release(&real.is_resolved, true);
     shield_lower();
-}
-
-int real_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
-{
-    const long arguments[SYSTEM_ARGUMENTS] = {signal, (long)action, (long)old, sizeof(uint64_t)};
-
-    if (!sandbox_allows(SYS_rt_sigaction, arguments)) {
-        if (old)
-            *old = (struct sigaction){0};
-        return -1;
-    }
-    return real.is_resolved ? real.set_action(signal, action, old)
-                            : __sigaction(signal, action, old);
 }

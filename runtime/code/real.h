@@ -22,7 +22,6 @@ extern HIDDEN struct real {
     jump_function *jump, *checked_jump;
     mask_function *set_mask;
     action_function *set_action;
-    signal_function *signal, *sysv_signal;
     create_function *create_thread;
     swap_function *swap;
     set_context_function *set_context;
@@ -38,7 +37,5 @@ void real_resolve(void);
 
 /* Any other function that follows the runtime's in a dynamic program, after real_resolve(). */
 void *real_next(const char *name);
-
-int real_sigaction(int signal, const struct sigaction *action, struct sigaction *old);
 
 #endif

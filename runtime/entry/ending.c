@@ -1,13 +1,13 @@
 /* Wraps the ways to end a process image that run no exit handlers. */
 #include "entry/ending.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 
 #include "base/guests.h"
 #include "base/system.h"
 #include "entry/next.h"
+#include "features/sampler/sampler.h"
 #include "features/signals/masks.h"
 #include "process/finish.h"
 #include "record/gate.h"
@@ -20,28 +20,26 @@ void ending_before_exit(void)
         finish_profile(false);
 }
 
-/* The new image inherits the mask, so it has to be the one that the program believes in. */
-static void change_spared_bus_error(int how)
-{
-    const uint64_t set = masks_spared() & UINT64_C(1) << (SIGBUS - 1);
-    int saved = errno;
+static THREAD_LOCAL uint64_t blocked_for_exec;
 
-    if (set)
-        syscall(SYS_rt_sigprocmask, how, &set, NULL, sizeof set);
-    errno = saved;
-}
-
+/* The new image inherits the mask, so it has to be the one that the program believes in. It would
+ * also inherit a sample that was left pending. */
 bool ending_before_exec(void)
 {
     bool has_finished = finish_for_now();
 
-    change_spared_bus_error(SIG_BLOCK);
+    blocked_for_exec = masks_spared();
+    if (blocked_for_exec & SIGNAL_BIT(SIGURG) && has_finished)
+        sampler_use_ticks_only();
+    if (blocked_for_exec)
+        masks_set_in_kernel(SIG_BLOCK, blocked_for_exec);
     return has_finished;
 }
 
 void ending_after_exec(bool has_finished)
 {
-    change_spared_bus_error(SIG_UNBLOCK);
+    if (blocked_for_exec)
+        masks_set_in_kernel(SIG_UNBLOCK, blocked_for_exec);
     if (has_finished)
         finish_take_back();
 }

@@ -3,6 +3,7 @@
 
 /* clang-format off */
 #define FEATURES(ROW)  \
+    ROW(signals)       \
     ROW(faults)        \
     ROW(names)         \
     ROW(early)         \
@@ -19,7 +20,8 @@
     ROW(unmatched)     \
     ROW(timeline)      \
     ROW(remote)        \
-    ROW(calibrate)
+    ROW(calibrate)     \
+    ROW(stay)
 /* clang-format on */
 
 #define DECLARE(name) extern HIDDEN struct feature name##_feature;

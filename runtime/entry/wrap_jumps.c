@@ -2,6 +2,7 @@
  * close frames at the right moment. */
 #undef _FORTIFY_SOURCE
 #include "code/real.h"
+#include "features/signals/masks.h"
 #include "process/detour.h"
 #include "record/locate.h"
 #include "record/stacks.h"
@@ -82,11 +83,21 @@ static NOINLINE struct parked park_or_resume(const struct parked *earlier)
     return parked;
 }
 
+/* In place, as the stack may have no room for a copy. */
+static void open_our_signals(const ucontext_t *to)
+{
+    uint64_t mask = masks_disguise(MASK_OF(&to->uc_sigmask));
+
+    if (mask != MASK_OF(&to->uc_sigmask))
+        MASK_OF(&((ucontext_t *)to)->uc_sigmask) = mask;
+}
+
 WRAPPER int swapcontext(ucontext_t *from, const ucontext_t *to)
 {
     swap_function *swap = REAL(swap);
     const struct call call = CALL_HERE();
 
+    open_our_signals(to);
     loans_leave(&call, arch_registers(to));
     struct parked parked = park_or_resume(NULL);
     loans_arrive(&call, arch_registers(to).sp);
@@ -100,6 +111,7 @@ WRAPPER int setcontext(const ucontext_t *to)
 {
     const struct call call = CALL_HERE();
 
+    open_our_signals(to);
     loans_leave(&call, arch_registers(to));
     loans_arrive(&call, arch_registers(to).sp);
     return REAL(set_context)(to);

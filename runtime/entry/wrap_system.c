@@ -5,12 +5,15 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "base/dispatch.h"
 #include "base/guests.h"
 #include "base/text.h"
 #include "entry/confine.h"
 #include "entry/ending.h"
 #include "entry/next.h"
 #include "entry/wait_calls.h"
+#include "features/sampler/sampler.h"
+#include "features/signals/doors.h"
 #include "features/waits/descriptors.h"
 #include "threads/names.h"
 
@@ -27,11 +30,17 @@ static struct sandbox *before_prctl(long option, long a, long b)
         confine_without_clock();
     if (option == DENY_WRITABLE_CODE)
         confine_without_writable_code();
+    if (option == DISPATCH_OPTION && a)
+        sampler_bar_thread(true);
     return NULL;
 }
 
-static void after_prctl(long option, long a, struct sandbox *sandbox, long result)
+static void after_prctl(long option, long a, long selector, struct sandbox *sandbox, long result)
 {
+    if (option == DISPATCH_OPTION && result == 0)
+        dispatch_note(a != 0, (volatile char *)selector);
+    if (option == DISPATCH_OPTION && !dispatch_is_on())
+        sampler_bar_thread(false);
     if (result != 0)
         sandbox_withdraw(sandbox);
     else if (option == PR_SET_NAME)
@@ -44,7 +53,7 @@ WRAPPER int wrapper_prctl(int option, long a, long b, long c, long d)
     int result = next.prctl ? next.prctl(option, a, b, c, d)
                             : (int)system_call(SYS_prctl, option, a, b, c, d, 0);
 
-    after_prctl(option, a, sandbox, result);
+    after_prctl(option, a, d, sandbox, result);
     return result;
 }
 
@@ -60,7 +69,7 @@ static NOINLINE long call_prctl(long number, long a, long b, long c, long d, lon
     struct sandbox *sandbox = before_prctl((int)a, b, c);
     long result = pass_on(number, a, b, c, d, e, f);
 
-    after_prctl((int)a, b, sandbox, result);
+    after_prctl((int)a, b, e, sandbox, result);
     return result;
 }
 
@@ -98,6 +107,8 @@ WRAPPER long wrapper_syscall(long number, long a, long b, long c, long d, long e
         return call_seccomp(number, a, b, c, d, e, f);
     if (number == SYS_execve || number == SYS_execveat)
         return call_exec(number, a, b, c, d, e, f);
+    if (doors_include(number))
+        return doors_call(number, a, b, c, d);
     if (wait_calls_wants(number, b))
         return wait_calls_futex(a, b, c, d, e, f);
     if (number == SYS_close)

@@ -1,8 +1,8 @@
 #include "record/locate.h"
 
-#include <errno.h>
 #include <pthread.h>
 
+#include "base/alternate.h"
 #include "record/frames.h"
 #include "record/stacks.h"
 
@@ -155,16 +155,6 @@ static struct frame *inline_parent(struct frame *innermost, const struct call *c
     return is_own_entry ? NULL : innermost;
 }
 
-static bool on_signal_stack(void)
-{
-    int saved = errno;
-    stack_t state;
-    bool is_on = sigaltstack(NULL, &state) == 0 && (state.ss_flags & SS_ONSTACK);
-
-    errno = saved;
-    return is_on;
-}
-
 static bool is_near(uintptr_t root, uintptr_t top)
 {
     return top - root < NATIVE_TOP_SLACK;
@@ -200,7 +190,7 @@ static bool settle_stack(struct lane *lane, struct cursor *end, uint64_t now)
         return false;
     }
     if (!end->reached_end && lane_depth(lane) > 0) {
-        if (on_signal_stack()) {
+        if (alternate_is_in_use()) {
             end->crossed_signal = true;
             return false;
         }
@@ -285,7 +275,7 @@ bool locate_hook_is_alive(const struct lane *lane, const struct call *call)
         if (cursor.at.sp == hook_sp && (in_runtime(pc) || cursor.crossed_signal))
             return true;
     if (!cursor.reached_end)
-        return cursor.at.sp < hook_sp || on_signal_stack();
+        return cursor.at.sp < hook_sp || alternate_is_in_use();
     /* Its handler may have switched to another coroutine, and may yet come back. */
     return !lane->outer && lane_depth(lane) > 0 && cursor.at.sp != lane->stack->frames[0].sp;
 }

@@ -1,30 +1,28 @@
 #include "features/sampler/cpu_timer.h"
 
-#include <errno.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "file/store.h"
+#include "threads/tasks.h"
 
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid
 #endif
 
 static struct {
-    int signal;
     uint64_t period_ns, tick_ns;
 } timers;
 
 /* The timer of this thread's latest signal. */
 static THREAD_LOCAL cpu_timer latest;
 
-uint64_t cpu_timer_configure(int signal, uint64_t period_ns)
+uint64_t cpu_timer_configure(uint64_t period_ns)
 {
     struct timespec tick = {0};
 
     syscall(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
-    timers.signal = signal;
     timers.period_ns = period_ns;
     return timers.tick_ns = (uint64_t)MAX(tick.tv_nsec, 1);
 }
@@ -45,9 +43,8 @@ static struct timespec first_expiry(pid_t tid)
 /* Raw calls, as glibc's may allocate. */
 cpu_timer cpu_timer_arm(pid_t tid)
 {
-    enum { THREAD_CPU_CLOCK = 6 };
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                             .sigev_signo = timers.signal,
+                             .sigev_signo = CPU_TIMER_SIGNAL,
                              .sigev_value.sival_ptr = &timers};
     const struct timespec period = {(time_t)(timers.period_ns / NS_PER_SECOND),
                                     (long)(timers.period_ns % NS_PER_SECOND)};
@@ -55,12 +52,8 @@ cpu_timer cpu_timer_arm(pid_t tid)
     int id;
 
     event.sigev_notify_thread_id = tid;
-    if (syscall(SYS_timer_create, (clockid_t)(~(uint32_t)tid << 3 | THREAD_CPU_CLOCK), &event,
-                &id) != 0) {
-        if (errno != EINVAL)
-            atomic_or(&store_process->flags, KPRF_PROCESS_TIMER_FAILED);
+    if (syscall(SYS_timer_create, tasks_cpu_clock(tid), &event, &id) != 0)
         return 0;
-    }
     syscall(SYS_timer_settime, id, 0, &schedule, NULL);
     return id + 1;
 }
@@ -74,6 +67,14 @@ void cpu_timer_disarm(cpu_timer timer)
 bool cpu_timer_has_sent(const siginfo_t *info)
 {
     return info->si_code == SI_TIMER && info->si_value.sival_ptr == &timers;
+}
+
+bool cpu_timer_is_of_own_thread(void)
+{
+    clockid_t clock;
+
+    return pthread_getcpuclockid(pthread_self(), &clock) == 0 &&
+           clock == tasks_cpu_clock((pid_t)syscall(SYS_gettid));
 }
 
 /* A thread's first signal stands for a whole tick: that makes up, on average, for its time after

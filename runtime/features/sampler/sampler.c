@@ -4,168 +4,160 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/attached.h"
+#include "base/clock.h"
 #include "base/config.h"
 #include "base/lock.h"
 #include "base/message.h"
 #include "code/modules.h"
 #include "features/sampler/cpu_timer.h"
 #include "features/sampler/perf_clock.h"
+#include "features/sampler/roster.h"
 #include "features/sampler/samples.h"
-#include "features/signals/chain.h"
+#include "features/signals/actions.h"
 #include "features/signals/masks.h"
+#include "features/signals/signal_stacks.h"
 #include "process/process.h"
 #include "threads/threads.h"
 
-static void on_signal(int signal, siginfo_t *info, void *context);
+#define UPKEEPS_PER_SECOND 20
+#define UPKEEP_SHARE 200
 
 extern HIDDEN struct feature sampler_feature;
 
-static struct chain chain = {.signal = SAMPLER_SIGNAL, .handler = on_signal};
 static bool is_on;
-static uint64_t period_ns;
-/* Timers, by thread id, of threads that were running at the start and that we have not met. */
-static struct map strangers;
+static uint64_t period_ns, next_upkeep;
+static THREAD_LOCAL uintptr_t interrupted_pc;
 
-/* What sends one thread its signals. */
-struct sources {
-    cpu_timer timer;
+/* A thread's part. */
+struct sampled {
     struct perf_clock clock;
-    bool awaits_unblocking;
+    void *signal_stack;
+    bool is_barred, has_ended;
 };
 
-static struct sources *sources_of(struct thread *thread)
+static bool takes_tick(siginfo_t *info, ucontext_t *context);
+static bool takes_event(siginfo_t *info, ucontext_t *context);
+static void retire_events(void);
+
+static const struct borrower ticks = {CPU_TIMER_SIGNAL, takes_tick, NULL};
+static const struct borrower events = {PERF_CLOCK_SIGNAL, takes_event, retire_events};
+
+static struct sampled *state_of(struct thread *thread)
 {
-    return thread_state(thread, &sampler_feature);
-}
-
-static void thread_ends(struct thread *thread)
-{
-    struct sources *sources = sources_of(thread);
-
-    cpu_timer_disarm(sources->timer);
-    sources->timer = 0;
-    sources->awaits_unblocking = false;
-    perf_clock_close(&sources->clock);
-}
-
-/* The program blocked the signal, and may be waiting for it with sigwait or signalfd. This
- * thread takes no more samples, blocks the signal after all, and sends it again. */
-static void hand_back(siginfo_t *info, ucontext_t *context)
-{
-    /* It came through the passing mask of ppoll or sigsuspend, and so was to be ignored. */
-    if (sigismember(&context->uc_sigmask, SAMPLER_SIGNAL))
-        return;
-    lock_write();
-    long tid = syscall(SYS_gettid);
-    if (threads_own())
-        thread_ends(threads_own());
-    atomic_or(&store_process->flags, KPRF_PROCESS_SIGNAL_BLOCKED);
-    sigaddset(&context->uc_sigmask, SAMPLER_SIGNAL);
-    if (info->si_code == SI_TKILL)
-        syscall(SYS_tgkill, getpid(), tid, SAMPLER_SIGNAL);
-    else
-        syscall(SYS_rt_sigqueueinfo, tid, SAMPLER_SIGNAL, info);
-    lock_release();
-}
-
-static bool wants_perf_clock(const struct sources *sources)
-{
-    return sources->timer && threads_is_recording() && !chain_program_has_handler(&chain);
-}
-
-static uint32_t weight_of_tick(struct sources *sources, const siginfo_t *info)
-{
-    struct periods periods = cpu_timer_periods(info);
-
-    if (!sources)
-        return periods.all;
-    if (!sources->clock.page)
-        sources->clock.prepaid = periods.ahead;
-    return perf_clock_on_tick(&sources->clock, periods.all, wants_perf_clock(sources));
-}
-
-static void on_signal(int signal, siginfo_t *info, void *context)
-{
-    struct sources *sources = threads_own() ? sources_of(threads_own()) : NULL;
-    bool is_tick = cpu_timer_has_sent(info);
-
-    (void)signal;
-    if (!is_tick && !(sources && perf_clock_has_sent(&sources->clock, info))) {
-        if (!chain_pass_on(&chain, info, context) && masks_hide_sampler() && sampler_is_on())
-            hand_back(info, context);
-    } else if (sampler_is_on()) {
-        samples_record(context, is_tick ? weight_of_tick(sources, info)
-                                        : perf_clock_on_signal(&sources->clock));
-        FEATURES_TELL(tick, ());
-    }
+    return thread ? thread_state(thread, &sampler_feature) : NULL;
 }
 
 bool sampler_is_on(void)
 {
-    return load_relaxed(&is_on) && gate.value > GATE_SHUT;
+    return load_relaxed(&is_on) && gate_is_open();
 }
 
 /* Until it execs, a vfork child has our memory, but its own handlers and no timers. */
 static bool is_on_here(void)
 {
-    return is_on && store_process->pid == getpid();
+    return is_on && process_is_own();
 }
 
-/* A sample that waited would take the place of the program's own signal. */
-static void stop_while_blocked(void)
+/* Needs the write lock. */
+static void retire_events(void)
 {
-    atomic_or(&store_process->flags, KPRF_PROCESS_SIGNAL_BLOCKED);
-    if (!threads_own() || !sources_of(threads_own())->timer)
-        return;
+    perf_clock_stop();
+    for (struct thread *thread = threads_first(); thread; thread = thread->next)
+        perf_clock_close(&state_of(thread)->clock);
+}
+
+/* A thread that only believes the signal to be blocked still needs our handler, to put it off. */
+void sampler_use_ticks_only(void)
+{
     lock_write();
-    if (is_on_here()) {
-        thread_ends(threads_own());
-        sources_of(threads_own())->awaits_unblocking = true;
+    if (perf_clock_is_on() && process_is_own()) {
+        retire_events();
+        masks_want_open(PERF_CLOCK_SIGNAL, false);
+        if (!masks_may_hide(PERF_CLOCK_SIGNAL))
+            actions_give_back(PERF_CLOCK_SIGNAL);
     }
     lock_release();
 }
 
-bool sampler_needs_unblocked(void)
+/* The first pthread_cancel puts glibc's handler in the place of ours. It ignores our ticks. Needs
+ * the write lock. */
+static void keep_signals(void)
 {
+    if (!actions_is_ours(CPU_TIMER_SIGNAL))
+        actions_borrow(&ticks);
+}
+
+static void keep_up(void)
+{
+    uint64_t now = clock_now();
+
+    if (now < load_relaxed(&next_upkeep) || !sampler_is_on())
+        return;
+    lock_write();
+    if (now >= next_upkeep && is_on) {
+        keep_signals();
+        if (perf_clock_is_on() && !actions_is_ours(PERF_CLOCK_SIGNAL))
+            retire_events();
+        roster_review();
+        next_upkeep = now + MAX(store_process->ticks_per_second / UPKEEPS_PER_SECOND,
+                                (clock_now() - now) * UPKEEP_SHARE);
+    }
+    lock_release();
+}
+
+static void sample(ucontext_t *context, uint32_t weight)
+{
+    samples_record(context, weight);
+    interrupted_pc = arch_registers(context).pc;
+    FEATURES_TELL(tick, ());
+    keep_up();
+}
+
+uintptr_t sampler_interrupted_pc(void)
+{
+    return interrupted_pc;
+}
+
+static bool is_sampled(const struct sampled *own)
+{
+    return threads_is_recording() && !own->is_barred && !own->has_ended;
+}
+
+static bool takes_tick(siginfo_t *info, ucontext_t *context)
+{
+    if (!cpu_timer_has_sent(info))
+        return false;
     if (!sampler_is_on())
-        return false;
-    if (!chain_program_has_handler(&chain))
         return true;
-    stop_while_blocked();
-    return false;
-}
-
-void sampler_unblocked(void)
-{
-    struct sources *sources = threads_own() ? sources_of(threads_own()) : NULL;
-
-    if (!sampler_is_on() || !sources || !sources->awaits_unblocking)
-        return;
-    lock_write();
-    if (is_on_here() && sources->awaits_unblocking) {
-        sources->awaits_unblocking = false;
-        sources->timer = cpu_timer_arm(threads_own()->record->tid);
+    struct periods periods = cpu_timer_periods(info);
+    if (!threads_own() && cpu_timer_is_of_own_thread())
+        threads_register();
+    struct sampled *own = state_of(threads_own());
+    if (own && !own->signal_stack && !attached.is_late && is_sampled(own)) {
+        lock_write();
+        own->signal_stack = signal_stacks_provide();
+        lock_release();
     }
-    lock_release();
+    signal_stacks_keep(context);
+    bool is_held_up = MASK_OF(&context->uc_sigmask) & SIGNAL_BIT(PERF_CLOCK_SIGNAL);
+    sample(context, own ? perf_clock_on_tick(&own->clock, periods, is_sampled(own), is_held_up)
+                        : periods.all);
+    return true;
 }
 
-bool sampler_share_signal(const struct sigaction *action, struct sigaction *old)
+static bool takes_event(siginfo_t *info, ucontext_t *context)
 {
-    if (config.mode != KPRF_MODE_LIGHT || !sampler_is_on())
+    struct sampled *own = gate_is_open() ? state_of(threads_own()) : NULL;
+
+    if (!own || !perf_clock_has_sent(&own->clock, info)) {
+        if (perf_clock_is_on())
+            sampler_use_ticks_only();
         return false;
-    struct sigaction wanted = action ? *action : (struct sigaction){0};
-    lock_write();
-    struct sigaction before = chain.previous;
-    bool is_shared = is_on_here();
-    if (is_shared && action)
-        chain_replace(&chain, &wanted);
-    lock_release();
-    if (!is_shared)
-        return false;
-    if (old)
-        *old = before;
-    if (masks_spared() >> (SAMPLER_SIGNAL - 1) & 1 && !sampler_needs_unblocked())
-        masks_reinstate(SAMPLER_SIGNAL);
+    }
+    uint32_t weight = sampler_is_on() ? perf_clock_on_signal(&own->clock) : 0;
+    if (weight)
+        sample(context, weight);
     return true;
 }
 
@@ -173,49 +165,70 @@ static void thread_begins(struct thread *thread)
 {
     if (!is_on)
         return;
-    uint64_t tid = (uint64_t)thread->record->tid;
-    cpu_timer_disarm((cpu_timer)map_get(&strangers, tid));
-    map_remove(&strangers, tid);
-    sources_of(thread)->timer = cpu_timer_arm(thread->record->tid);
-    masks_keep_open(SAMPLER_SIGNAL);
+    state_of(thread)->signal_stack = signal_stacks_provide();
+    roster_add(thread->record->tid);
 }
 
-static cpu_timer arm_other(uint64_t tid)
+static void thread_ends(struct thread *thread)
 {
-    if (!masks_other_blocks(tid, SAMPLER_SIGNAL))
-        return cpu_timer_arm((pid_t)tid);
-    atomic_or(&store_process->flags, KPRF_PROCESS_SIGNAL_BLOCKED);
-    return 0;
+    struct sampled *state = state_of(thread);
+
+    if (is_on && !state->has_ended) {
+        roster_remove(thread->record->tid);
+        keep_signals();
+    }
+    if (is_on && !state->has_ended && thread == threads_own())
+        perf_clock_note_end();
+    state->has_ended = true;
+    perf_clock_close(&state->clock);
+    if (state->signal_stack && signal_stacks_release(state->signal_stack))
+        state->signal_stack = NULL;
 }
 
-static void arm_stranger(uint64_t tid, void *unused)
+void sampler_meet_thread(void)
 {
-    (void)unused;
-    for (const struct thread *thread = threads_first(); thread; thread = thread->next)
-        if ((uint64_t)thread->record->tid == tid)
-            return;
-    cpu_timer timer = arm_other(tid);
-    if (timer && !map_put(&strangers, tid, (uint64_t)timer))
-        cpu_timer_disarm(timer);
+    struct sampled *own = gate_is_open() && threads_register() ? state_of(threads_own()) : NULL;
+
+    if (own && sampler_is_on() && is_sampled(own))
+        perf_clock_on_birth(&own->clock, roster_has_timer(threads_own()->record->tid));
 }
 
-static void arm_all(void)
+void sampler_bar_thread(bool is_barred)
 {
-    uint64_t tick_ns = cpu_timer_configure(SAMPLER_SIGNAL, period_ns);
+    if (!sampler_is_on() || !process_is_own() || !threads_register())
+        return;
+    if (is_barred)
+        sampler_use_ticks_only();
+    lock_write();
+    state_of(threads_own())->is_barred = is_barred;
+    if (is_on)
+        roster_bar(threads_own()->record->tid, is_barred);
+    lock_release();
+}
 
-    perf_clock_start(SAMPLER_SIGNAL, period_ns, tick_ns);
-    masks_keep_open(SAMPLER_SIGNAL);
-    for (struct thread *thread = threads_first(); thread; thread = thread->next)
-        if (thread->record->state != KPRF_THREAD_ENDED)
-            sources_of(thread)->timer = arm_other((uint64_t)thread->record->tid);
-    masks_each_thread(arm_stranger, NULL);
-    /* So that a short run has more than its first tick or two. */
-    struct sources *own = threads_own() ? sources_of(threads_own()) : NULL;
+/* Other threads get their signal stacks at their first tick. */
+static void arm_all(bool may_use_events)
+{
+    uint64_t tick_ns = cpu_timer_configure(period_ns);
+    struct sampled *own = state_of(threads_own());
+
+    if (may_use_events && perf_clock_is_of_use(period_ns, tick_ns) && actions_borrow(&events))
+        perf_clock_start(period_ns, tick_ns);
+    masks_open_later();
     if (own)
-        perf_clock_on_tick(&own->clock, 0, wants_perf_clock(own));
+        own->signal_stack = signal_stacks_provide();
+    roster_start();
+    for (struct thread *thread = threads_first(); thread; thread = thread->next) {
+        if (!state_of(thread)->has_ended)
+            roster_bar(thread->record->tid, state_of(thread)->is_barred);
+    }
+    roster_review();
+    /* So that a short run has more than its first tick or two. */
+    if (own)
+        perf_clock_on_tick(&own->clock, (struct periods){0}, is_sampled(own), false);
 }
 
-static int start_locked(uint64_t period)
+static int start_locked(uint64_t period, bool may_use_events)
 {
     if (is_on && period == period_ns)
         return 0;
@@ -223,10 +236,11 @@ static int start_locked(uint64_t period)
                       : samples_prepare(period);
     if (error)
         return error;
+    if (!actions_borrow(&ticks))
+        return message_fail(EPERM, "the system does not let this process handle signals");
     period_ns = period;
-    chain_install(&chain);
     is_on = true;
-    arm_all();
+    arm_all(may_use_events);
     return 0;
 }
 
@@ -239,44 +253,34 @@ int sampler_start(unsigned hz)
     if (hz > CONFIG_MAX_SAMPLE_HZ)
         return message_fail(EINVAL, "the sampler takes at most 100000 samples a second");
     uint64_t rate = hz ? hz : config.sample_hz;
+    /* We would not learn that the program has come to use the events' signal. */
+    bool may_use_events = actions_are_seen();
     if (!process_is_fork())
         modules_list_all();
     threads_register();
     lock_write();
-    error = start_locked(NS_PER_SECOND / (rate ? rate : CONFIG_DEFAULT_SAMPLE_HZ));
+    error = start_locked(NS_PER_SECOND / (rate ? rate : CONFIG_DEFAULT_SAMPLE_HZ), may_use_events);
     lock_release();
     return error;
 }
 
-static void stop(bool is_taken)
+/* The ticks' handler stays, as a tick may be on its way, and no program can see it. */
+void sampler_stop(void)
 {
-    if (!sampler_is_on())
+    if (!load_relaxed(&is_on) || !gate.value)
         return;
     lock_write();
     if (is_on_here()) {
         is_on = false;
-        perf_clock_stop();
-        for (struct thread *thread = threads_first(); thread; thread = thread->next)
-            thread_ends(thread);
-        for (size_t i = 0; i < strangers.capacity; i++)
-            cpu_timer_disarm(strangers.slots[i].key ? (cpu_timer)strangers.slots[i].value : 0);
-        map_free(&strangers);
-        if (!chain_restore(&chain) || is_taken)
+        retire_events();
+        roster_stop();
+        actions_give_back(PERF_CLOCK_SIGNAL);
+        if (gate_is_open() && !actions_is_ours(CPU_TIMER_SIGNAL))
             atomic_or(&store_process->flags, KPRF_PROCESS_SIGNAL_TAKEN);
     }
     lock_release();
     if (!load_relaxed(&is_on))
-        masks_reinstate(SAMPLER_SIGNAL);
-}
-
-void sampler_stop(void)
-{
-    stop(false);
-}
-
-void sampler_give_up_signal(void)
-{
-    stop(true);
+        masks_close(PERF_CLOCK_SIGNAL);
 }
 
 static void after_fork(bool is_running)
@@ -286,12 +290,15 @@ static void after_fork(bool is_running)
     is_on = false;
     cpu_timer_forget();
     perf_clock_forget();
-    strangers = (struct map){0};
+    roster_forget();
     samples_forget();
     lock_write();
+    signal_stacks_forget();
     is_on = was_on && is_running && samples_prepare(period_ns) == 0;
-    if (!is_on)
-        chain_restore(&chain);
+    if (!is_on) {
+        perf_clock_stop();
+        actions_give_back(PERF_CLOCK_SIGNAL);
+    }
     lock_release();
     if (is_on)
         threads_register();
@@ -316,4 +323,5 @@ struct feature sampler_feature = {.configure = configure,
                                   .reset = samples_reset,
                                   .forked = after_fork,
                                   .finish = sampler_stop,
-                                  .thread_state_size = sizeof(struct sources)};
+                                  .leave = sampler_stop,
+                                  .thread_state_size = sizeof(struct sampled)};

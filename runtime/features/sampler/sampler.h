@@ -1,11 +1,9 @@
-/* The CPU sampler's timers and signal. */
+/* The CPU sampler. Each thread has a timer that ticks, and in `light` a busy one also has a perf
+ * event, which samples it between the ticks. */
 #ifndef KPRF_SAMPLER_H
 #define KPRF_SAMPLER_H
 
-#include "record/lane.h"
-
-/* Ignored by default, so it cannot kill a program that resets its signals or calls exec. */
-#define SAMPLER_SIGNAL SIGURG
+#include "base/arch.h"
 
 /* See kprf.h. */
 int sampler_start(unsigned hz);
@@ -13,14 +11,13 @@ void sampler_stop(void);
 
 /* Signal handlers may call the rest. */
 bool sampler_is_on(void);
-/* For when the program blocks the signal: true if it would not notice that we keep it open. If it
- * would, the calling thread takes no samples until sampler_unblocked(). */
-bool sampler_needs_unblocked(void);
-void sampler_unblocked(void);
-/* In `light` mode, whose times depend on samples, does the program's sigaction() for the signal
- * and stays in front of its handler. Otherwise returns false. */
-bool sampler_share_signal(const struct sigaction *action, struct sigaction *old);
-/* The program is about to set its own action for the signal. */
-void sampler_give_up_signal(void);
+/* For a feature's `tick`: where the thread was. */
+uintptr_t sampler_interrupted_pc(void);
+/* Registers the calling thread, which has just begun. */
+void sampler_meet_thread(void);
+/* Leaves SIGURG to the program from now on. */
+void sampler_use_ticks_only(void);
+/* While a thread traps its own system calls, no handler of ours could return. */
+void sampler_bar_thread(bool is_barred);
 
 #endif

@@ -1,156 +1,173 @@
 #include "features/signals/masks.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/aside.h"
+#include "base/attached.h"
 #include "base/lock.h"
-#include "base/text.h"
-#include "features/sampler/sampler.h"
-#include "features/traps/traps.h"
+#include "features/signals/actions.h"
+#include "record/gate.h"
 
-/* The signals that this thread believes to be blocked, and that are not. */
-static THREAD_LOCAL uint64_t spared;
-static int hiding_threads;
+#define MAY_BE_SPARED (SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGTRAP))
+#define SIGNALS_OF_LIBC (SIGNAL_BIT(SIGNAL_OF_LIBC) | SIGNAL_BIT(SIGNAL_OF_LIBC + 1))
+/* The signals by which we tell one mask from another. */
+#define TELLING (~(MAY_BE_SPARED | SIGNALS_OF_LIBC | SIGNALS_NEVER_BLOCKED))
+/* Linux never sends this. It sets a handler's mask apart where nothing else does. */
+#define MARKER SIGNAL_BIT(SIGSTKFLT)
 
-static uint64_t bit_of(int signal)
+/* The masks that the program has believed in, the latest first. */
+static THREAD_LOCAL uint64_t remembered[6];
+static uint64_t wanted_open, ever_spared;
+
+void masks_want_open(int signal, bool is_wanted)
 {
-    return UINT64_C(1) << (signal - 1);
+    uint64_t bit = attached.is_late ? 0 : SIGNAL_BIT(signal);
+
+    store_release(&wanted_open, is_wanted ? wanted_open | bit : wanted_open & ~bit);
+}
+
+static uint64_t needed(void)
+{
+    return load_relaxed(&wanted_open) & ~(gate.value == GATE_SHUT ? SIGNAL_BIT(SIGBUS) : 0);
+}
+
+bool masks_may_hide(int signal)
+{
+    return load_relaxed(&ever_spared) & SIGNAL_BIT(signal);
+}
+
+uint64_t masks_set_in_kernel(int how, uint64_t mask)
+{
+    uint64_t old = 0;
+    int saved = errno;
+
+    syscall(SYS_rt_sigprocmask, how, &mask, &old, sizeof mask);
+    errno = saved;
+    return old;
+}
+
+/* A mask that we never saw is one that libc or a raw call has added to. */
+uint64_t masks_believed(uint64_t in_kernel)
+{
+    for (size_t i = 0; i < COUNT_OF(remembered); i++)
+        if (!((remembered[i] ^ in_kernel) & TELLING))
+            return in_kernel | (remembered[i] & MAY_BE_SPARED);
+    for (size_t i = 0; i < COUNT_OF(remembered); i++)
+        if (!(remembered[i] & ~in_kernel & TELLING))
+            return in_kernel | (remembered[i] & MAY_BE_SPARED);
+    return in_kernel;
+}
+
+static void remember(uint64_t believed)
+{
+    uint64_t spared = believed & needed() & MAY_BE_SPARED;
+    size_t place = 0;
+
+    if (spared & ~load_relaxed(&ever_spared))
+        atomic_or(&ever_spared, spared);
+    believed &= ~MAY_BE_SPARED | load_relaxed(&ever_spared);
+    while (place + 1 < COUNT_OF(remembered) && (remembered[place] ^ believed) & TELLING)
+        place++;
+    for (; place > 0; place--)
+        store_release(&remembered[place], remembered[place - 1]);
+    store_release(&remembered[0], believed);
+}
+
+uint64_t masks_disguise(uint64_t believed)
+{
+    if (believed & needed() & MAY_BE_SPARED)
+        remember(believed);
+    return believed & ~needed();
+}
+
+static uint64_t current(void)
+{
+    return masks_set_in_kernel(SIG_BLOCK, 0);
 }
 
 uint64_t masks_spared(void)
 {
-    return spared;
+    uint64_t in_kernel = load_relaxed(&ever_spared) ? current() : UINT64_MAX;
+
+    return masks_believed(in_kernel) & ~in_kernel;
 }
 
-static void set_spared(uint64_t signals)
+void masks_inherit(uint64_t spared)
 {
-    if ((signals ^ spared) & bit_of(SAMPLER_SIGNAL))
-        atomic_add(&hiding_threads, signals & bit_of(SAMPLER_SIGNAL) ? 1 : -1);
-    spared = signals;
+    if (spared)
+        remember(current() | spared);
 }
 
-void masks_inherit(uint64_t creators)
+/* A pending signal comes as soon as it is open, so a mask that opens one is noted beforehand. */
+int masks_change(int how, const sigset_t *set, sigset_t *old)
 {
-    set_spared(creators);
-}
+    mask_function *change = REAL(set_mask);
+    sigset_t wanted = {{set ? MASK_OF(set) : 0}}, before = {{0}};
+    uint64_t asked = MASK_OF(&wanted), believed = 0;
+    bool may_open = set && (how == SIG_SETMASK || how == SIG_UNBLOCK) &&
+                    (how == SIG_SETMASK ? ~asked : asked) & load_relaxed(&ever_spared);
+    bool looks_first = may_open && (old || how == SIG_UNBLOCK);
 
-bool masks_hide_sampler(void)
-{
-    return load_relaxed(&hiding_threads) > 0;
-}
-
-/* A set's first word is the kernel's mask. */
-static unsigned long *word_of(sigset_t *set)
-{
-    return &set->__val[0];
-}
-
-static uint64_t needed_of(uint64_t blocked)
-{
-    return (blocked & bit_of(SAMPLER_SIGNAL) && sampler_needs_unblocked() ? bit_of(SAMPLER_SIGNAL)
-                                                                          : 0) |
-           (blocked & bit_of(SIGTRAP) && traps_exist() ? bit_of(SIGTRAP) : 0) |
-           (gate.value != GATE_SHUT ? blocked & bit_of(SIGBUS) : 0);
-}
-
-int masks_change(int (*real)(int, const sigset_t *, sigset_t *), int how, const sigset_t *set,
-                 sigset_t *old)
-{
-    uint64_t before = spared, after = spared;
-    sigset_t wanted;
-
-    if (set) {
-        wanted = *set;
-        uint64_t kept_open = how == SIG_UNBLOCK ? 0 : needed_of(*word_of(&wanted));
-        after = (how == SIG_SETMASK ? 0 : before & ~*word_of(&wanted)) | kept_open;
-        *word_of(&wanted) &= ~kept_open;
-    }
-    int error = real(how, set ? &wanted : NULL, old);
+    if (looks_first)
+        believed = masks_believed(current());
+    if (may_open)
+        remember(how == SIG_SETMASK ? asked : believed & ~asked);
+    if (how != SIG_UNBLOCK)
+        MASK_OF(&wanted) &= ~needed();
+    int error = change(how, set ? &wanted : NULL, old ? old : &before);
     if (error)
         return error;
-    set_spared(after);
-    if (set && how != SIG_BLOCK &&
-        (how == SIG_UNBLOCK) == ((*word_of(&wanted) & bit_of(SAMPLER_SIGNAL)) != 0))
-        sampler_unblocked();
+    if (!looks_first)
+        believed = masks_believed(MASK_OF(old ? old : &before));
     if (old)
-        *word_of(old) |= before;
+        MASK_OF(old) = believed;
+    if (set && !may_open)
+        remember(how == SIG_SETMASK ? asked
+                 : how == SIG_BLOCK ? believed | asked
+                                    : believed & ~asked);
     return 0;
 }
 
-void masks_keep_open(int signal)
+/* What the interrupted code had blocked in the kernel may be pending, and stays blocked. So does
+ * SIGBUS in its own handler, where a second fault has to kill. */
+void masks_enter_handler(int signal, uint64_t interrupted)
 {
-    if (shield_hides_blocked(signal) && needed_of(bit_of(signal))) {
-        shield_unblock_later(signal);
-        set_spared(spared | bit_of(signal));
+    uint64_t opened = needed() & ~interrupted & ~(signal == SIGBUS ? SIGNAL_BIT(SIGBUS) : 0);
+    uint64_t inherited = masks_believed(interrupted) & ~interrupted;
+
+    if (!opened && !inherited)
+        return;
+    uint64_t own = signal == SIGTRAP && opened & SIGNAL_BIT(SIGTRAP) ? current() : 0;
+    uint64_t mask = own ? own : masks_set_in_kernel(SIG_UNBLOCK, opened);
+    /* The passing mask of sigsuspend has taken the place of the interrupted one. */
+    uint64_t believed = mask | (interrupted & ~mask ? 0 : inherited);
+    if (!((mask ^ interrupted) & TELLING) && believed != (interrupted | inherited)) {
+        masks_set_in_kernel(SIG_BLOCK, MARKER);
+        believed |= MARKER;
     }
+    remember(believed);
+    if (own)
+        masks_set_in_kernel(SIG_UNBLOCK, opened);
 }
 
-void masks_reinstate(int signal)
+void masks_open_later(void)
 {
-    const uint64_t set = spared & bit_of(signal);
+    uint64_t mask = 0;
 
-    set_spared(spared & ~set);
-    if (set)
-        syscall(SYS_rt_sigprocmask, SIG_BLOCK, &set, NULL, sizeof set);
+    for (int signal = 1; signal < NSIG; signal++)
+        mask |= shield_hides_blocked(signal) ? SIGNAL_BIT(signal) : 0;
+    /* Only a handler of ours blocks libc's other signal, and that mask has to last. */
+    if (!(mask & needed()) || mask & SIGNAL_BIT(SIGNAL_OF_LIBC + 1))
+        return;
+    remember(masks_believed(mask));
+    for (int signal = 1; signal < NSIG; signal++)
+        if (needed() & SIGNAL_BIT(signal))
+            shield_unblock_later(signal);
 }
 
-struct listing {
-    _Alignas(struct dirent64) char entries[4096];
-    long size;
-    off_t position;
-    uint64_t lister;
-};
-
-static int list_more_threads(void *data)
+void masks_close(int signal)
 {
-    struct listing *listing = data;
-    int folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-    if (folder < 0)
-        return errno;
-    syscall(SYS_lseek, folder, listing->position, SEEK_SET);
-    listing->size = syscall(SYS_getdents64, folder, listing->entries, sizeof listing->entries);
-    listing->lister = (uint64_t)syscall(SYS_gettid);
-    close(folder);
-    return listing->size > 0 ? 0 : ENOENT;
-}
-
-void masks_each_thread(void (*visit)(uint64_t tid, void *data), void *data)
-{
-    static struct listing listing;
-    const uint64_t own = (uint64_t)syscall(SYS_gettid);
-    const struct dirent64 *entry;
-    uint64_t tid;
-
-    for (listing.position = 0; aside_run(list_more_threads, &listing) == 0;) {
-        for (long at = 0; at < listing.size; at += entry->d_reclen) {
-            entry = (const struct dirent64 *)(listing.entries + at);
-            listing.position = entry->d_off;
-            struct span digits = span_of(entry->d_name);
-            if (span_number(&digits, 10, &tid) && (tid == own || tid != listing.lister))
-                visit(tid, data);
-        }
-    }
-}
-
-bool masks_other_blocks(uint64_t tid, int signal)
-{
-    static char status[4096];
-    char path[48];
-    struct span rest, line;
-    uint64_t mask;
-
-    if (tid == (uint64_t)syscall(SYS_gettid))
-        return false;
-    text_format(path, sizeof path, "/proc/self/task/%lu/status", tid);
-    rest = (struct span){status, text_read_file(path, status, sizeof status)};
-    while (span_next(&rest, "\n\t", &line))
-        if (span_is(line, "SigBlk:") && span_number(&rest, 16, &mask))
-            /* Only our shield and glibc block glibc's own signals, and not for long. */
-            return mask & bit_of(signal) && !(mask & bit_of(__SIGRTMIN));
-    return false;
+    if (masks_spared() & SIGNAL_BIT(signal))
+        masks_set_in_kernel(SIG_BLOCK, SIGNAL_BIT(signal));
 }

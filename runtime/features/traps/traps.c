@@ -10,12 +10,11 @@
 #include "code/lookup.h"
 #include "code/modules.h"
 #include "code/patch.h"
-#include "code/real.h"
 #include "features/allocations/allocs.h"
-#include "features/signals/chain.h"
+#include "features/signals/actions.h"
 #include "features/signals/masks.h"
-#include "features/traps/trap_masks.h"
 #include "process/process.h"
+#include "threads/tasks.h"
 
 #define BREAKPOINT_SIZE (sizeof ARCH_BREAKPOINT - 1)
 #define RETURN_ADDRESS_SIZE (ARCH_CALL_PUSHES_RETURN ? sizeof(uintptr_t) : 0)
@@ -32,9 +31,6 @@ struct kprf_trap {
     char original[BREAKPOINT_SIZE];
 };
 
-static void on_trap(int signal, siginfo_t *info, void *context);
-
-static struct chain chain = {.signal = SIGTRAP, .handler = on_trap};
 static struct kprf_trap *traps;
 
 static struct kprf_trap *trap_at(uintptr_t address)
@@ -52,9 +48,8 @@ static NOINLINE void just_return(void)
     __asm__ volatile("");
 }
 
-static void on_trap(int signal, siginfo_t *info, void *context)
+static bool takes_trap(siginfo_t *info, ucontext_t *context)
 {
-    const struct sigaction by_default = {.sa_handler = SIG_DFL};
     uintptr_t address = arch_registers(context).pc - ARCH_BREAKPOINT_ADVANCES;
     const struct kprf_trap *trap = info->si_code > 0 ? trap_at(address) : NULL;
 
@@ -66,11 +61,13 @@ static void on_trap(int signal, siginfo_t *info, void *context)
         arch_set_pc(context, (uintptr_t)just_return);
     } else if (trap && memcmp(trap->original, ARCH_BREAKPOINT, BREAKPOINT_SIZE) != 0) {
         arch_set_pc(context, address);
-    } else if (!chain_pass_on(&chain, info, context)) {
-        real_sigaction(signal, &by_default, NULL);
-        raise(signal);
+    } else {
+        return false;
     }
+    return true;
 }
+
+static const struct borrower borrower = {SIGTRAP, takes_trap, NULL};
 
 static kprf_trap *refuse(const char *cause)
 {
@@ -80,7 +77,7 @@ static kprf_trap *refuse(const char *cause)
 
 static void check_mask(uint64_t tid, void *is_blocked)
 {
-    *(bool *)is_blocked |= masks_other_blocks(tid, SIGTRAP);
+    *(bool *)is_blocked |= tasks_other_blocks(tid, SIGTRAP);
 }
 
 static kprf_trap *arm_locked(uintptr_t function, unsigned size_argument, const char *kind)
@@ -90,7 +87,7 @@ static kprf_trap *arm_locked(uintptr_t function, unsigned size_argument, const c
 
     if (trap && trap->is_armed)
         return refuse("a trap is armed on that function already");
-    masks_each_thread(check_mask, &is_blocked);
+    tasks_each(check_mask, &is_blocked);
     if (is_blocked)
         return refuse("a thread blocks SIGTRAP, so a trap would kill it; arm before it starts");
     if (!trap && (trap = heap_alloc(sizeof *trap))) {
@@ -102,9 +99,10 @@ static kprf_trap *arm_locked(uintptr_t function, unsigned size_argument, const c
     trap->kind = kind;
     trap->size_argument = size_argument;
     memcpy(trap->original, (const void *)function, BREAKPOINT_SIZE);
-    chain_install(&chain);
-    masks_keep_open(SIGTRAP);
-    trap_masks_open();
+    if (!actions_borrow(&borrower))
+        return refuse("the system does not let this process handle SIGTRAP");
+    masks_open_later();
+    actions_adopt_all();
     store_release(&trap->is_armed, true);
     trap->is_armed = patch_write_as_debugger(function, ARCH_BREAKPOINT, BREAKPOINT_SIZE);
     return trap->is_armed ? trap : refuse("the system does not let this process change its code");
@@ -168,28 +166,5 @@ void traps_disarm(kprf_trap *trap)
         trap->is_armed = !patch_write_as_debugger(trap->address, trap->original, BREAKPOINT_SIZE);
     else
         trap->is_armed = false;
-    lock_release();
-}
-
-bool traps_exist(void)
-{
-    return load_relaxed(&traps) != NULL;
-}
-
-void traps_step_aside(void)
-{
-    if (!traps_exist())
-        return;
-    lock_write();
-    chain_restore(&chain);
-    lock_release();
-}
-
-void traps_step_back_in(void)
-{
-    if (!traps_exist())
-        return;
-    lock_write();
-    chain_install(&chain);
     lock_release();
 }

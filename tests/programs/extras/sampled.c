@@ -191,7 +191,7 @@ static void later_handler(void)
     burn();
     block_all();
     handle(SIGURG);
-    burn_ms(50);
+    burn();
     raise(SIGURG);
     CHECK(received == 0);
     sigsuspend(&(sigset_t){0});

@@ -5,7 +5,6 @@
 #include "code/real.h"
 #include "features/sampler/sampler.h"
 #include "features/signals/masks.h"
-#include "threads/threads.h"
 
 struct thread_start {
     void *(*function)(void *);
@@ -26,8 +25,7 @@ static void *register_and_run(void *data)
 
     free_start(data);
     masks_inherit(start.spared_signals);
-    if (gate.value > GATE_SHUT)
-        threads_register();
+    sampler_meet_thread();
     return start.function(start.argument);
 }
 
@@ -37,15 +35,16 @@ WRAPPER int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                            void *(*function)(void *), void *argument)
 {
     struct thread_start *start = NULL;
+    uint64_t spared = masks_spared();
 
-    if (sampler_is_on() || config.waits || masks_spared()) {
+    if (sampler_is_on() || config.waits || spared) {
         lock_write();
         start = heap_alloc(sizeof *start);
         lock_release();
     }
     if (!start)
         return REAL(create_thread)(thread, attributes, function, argument);
-    *start = (struct thread_start){function, argument, masks_spared()};
+    *start = (struct thread_start){function, argument, spared};
     int error = REAL(create_thread)(thread, attributes, register_and_run, start);
     if (error)
         free_start(start);
