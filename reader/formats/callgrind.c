@@ -8,9 +8,10 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "formats/callgrind_names.h"
-#include "formats/edges.h"
+#include "formats/export.h"
 #include "formats/formats.h"
 #include "formats/hot_lines.h"
+#include "model/edges.h"
 #include "print/text.h"
 
 struct writer {
@@ -211,13 +212,13 @@ static void write_unexplained_calls(const struct writer *writer, struct remainde
         if (!all.any)
             callgrind_name_function(writer->names, caller);
         all.any = true;
-        write_call(writer, &(struct edge){caller, id, 0, rest->self, rest->total});
+        write_call(writer, &(struct edge){caller, id, .self = rest->self, .total = rest->total});
         for (uint32_t i = 0; i < writer->metrics.count; i++)
             all.total[i] = plus(all.total[i], rest->self[i]);
     }
     if (all.any) {
         callgrind_name_function(writer->names, count + MADE_UP_OUTSIDE);
-        write_call(writer, &(struct edge){NO_ID, caller, 0, all.self, all.total});
+        write_call(writer, &(struct edge){NO_ID, caller, .self = all.self, .total = all.total});
     }
 }
 
@@ -232,7 +233,8 @@ enum status format_callgrind(const struct profile *profile, const struct options
     order_metrics(&writer);
     writer.names = callgrind_names_new(profile, out);
     writer.lines = hot_lines_collect(profile);
-    writer.edges = edges_collect(profile, &writer.metrics, EDGE_OUTERMOST_CALLEE);
+    writer.edges =
+        edges_collect(profile, writer.metrics.items, writer.metrics.count, EDGE_OUTERMOST_CALLEE);
     struct remainder *remainders = find_remainders(&writer);
 
     notes_describe(&notes, profile, &writer.metrics);

@@ -1,11 +1,10 @@
 /* The calls between the page's functions. Those that it does not hold are summed, for each caller
  * and each callee, into one edge to a stand-in. */
-#include "formats/edges.h"
+#include "model/edges.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/lookup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "html/page.h"
@@ -19,21 +18,6 @@ struct rest {
     uint32_t flags;
     uint64_t self[METRIC_COUNT], total[METRIC_COUNT];
 };
-
-/* The pairs of caller and callee whose count is an estimate on some path. */
-static struct lookup find_estimated_edges(const struct profile *profile)
-{
-    struct lookup pairs = {0};
-
-    for (uint32_t id = 0; id < profile->context_count; id++) {
-        const struct context *context = &profile->contexts[id];
-        if (context->parent == NO_ID || !(context->flags & CONTEXT_CALLS_ESTIMATED))
-            continue;
-        const uint32_t pair[] = {profile->contexts[context->parent].function, context->function};
-        lookup_add(&pairs, pair, sizeof pair, PAGE_CALLS_ESTIMATED);
-    }
-    return pairs;
-}
 
 /* Negative unless the page holds both ends. */
 static double importance(const struct page *page, const struct edge *edge)
@@ -84,17 +68,16 @@ static void add_to_rest(const struct page *page, struct rest *rest, const struct
 
 void page_write_edges(const struct page *page)
 {
-    struct lookup estimated = find_estimated_edges(page->profile);
-    struct edges edges = edges_collect(page->profile, &page->metrics, EDGE_OUTERMOST_EDGE);
+    struct edges edges =
+        edges_collect(page->profile, page->metrics.items, page->metrics.count, EDGE_OUTERMOST_EDGE);
     struct rest(*rests)[ENDS] = allocate(page->function_count, sizeof *rests);
     double threshold = find_threshold(page, &edges);
 
     json_array(page->json, "edges");
     for (uint32_t at = 0; at < edges.count && edges.items[at].caller != NO_ID; at++) {
         const struct edge *edge = &edges.items[at];
-        const uint32_t pair[] = {edge->caller, edge->callee};
         const int64_t places[] = {page_place(page, edge->caller), page_place(page, edge->callee)};
-        uint32_t flags = lookup_add(&estimated, pair, sizeof pair, 0);
+        uint32_t flags = edge->flags & CONTEXT_CALLS_ESTIMATED ? PAGE_CALLS_ESTIMATED : 0;
         bool is_kept = importance(page, edge) > threshold;
         if (is_kept)
             write_edge(page, places, flags, edge->self, edge->total);
@@ -114,5 +97,4 @@ void page_write_edges(const struct page *page)
     json_array_end(page->json);
     free(rests);
     edges_free(&edges);
-    lookup_clear(&estimated);
 }

@@ -101,16 +101,14 @@ static void add_column(struct selection *selection, const struct options *option
         selection->columns[selection->column_count++] = column;
 }
 
-static void add_usual_columns(struct selection *selection, const struct options *options,
-                              unsigned skipped)
+static void add_usual_columns(struct selection *selection, const struct options *options)
 {
     const struct table *table = selection->table;
     unsigned hidden = options->format == FORMAT_TEXT ? COLUMN_EXTRA : COLUMN_TEXT_ONLY;
 
     for (const struct column *column = table->columns;
          column < table->columns + table->column_count; column++)
-        if (!(column->flags & skipped) &&
-            (!(column->flags & hidden) || column_is_asked_for(table, options, column)))
+        if (!(column->flags & hidden) || column_is_asked_for(table, options, column))
             add_column(selection, options, column);
 }
 
@@ -124,9 +122,7 @@ static void choose_columns(struct selection *selection, const struct options *op
         while (rest)
             add_column(selection, options, table_column(table, next_name(&rest)));
     } else {
-        if (options->format == FORMAT_CSV)
-            add_usual_columns(selection, options, COLUMN_LATER);
-        add_usual_columns(selection, options, 0);
+        add_usual_columns(selection, options);
     }
     free(names);
 }

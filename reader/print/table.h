@@ -26,8 +26,6 @@ enum column_flag {
     COLUMN_NA = 1 << 3,        /* in text, an unknown cell is "n/a" and not "-" */
     COLUMN_SECONDARY = 1 << 4, /* in text, left out after the optional ones, and named below */
     COLUMN_PATH = 1 << 5,      /* in text, cut at the start and not in the middle */
-    COLUMN_LATER =
-        1 << 6, /* in CSV, after the columns of the first release, which keep their order */
 };
 
 struct column {

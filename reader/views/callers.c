@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/edges.h"
 #include "print/cells.h"
 #include "views/views.h"
 
@@ -37,11 +38,10 @@ static const struct column columns[] = {
      CALLS_ESTIMATED},
 };
 
-/* The calls from one function to another; or, for ITSELF, all of a function's. */
-struct edge {
+/* An edge as seen from one of its ends; or, for ITSELF, all of a function's calls. */
+struct link {
     uint32_t subject, relation;
-    uint32_t other;         /* NO_ID for calls at the top of a thread */
-    uint32_t counted_until; /* totals of contexts before this lie within one already counted */
+    uint32_t other; /* NO_ID for calls at the top of a thread */
     uint64_t calls, self, total, weight;
     bool estimated, calls_estimated;
 };
@@ -50,10 +50,9 @@ struct callers {
     const struct profile *profile;
     const struct options *options;
     enum metric metric;
-    struct lookup edge_ids;
-    struct edge *edges;
+    struct link *links;
     uint32_t count;
-    uint32_t *rows; /* edges; NULL while they are being sorted */
+    uint32_t *rows; /* links; NULL while they are being sorted */
 };
 
 static uint64_t weight_of(const struct callers *callers, struct subject subject)
@@ -64,47 +63,40 @@ static uint64_t weight_of(const struct callers *callers, struct subject subject)
     return weight == NOT_MEASURED ? 0 : weight;
 }
 
-static void add_to_edge(struct callers *callers, struct edge key, uint32_t context)
-{
-    const struct profile *profile = callers->profile;
-    const uint32_t words[] = {key.subject, key.relation, key.other};
-    uint32_t id = lookup_add(&callers->edge_ids, words, sizeof words, callers->count);
+/* What is summed for each edge. */
+enum { OF_CALLS, OF_TIME, OF_METRIC, SUMMED };
 
-    if (id == callers->count)
-        APPEND(callers->edges, callers->count, key);
-    struct edge *edge = &callers->edges[id];
-    edge->calls = plus(edge->calls, context_self(profile, METRIC_CALLS, context));
-    edge->self = plus(edge->self, context_self(profile, profile->time, context));
-    edge->estimated |= profile->contexts[context].flags & CONTEXT_ESTIMATED;
-    edge->calls_estimated |= (profile->contexts[context].flags & CONTEXT_CALLS_ESTIMATED) != 0;
-    bool is_outermost = context >= edge->counted_until;
-    if (is_outermost) {
-        edge->counted_until = profile->contexts[context].end;
-        edge->total = plus(edge->total, context_total(profile, profile->time, context));
-    }
-    if (is_outermost || callers->metric == METRIC_CALLS)
-        edge->weight =
-            plus(edge->weight,
-                 weight_of(callers, (struct subject){profile, profile->contexts[context].function,
-                                                     context}));
+static void add_link(struct callers *callers, const struct edge *edge, enum relation relation)
+{
+    uint64_t weight =
+        callers->metric == METRIC_CALLS ? edge->self[OF_CALLS] : edge->total[OF_METRIC];
+
+    APPEND(callers->links, callers->count,
+           (struct link){relation == CALLER ? edge->callee : edge->caller, relation,
+                         relation == CALLER ? edge->caller : edge->callee, edge->self[OF_CALLS],
+                         edge->self[OF_TIME], edge->total[OF_TIME],
+                         function_has(callers->profile, callers->metric, edge->callee) ? weight : 0,
+                         edge->flags & CONTEXT_ESTIMATED, edge->flags & CONTEXT_CALLS_ESTIMATED});
 }
 
 static void add_itself(struct callers *callers, uint32_t id)
 {
     const struct profile *profile = callers->profile;
 
-    APPEND(callers->edges, callers->count,
-           (struct edge){id, ITSELF, id, 0, function_self(profile, METRIC_CALLS, id),
+    APPEND(callers->links, callers->count,
+           (struct link){id, ITSELF, id, function_self(profile, METRIC_CALLS, id),
                          function_self(profile, profile->time, id),
                          function_total(profile, profile->time, id),
                          weight_of(callers, (struct subject){profile, id, NO_ID}),
                          profile->functions[id].flags & FUNCTION_ESTIMATED, false});
 }
 
-static void collect_edges(struct callers *callers)
+static void collect_links(struct callers *callers)
 {
     const struct profile *profile = callers->profile;
     bool *is_subject = allocate(profile->function_count, sizeof *is_subject);
+    const enum metric summed[SUMMED] = {METRIC_CALLS, profile->time, callers->metric};
+    struct edges edges = edges_collect(profile, summed, SUMMED, EDGE_OUTERMOST_EDGE);
 
     for (uint32_t id = 0; id < profile->function_count; id++) {
         is_subject[id] = function_matches(&profile->functions[id], callers->options->subject) &&
@@ -112,22 +104,22 @@ static void collect_edges(struct callers *callers)
         if (is_subject[id])
             add_itself(callers, id);
     }
-    for (uint32_t id = 0; id < profile->context_count; id++) {
-        uint32_t callee = profile->contexts[id].function, parent = profile->contexts[id].parent;
-        uint32_t caller = parent == NO_ID ? NO_ID : profile->contexts[parent].function;
-        if (is_subject[callee])
-            add_to_edge(callers, (struct edge){.subject = callee, CALLER, caller}, id);
-        if (caller != NO_ID && is_subject[caller])
-            add_to_edge(callers, (struct edge){.subject = caller, CALLEE, callee}, id);
+    for (uint32_t i = 0; i < edges.count; i++) {
+        const struct edge *edge = &edges.items[i];
+        if (is_subject[edge->callee])
+            add_link(callers, edge, CALLER);
+        if (edge->caller != NO_ID && is_subject[edge->caller])
+            add_link(callers, edge, CALLEE);
     }
+    edges_free(&edges);
     free(is_subject);
 }
 
-static uint64_t subject_weight(const struct callers *callers, const struct edge *edge)
+static uint64_t subject_weight(const struct callers *callers, const struct link *link)
 {
-    if (callers->metric == METRIC_CALLS && edge->relation == CALLEE)
-        return callers->profile->functions[edge->subject].calls_made;
-    return weight_of(callers, (struct subject){callers->profile, edge->subject, NO_ID});
+    if (callers->metric == METRIC_CALLS && link->relation == CALLEE)
+        return callers->profile->functions[link->subject].calls_made;
+    return weight_of(callers, (struct subject){callers->profile, link->subject, NO_ID});
 }
 
 /* Only instrumented code knows that nothing called it. A sampled stack may just have ended early.
@@ -139,67 +131,67 @@ static const char *name_of_top(const struct profile *profile, uint32_t function)
                : "(top of a thread)";
 }
 
-static struct cell name_cell(const struct callers *callers, const struct edge *edge)
+static struct cell name_cell(const struct callers *callers, const struct link *link)
 {
-    struct cell cell = edge->other == NO_ID
+    struct cell cell = link->other == NO_ID
                            ? cell_text(callers->options->format == FORMAT_TEXT
-                                           ? name_of_top(callers->profile, edge->subject)
+                                           ? name_of_top(callers->profile, link->subject)
                                            : NULL)
-                           : cell_function(callers->profile, callers->options, edge->other);
+                           : cell_function(callers->profile, callers->options, link->other);
 
-    cell.prefix = edge->relation == ITSELF ? NULL : "  ";
-    cell.style = edge->relation == ITSELF ? STYLE_BOLD : STYLE_PLAIN;
-    return edge->other == NO_ID ? cell
-                                : cell_noting_wait(cell, &callers->profile->functions[edge->other]);
+    cell.prefix = link->relation == ITSELF ? NULL : "  ";
+    cell.style = link->relation == ITSELF ? STYLE_BOLD : STYLE_PLAIN;
+    return link->other == NO_ID ? cell
+                                : cell_noting_wait(cell, &callers->profile->functions[link->other]);
 }
 
-static struct cell edge_cell(const void *data, uint32_t row, const struct column *column)
+static struct cell link_cell(const void *data, uint32_t row, const struct column *column)
 {
     static const char *const relations[] = {"caller", "function", "callee"};
     const struct callers *callers = data;
     const struct profile *profile = callers->profile;
-    const struct edge *edge = &callers->edges[callers->rows ? callers->rows[row] : row];
-    uint32_t called = edge->relation == CALLER ? edge->subject : edge->other;
+    const struct link *link = &callers->links[callers->rows ? callers->rows[row] : row];
+    uint32_t called = link->relation == CALLER ? link->subject : link->other;
 
     switch (column->tag) {
     case SUBJECT:
-        return cell_function(profile, callers->options, edge->subject);
+        return cell_function(profile, callers->options, link->subject);
     case RELATION:
-        return cell_text(relations[edge->relation]);
+        return cell_text(relations[link->relation]);
     case SHARE:
     case BAR:
-        return cell_share(function_has(profile, callers->metric, called) ? edge->weight
+        return cell_share(function_has(profile, callers->metric, called) ? link->weight
                                                                          : NOT_MEASURED,
-                          subject_weight(callers, edge));
+                          subject_weight(callers, link));
     case TOTAL:
     case SELF:
         if (!function_has(profile, profile->time, called))
             return cell_unknown();
-        return cell_estimated(cell_number(column->tag == TOTAL ? edge->total : edge->self),
-                              edge->estimated);
+        return cell_estimated(cell_number(column->tag == TOTAL ? link->total : link->self),
+                              link->estimated);
     case CALLS:
         return cell_estimated(
-            cell_number(function_has(profile, METRIC_CALLS, called) ? edge->calls : NOT_MEASURED),
-            edge->calls_estimated);
+            cell_number(function_has(profile, METRIC_CALLS, called) ? link->calls : NOT_MEASURED),
+            link->calls_estimated);
     case CALLS_ESTIMATED:
-        return cell_number(edge->calls_estimated);
+        return cell_number(link->calls_estimated);
     case METRIC:
-        return cell_number(edge->weight);
+        return cell_number(link->weight);
     case NAME:
-        return name_cell(callers, edge);
+        return name_cell(callers, link);
     default:
-        if (edge->other == NO_ID)
+        if (link->other == NO_ID)
             return cell_unknown();
-        return cell_location(profile->functions[edge->other].file,
-                             profile->functions[edge->other].line);
+        return cell_location(profile->functions[link->other].file,
+                             profile->functions[link->other].line);
     }
 }
 
 static int compare_groups(const void *left, const void *right, void *data)
 {
     const struct callers *callers = data;
-    const struct edge *a = &callers->edges[*(const uint32_t *)left];
-    const struct edge *b = &callers->edges[*(const uint32_t *)right];
+    const struct link *a = &callers->links[*(const uint32_t *)left];
+    const struct link *b = &callers->links[*(const uint32_t *)right];
     uint64_t weight_a = weight_of(callers, (struct subject){callers->profile, a->subject, NO_ID});
     uint64_t weight_b = weight_of(callers, (struct subject){callers->profile, b->subject, NO_ID});
 
@@ -211,17 +203,17 @@ static int compare_groups(const void *left, const void *right, void *data)
 /* Each function has its callers above it and its callees below; --sort orders within those. */
 static void choose_rows(struct callers *callers, struct table *table)
 {
-    const struct edge *edges = callers->edges;
+    const struct link *links = callers->links;
     uint32_t *rows = allocate(callers->count, sizeof *rows);
 
     for (uint32_t id = 0; id < callers->count; id++)
-        if (edges[id].relation == ITSELF || share_is_chosen(callers->options, edges[id].weight,
-                                                            subject_weight(callers, &edges[id])))
+        if (links[id].relation == ITSELF || share_is_chosen(callers->options, links[id].weight,
+                                                            subject_weight(callers, &links[id])))
             rows[table->row_count++] = id;
     qsort_r(rows, table->row_count, sizeof *rows, compare_groups, callers);
     for (uint32_t start = 0, end = 0; start < table->row_count; start = end) {
-        while (end < table->row_count && edges[rows[end]].subject == edges[rows[start]].subject &&
-               edges[rows[end]].relation == edges[rows[start]].relation)
+        while (end < table->row_count && links[rows[end]].subject == links[rows[start]].subject &&
+               links[rows[end]].relation == links[rows[start]].relation)
             end++;
         table_sort(table, callers->options, rows + start, end - start);
     }
@@ -252,7 +244,7 @@ enum status view_callers(const struct profile *profile, const struct options *op
     struct table table = {.name = "edges",
                           .columns = own,
                           .column_count = LENGTH(columns),
-                          .cell = edge_cell,
+                          .cell = link_cell,
                           .data = &callers,
                           .sort = "metric",
                           .ordered = true,
@@ -262,15 +254,14 @@ enum status view_callers(const struct profile *profile, const struct options *op
         own[METRIC].title = metric_name(profile, callers.metric);
         own[METRIC].flags = 0;
     }
-    collect_edges(&callers);
+    collect_links(&callers);
     if (!callers.count) {
         complain_of_name(profile, options->subject);
     } else if (table_check(&table, options)) {
         choose_rows(&callers, &table);
         status = table_print(&table, options, out);
     }
-    lookup_clear(&callers.edge_ids);
-    free(callers.edges);
+    free(callers.links);
     free(callers.rows);
     free(own);
     return status;

@@ -1,4 +1,4 @@
-#include "formats/edges.h"
+#include "model/edges.h"
 
 #include <stdlib.h>
 
@@ -15,7 +15,7 @@ static struct edge *edge_between(struct edges *edges, struct lookup *index, uint
     if (id == edges->count) {
         uint64_t *values = allocate(2 * metric_count, sizeof *values);
         APPEND(edges->items, edges->count,
-               (struct edge){caller, callee, 0, values, values + metric_count});
+               (struct edge){caller, callee, .self = values, .total = values + metric_count});
     }
     return &edges->items[id];
 }
@@ -27,8 +27,8 @@ static int by_ends(const void *left, const void *right)
     return a->caller != b->caller ? COMPARE(a->caller, b->caller) : COMPARE(a->callee, b->callee);
 }
 
-struct edges edges_collect(const struct profile *profile, const struct metric_list *metrics,
-                           enum edge_rule rule)
+struct edges edges_collect(const struct profile *profile, const enum metric *metrics,
+                           uint32_t metric_count, enum edge_rule rule)
 {
     struct edges edges = {0};
     struct lookup index = {0};
@@ -37,12 +37,13 @@ struct edges edges_collect(const struct profile *profile, const struct metric_li
         const struct context *context = &profile->contexts[id];
         uint32_t caller =
             context->parent == NO_ID ? NO_ID : profile->contexts[context->parent].function;
-        struct edge *edge = edge_between(&edges, &index, caller, context->function, metrics->count);
+        struct edge *edge = edge_between(&edges, &index, caller, context->function, metric_count);
         bool counts = rule == EDGE_OUTERMOST_EDGE ? id >= edge->counted_until : !context->recursive;
+        edge->flags |= context->flags;
         if (counts)
             edge->counted_until = context->end;
-        for (uint32_t i = 0; i < metrics->count; i++) {
-            enum metric metric = metrics->items[i];
+        for (uint32_t i = 0; i < metric_count; i++) {
+            enum metric metric = metrics[i];
             edge->self[i] = plus(edge->self[i], context_self(profile, metric, id));
             if (counts)
                 edge->total[i] = plus(edge->total[i], context_total(profile, metric, id));

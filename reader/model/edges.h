@@ -1,8 +1,8 @@
 /* The call graph: contexts summed by caller and callee. */
-#ifndef READER_FORMATS_EDGES_H
-#define READER_FORMATS_EDGES_H
+#ifndef READER_MODEL_EDGES_H
+#define READER_MODEL_EDGES_H
 
-#include "formats/export.h"
+#include "model/model.h"
 
 /* Which calls add their total to an edge, so that recursion is not counted again and again. */
 enum edge_rule {
@@ -13,6 +13,7 @@ enum edge_rule {
 struct edge {
     uint32_t caller; /* NO_ID for calls at the top */
     uint32_t callee;
+    uint32_t flags;         /* enum context_flag, of any of its contexts */
     uint32_t counted_until; /* the end of the last context that added its total */
     uint64_t *self, *total; /* the callee's, one for each metric */
 };
@@ -22,8 +23,9 @@ struct edges {
     uint32_t count;
 };
 
-struct edges edges_collect(const struct profile *profile, const struct metric_list *metrics,
-                           enum edge_rule rule);
+/* The profile must be finished. */
+struct edges edges_collect(const struct profile *profile, const enum metric *metrics,
+                           uint32_t metric_count, enum edge_rule rule);
 void edges_free(struct edges *edges);
 
 #endif
