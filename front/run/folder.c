@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "base/pattern.h"
 #include "load/find.h"
 #include "remote/save.h"
@@ -273,4 +274,35 @@ struct recordings folder_find_recordings(const char *names, uint64_t since_unix_
     globfree(&matches);
     free(pattern);
     return found;
+}
+
+/* For a file that file_peek_process has accepted. */
+static uint64_t process_offset(int file)
+{
+    struct kprf_header header;
+    struct kprf_section first;
+
+    return pread(file, &header, sizeof header, 0) == sizeof header &&
+                   pread(file, &first, sizeof first, header.header_size) == sizeof first
+               ? first.offset
+               : 0;
+}
+
+void folder_note_kill(const struct paths *paths, uint64_t monotonic_ns)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        int file = open(paths->items[i], O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+        struct kprf_process process;
+        if (file < 0)
+            continue;
+        if (file_peek_process(file, &process) && process.parent_pid == getpid() &&
+            process.state == KPRF_STATE_RUNNING && !file_has_writer(file) && process_offset(file)) {
+            uint64_t lived = scale(minus(monotonic_ns, process.start_monotonic_ns),
+                                   process.ticks_per_second, NS_PER_SECOND);
+            uint64_t tick = greatest(process.last_tick, plus(process.start_tick, lived));
+            (void)!pwrite(file, &tick, sizeof tick,
+                          (off_t)(process_offset(file) + offsetof(struct kprf_process, last_tick)));
+        }
+        close(file);
+    }
 }

@@ -28,4 +28,8 @@ struct recordings {
  */
 struct recordings folder_find_recordings(const char *names, uint64_t since_unix_ns);
 
+/* A process that a signal ends cannot write down when that was, so its parent does. A call that
+ * hung then counts up to the kill, and not only up to the program's last sign of life. */
+void folder_note_kill(const struct paths *paths, uint64_t monotonic_ns);
+
 #endif

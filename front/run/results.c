@@ -45,7 +45,7 @@ bool results_prepare(struct results *results, const struct settings *settings)
 
     occupy_closed_streams();
     clock_gettime(CLOCK_REALTIME, &now);
-    *results = (struct results){settings->folder, timespec_ns(now), settings->quiet};
+    *results = (struct results){settings->folder, timespec_ns(now), .is_quiet = settings->quiet};
     if (!results->folder && !variable_value("KPRF_FILE"))
         results->folder = RUN_FOLDER;
     if (!variable_value("KPRF_MODE"))
@@ -101,6 +101,8 @@ bool results_report(const struct results *results, int output)
         folder_find_recordings(variable_value("KPRF_FILE"), results->since_unix_ns);
     bool has_any = found.paths.count;
 
+    if (results->kill_monotonic_ns)
+        folder_note_kill(&found.paths, results->kill_monotonic_ns);
     /* Nobody may be reading standard error, and the exit status must still be the program's. */
     signal(SIGPIPE, SIG_IGN);
     if (has_any && !results->is_quiet) {

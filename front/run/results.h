@@ -9,6 +9,7 @@
 struct results {
     const char *folder; /* NULL if KPRF_FILE names the profiles */
     uint64_t since_unix_ns;
+    uint64_t kill_monotonic_ns; /* when a signal ended our child, or 0 */
     bool is_quiet;
 };
 

@@ -1,7 +1,11 @@
 /* `kprf run`: records a command, and reports on it. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "base/numbers.h"
 
 #include "front.h"
 #include "run/child.h"
@@ -42,6 +46,15 @@ static void explain_no_profile(const struct run *run)
                  run->settings.operands[0], mode);
 }
 
+/* Writing a core takes time that was not the program's. */
+static uint64_t moment_of_kill(int status)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return WIFSIGNALED(status) && !WCOREDUMP(status) ? timespec_ns(now) : 0;
+}
+
 int command_run(int argc, char **argv)
 {
     struct run run;
@@ -62,8 +75,9 @@ int command_run(int argc, char **argv)
     /* It runs all the same: the user asked for that, and its children may be recorded. */
     if (run.program.obstacle)
         complain("%s %s", *command, run.program.obstacle);
-    if (child_run(run.program.path, command, preload, &run, &status) &&
-        !results_report(&results, STDERR_FILENO))
+    bool has_started = child_run(run.program.path, command, preload, &run, &status);
+    results.kill_monotonic_ns = moment_of_kill(status);
+    if (has_started && !results_report(&results, STDERR_FILENO))
         explain_no_profile(&run);
     free(run.program.path);
     child_imitate_end(status);

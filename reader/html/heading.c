@@ -140,9 +140,9 @@ static void note_open_stacks(struct page *page)
         if (!thread->stack_depth || process->state != PROCESS_KILLED || ++count > MOST_NOTED_STACKS)
             continue;
         char *stack = stack_text(profile, page->options, thread->stack, thread->stack_depth);
-        notes_add(&page->notes,
-                  format_text("Process %d (%.80s) stopped with thread %d %s in: %s", process->pid,
-                              process->command, thread->tid, thread->name, stack));
+        char *label = page_thread_label(page, id, 0);
+        notes_add(&page->notes, format_text("At the end, %s was in: %s", label, stack));
+        free(label);
         free(stack);
     }
     if (count > MOST_NOTED_STACKS)

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "html/page.h"
+#include "print/hangs.h"
 #include "print/stack.h"
 
 /* The page hides a column that has no values. */
@@ -54,11 +55,12 @@ static void end_row(const struct page *page)
     json_object_end(page->json);
 }
 
-static void write_open_stack(const struct page *page, uint32_t id)
+static void write_open_stack(const struct page *page, uint32_t id, const struct block *block)
 {
     const struct thread *thread = &page->profile->threads[id];
     const struct process *process = &page->profile->processes[thread->process];
     char *stack = stack_text(page->profile, page->options, thread->stack, thread->stack_depth);
+    char *object = block_text(page->profile, page->options, block);
 
     begin_row(page, page_thread_key(id));
     page_text(page, NULL, thread->name);
@@ -66,22 +68,25 @@ static void write_open_stack(const struct page *page, uint32_t id)
     json_signed(page->json, NULL, process->pid);
     json_string(page->json, NULL, process_state_name(process->state));
     page_text(page, NULL, stack);
+    page_text(page, NULL, object);
     end_row(page);
     free(stack);
+    free(object);
 }
 
 static void write_open_stacks(const struct page *page)
 {
-    static const struct heading headings[] = {{"Thread", "text", false},
-                                              {"Tid", "id", false},
-                                              {"Pid", "id", true},
-                                              {"Process", "text", true},
-                                              {"Stack", "path", false}};
+    static const struct heading headings[] = {
+        {"Thread", "text", false}, {"Tid", "id", false},     {"Pid", "id", true},
+        {"Process", "text", true}, {"Stack", "path", false}, {"Waits for", "path", false}};
+    struct block *blocks = find_blocks(page->profile);
 
     begin_listing(page, "Open stacks", headings, LENGTH(headings));
-    for (uint32_t id = 0; id < page->profile->thread_count; id++)
-        if (page->profile->threads[id].stack_depth)
-            write_open_stack(page, id);
+    for (int wants_stuck = 1; wants_stuck >= 0; wants_stuck--)
+        for (uint32_t id = 0; id < page->profile->thread_count; id++)
+            if (page->profile->threads[id].stack_depth && blocks[id].is_stuck == wants_stuck)
+                write_open_stack(page, id, &blocks[id]);
+    free(blocks);
     end_listing(page);
 }
 

@@ -3,10 +3,33 @@
 
 #include "base/memory.h"
 #include "html/page.h"
+#include "print/hangs.h"
 
 static void write_function(const struct page *page, const char *key, uint32_t id)
 {
     json_number(page->json, key, id == NO_ID ? NOT_MEASURED : page->places[id]);
+}
+
+static void write_blocks(const struct page *page)
+{
+    struct block *blocks = find_blocks(page->split);
+
+    json_array(page->json, "blocks");
+    for (uint32_t id = 0; id < page->split->thread_count; id++) {
+        if (!blocks[id].wait)
+            continue;
+        char *object = block_text(page->split, page->options, &blocks[id]);
+        json_object(page->json, NULL);
+        json_number(page->json, "thread", id);
+        write_function(page, "call", blocks[id].wait->call);
+        page_text(page, "object", object);
+        json_boolean(page->json, "stuck", blocks[id].is_stuck);
+        json_boolean(page->json, "deadlocked", blocks[id].is_deadlocked);
+        json_object_end(page->json);
+        free(object);
+    }
+    json_array_end(page->json);
+    free(blocks);
 }
 
 void page_write_waits(const struct page *page)
@@ -35,4 +58,5 @@ void page_write_waits(const struct page *page)
     }
     json_array_end(json);
     free(thread_of_tree);
+    write_blocks(page);
 }

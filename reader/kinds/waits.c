@@ -76,7 +76,8 @@ static struct wait wait_at(struct recording *recording, const struct account *ac
 
     return (struct wait){place->tree,     place->context,
                          place->function, waiter_function(recording, waiter, false),
-                         NO_ID,           .kind = account->kind};
+                         NO_ID,           .kind = account->kind,
+                         .thread = NO_ID};
 }
 
 static struct kprf_hold *hold_of(struct accounts *accounts, uint64_t object)
@@ -116,6 +117,7 @@ static void read_wait(struct recording *recording, const struct kprf_wait *recor
     struct wait open = ended;
     open.count = least(record->unfinished, record->count);
     open.open_count = least(record->unfinished, account->open_count);
+    open.thread = open.open_count ? open.tree : NO_ID;
     open.total_ns = ns_of(recording, unfinished_ticks);
     open.max_ns = scale(open.total_ns, 1, record->unfinished);
     const struct kprf_hold *hold = open.open_count ? hold_of(accounts, record->object) : NULL;
@@ -146,6 +148,7 @@ static void read_unclaimed(struct recording *recording, const struct account *ac
         wait_at(recording, account, &(struct kprf_wait_caller){.context = account->parent});
     wait.count = count;
     wait.open_count = account->unfinished ? 0 : account->open_count;
+    wait.thread = wait.open_count ? wait.tree : NO_ID;
     wait.total_ns = ns_of(recording, ticks);
     wait.max_ns = wait.total_ns / greatest(count, 1);
     profile_put(recording->profile, KIND_wait, &wait);
@@ -348,7 +351,8 @@ const struct kind wait_kind = {
                      ID(wait, holder, function, KEY | OPTIONAL), NUMBER(wait, kind, FIRST_KNOWN),
                      TEXT(wait, object, KEY | OPTIONAL), NUMBER(wait, count, SUM),
                      NUMBER(wait, total_ns, SUM), NUMBER(wait, max_ns, GREATEST),
-                     NUMBER(wait, open_count, SUM), NUMBER(wait, holder_tid, KEY | LATER)),
+                     NUMBER(wait, open_count, SUM), NUMBER(wait, holder_tid, KEY | LATER),
+                     ID(wait, thread, thread, KEY | OPTIONAL | LATER)),
     .finish = waits_finish,
     .free = free_rows,
 };

@@ -68,5 +68,7 @@ const char *no_match_hint(const struct options *options)
 {
     if (!options->name && !options->module)
         return NULL;
+    if (options->min_share > 0)
+        return "Nothing that matches has the share of --min-share. Lower it, or leave it out.";
     return "Nothing matches. A glob must match a whole name: for a part, write '*part*'.";
 }

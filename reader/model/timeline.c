@@ -38,9 +38,11 @@ uint32_t timeline_add_track(struct timeline *timeline, const struct track *track
 static int compare_slow_calls(const void *left, const void *right)
 {
     const struct slow_call *a = left, *b = right;
+    static const uint32_t leading[] = {SLOW_STUCK, SLOW_HUNG, SLOW_PINNED};
 
-    if ((a->flags ^ b->flags) & SLOW_PINNED)
-        return a->flags & SLOW_PINNED ? -1 : 1;
+    for (size_t i = 0; i < LENGTH(leading); i++)
+        if ((a->flags ^ b->flags) & leading[i])
+            return a->flags & leading[i] ? -1 : 1;
     if (a->total_ns != b->total_ns)
         return COMPARE(b->total_ns, a->total_ns);
     return a->track != b->track ? COMPARE(a->track, b->track) : COMPARE(a->call, b->call);

@@ -51,6 +51,8 @@ enum slow_flag {
     SLOW_OUTLIER = 1 << 3, /* far longer than the other calls on its path */
     SLOW_USUAL = 1 << 4,   /* blocked, as its path always is; left out if there is an outlier */
     SLOW_ROUTINE = 1 << 5, /* a loop or an idle wait; left out if there is anything else */
+    SLOW_HUNG = 1 << 6,    /* still open at a kill, or stuck behind a lock; it leads the list */
+    SLOW_STUCK = 1 << 7,   /* the latter, which leads those */
 };
 
 struct slow_call {
@@ -69,7 +71,7 @@ struct timeline {
     uint64_t slow_ns;  /* the lowest KPRF_SLOW; 0 if no process had one */
     uint64_t left_out; /* loops and idle waits above it */
     struct track *tracks;
-    struct slow_call *slow_calls; /* KPRF_TIME's first, then the slowest first */
+    struct slow_call *slow_calls; /* hung ones, KPRF_TIME's, then the slowest first */
     uint32_t track_count, slow_call_count;
 };
 

@@ -20,6 +20,7 @@ struct wait {
     uint64_t open_count; /* of `count`, those that had not returned at the end */
     /* For open waits on a lock: the thread that had it then, in `holder`; 0 if unknown. */
     int32_t holder_tid;
+    uint32_t thread; /* for an open wait, the one that is in it; otherwise NO_ID */
 };
 
 /* The waits of one function for one object, behind any holder. */

@@ -11,6 +11,11 @@
 #define DOMINANT_SHARE 0.4
 #define LEAST_NS 5000000
 
+#define TOO_BRIEF                                                                                \
+    "No instrumented function ran, and the program used too little CPU time for a sample. Give " \
+    "it "                                                                                        \
+    "more work, or build it with `kprf cc` to count every call."
+
 struct advice {
     const struct profile *profile;
     const struct process *process; /* the one to run again */
@@ -81,7 +86,9 @@ static void advise_on_nothing(struct advice *advice)
             "Call kprf_start(), or use `kprf start PID`.");
     else if (advice->process->sample_period_ns)
         say(advice, "Nothing was recorded. ",
-            "No instrumented function ran, and the program used too little CPU time for a sample.");
+            advice->profile->waits.recorded ? TOO_BRIEF
+                                            : TOO_BRIEF
+                " To see where it waited, record with `kprf run --waits`.");
     else
         say(advice, "Nothing was recorded. ",
             "No instrumented function ran. If the program was not built "

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "kprf_format/remote.h"
+#include "print/hangs.h"
 #include "print/stack.h"
 #include "print/statistics.h"
 
@@ -116,26 +117,47 @@ char *summary_line(const struct profile *profile)
     struct short_text sum =
         human(profile->metrics[profile->time].sum, metric_unit(profile, METRIC_TIME));
     uint64_t waiting = minus(profile->waiting_ns, profile->preempted_ns);
-    bool is_summed = profile->time_basis == TIME_WALL && threads > 1;
+    /* With no instrumented code, all that is not waiting comes from samples of CPU time. */
+    bool is_sampled =
+        profile->time_basis == TIME_WALL &&
+        count_processes_with(profile, PROCESS_ONLY_SAMPLED) == profile->process_count &&
+        !counts_calls(profile);
+    bool is_summed = profile->time_basis == TIME_WALL && threads > 1 && !is_sampled;
     char *line = NULL;
 
     if (profile_elapsed_ns(profile))
         add_part(&line, "%s elapsed", human(profile_elapsed_ns(profile), UNIT_NANOSECONDS).text);
-    if (is_summed)
+    if (is_sampled)
+        add_part(&line, "%s %s", human(profile_work_ns(profile), UNIT_NANOSECONDS).text,
+                 bases[TIME_CPU]);
+    else if (is_summed)
         add_part(&line, "%s summed over %s threads", sum.text, human(threads, UNIT_COUNT).text);
     else
         add_part(&line, "%s %s", sum.text, bases[profile->time_basis]);
     if (waiting)
-        add_part(&line, "%s of it waiting", human(waiting, UNIT_NANOSECONDS).text);
+        add_part(&line, "%s %swaiting", human(waiting, UNIT_NANOSECONDS).text,
+                 is_sampled ? "" : "of it ");
     if (profile->preempted_ns)
         add_part(&line, "%s %spre-empted", human(profile->preempted_ns, UNIT_NANOSECONDS).text,
-                 waiting ? "" : "of it ");
+                 waiting || is_sampled ? "" : "of it ");
     if (counts_calls(profile))
         add_part(&line, "%s call%s", human(calls, UNIT_COUNT).text, plural(calls));
     if (!is_summed)
         add_part(&line, "%s thread%s", human(threads, UNIT_COUNT).text, plural(threads));
     add_state(&line, profile);
     return line;
+}
+
+static void print_deadlocks(const struct profile *profile, const struct options *options, FILE *out)
+{
+    char **deadlocks = summary_deadlocks(profile);
+
+    for (char **deadlock = deadlocks; *deadlock; deadlock++) {
+        fputs(style_code(options, STYLE_RED), out);
+        text_paragraph(out, options, *deadlock);
+        fputs(style_code(options, STYLE_PLAIN), out);
+    }
+    summary_warnings_free(deadlocks);
 }
 
 void summary_heading(const struct profile *profile, const struct options *options, FILE *out)
@@ -145,6 +167,7 @@ void summary_heading(const struct profile *profile, const struct options *option
     print_title(profile, options, out);
     text_paragraph(out, options, line);
     print_overhead(profile, options, out);
+    print_deadlocks(profile, options, out);
     if (overhead_weight(profile) == OVERHEAD_DOMINANT) {
         fputs(style_code(options, STYLE_YELLOW), out);
         print_advice(profile, options, out);
@@ -155,33 +178,42 @@ void summary_heading(const struct profile *profile, const struct options *option
 }
 
 static void print_stack(const struct profile *profile, const struct options *options, FILE *out,
-                        const struct thread *thread)
+                        const struct thread *thread, const struct block *block)
 {
     char *stack = stack_text(profile, options, thread->stack, thread->stack_depth);
+    char *object = block_text(profile, options, block);
 
     text_sentence(out, options, "  thread %d %s: %s", thread->tid, thread->name, stack);
+    if (object)
+        text_sentence(out, options, "    waits for %s", object);
+    free(object);
     free(stack);
 }
 
-/* Other views show only a few, and only where the run was cut short. */
+/* Other views show only a few, and only where the run was cut short. Stuck threads come first. */
 static void print_stacks(const struct profile *profile, const struct options *options, FILE *out)
 {
+    struct block *blocks = find_blocks(profile);
     bool shows_all = options->view.all_stacks;
     uint32_t count = 0;
 
-    for (uint32_t i = 0; i < profile->thread_count; i++) {
-        const struct thread *thread = &profile->threads[i];
-        enum process_state state = profile->processes[thread->process].state;
-        if (!thread->stack_depth || (!shows_all && state != PROCESS_KILLED))
-            continue;
-        if (!count)
-            fputs("\nOpen stacks:\n", out);
-        if (++count <= MOST_STACKS || shows_all)
-            print_stack(profile, options, out, thread);
+    for (int wants_stuck = 1; wants_stuck >= 0; wants_stuck--) {
+        for (uint32_t i = 0; i < profile->thread_count; i++) {
+            const struct thread *thread = &profile->threads[i];
+            bool is_cut_short = profile->processes[thread->process].state == PROCESS_KILLED;
+            if (!thread->stack_depth || blocks[i].is_stuck != wants_stuck ||
+                !(shows_all || is_cut_short || blocks[i].is_deadlocked))
+                continue;
+            if (!count)
+                fputs("\nOpen stacks:\n", out);
+            if (++count <= MOST_STACKS || shows_all)
+                print_stack(profile, options, out, thread, &blocks[i]);
+        }
     }
     if (count > MOST_STACKS && !shows_all)
         text_sentence(out, options, "  and %u more; `kprf-report threads` shows all.",
                       count - MOST_STACKS);
+    free(blocks);
 }
 
 /* Only the program's own: the heading has the gist of the built-in ones. */
@@ -209,8 +241,8 @@ static void print_statistics(const struct profile *profile, const struct options
 
 void summary_notes(const struct profile *profile, const struct options *options, FILE *out)
 {
-    char **warnings = summary_warnings(profile);
     bool is_text = options->format == FORMAT_TEXT;
+    char **warnings = is_text ? summary_cautions(profile) : summary_warnings(profile);
 
     if (is_text && options->view.statistics)
         print_statistics(profile, options, out);
@@ -227,7 +259,7 @@ void summary_notes(const struct profile *profile, const struct options *options,
         print_stacks(profile, options, out);
         bool is_empty = !profile->function_count && !options->view.needs_no_functions;
         if (is_empty || overhead_weight(profile) == OVERHEAD_HEAVY) {
-            fputc('\n', out);
+            fputs(is_empty && !*warnings && options->view.statistics ? "" : "\n", out);
             print_advice(profile, options, out);
         }
     }

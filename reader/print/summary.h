@@ -15,6 +15,9 @@ char *summary_line(const struct profile *profile);
 /* Whole sentences on all that a reader must know to trust the numbers: unfinished runs, losses,
  * unavailable counters, the profile's warnings. Returns them from malloc, ending with NULL. */
 char **summary_warnings(const struct profile *profile);
+/* Its two parts. Text has the first in its heading. */
+char **summary_deadlocks(const struct profile *profile);
+char **summary_cautions(const struct profile *profile);
 void summary_warnings_free(char **warnings);
 
 /* Prints the warnings: for text on `out`, with open stacks and advice on overhead; for any other

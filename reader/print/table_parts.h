@@ -20,6 +20,7 @@ static inline struct cell cell_at(const struct selection *selection, uint32_t ro
 }
 
 void write_text(struct selection *selection, const struct options *options, FILE *out);
+void explain_empty(const struct table *table, const struct options *options, FILE *out);
 void write_csv(const struct selection *selection, FILE *out);
 void write_json(const struct selection *selection, struct json *json);
 

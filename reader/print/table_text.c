@@ -236,7 +236,7 @@ static void put_footer(const struct layout *layout)
     if (footer)
         text_paragraph(layout->out, layout->options, footer);
     else if (!selection->row_count)
-        fputs("Nothing to show.\n", layout->out);
+        explain_empty(selection->table, layout->options, layout->out);
     for (size_t i = 0; i < layout->legend_count; i++)
         text_paragraph(layout->out, layout->options, layout->legends[i]);
 }

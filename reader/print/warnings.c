@@ -7,10 +7,12 @@
 #include "base/numbers.h"
 #include "kprf_format/notices.h"
 #include "kprf_format/remote.h"
+#include "print/hangs.h"
 #include "print/summary.h"
 
 #define ENOUGH_SAMPLES 100
 #define MOST_UNMATCHED 5
+#define MOST_DEADLOCKS 8
 
 struct warnings {
     char **items;
@@ -52,8 +54,9 @@ static void add_states(struct warnings *warnings, const struct profile *profile)
                   ? ", or could not write that it did."
                   : " (a signal, or an exit that kprf could not see). The counts are all there, "
                     "and open calls count up to the last moment known.");
-    add_state(warnings, profile, PROCESS_RUNNING, "The process is still running", "still ran",
-              "; open calls count up to the moment of reading.");
+    add_state(
+        warnings, profile, PROCESS_RUNNING, "The process is still running", "still ran",
+        "; open calls count up to the moment of reading. `kprf window` reports a part of a run.");
     add_state(warnings, profile, PROCESS_SNAPSHOT, "This is a snapshot", "came as a snapshot",
               ", taken while the program ran; open calls count up to that moment.");
 }
@@ -134,7 +137,10 @@ static void add_few_samples(struct warnings *warnings, const struct profile *pro
     bool is_instrumented =
         count_processes_with(profile, PROCESS_ONLY_SAMPLED) < profile->process_count;
 
-    if (samples < ENOUGH_SAMPLES && profile_has_sampled_times(profile))
+    if (!samples && !is_instrumented && profile->function_count)
+        add(warnings, "The program used too little CPU time for a sample, so only its waits show. "
+                      "Give it more work, or build it with `kprf cc` to count every call.");
+    else if (samples < ENOUGH_SAMPLES && profile_has_sampled_times(profile))
         add(warnings, "The times%s rest on %s CPU sample%s, so they are rough. Run longer%s.",
             profile->time_basis == TIME_CPU ? "" : " marked ~", human(samples, UNIT_COUNT).text,
             plural(samples), is_instrumented ? ", or time every call with KPRF_MODE=exact" : "");
@@ -168,19 +174,54 @@ static void add_own(struct warnings *warnings, const struct profile *profile)
         add(warnings, "So it is with %u more of the patterns.", unmatched - MOST_UNMATCHED);
 }
 
-char **summary_warnings(const struct profile *profile)
+static void add_deadlocks(struct warnings *warnings, const struct profile *profile)
+{
+    struct block *blocks = find_blocks(profile);
+
+    for (uint32_t id = 0; id < profile->thread_count && warnings->count < MOST_DEADLOCKS; id++) {
+        char *text = deadlock_text(profile, blocks, id);
+        if (text)
+            APPEND(warnings->items, warnings->count, text);
+    }
+    free(blocks);
+}
+
+static void add_cautions(struct warnings *warnings, const struct profile *profile)
+{
+    add_states(warnings, profile);
+    add_stopped(warnings, profile);
+    add_overlap(warnings, profile);
+    add_losses(warnings, profile);
+    add_own(warnings, profile);
+    add_few_samples(warnings, profile);
+    add_events(warnings, profile);
+}
+
+static char **collect(const struct profile *profile, bool wants_deadlocks, bool wants_cautions)
 {
     struct warnings warnings = {0};
 
-    add_states(&warnings, profile);
-    add_stopped(&warnings, profile);
-    add_overlap(&warnings, profile);
-    add_losses(&warnings, profile);
-    add_own(&warnings, profile);
-    add_few_samples(&warnings, profile);
-    add_events(&warnings, profile);
+    if (wants_deadlocks)
+        add_deadlocks(&warnings, profile);
+    if (wants_cautions)
+        add_cautions(&warnings, profile);
     APPEND(warnings.items, warnings.count, NULL);
     return warnings.items;
+}
+
+char **summary_warnings(const struct profile *profile)
+{
+    return collect(profile, true, true);
+}
+
+char **summary_deadlocks(const struct profile *profile)
+{
+    return collect(profile, true, false);
+}
+
+char **summary_cautions(const struct profile *profile)
+{
+    return collect(profile, false, true);
 }
 
 void summary_warnings_free(char **warnings)

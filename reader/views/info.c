@@ -155,7 +155,11 @@ static void add_whole(struct facts *facts, const struct profile *profile)
     const struct losses *losses = &profile->losses;
 
     facts->process = NULL;
-    add(facts, "time basis", "%s", time_basis_name(profile->time_basis));
+    add(facts, "time basis", "%s",
+        profile->time_basis == TIME_WALL &&
+                count_processes_with(profile, PROCESS_ONLY_SAMPLED) == profile->process_count
+            ? "cpu from samples, and wall for waits"
+            : time_basis_name(profile->time_basis));
     add(facts, "profiled time", "%s net, %s overhead",
         human(profile->metrics[METRIC_TIME].sum, unit).text,
         human(profile_overhead_ns(profile), unit).text);

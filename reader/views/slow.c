@@ -5,12 +5,14 @@
 #include <stdlib.h>
 
 #include "print/cells.h"
+#include "print/hangs.h"
 #include "print/stack.h"
 #include "print/summary.h"
 #include "views/slow_tree.h"
 #include "views/views.h"
 
 #define ROWS_ABOVE_THE_TREE 10
+#define FRAMES_ABOVE_A_WAIT 2
 #define MOST_REACHES_IN_TEXT 8
 
 enum field {
@@ -30,7 +32,9 @@ enum field {
     PINNED,
     NAME,
     CAUSE,
-    PATH /* last, as JSON has an array in its place */
+    WAITS_FOR,
+    HOLDER_TID,
+    PATH /* JSON has an array in its place */
 };
 
 static const struct column columns[] = {
@@ -51,6 +55,8 @@ static const struct column columns[] = {
     {"name", "function", COLUMN_TEXT, UNIT_COUNT, 0, NAME},
     {"cause", "mostly", COLUMN_TEXT, UNIT_COUNT, 0, CAUSE},
     {"call_path", "path", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA | COLUMN_PATH, PATH},
+    {"waits_for", "waits for", COLUMN_TEXT, UNIT_COUNT, COLUMN_OPTIONAL, WAITS_FOR},
+    {"holder_tid", "held by", COLUMN_ID, UNIT_COUNT, COLUMN_OPTIONAL, HOLDER_TID},
 };
 
 struct list {
@@ -58,6 +64,7 @@ struct list {
     const struct options *options;
     uint32_t *indexes; /* by row */
     struct slow_figures *figures;
+    struct block *blocks;
 };
 
 static int32_t pid_of(const struct profile *profile, const struct track *track)
@@ -65,11 +72,36 @@ static int32_t pid_of(const struct profile *profile, const struct track *track)
     return profile->processes[profile->threads[track->thread].process].pid;
 }
 
+/* A wait has a row of its own only if it is stuck. The frames above it then say where. */
+static struct cell place_cell(const struct list *list, const struct slow_call *slow)
+{
+    const struct thread *thread =
+        &list->profile->threads[list->profile->timeline.tracks[slow->track].thread];
+    uint32_t depth = (uint32_t)minus(thread->stack_depth, 1),
+             outer = (uint32_t)minus(depth, FRAMES_ABOVE_A_WAIT);
+
+    if (!depth)
+        return cell_unknown();
+    char *frames = stack_text(list->profile, list->options, thread->stack + outer, depth - outer);
+    struct cell cell = cell_owning(format_text("in %s", frames));
+    free(frames);
+    return cell;
+}
+
 static struct cell cause_cell(const struct list *list, const struct slow_call *slow,
                               struct slow_figures figures)
 {
+    const struct track *track = &list->profile->timeline.tracks[slow->track];
     uint32_t functions[2] = {0}, count = 0;
 
+    if (slow->flags & SLOW_STUCK) {
+        const struct wait *wait = list->blocks[track->thread].wait;
+        if (list->profile->functions[track->calls[slow->call].function].flags & FUNCTION_WAIT)
+            return place_cell(list, slow);
+        figures.cause =
+            wait && wait->waiter != track->calls[slow->call].function ? wait->waiter : NO_ID;
+        figures.wait = wait ? wait->call : NO_ID;
+    }
     if (figures.cause != NO_ID)
         functions[count++] = figures.cause;
     if (figures.wait != NO_ID)
@@ -100,7 +132,9 @@ static struct cell list_cell(const void *data, uint32_t row, const struct column
     const struct profile *profile = list->profile;
     const struct slow_call *slow = &profile->timeline.slow_calls[list->indexes[row]];
     const struct track *track = &profile->timeline.tracks[slow->track];
+    const struct wait *wait = slow->flags & SLOW_OPEN ? list->blocks[track->thread].wait : NULL;
     const uint64_t numbers[] = {
+        [HOLDER_TID] = wait && wait->holder_tid ? (uint32_t)wait->holder_tid : NOT_MEASURED,
         [NUMBER] = list->indexes[row] + 1,
         [TOTAL] = slow->total_ns,
         [RUNNING] = slow->running_ns,
@@ -122,6 +156,8 @@ static struct cell list_cell(const void *data, uint32_t row, const struct column
         return name_cell(list, slow, track->calls[slow->call].function);
     case CAUSE:
         return cause_cell(list, slow, list->figures[row]);
+    case WAITS_FOR:
+        return cell_text(wait ? wait->object : NULL);
     case PATH:
         return cell_owning(
             slow->context == NO_ID ? NULL : path_text(profile, list->options, slow->context));
@@ -140,6 +176,7 @@ static struct table list_table(struct list *list)
                           .data = list,
                           .text_limit = ROWS_ABOVE_THE_TREE};
 
+    list->blocks = find_blocks(list->profile);
     list->indexes = allocate(timeline->slow_call_count, sizeof *list->indexes);
     list->figures = allocate(timeline->slow_call_count, sizeof *list->figures);
     for (uint32_t i = 0; i < timeline->slow_call_count; i++) {
@@ -158,6 +195,7 @@ static void list_free(struct list *list)
 {
     free(list->indexes);
     free(list->figures);
+    free(list->blocks);
 }
 
 static void write_path(const struct profile *profile, const struct slow_call *slow,
@@ -222,8 +260,9 @@ static void write_list(const struct table *table, const struct list *list, struc
     for (uint32_t i = 0; i < count; i++) {
         const struct slow_call *slow = &profile->timeline.slow_calls[list->indexes[rows[i]]];
         json_object(json, NULL);
-        for (const struct column *column = columns; column->tag != PATH; column++)
-            json_cell(json, column, list_cell(list, rows[i], column));
+        for (const struct column *column = columns; column < columns + LENGTH(columns); column++)
+            if (column->tag != PATH)
+                json_cell(json, column, list_cell(list, rows[i], column));
         write_path(profile, slow, json);
         write_inside(profile, slow, json);
         json_object_end(json);
@@ -267,6 +306,15 @@ void slow_print_reach(const struct profile *profile, const struct options *optio
                 timeline->track_count - shown);
 }
 
+static uint32_t count_killed(const struct profile *profile)
+{
+    uint32_t count = 0;
+
+    for (uint32_t id = 0; id < profile->process_count; id++)
+        count += profile->processes[id].state == PROCESS_KILLED;
+    return count;
+}
+
 static void explain_list(const struct list *list, uint32_t rows, FILE *out)
 {
     const struct timeline *timeline = &list->profile->timeline;
@@ -285,6 +333,10 @@ static void explain_list(const struct list *list, uint32_t rows, FILE *out)
     else if (timeline->left_out)
         text_paragraph(out, list->options,
                        "Loops and idle waits are left out, unless KPRF_TIME names them.");
+    if (!list->profile->waits.recorded && count_killed(list->profile))
+        text_paragraph(out, list->options,
+                       "A call that hung until the kill may be missing, as only waits show a hang. "
+                       "Record with `kprf run`, or with KPRF_WAITS=1.");
     if (rows)
         text_paragraph(out, list->options,
                        "Running and off-cpu are lower bounds. `slow N` shows what ran in call N.");
@@ -343,8 +395,11 @@ enum status view_slow(const struct profile *profile, const struct options *optio
     uint32_t count = profile->timeline.slow_call_count;
 
     if (!profile->timeline.slow_ns) {
-        complain("this profile has no slow calls; record with KPRF_SLOW set to a duration, such as "
-                 "KPRF_SLOW=5ms");
+        complain("this profile has no slow calls; record with `kprf run --slow 5ms`, or with "
+                 "KPRF_SLOW=5ms%s",
+                 profile_is_complete(profile)
+                     ? ""
+                     : ". `kprf report threads` says where each thread stood");
         return STATUS_FAILED;
     }
     if (options->number > count) {

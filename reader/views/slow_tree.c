@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "print/cells.h"
+#include "print/hangs.h"
 #include "print/stack.h"
 
 /* A call is short below this share of the slow one, unless --min-share says otherwise. */
@@ -263,6 +264,24 @@ static void add_fact(char **facts, const char *what, uint64_t ns, uint64_t total
     free(fact);
 }
 
+/* The stack has the frames that were only counted, which the tree below lacks. */
+static void describe_present(const struct tree *tree, FILE *out)
+{
+    const struct thread *thread = &tree->profile->threads[tree->track->thread];
+    struct block *blocks = find_blocks(tree->profile);
+    char *stack = stack_text(tree->profile, tree->options, thread->stack, thread->stack_depth);
+    char *object = block_text(tree->profile, tree->options, &blocks[tree->track->thread]);
+
+    if (thread->stack_depth && thread->thread_count <= 1 &&
+        !is_wait(tree->profile, tree->track->calls[tree->slow->call].function))
+        text_sentence(out, tree->options, "Now in: %s", stack);
+    if (object)
+        text_sentence(out, tree->options, "It waits for %s.", object);
+    free(object);
+    free(stack);
+    free(blocks);
+}
+
 static void describe(const struct tree *tree, uint32_t index, struct slow_figures figures,
                      FILE *out)
 {
@@ -284,6 +303,8 @@ static void describe(const struct tree *tree, uint32_t index, struct slow_figure
         text_sentence(out, options, "Path: %s", path);
         free(path);
     }
+    if (slow->flags & SLOW_OPEN)
+        describe_present(tree, out);
     add_fact(&facts, "running for at least", slow->running_ns, slow->total_ns);
     add_fact(&facts, "blocked for at least", slow->blocked_ns, slow->total_ns);
     add_fact(&facts, "pre-empted for at least", slow->preempted_ns, slow->total_ns);

@@ -17,7 +17,7 @@ async function callsByName(page) {
 async function killedChild(page) {
   assert.match(await page.text('h1'), /^2 processes/);
   assert.match(await page.text('#facts'), new RegExp(`unfinished: process ${child.pid}\\b`));
-  assert.match(await page.text('#notes'), new RegExp(`Process ${child.pid}\\b.*main > doomed`));
+  assert.match(await page.text('#notes'), new RegExp(`process ${child.pid}\\b.*main > doomed`));
   await page.click('#tabs button', 'Open stacks');
   assert.deepEqual((await page.rows()).map((row) => [row.Pid, row.Stack]),
     [[String(child.pid), 'main > doomed']]);

@@ -2,7 +2,7 @@
  * folder of its name. Starting a browser is costly, so a test runs several scripts. */
 #include <unistd.h>
 
-#include "shell.h"
+#include "hangs.h"
 
 static void enter_folder(const char *name)
 {
@@ -43,7 +43,8 @@ static void make_marks(void)
     write_file("tiny.c", "volatile int sum; __attribute__((noinline)) void tiny(void) { sum++; }\n"
                          "int main(void) { for (int i = 0; i < 3000000; i++) tiny(); }\n");
     must_run("gcc -O2 -finstrument-functions tiny.c $ARCHIVE -o prog");
-    must_run("KPRF_FILE=p.kPrf2 KPRF_MODE=light ./prog && kprf-report --raw -o auto.html p.kPrf2");
+    must_run("KPRF_FILE=p.kPrf2 KPRF_MODE=light ./prog && kprf-report --raw -m time -o auto.html "
+             "p.kPrf2");
     build_program("known/end_sigkill.c", "");
     must_run("KPRF_FILE=p.kPrf2 ./prog; kprf-report -o killed.html p.kPrf2");
     build_program("varied.c", "");
@@ -102,6 +103,48 @@ static void make_timeline(void)
     must_run("kprf-report slow -o slow.json p.kPrf2 && kprf-report waits -o waits.json p.kPrf2");
     must_run("KPRF_FILE=p.kPrf2 KPRF_MODE=light KPRF_LIGHT_AFTER=20 ./prog 2000000; "
              "kprf-report -o light.html p.kPrf2 && kprf-report -o light.json p.kPrf2");
+}
+
+static void make_agreement(void)
+{
+    enter_folder("agreement");
+    record_hang("hang", "--slow 20ms");
+    must_run("kprf-cc g++ -O1 -g $ROOT/tests/programs/page_family.cpp -o prog && "
+             "kprf run -q -o family --slow 10ms --time '*serve*' ./prog");
+    must_run("kprf-report -o hang.html hang && kprf-report -o family.html family && "
+             "kprf-report --name 'cr*,audit' -o named.html hang");
+    must_run("for side in 0 1; do mkdir $side; kprf-cc gcc -O1 -g -DIS_NEW=$side "
+             "$ROOT/tests/programs/page_changed.c -o prog || exit; for run in 0 1 2; do "
+             "KPRF_FILE=$side/$run.kPrf2 ./prog $run || exit; done; done");
+    must_run(
+        "kprf-report diff 0 1 -o diff.html && kprf-report diff 0 1 --name 'a*,n*' -o part.html");
+}
+
+/* It uses the pages of the one before. */
+static void make_place(void)
+{
+    enter_folder("place");
+    must_run("cp ../agreement/*.html .");
+}
+
+static void make_large(void)
+{
+    enter_folder("large");
+    must_run("kprf-cc gcc -O2 -I$PREFIX/include $ROOT/tests/programs/page_large.c -o prog");
+    must_run("KPRF_MODE=exact KPRF_FILE=p.kPrf2 ./prog 30000 0 && kprf-report -o functions.html "
+             "p.kPrf2 && "
+             "kprf-report --name 'region 29999' -o named.html p.kPrf2");
+    must_run("KPRF_MODE=exact KPRF_FILE=p.kPrf2 KPRF_TIMELINE=32M ./prog 0 600000 && "
+             "kprf-report -o calls.html p.kPrf2");
+}
+
+Test(reader_html, agrees_with_the_text_and_keeps_its_place_in_both_browsers)
+{
+    make_agreement();
+    make_place();
+    make_large();
+    browse("chromium", "agreement place large");
+    browse("firefox", "agreement place");
 }
 
 Test(reader_html, works_by_mouse_and_by_keyboard)

@@ -1,4 +1,4 @@
-// The top of the panel: the call that is chosen on the timeline.
+// The top of the panel: the call that is chosen on the timeline, or the wait of the chosen thread.
 
 /** @param {CallPlace | null} place @returns {number} the slow call that starts there, or -1 */
 function slowCallAt(place) {
@@ -25,7 +25,8 @@ function slowCallDetails(index) {
   const listing = profile.listings.find(({ rows }) => rows[0]?.slow !== undefined);
   const row = listing?.rows.find(({ slow }) => slow === index);
   if (!listing || !row) return [];
-  const shownAnyway = ['number', 'total_ns', 'since_start_ns', 'tid', 'name'];
+  const shownAnyway = ['number', 'total_ns', 'since_start_ns', 'tid', 'name', 'waits_for',
+    'holder_tid'];
   return listing.columns.flatMap((column, at) =>
     (shownAnyway.includes(column.key ?? '') || row.cells[at] === null
       ? []
@@ -36,6 +37,16 @@ function slowCallDetails(index) {
 function detailList(details) {
   return element('dl', 'details', ...details.flatMap(([label, text]) =>
     [element('dt', '', label), element('dd', '', text)]));
+}
+
+/** @returns {HTMLElement | null} */
+function chosenThreadSection() {
+  const block = chosenBlock();
+  if (!block) return null;
+  return panelSection('This thread, at the end', '', [
+    detailList([['Waits in', nameOf(block.call)], ['For', block.object ?? '–']]),
+    block.deadlocked ? element('p', 'remark', 'It is part of a deadlock.') : null,
+  ]);
 }
 
 /** @param {number} shown the panel's function @returns {HTMLElement | null} */

@@ -199,7 +199,7 @@ function showPanel() {
   }
   fill(panel, [
     panelHeader(func),
-    chosenCallSection(shown),
+    chosenCallSection(shown) ?? chosenThreadSection(),
     profile.comparison ? comparisonFigures(func) : profileFigures(func),
     func.latency ? latencySection(func, func.latency) : null,
     edgeSection(shown, 'Callers', 'callee', 'caller'),

@@ -96,6 +96,15 @@
  */
 
 /**
+ * @typedef {object} Block the wait that a thread was in at the end
+ * @property {number} thread
+ * @property {number} call a function
+ * @property {string | null} object with its holder
+ * @property {boolean} stuck whether it wants a lock that nothing is about to give up
+ * @property {boolean} deadlocked
+ */
+
+/**
  * @typedef {object} Calls timed calls as columns, by rising start
  * @property {number[]} gap nanoseconds since the start of the one before
  * @property {number[]} duration
@@ -146,6 +155,7 @@
  * @property {Group[]} groups
  * @property {Part[]} parts none if all threads share one
  * @property {Wait[]} waits
+ * @property {Block[]} blocks
  * @property {boolean} [hasTimeline] whether one was recorded, even if it is empty
  * @property {Track[]} tracks
  * @property {SlowCall[]} slowCalls
@@ -181,13 +191,14 @@ const PRUNED = -1, ROOT = -2, NO_FUNCTION = -3;
 /** @type {Profile} */
 const profile = {
   // A comparison has none of these.
-  listings: [], groups: [], parts: [], waits: [], tracks: [], slowCalls: [],
+  listings: [], groups: [], parts: [], waits: [], blocks: [], tracks: [], slowCalls: [],
   ...JSON.parse(document.getElementById('profile')?.textContent ?? ''),
 };
 
 profile.edges = profile.edges.map(([caller, callee, flags, self, total]) =>
   ({ caller, callee, flags, self, total }));
 
+const blocks = new Map(profile.blocks.map((block) => [block.thread, block]));
 const lacksFunctions = profile.functions.length < profile.functionCount;
 const workMetric = profile.metrics.findIndex((metric) => metric.key === 'work');
 const callsMetric = profile.metrics.findIndex((metric) => metric.key === 'calls');

@@ -153,6 +153,12 @@ function threadIsChosen(thread) {
   return groups.get(state.only)?.threads.includes(thread) ?? true;
 }
 
+/** @returns {Block | undefined} that of the thread that is shown alone */
+function chosenBlock() {
+  const threads = groups.get(state.only)?.threads ?? [];
+  return threads.length === 1 ? blocks.get(threads[0]) : undefined;
+}
+
 /** Work alone would hide what a blocked thread is doing.
  * @param {string} key a group's @returns {Partial<State>} */
 function choiceOfGroup(key) {
@@ -160,15 +166,15 @@ function choiceOfGroup(key) {
   if (state.metric !== workMetric || !group?.parts) return { only: key };
   const sumOfParts = (/** @type {number} */ metric) => group.parts.reduce((sum, part) =>
     sum + (profile.parts[part]?.sums[metric] ?? wholeScope.sums[metric]), 0);
-  const isInWait = profile.waits.some(({ thread, open }) => open && group.threads.includes(thread));
+  const isInWait = group.threads.length === 1 && blocks.has(group.threads[0]);
   const isBlocked = isInWait || sumOfParts(workMetric) < sumOfParts(timeMetric) / 2;
   return isBlocked ? { only: key, metric: timeMetric } : { only: key };
 }
 
 /** @returns {number} the function with the most self cost, or a comparison's first row */
 function leadingFunction() {
-  const open = profile.waits.find((wait) => wait.open && threadIsChosen(wait.thread));
-  if (open && groups.get(state.only)?.threads.length === 1) return open.call;
+  const block = chosenBlock();
+  if (block) return block.call;
   /** @param {number} index @returns {number} */
   const weight = (index) => {
     const { self, flags, rank } = scope.functions[index];

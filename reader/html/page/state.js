@@ -36,7 +36,8 @@ const FIRST_STATE = {
   within: null,
   selected: NO_FUNCTION,
   only: '',
-  sheet: 'Functions',
+  sheet: !profile.blocks.some(({ deadlocked }) => deadlocked) ? 'Functions'
+    : profile.slowCalls.length > 0 ? 'Slow calls' : 'Open stacks',
   sort: '',
   filter: '',
   span: null,

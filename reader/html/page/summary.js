@@ -42,7 +42,8 @@ function showSummary() {
   fill(byId('facts'), profile.facts.map(({ text, warning }) =>
     element('li', warning ? 'warning' : '', text)));
   fill(byId('notes'), profile.notes.map((note) =>
-    element('li', note.startsWith(' ') ? 'command code' : '', note.trim())));
+    element('li', note.startsWith(' ') ? 'command code' : note.startsWith('Deadlock:') ? 'alarm' : '',
+      note.trim())));
   fill(byId('summary'),
     [...profile.figures.map(figureCard), ...(profile.comparison ? changeCards() : [])]);
   byId('only').addEventListener('click', () => choose({ only: '' }));

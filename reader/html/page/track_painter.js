@@ -6,6 +6,7 @@ const LANE_GAP = 6;
 const TICK_SPACING = 110; // pixels, at least
 const OPEN_TIP = 8; // pixels
 const NARROWEST_CALL = 2;
+const TITLE_GAP = 14;
 const FOLD_WIDTH = 18; // of the arrow before a title
 const SLOW_MARK = { width: 5, height: 4 };
 
@@ -179,7 +180,14 @@ class TrackPainter extends Surface {
     const elsewhere = lane.last < scene.left
       ? '  ← its calls are further left'
       : lane.first > scene.right ? '  its calls are further right →' : '';
-    const x = FOLD_WIDTH + pen.measureText(label).width + 14;
+    const block = blocks.get(lane.track.thread);
+    let x = FOLD_WIDTH + pen.measureText(label).width + TITLE_GAP;
+    if (block) {
+      if (block.stuck) pen.fillStyle = palette().alarm;
+      pen.fillText(describeBlock(block), x, middle + 1);
+      x += pen.measureText(describeBlock(block)).width + TITLE_GAP;
+      pen.fillStyle = palette().faint;
+    }
     pen.fillText(describeReach(lane.track) + elsewhere, x, middle + 1);
   }
 

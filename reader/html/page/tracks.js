@@ -136,17 +136,24 @@ function describeReach({ since, until, overwritten, thinned }) {
     .filter(Boolean).join('; ');
 }
 
+/** @param {Block} block @returns {string} */
+function describeBlock({ call, object, deadlocked }) {
+  return (deadlocked ? 'deadlock: ' : '') + (object ? `waits for ${object}` : `waits in ${nameOf(call)}`);
+}
+
 /** @param {Call} call @returns {Description} */
 function describeCall(call) {
   const { func, start, duration, flags } = factsOf(call), open = (flags & CallFlag.OPEN) !== 0;
   const { label, since, overwritten, thinned, processStart } = call.lane.track;
   const slow = profile.slowCalls[slowCallAt(placeOfCall(call))];
+  const block = open ? blocks.get(call.lane.track.thread) : undefined;
   const sinceStart = Math.max(0, start - processStart);
   const step = Math.max(1, Math.min(duration / 10, sinceStart / 100));
   // The text counts from the start of the call's own process, and the ruler from the first's.
   const onRuler = processStart > step ? ` in its process, ${formatMoment(start, step)} in the run` : '';
   /** @type {[boolean, string][]} */
   const remarks = [
+    [block?.deadlocked ?? false, 'Its thread is part of a deadlock.'],
     [open, 'Still open: it had not returned when the profile ended.'],
     [(flags & CallFlag.CONTINUED) !== 0, 'The call began before this piece of it.'],
     [(flags & CallFlag.SET_ASIDE) !== 0, 'A switch of coroutines or a pause set it aside here.'],
@@ -161,6 +168,7 @@ function describeCall(call) {
       [open ? 'Open for' : 'Took', formatValue(duration, 'ns')],
       ['Started at', formatMoment(sinceStart, step) + onRuler],
       ['In', label],
+      ...(block?.object ? [['Waits for', block.object]] : []),
     ],
     remarks: remarks.filter(([applies]) => applies).map(([, text]) => text),
   };

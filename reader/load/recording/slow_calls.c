@@ -1,7 +1,10 @@
 /* Chooses which of the calls above KPRF_SLOW to list.
  *
  * A stall makes every call around it slow, up to main. The one to list is the unit of work: the
- * outermost that is neither a loop over such units nor a wait for the next. */
+ * outermost that is neither a loop over such units nor a wait for the next.
+ *
+ * A thread that is stuck behind a lock always has a row. If it was killed, the moment may not be
+ * known, so its open calls need not reach the threshold. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +43,7 @@ struct choice {
     const struct history *history;
     struct candidate *candidates;
     uint32_t count;
+    bool is_killed, is_stuck;
 };
 
 static bool is_most_of(uint64_t part, uint64_t whole)
@@ -133,8 +137,10 @@ static void find_candidates(struct choice *choice)
         uint64_t ticks = plus(last->earlier, last->end - last->start);
         bool is_first = pieces[i].previous == NO_ID;
         within[i] = mapped(within, is_first ? pieces[i].around : pieces[i].previous);
+        bool is_long =
+            ns_of(choice->reading->recording, ticks) >= choice->reading->settings.slow_ns;
         if (!is_first || last->flags & (CALL_SET_ASIDE | PIECE_PARTIAL) ||
-            ns_of(choice->reading->recording, ticks) < choice->reading->settings.slow_ns)
+            !(is_long || (choice->is_stuck && last->flags & CALL_OPEN)))
             continue;
         APPEND(choice->candidates, choice->count,
                (struct candidate){i, lasts[i], within[i], NO_ID, .ticks = ticks});
@@ -314,17 +320,61 @@ static bool judge(struct choice *choice, uint32_t id, struct slow_call *slow)
     return own->is_covered = true;
 }
 
+/* Whether the outer call has come to the inner one again and again. */
+static bool repeats(const struct choice *choice, uint32_t outer, uint32_t inner)
+{
+    uint32_t top = piece_of(choice, outer)->context, context = piece_of(choice, inner)->context;
+
+    while (context != NO_ID && choice->profile->contexts[context].parent != top)
+        context = choice->profile->contexts[context].parent;
+    return choice->candidates[outer].is_loop &&
+           calls_on(choice->profile, context) / SEVERAL_CALLS >= calls_of(choice, outer);
+}
+
+/* Of a stuck thread's open calls, which come from the outside in: the one that KPRF_TIME names, or
+ * else the unit of work. In a loop over count-only calls, only the wait itself is left. */
+static uint32_t find_stuck_call(const struct choice *choice)
+{
+    uint32_t unit = NO_ID, outer = NO_ID;
+
+    for (uint32_t id = 0; id < choice->count; id++) {
+        if (!(piece_of(choice, id)->flags & CALL_OPEN))
+            continue;
+        if (function_of(choice, id)->flags & FUNCTION_PINNED && !choice->candidates[id].is_loop)
+            return id;
+        if (unit == NO_ID ||
+            (unit == outer && (repeats(choice, outer, id) || is_main(function_of(choice, outer)))))
+            unit = id;
+        outer = id;
+    }
+    return unit;
+}
+
 void choose_slow_calls(const struct timeline_reading *reading, const struct history *history,
                        uint32_t track)
 {
+    const struct profile *profile = reading->recording->profile;
     struct timeline *timeline = &reading->recording->profile->timeline;
-    struct choice choice = {reading, reading->recording->profile, history, NULL, 0};
+    const struct block *block = &reading->blocks[timeline->tracks[track].thread];
+    struct choice choice = {reading, profile, history,
+                            .is_killed = profile->processes[0].state == PROCESS_KILLED};
 
+    choice.is_stuck =
+        block->is_stuck && (choice.is_killed || block->wait->total_ns >= reading->settings.slow_ns);
     find_candidates(&choice);
     look_outwards(&choice);
+    uint32_t stuck = choice.is_stuck ? find_stuck_call(&choice) : NO_ID;
     for (uint32_t id = 0; id < choice.count; id++) {
         struct slow_call slow = describe(&choice, id, track);
-        if (judge(&choice, id, &slow))
+        bool is_listed = judge(&choice, id, &slow), is_open = slow.flags & SLOW_OPEN;
+        if (choice.is_stuck && is_open) {
+            is_listed = id == stuck;
+            slow.flags =
+                (slow.flags & ~(uint32_t)(SLOW_USUAL | SLOW_ROUTINE)) | SLOW_STUCK | SLOW_HUNG;
+        } else if (choice.is_killed && is_open && !(slow.flags & (SLOW_USUAL | SLOW_ROUTINE))) {
+            slow.flags |= SLOW_HUNG;
+        }
+        if (is_listed)
             APPEND(timeline->slow_calls, timeline->slow_call_count, slow);
     }
     free(choice.candidates);

@@ -155,6 +155,7 @@ void read_timeline(struct recording *recording)
         .settings = RECORD_AT(&at, struct kprf_timeline),
         .was_running = records->image->live || recording->process->state == KPRF_STATE_SNAPSHOT,
         .histories = allocate(records->sets[KPRF_SECTION_THREADS].count, sizeof(struct history)),
+        .blocks = find_blocks(recording->profile),
     };
     timeline->recorded = true;
     timeline->slow_ns = reading.settings.slow_ns;
@@ -165,6 +166,7 @@ void read_timeline(struct recording *recording)
     read_tracks(&reading);
     forget_paths(&reading);
     free(reading.histories);
+    free(reading.blocks);
     if (reading.settings.rings_reused)
         profile_warn(recording->profile,
                      "The timeline lacks %" PRIu32 " threads that ended earlier than the others.",

@@ -4,6 +4,7 @@
 
 #include "kprf_format/timeline.h"
 #include "load/recording/recording.h"
+#include "model/hangs.h"
 
 /* Besides enum call_flag. */
 enum piece_flag {
@@ -53,6 +54,7 @@ struct timeline_reading {
     bool was_running;          /* it changed while it was copied */
     struct history *histories; /* by thread record */
     struct paths_known paths;
+    struct block *blocks; /* by thread of the profile */
 };
 
 static inline uint32_t path_depth(const struct timeline_reading *reading, uint32_t context)

@@ -1,0 +1,167 @@
+// Every view of the page against the text report of the same profile.
+/* global childrenOf, nameOf, rootFrame, widthOf */
+'use strict';
+const assert = require('node:assert/strict');
+const { execFileSync } = require('node:child_process');
+const { nanoseconds } = require('./browser');
+
+const report = (...words) => execFileSync('kprf-report', words,
+  { encoding: 'utf8', stdio: ['ignore', 'pipe', 'ignore'] });
+const json = (...words) => JSON.parse(report(...words, '--format', 'json'));
+
+// The rows of a view's text, by column. Its cells are at least two spaces apart.
+function textRows(columns, ...words) {
+  const lines = report(...words, '--limit', '0', '--columns', columns.join()).split('\n');
+  const top = lines.indexOf('') + 1, end = lines.findIndex((line, at) =>
+    at > top && line.trim().split(/ {2,}/).length !== columns.length);
+  assert.ok(end > top + 1, `no rows in ${lines.join('\n')}`);
+  return lines.slice(top + 1, end).map((line) => line.trim().split(/ {2,}/));
+}
+
+// The two spell numbers a little differently, and round alike to within the last digit.
+function isSameCell(shown, text) {
+  const [a, b] = [shown, text].map((cell) =>
+    cell.replace(/\bus\b/, 'µs').replace(/^[-–]$/, '').replace(/^[~<]/, '').replace('−', '-'));
+  const [x, y] = [a, b].map((cell) => (/^[+-]?[\d.]+ [nµm]?s\b/.test(cell)
+    ? nanoseconds(cell.replace('-', '−'))
+    : /^[\d.]+%$/.test(cell) ? parseFloat(cell) : NaN));
+  return a === b || Math.abs(x - y) <= (a.endsWith('%') ? 0.11 : 0.011 * Math.abs(y));
+}
+
+// `columns` has the text's key for each of the page's labels.
+async function expectTable(page, sheet, columns, words, { inOrder = false, more = false } = {}) {
+  await page.click('#tabs button', sheet);
+  const rows = (await page.rows()).map((row) =>
+    Object.keys(columns).map((label) => row[label] ?? ''));
+  const expected = textRows(Object.values(columns), ...words);
+  const isSameRow = (a, b) => a.every((cell, at) =>
+    isSameCell(cell.replace(/ ?waiting$| \*$/, ''), b[at].replace(/ \((a )?wait.*| \[wait\]| [*+]$/, '')));
+  if (!more) assert.equal(rows.length, expected.length, `${sheet}: ${JSON.stringify(rows)}`);
+  expected.forEach((row, at) => {
+    assert.ok((inOrder ? [rows[at]] : rows).some((shown) => isSameRow(shown, row)),
+      `${sheet} lacks ${JSON.stringify(row)}; it has ${JSON.stringify(rows)}`);
+  });
+}
+
+async function functions(page, input) {
+  await expectTable(page, 'Functions',
+    { Function: 'name', Self: 'self', 'With waits': 'total', Calls: 'calls' }, ['flat', input],
+    { more: true });
+}
+
+async function tables(page, input) {
+  await functions(page, input);
+  await expectTable(page, 'Waits', { Waited: 'total', Count: 'count', Call: 'call', Max: 'max' },
+    ['waits', input]);
+  await expectTable(page, 'Slow calls',
+    { '#': 'number', Function: 'name', Total: 'total', At: 'since_start', Tid: 'tid' },
+    ['slow', input], { inOrder: true });
+  assert.deepEqual((await page.rows()).map((row) => row.Mostly.replace('–', '')),
+    json('slow', input).slow_calls.map(({ cause }) => cause ?? ''));
+  await expectTable(page, 'Threads',
+    { Name: 'name', Tid: 'tid', Total: 'total', 'Total%': 'share', Calls: 'calls' },
+    ['threads', input]);
+  await expectTable(page, 'Modules', { Module: 'name', 'Self%': 'self_share', Self: 'self' },
+    ['modules', input]);
+  await page.click('#tabs button', 'Processes');
+  assert.deepEqual((await page.rows()).map((row) => `${row.Pid} ${row.Command}`).sort(),
+    json(input).processes.map(({ pid, command }) => `${pid} ${command}`).sort());
+  const notes = await page.texts('#notes li');
+  for (const warning of json(input).warnings) assert.ok(notes.includes(warning), warning);
+}
+
+async function graphAndPanel(page) {
+  const { contexts, functions: all } = json('tree', 'hang', '--depth', '0', '--min-share', '0');
+  const paths = new Map();
+  for (const { id, parent, function: func } of contexts) {
+    paths.set(id, `${paths.get(parent) ?? ''}/${all.find((each) => each.id === func).name}`);
+  }
+  await page.click('#metrics button', 'Time with waits');
+  const widths = Object.fromEntries(await page.inPage(() => {
+    const below = (frame, path) => childrenOf(frame).flatMap((child) => {
+      const own = `${path}/${nameOf(child.func).replace(/ \[.*/, '')}`;
+      return [[own, widthOf(child)], ...below(child, own)];
+    });
+    return below(rootFrame(), '');
+  }));
+  for (const { id, total_ns: total } of contexts) {
+    assert.equal(widths[paths.get(id)] ?? 0, total ?? 0, paths.get(id));
+  }
+  await page.click('#tabs button', 'Functions');
+  await page.click('tbody td', 'transfer');
+  const entries = await page.inPage(() => {
+    for (const more of document.querySelectorAll('#panel .more')) more.click();
+    return [...document.querySelectorAll('#panel button.entry')].map((entry) => entry.title);
+  });
+  for (const { caller, callee, calls } of json('callers', 'transfer', 'hang').edges) {
+    const start = `${caller === 'transfer' ? callee : caller}: `;
+    const title = entries.find((each) => each.startsWith(start));
+    assert.equal(Number(title.slice(start.length).replace(/\D/g, '')), calls ?? 0, start);
+  }
+}
+
+async function hang(page) {
+  const text = report('hang'), { threads } = json('hang');
+  await page.open('hang.html');
+  assert.equal(await page.text('#tabs [aria-selected="true"]'), 'Slow calls');
+  assert.equal((await page.texts('#notes li'))[0], /^Deadlock.*/m.exec(text)[0]);
+  assert.match(await page.text('#notes'), /sleeper > descend \(x41\) > sleep/);
+  await tables(page, 'hang');
+  await graphAndPanel(page);
+
+  await page.open('hang.html');
+  await page.click('#tabs button', 'Open stacks');
+  for (const row of await page.rows()) {
+    const object = row['Waits for'] === '–' ? '' : `    waits for ${row['Waits for']}\n`;
+    assert.ok(text.includes(`${row.Tid} ${row.Thread}: ${row.Stack}\n${object}`), row.Stack);
+  }
+  await page.click('tbody td', 'saver');
+  assert.equal(await page.text('#metrics [aria-pressed="true"]'), 'Time with waits');
+  assert.match(await page.text('#panel'), /^pthread_mutex_lock[^]*checking, held by.*spender/);
+  const { tid } = threads.find(({ name }) => name === 'saver');
+  await expectTable(page, 'Functions', { Function: 'name', Total: 'total', Calls: 'calls' },
+    ['flat', 'hang', '--thread', String(tid)], { more: true });
+
+  await page.press('a', 'f', ...'libc.so');
+  assert.ok((await page.rows()).length > 0, 'the filter matches modules');
+  await page.open('named.html');
+  await page.click('#tabs button', 'Functions');
+  assert.deepEqual((await page.rows()).map((row) => row.Function.replace(' *', '')).sort(),
+    json('hang', '--name', 'cr*,audit').functions.map(({ name }) => name).sort());
+}
+
+async function family(page) {
+  await page.open('family.html');
+  await tables(page, 'family');
+  const [slow] = json('slow', 'family').slow_calls;
+  await page.click('#tabs button', 'Slow calls');
+  await page.click('tbody td');
+  const [, own, inRun] = /Started at\s+(.*) in its process, (.*) in the run/
+    .exec(await page.text('#panel'));
+  assert.ok(Math.abs(nanoseconds(own) / slow.since_start_ns - 1) < 0.011, own);
+  assert.ok(nanoseconds(inRun) > nanoseconds(own));
+  const labels = await page.inPage('() => profile.tracks.map(({ label }) => label)');
+  assert.equal(new Set(labels).size, labels.length, labels.join());
+}
+
+async function comparison(page) {
+  const columns =
+    { Function: 'name', 'Old self': 'old_self', 'New calls': 'new_calls', 'Old calls': 'old_calls' };
+  await page.open('part.html');
+  await expectTable(page, 'Functions', columns, ['diff', '0', '1', '--name', 'a*,n*'],
+    { inOrder: true });
+  await page.open('diff.html');
+  await expectTable(page, 'Functions', columns, ['diff', '0', '1'], { inOrder: true });
+  const rows = await page.rows(), expected = json('diff', '0', '1').functions;
+  assert.equal(await page.text('#panel h2'), rows[0].Function);
+  expected.forEach(({ status }, at) => {
+    const word = /added|removed|noise/;
+    assert.equal(word.exec(rows[at]['Self change'])?.[0], word.exec(status)?.[0]);
+  });
+  assert.ok(expected.some(({ status }) => status === 'added'));
+  assert.ok(expected.some(({ new_calls: calls }) => calls === null));
+}
+
+module.exports = async (page) => {
+  for (const step of [hang, family, comparison]) await step(page);
+};
