@@ -54,8 +54,9 @@ enum kprf_section_kind {
     KPRF_SECTION_ALLOC_SITES = 17,
     KPRF_SECTION_STATS = 18,
     KPRF_SECTION_COUNTED = 19,
-    KPRF_SECTION_COUNTS = 20,   /* `owner` is the thread */
-    KPRF_SECTIONS_NOTICES = 23, /* each of these five starts a range: see kprf_format/ */
+    KPRF_SECTION_COUNTS = 20,       /* `owner` is the thread */
+    KPRF_SECTIONS_ALLOCATIONS = 22, /* each of these starts a range: see kprf_format/ */
+    KPRF_SECTIONS_NOTICES = 23,
     KPRF_SECTIONS_SAMPLES = 24,
     KPRF_SECTIONS_WAITS = 28,
     KPRF_SECTIONS_TIMELINE = 36,
@@ -404,6 +405,7 @@ enum kprf_alloc_source {
     KPRF_ALLOC_MALLOC = 1,
     KPRF_ALLOC_POOL = 2,
     KPRF_ALLOC_TRAP = 3, /* sees no releases, so nothing is known of live bytes */
+    KPRF_ALLOC_MMAP = 4, /* anonymous mappings, other than the allocator's */
 };
 
 struct kprf_alloc_kind {
@@ -412,24 +414,39 @@ struct kprf_alloc_kind {
     uint64_t interval; /* mean bytes between samples; 1 is exact */
     uint64_t live_bytes, peak_bytes;
     uint64_t peak_number; /* rises with each new peak */
+    /* Files of 0.1 end here. */
+    uint64_t peak_tick;
+    /* The most that the process had resident, and about how much of that was the runtime's. Of all
+     * its kinds, the one with the highest figure has the latest. 0 if unknown. */
+    uint64_t resident_bytes, own_bytes;
 };
 
 #define KPRF_LARGE_BLOCK (UINT64_C(128) * 1024)
 #define KPRF_ALLOC_COUNT_UNIT 256
 
+/* Whose code called the allocator. */
+enum kprf_alloc_asker {
+    KPRF_ASKER_PROGRAM,
+    KPRF_ASKER_LIBRARY, /* libc or the C++ library, which may keep the block or hand it on */
+    KPRF_ASKER_LOADER,
+};
+
 /* Blocks of one kind and size class from one place. Sampled figures are already weighted.
  * May repeat. */
 struct kprf_alloc_site {
-    kprf_ref context; /* 0 if none was open: then `address` lies in the allocating code */
+    kprf_ref context; /* 0 if none was open */
     kprf_ref thread;
     kprf_ref kind;
-    uint32_t large; /* 1 for blocks of KPRF_LARGE_BLOCK and up */
-    uint64_t address;
-    uint64_t count; /* times KPRF_ALLOC_COUNT_UNIT */
+    uint32_t large;   /* 1 for blocks of KPRF_LARGE_BLOCK and up */
+    uint64_t address; /* in the allocating code, if there is no `context` or `stack` */
+    uint64_t count;   /* times KPRF_ALLOC_COUNT_UNIT */
     uint64_t bytes;
     uint64_t live_bytes;
     uint64_t peak_bytes;  /* live at its kind's peak, if `peak_number` is the kind's... */
     uint64_t peak_number; /* ...and otherwise `live_bytes` is */
+    /* Files of 0.1 end here. */
+    kprf_ref stack; /* the frames below `context`, as a kprf_sample has them */
+    uint32_t asker; /* enum kprf_alloc_asker */
 };
 
 enum kprf_stat_type {

@@ -7,8 +7,8 @@ NM ?= nm
 RUNTIME_OBJ := $(BUILD)/obj/runtime
 HOOK_SOURCES := runtime/entry/hooks.c runtime/entry/fentry.S
 CORE_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(filter-out \
-	$(HOOK_SOURCES) runtime/entry/malloc% runtime/entry/attach.c,$(sort $(wildcard runtime/*/*.[cS] runtime/features/*/*.[cS])))))
-MALLOC_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard runtime/entry/malloc*.c))
+	$(HOOK_SOURCES) runtime/features/allocations/malloc% runtime/entry/attach.c,$(sort $(wildcard runtime/*/*.[cS] runtime/features/*/*.[cS])))))
+MALLOC_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard runtime/features/allocations/malloc*.c))
 ARCHIVE_HOOKS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(HOOK_SOURCES)))
 SHARED_HOOKS := $(ARCHIVE_HOOKS:%.o=%-shared.o)
 

@@ -19,7 +19,7 @@ struct view {
     const char *summary;
     unsigned formats; /* a bit for each enum format; the lowest is the default */
     enum operands operands;
-    const char *metric;    /* the default for --metric; NULL for time */
+    const char *metric;    /* the default for --metric, except in text; NULL for time */
     const char *no_thread; /* why it refuses --thread; NULL if it takes it */
     struct view_traits traits;
     show_function *show;

@@ -86,8 +86,6 @@ static bool settle_view(struct command *command, char **operands, size_t count)
             return false;
         }
     }
-    if (!options->metric)
-        options->metric = view->metric;
     options->view = view->traits;
     options->inputs = operands + used;
     options->input_count = count - used;
@@ -194,6 +192,8 @@ enum status settle_command(struct command *command, char **operands, size_t coun
     if (!settle_view(command, operands, count) ||
         !settle_format(command->view, options, command->format))
         return STATUS_USAGE;
+    if (!options->metric && options->format != FORMAT_TEXT)
+        options->metric = command->view->metric;
     if (options->output && strcmp(options->output, "-") == 0)
         options->output = NULL;
     return settle_look(command) ? STATUS_DONE : STATUS_USAGE;

@@ -31,6 +31,7 @@
     ARRAY(loose_value, loose_values)     \
     ARRAY(alloc_kind, alloc_kinds)       \
     ARRAY(alloc_site, alloc_sites)       \
+    ARRAY(alloc_level, alloc_levels)     \
     OTHER(warning)                       \
     ARRAY(statistic, statistics)         \
     OTHER(count)

@@ -233,6 +233,9 @@ struct alloc_kind {
     uint32_t source;                 /* enum kprf_alloc_source */
     uint64_t interval;               /* above 1 if sampled, so that its figures are estimates */
     uint64_t live_bytes, peak_bytes; /* summed over processes */
+    /* Each process adds these to one of its kinds: the most that it had resident, and how much of
+     * that was the runtime's. 0 if unknown. */
+    uint64_t resident_bytes, own_bytes;
 };
 
 struct alloc_site {
@@ -242,6 +245,14 @@ struct alloc_site {
     uint32_t large;
     uint64_t count; /* times KPRF_ALLOC_COUNT_UNIT */
     uint64_t bytes, peak_bytes, leaked_bytes;
+};
+
+/* The bytes of one kind that were live at one moment: all, or those of one place. See growth.h. */
+struct alloc_level {
+    uint32_t process, kind;
+    uint64_t time_ns;           /* since the process started */
+    uint32_t context, function; /* both NO_ID for the whole */
+    uint64_t bytes;
 };
 
 struct statistic {

@@ -235,6 +235,8 @@ enum status table_print(const struct table *table, const struct options *options
         if (table->profile)
             summary_json(table->profile, json);
         table_write_json(table, options, json);
+        if (table->write_more)
+            table->write_more(table->profile, options, json);
         json_end(json);
         return STATUS_DONE;
     }
@@ -246,6 +248,8 @@ enum status table_print(const struct table *table, const struct options *options
     } else {
         if (table->profile)
             summary_heading(table->profile, options, out);
+        if (table->print_first)
+            table->print_first(table->profile, options, out);
         write_text(&selection, options, out);
         if (table->print_more)
             table->print_more(table->profile, options, out);

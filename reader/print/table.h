@@ -66,7 +66,11 @@ struct table {
     bool ordered;        /* the view has sorted the rows itself, so ignore --sort */
     uint32_t text_limit; /* the rows that text shows without --limit; 0 for all */
     const char *footer;  /* a paragraph below the table in text, or NULL */
-    /* If set, prints more below the footer in text. It is given the profile. */
+    /* If set, these print more in text, above the table and below its footer, and in JSON. They are
+     * given the profile. */
+    void (*print_first)(const struct profile *profile, const struct options *options, FILE *out);
+    void (*write_more)(const struct profile *profile, const struct options *options,
+                       struct json *json);
     void (*print_more)(const struct profile *profile, const struct options *options, FILE *out);
     /* If set, text starts with its heading and ends with its notes, JSON starts with its
      * summary keys, and CSV sends its warnings to stderr. See print/summary.h. */

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "kprf_format/notices.h"
+#include "model/growth.h"
 #include "print/cells.h"
+#include "print/memory.h"
 #include "print/stack.h"
 #include "views/views.h"
 
@@ -24,8 +26,10 @@ enum field {
     KIND,
     NAME,
     PATH,
+    CALLERS,
     LOCATION
 };
+#define CALLERS_SHOWN 3
 #define SUMS (LARGE_COUNT + 1)
 
 static const struct column columns[] = {
@@ -38,12 +42,13 @@ static const struct column columns[] = {
     {"mean_bytes", "mean", COLUMN_NUMBER, UNIT_BYTES, COLUMN_EXTRA, MEAN},
     {"small_bytes", "small-bytes", COLUMN_NUMBER, UNIT_BYTES, COLUMN_EXTRA, SMALL_BYTES},
     {"small_count", "small-blocks", COLUMN_NUMBER, UNIT_COUNT, COLUMN_EXTRA, SMALL_COUNT},
-    {"large_bytes", "large-bytes", COLUMN_NUMBER, UNIT_BYTES, COLUMN_OPTIONAL, LARGE_BYTES},
-    {"large_count", "large-blocks", COLUMN_NUMBER, UNIT_COUNT, COLUMN_OPTIONAL, LARGE_COUNT},
+    {"large_bytes", "large-bytes", COLUMN_NUMBER, UNIT_BYTES, COLUMN_EXTRA, LARGE_BYTES},
+    {"large_count", "large-blocks", COLUMN_NUMBER, UNIT_COUNT, COLUMN_EXTRA, LARGE_COUNT},
     {"estimated", "estimated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA, ESTIMATED},
     {"kind", "kind", COLUMN_TEXT, UNIT_COUNT, COLUMN_OPTIONAL, KIND},
     {"name", "function", COLUMN_TEXT, UNIT_COUNT, 0, NAME},
     {"path", "path", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA | COLUMN_TEXT_ONLY, PATH},
+    {"callers", "mostly under", COLUMN_TEXT, UNIT_COUNT, COLUMN_PATH | COLUMN_TEXT_ONLY, CALLERS},
     {"location", "location", COLUMN_TEXT, UNIT_COUNT, COLUMN_OPTIONAL | COLUMN_TEXT_ONLY, LOCATION},
 };
 
@@ -51,6 +56,8 @@ struct alloc_row {
     uint32_t function, kind;
     uint32_t context; /* NO_ID unless by path */
     uint64_t sums[SUMS];
+    uint32_t heaviest; /* the context of the site that adds the most to the ranking, or NO_ID */
+    uint64_t heaviest_amount;
 };
 
 struct alloc {
@@ -62,25 +69,8 @@ struct alloc {
     uint32_t count;
 };
 
-/* For each context, the nearest at or above it that --through does not name. */
-static uint32_t *find_owners(const struct profile *profile, const char *wrappers)
-{
-    uint32_t *owners = allocate(profile->context_count, sizeof *owners);
-    bool *is_wrapper = allocate(profile->function_count, sizeof *is_wrapper);
-
-    for (uint32_t id = 0; wrappers && id < profile->function_count; id++)
-        is_wrapper[id] = function_matches(&profile->functions[id], wrappers);
-    for (uint32_t id = 0; id < profile->context_count; id++) {
-        const struct context *context = &profile->contexts[id];
-        owners[id] = is_wrapper[context->function] && context->parent != NO_ID
-                         ? owners[context->parent]
-                         : id;
-    }
-    free(is_wrapper);
-    return owners;
-}
-
-static void add_site(struct alloc_row *row, const struct alloc_site *site)
+static void add_site(struct alloc_row *row, const struct alloc_site *site, uint32_t context,
+                     enum field ranked)
 {
     const uint64_t values[SUMS] = {
         [BYTES] = site->bytes,
@@ -93,12 +83,16 @@ static void add_site(struct alloc_row *row, const struct alloc_site *site)
 
     for (size_t i = 0; i < SUMS; i++)
         row->sums[i] = plus(row->sums[i], values[i]);
+    if (row->heaviest == NO_ID || values[ranked] > row->heaviest_amount) {
+        row->heaviest = context;
+        row->heaviest_amount = values[ranked];
+    }
 }
 
 static void sum_sites(struct alloc *alloc)
 {
     const struct profile *profile = alloc->profile;
-    uint32_t *owners = find_owners(profile, alloc->options->through);
+    uint32_t *owners = alloc_owners(profile, alloc->options->through);
     struct lookup row_ids = {0};
 
     for (uint32_t i = 0; i < profile->alloc_site_count; i++) {
@@ -109,8 +103,9 @@ static void sum_sites(struct alloc *alloc)
                                 site->kind, alloc->options->by_path ? context : NO_ID};
         uint32_t id = lookup_add(&row_ids, key, sizeof key, alloc->count);
         if (id >= alloc->count)
-            APPEND(alloc->rows, alloc->count, (struct alloc_row){key[0], key[1], key[2], {0}});
-        add_site(&alloc->rows[id], site);
+            APPEND(alloc->rows, alloc->count,
+                   (struct alloc_row){key[0], key[1], key[2], .heaviest = NO_ID});
+        add_site(&alloc->rows[id], site, context, alloc->ranked);
     }
     lookup_clear(&row_ids);
     free(owners);
@@ -127,6 +122,23 @@ static uint64_t number_of(const struct alloc_row *row, const struct alloc_kind *
         return minus(row->sums[BYTES], row->sums[LARGE_BYTES]);
     return field == SMALL_COUNT ? minus(row->sums[COUNT], row->sums[LARGE_COUNT])
                                 : row->sums[field];
+}
+
+static struct cell callers_cell(const struct alloc *alloc, uint32_t context)
+{
+    const struct context *contexts = alloc->profile->contexts;
+    uint32_t callers[CALLERS_SHOWN], first = CALLERS_SHOWN;
+
+    for (; context != NO_ID && contexts[context].parent != NO_ID && first > 0;
+         context = contexts[context].parent) {
+        const char *symbol = alloc->profile->functions[contexts[context].function].symbol;
+        if (symbol && strcmp(symbol, "main") == 0)
+            break;
+        callers[--first] = contexts[contexts[context].parent].function;
+    }
+    return first == CALLERS_SHOWN ? cell_unknown()
+                                  : cell_owning(stack_text(alloc->profile, alloc->options,
+                                                           callers + first, CALLERS_SHOWN - first));
 }
 
 static struct cell alloc_cell(const void *data, uint32_t index, const struct column *column)
@@ -151,6 +163,8 @@ static struct cell alloc_cell(const void *data, uint32_t index, const struct col
             return cell_owning(path_text(profile, alloc->options, row->context));
         return cell_owning(
             format_text("... > %s", function_title(profile, alloc->options, row->function)));
+    case CALLERS:
+        return callers_cell(alloc, row->heaviest);
     case NAME:
         return cell_function(profile, alloc->options, row->function);
     case LOCATION:
@@ -163,9 +177,14 @@ static struct cell alloc_cell(const void *data, uint32_t index, const struct col
 static bool choose_ranking(struct alloc *alloc)
 {
     const struct profile *profile = alloc->profile;
-    enum metric metric = METRIC_ALLOC_BYTES;
+    /* People ask who holds the memory. Scripts keep the order that they were written for. */
+    enum metric metric =
+        alloc->options->format == FORMAT_TEXT && profile->metrics[METRIC_PEAK_BYTES].sum
+            ? METRIC_PEAK_BYTES
+            : METRIC_ALLOC_BYTES;
 
-    if (profile->alloc_kind_count && !metric_find(profile, alloc->options->metric, &metric))
+    if (profile->alloc_kind_count && alloc->options->metric &&
+        !metric_find(profile, alloc->options->metric, &metric))
         return false;
     if (metric < METRIC_ALLOC_COUNT || metric > METRIC_LEAKED_BYTES) {
         complain("alloc ranks by alloc_bytes, alloc_count, peak_bytes or leaked_bytes");
@@ -200,6 +219,8 @@ static void adapt_columns(const struct alloc *alloc, struct column *own)
             column->flags = 0;
         if (alloc->options->by_path && (column->tag == NAME || column->tag == PATH))
             column->flags = column->tag == NAME ? COLUMN_EXTRA : COLUMN_PATH;
+        if (alloc->options->by_path && column->tag == CALLERS)
+            column->flags |= COLUMN_EXTRA;
     }
 }
 
@@ -218,19 +239,17 @@ static char *footer_text(const struct profile *profile)
     if (!profile->alloc_kind_count && says_why_untraced(profile))
         return copy_text("This profile has no allocations.");
     if (!profile->alloc_kind_count)
-        return copy_text("This profile has no allocations. Build with kprf-cc --alloc, or run with "
-                         "LD_PRELOAD=libkprf-alloc.so.");
+        return copy_text("This profile has no allocations. Record it with kprf run --alloc.");
     bool is_sampled = metric_is_estimated(profile, METRIC_ALLOC_BYTES);
     const char *mark = is_sampled ? "~" : "";
     char *text = format_text("In all: %s%s in %s%s blocks", mark,
                              human(metrics[METRIC_ALLOC_BYTES].sum, UNIT_BYTES).text, mark,
                              human(metrics[METRIC_ALLOC_COUNT].sum, UNIT_COUNT).text);
-    char *live = format_text("%s%s live at the peak, %s%s not freed", mark,
-                             human(metrics[METRIC_PEAK_BYTES].sum, UNIT_BYTES).text, mark,
+    char *live = format_text("%s%s not freed", mark,
                              human(metrics[METRIC_LEAKED_BYTES].sum, UNIT_BYTES).text);
     if (metrics[METRIC_PEAK_BYTES].recorded)
         list_append(&text, ", ", live);
-    list_append(&text, "", ". Large blocks are those of 128 KiB and up.");
+    list_append(&text, "", ".");
     if (is_sampled)
         list_append(&text, " ",
                     "Sampling can miss a small leak; KPRF_ALLOC_INTERVAL=1 records every block.");
@@ -260,6 +279,8 @@ enum status view_alloc(const struct profile *profile, const struct options *opti
                           .sort = keys[alloc.ranked],
                           .text_limit = ROWS_ON_A_SCREEN,
                           .footer = footer,
+                          .print_first = memory_print,
+                          .write_more = memory_write_json,
                           .profile = profile};
     adapt_columns(&alloc, own);
     enum status status = table_print(&table, options, out);

@@ -24,6 +24,11 @@ uint64_t heap_address_share(void)
     return limit.rlim_cur / ADDRESS_SHARE;
 }
 
+size_t heap_size(void)
+{
+    return heap.mapped;
+}
+
 static void *map_anywhere(size_t size, int flags)
 {
     void *pages =

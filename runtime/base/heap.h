@@ -17,6 +17,9 @@ void heap_stock_up(void);
 /* What RLIMIT_AS lets us take for each of the heap and the profile. Needs no lock. */
 uint64_t heap_address_share(void);
 
+/* How much it has mapped. */
+size_t heap_size(void);
+
 /* In a forked child: starts afresh. Older blocks stay valid. */
 void heap_forget(void);
 

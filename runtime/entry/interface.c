@@ -20,9 +20,7 @@ const struct runtime this_runtime = {.enter = slow_enter,
                                      .tail = slow_tail,
                                      .notice_module = rebind_notice_module,
                                      .heap_interval = allocs_heap_interval,
-                                     .heap_record = allocs_heap_record,
-                                     .heap_release = allocs_heap_release,
-                                     .heap_restore = allocs_heap_restore,
+                                     .heap_change = allocs_heap_change,
                                      INTERFACE(ENTRY)};
 
 #define DEFINE(result, name, implementation, parameters, arguments) \

@@ -58,7 +58,7 @@
       (pid, stats, capacity, count))
 /* clang-format on */
 
-struct allocation;
+struct ledger_change;
 
 /* Change KPRF_NOTE_TYPE with this, so that copies of different releases stay apart. */
 struct runtime {
@@ -67,9 +67,7 @@ struct runtime {
     uint64_t (*tail)(const struct call *call, enum tail_kind kind);
     void (*notice_module)(void);
     uint64_t (*heap_interval)(void);
-    bool (*heap_record)(const struct allocation *allocation);
-    uint64_t (*heap_release)(const void *block);
-    void (*heap_restore)(const void *block, uint64_t receipt);
+    uint64_t (*heap_change)(struct ledger_change *change, uintptr_t caller, uintptr_t caller_sp);
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): these are types and lists */
 #define FIELD(result, name, implementation, parameters, arguments) result(*name) parameters;
     INTERFACE(FIELD)

@@ -53,7 +53,7 @@ Test(runtime_allocations, include_none_of_a_second_runtimes)
     yajl_val report = play(EXACT "./prog");
 
     expect_number(calls_of(report, "from_library"), 1);
-    expect_lacks(must_run("kprf-report alloc out 2>&1 || true"), "_dl");
+    expect_lacks(must_run("kprf-report alloc --by-path out 2>&1"), "_dl");
 }
 
 Test(runtime_allocations, are_exact_when_linked)

@@ -50,7 +50,7 @@ Test(runtime_allocations, say_why_they_cannot_be_traced)
              "nm own | grep ' T malloc$' && kprf-cc --alloc gcc a.c -o prog && "
              "gcc -c passes.c && kprf-cc --alloc gcc a.c passes.o -o passes");
     expect_contains(reason_after("./own"), "the program has its own");
-    expect_lacks(reason_after("./own"), "Build with");
+    expect_lacks(reason_after("./own"), "Record it with");
     expect_contains(reason_after("LD_PRELOAD=libjemalloc.so.2 ./prog"),
                     "libjemalloc.so.2 was loaded before");
     expect_lacks(reason_after("./passes"), "not traced");
@@ -64,7 +64,7 @@ static void check_deep_plugin(const char *plugin, const char *host, const char *
     yajl_val report = play(EXACT "./prog");
 
     expect_bytes(report, "give", 5000, 0, plugin);
-    expect_bytes(report, strstr(plugin, "kprf") ? "take" : "hand_over", 1000, 1000, plugin);
+    expect_bytes(report, "take", 1000, 1000, plugin);
 }
 
 Test(runtime_allocations, are_exact_in_a_deeply_bound_plugin)

@@ -26,6 +26,8 @@ struct handmade *handmade_new(void);
 void handmade_write(const struct handmade *file, const char *path);
 
 kprf_ref handmade_add(struct handmade *file, uint32_t kind, const void *record, size_t size);
+/* Records grow at their end, and a test names only the fields that it cares about. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #define ADD_RECORD(file, kind, type, ...) \
     handmade_add(file, KPRF_SECTION_##kind, &(struct type){__VA_ARGS__}, sizeof(struct type))
 #define RECORD(file, type, ref) ((struct type *)((file)->bytes + (size_t)(ref)*KPRF_REF_UNIT))

@@ -1,80 +1,60 @@
 #include "features/allocations/allocs.h"
 
+#include <string.h>
+
 #include "base/config.h"
 #include "base/lock.h"
+#include "base/text.h"
+#include "features/allocations/history.h"
 #include "features/allocations/ledger_turns.h"
+#include "features/allocations/origin.h"
 #include "features/allocations/untraced.h"
 #include "process/detour.h"
 #include "process/process.h"
-#include "record/locate.h"
 #include "threads/threads.h"
 
 #define HEAP_NAME "malloc"
+#define MAPPINGS_NAME "mmap"
 #define UNNAMED_POOL "pool"
 
 static bool is_stopped;
 static uintptr_t heap_library;
 
 /* Nothing happens under the shield, where libc is at work on our behalf. */
-static uint64_t change_ledger(const struct ledger_change *change)
+static bool may_change_ledger(void)
 {
-    return !shield_is_up() && process_start() ? ledger_take_turn(change) : 0;
+    return !shield_is_up() && process_start();
 }
 
-static struct kprf_alloc_site site_of(struct detour detour, const struct allocation *allocation)
+static struct kprf_alloc_site site_of(struct detour detour, uintptr_t caller, uintptr_t caller_sp)
 {
     const struct lane *lane = this_lane;
-    struct kprf_alloc_site site = {.context = lane->record ? lane->top->target.context : 0,
-                                   .thread = lane->record ? store_ref(lane->record) : 0,
-                                   .large = allocation->size >= KPRF_LARGE_BLOCK};
+    struct kprf_alloc_site site = {0};
 
-    if (detour.lane)
-        site.context = detour_context(detour);
-    if (!site.context || site.context == lane->idle) {
-        site.context = 0;
-        site.address = allocation->caller - 1;
-    }
+    /* The frames of a hook that a handler has interrupted cannot be matched with the stack. */
+    if (detour.lane || !lane->record)
+        site = origin_find(lane, caller, caller_sp);
+    else if (lane->top->target.context != lane->idle)
+        site.context = lane->top->target.context;
+    site.thread = lane->record ? store_ref(lane->record) : 0;
+    site.address = site.context || site.stack ? 0 : caller - 1;
     return site;
 }
 
-/* An exception leaves its frames open until the next hook, which may come after the catch
- * block's allocations. */
-static bool top_may_be_dead(const struct lane *lane, uintptr_t caller_sp)
+static uint64_t apply(struct ledger_change *change, uintptr_t caller, uintptr_t caller_sp)
 {
-    const struct frame *top = lane->top;
-    uintptr_t cfa = frame_cfa(top);
+    bool is_charge = change->action == LEDGER_CHARGE || change->action == LEDGER_COMMIT;
 
-    if (!top->call_site || lane->stack->overflow.open)
-        return false;
-    return cfa <= caller_sp || (ARCH_CALL_PUSHES_RETURN && cfa <= lane->stack->frames[0].sp &&
-                                ((const uintptr_t *)cfa)[-1] != top->call_site);
-}
-
-static bool record(enum kprf_alloc_source source, const char *name,
-                   const struct allocation *allocation)
-{
-    if (is_stopped || shield_is_up() || !process_start() || !threads_is_recording())
-        return false;
+    if (!may_change_ledger() || (is_charge && (is_stopped || !threads_is_recording())))
+        return 0;
     struct detour detour = detour_begin(&CALL_HERE());
-    if (detour.lane && top_may_be_dead(detour.lane, allocation->caller_sp)) {
-        struct cursor cursor = locate_hook(&CALL_HERE());
-        locate_top(detour.lane, &cursor, NULL, detour.began);
+    if (is_charge) {
+        change->site = site_of(detour, caller, caller_sp);
+        change->site.large = change->size >= KPRF_LARGE_BLOCK;
     }
-    bool is_charged = ledger_take_turn(&(struct ledger_change){
-        LEDGER_CHARGE, source, name, allocation->block, .size = allocation->size,
-        .bytes = allocation->bytes, .site = site_of(detour, allocation)});
+    uint64_t result = ledger_take_turn(change);
     detour_end(detour);
-    return is_charged;
-}
-
-static uint64_t release_named(enum kprf_alloc_source source, const char *name, const void *block)
-{
-    struct detour detour = detour_begin(&CALL_HERE());
-    uint64_t receipt =
-        change_ledger(&(struct ledger_change){LEDGER_RELEASE, source, name, .block = block});
-
-    detour_end(detour);
-    return receipt;
+    return result;
 }
 
 uintptr_t allocs_heap_library(void)
@@ -91,41 +71,37 @@ uint64_t allocs_heap_interval(void)
         return gate.value == GATE_SHUT ? UINT64_MAX : 0;
     untraced_withdraw();
     /* So that a report can tell "none were sampled" from "none were traced". */
-    change_ledger(&(struct ledger_change){LEDGER_OPEN_KIND, KPRF_ALLOC_MALLOC, .kind = HEAP_NAME});
+    ledger_take_turn(
+        &(struct ledger_change){LEDGER_OPEN_KIND, KPRF_ALLOC_MALLOC, .kind = HEAP_NAME});
     return config.alloc_interval;
 }
 
-bool allocs_heap_record(const struct allocation *allocation)
+uint64_t allocs_heap_change(struct ledger_change *change, uintptr_t caller, uintptr_t caller_sp)
 {
-    return record(KPRF_ALLOC_MALLOC, HEAP_NAME, allocation);
-}
-
-uint64_t allocs_heap_release(const void *block)
-{
-    return release_named(KPRF_ALLOC_MALLOC, HEAP_NAME, block);
-}
-
-void allocs_heap_restore(const void *block, uint64_t receipt)
-{
-    change_ledger(&(struct ledger_change){LEDGER_RESTORE, KPRF_ALLOC_MALLOC, HEAP_NAME, block,
-                                          .receipt = receipt});
+    change->kind = change->source == KPRF_ALLOC_MMAP ? MAPPINGS_NAME : HEAP_NAME;
+    return apply(change, caller, caller_sp);
 }
 
 void allocs_trap_record(const char *kind, const struct allocation *allocation)
 {
-    record(KPRF_ALLOC_TRAP, kind, allocation);
+    apply(&(struct ledger_change){LEDGER_CHARGE, KPRF_ALLOC_TRAP, kind, .size = allocation->size,
+                                  .bytes = allocation->bytes},
+          allocation->caller, allocation->caller_sp);
 }
 
 void allocs_pool_record(const char *pool, const void *block, size_t size)
 {
     if (block)
-        record(KPRF_ALLOC_POOL, pool ? pool : UNNAMED_POOL,
-               &(struct allocation){block, size, size, CALLER_PC(), CALLER_SP()});
+        apply(&(struct ledger_change){LEDGER_CHARGE, KPRF_ALLOC_POOL, pool ? pool : UNNAMED_POOL,
+                                      block, .size = size, .bytes = size},
+              CALLER_PC(), CALLER_SP());
 }
 
 void allocs_pool_release(const char *pool, const void *block)
 {
-    release_named(KPRF_ALLOC_POOL, pool ? pool : UNNAMED_POOL, block);
+    apply(&(struct ledger_change){LEDGER_RELEASE, KPRF_ALLOC_POOL, pool ? pool : UNNAMED_POOL,
+                                  .block = block},
+          0, 0);
 }
 
 void allocs_start(void)
@@ -138,9 +114,44 @@ void allocs_stop(void)
     is_stopped = true;
 }
 
+static void start(void)
+{
+    untraced_start();
+    if (!process_is_fork())
+        history_start();
+}
+
 static void reset(void)
 {
-    change_ledger(&(struct ledger_change){LEDGER_RESET, .kind = ""});
+    if (may_change_ledger())
+        ledger_take_turn(&(struct ledger_change){LEDGER_RESET, .kind = ""});
+}
+
+static void finish(void)
+{
+    if (allocs_heap_library())
+        ledger_take_turn(&(struct ledger_change){LEDGER_CLOSE, .kind = ""});
+}
+
+/* Unlike getrusage's figure, this one owes nothing to the process before its exec. */
+static uint64_t read_most_resident(void)
+{
+    static char status[4096];
+    uint64_t kilobytes;
+
+    text_read_file("/proc/self/status", status, sizeof status);
+    const char *line = strstr(status, "\nVmHWM:");
+    struct span rest = span_trim(span_of(line ? line + strlen("\nVmHWM:") : ""));
+    return span_number(&rest, 10, &kilobytes) ? kilobytes * 1024 : 0;
+}
+
+static void refresh(void)
+{
+    struct store_walk kinds = {.kind = KPRF_SECTION_ALLOC_KINDS};
+    struct kprf_alloc_kind *first = store_next(&kinds);
+
+    if (first)
+        history_note_resident(first, read_most_resident());
 }
 
 static void forget(bool is_intact)
@@ -148,6 +159,8 @@ static void forget(bool is_intact)
     (void)is_intact;
     ledger_forget();
     ledger_forget_turns();
+    origin_forget();
 }
 
-struct feature allocs_feature = {.start = untraced_start, .reset = reset, .fork = forget};
+struct feature allocs_feature = {
+    .start = start, .reset = reset, .fork = forget, .finish = finish, .refresh = refresh};

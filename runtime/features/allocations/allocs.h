@@ -2,23 +2,19 @@
 #ifndef KPRF_ALLOCS_H
 #define KPRF_ALLOCS_H
 
-#include "base/arch.h"
-
-struct allocation {
-    const void *block;
-    uint64_t size;
-    uint64_t bytes; /* that it stands for: more than `size` if it was sampled */
-    uintptr_t caller, caller_sp;
-};
+#include "features/allocations/ledger.h"
 
 /* For libkprf-alloc.so. The interval is 0 while it is too early to ask, and UINT64_MAX if
  * nothing will be recorded. */
 uint64_t allocs_heap_interval(void);
-/* True if the block is being followed. */
-bool allocs_heap_record(const struct allocation *allocation);
-/* Returns 0 for a block that was not, and otherwise a receipt for undoing the release. */
-uint64_t allocs_heap_release(const void *block);
-void allocs_heap_restore(const void *block, uint64_t receipt);
+/* Fills in the kind and the site of a change to the heap or a mapping, and applies it. */
+uint64_t allocs_heap_change(struct ledger_change *change, uintptr_t caller, uintptr_t caller_sp);
+
+struct allocation {
+    const void *block;
+    uint64_t size, bytes;
+    uintptr_t caller, caller_sp;
+};
 
 /* Signal handlers may call these two. */
 void allocs_trap_record(const char *kind, const struct allocation *allocation);

@@ -3,12 +3,13 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "features/allocations/libraries.h"
 #include "features/allocations/untraced.h"
 
 #define TEXT(word) #word
 #define NAME_OF(macro) TEXT(macro)
 
-enum { MOST_REDIRECTS = 48 };
+enum { MOST_REDIRECTS = 56 };
 
 struct redirect {
     const char *name;
@@ -95,6 +96,22 @@ static void list_redirects(const struct scope *scope, const struct linkage *libr
     }
 }
 
+static void list_mapping_redirects(const struct scope *scope, const struct linkage *library)
+{
+    const struct allocator_function *own =
+        (const void *)binding_function(library, NAME_OF(MAPPING_SLOTS_TABLE), NULL);
+
+    for (; own && own->name; own++) {
+        const struct linkage *first = definer(scope, scope->modules, own->name);
+        uintptr_t real = first ? binding_function(first, own->name, NULL) : 0;
+        /* mmap64 shares mmap's wrapper, and may have another definer. */
+        if (!*own->real)
+            *own->real = real;
+        if (real == *own->real)
+            add_redirect((struct redirect){own->name, real, (uintptr_t)own->wrapper, true});
+    }
+}
+
 static void prepare(const struct scope *scope)
 {
     const struct linkage *library = definer(scope, scope->modules, NAME_OF(HEAP_SLOTS_TABLE));
@@ -105,6 +122,8 @@ static void prepare(const struct scope *scope)
         untraced_note(first->image.name);
     else if (allocator)
         list_redirects(scope, library, allocator);
+    if (library)
+        list_mapping_redirects(scope, library);
 }
 
 static void rebind_module(const struct linkage *module, bool is_late)
@@ -123,6 +142,7 @@ void heap_slots_rebind(const struct scope *scope, size_t first_new)
 {
     static bool is_prepared;
 
+    libraries_list(scope, first_new);
     if (!is_prepared)
         prepare(scope);
     is_prepared = true;
@@ -131,6 +151,6 @@ void heap_slots_rebind(const struct scope *scope, size_t first_new)
         for (size_t row = 0; row < redirect_count; row++)
             redirects[row].is_sure &= !binding_find(&scope->modules[i], redirects[row].name, NULL);
     for (size_t i = first_new; redirect_count && i < scope->count; i++)
-        if (!linkage_holds(&scope->modules[i], redirects[0].from))
+        if (libraries_role_at(scope->modules[i].start) != LIBRARY_C)
             rebind_module(&scope->modules[i], i >= scope->first_late);
 }

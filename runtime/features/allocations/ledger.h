@@ -8,9 +8,12 @@
 enum ledger_action {
     LEDGER_OPEN_KIND,
     LEDGER_CHARGE,
+    LEDGER_RESERVE, /* a mapping that cannot be used yet */
+    LEDGER_COMMIT,  /* charges a mapping, if any of it was only reserved */
     LEDGER_RELEASE,
     LEDGER_RESTORE, /* undoes a release */
     LEDGER_RESET,
+    LEDGER_CLOSE, /* the process is ending: what libraries keep for themselves is released */
 };
 
 struct ledger_change {
@@ -19,7 +22,8 @@ struct ledger_change {
     const char *kind;
     const void *block;
     uint64_t receipt;            /* to restore */
-    uint64_t size, bytes;        /* to charge: the block's own, and those that it stands for */
+    uint64_t size;               /* the block's own; a release needs it only for a mapping */
+    uint64_t bytes;              /* to charge: those that it stands for */
     struct kprf_alloc_site site; /* to charge: only what says where */
 };
 

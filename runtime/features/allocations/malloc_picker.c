@@ -1,7 +1,6 @@
-#include "entry/malloc_picker.h"
+#include "features/allocations/malloc_picker.h"
 
 #include "entry/primary.h"
-#include "features/allocations/allocs.h"
 
 THREAD_LOCAL struct picker_stream picker_stream;
 uint8_t picker_filter[FILTER_SIZE];
@@ -35,27 +34,34 @@ static bool start_stream(void)
     return picker_stream.interval && picker_stream.interval != UINT64_MAX;
 }
 
+uint64_t picker_tell(struct ledger_change *change, uintptr_t caller, uintptr_t caller_sp)
+{
+    return primary_runtime()->heap_change(change, caller, caller_sp);
+}
+
 void *picker_record(void *block, size_t size, uintptr_t caller, uintptr_t caller_sp)
 {
-    struct allocation allocation = {block, size, size, caller, caller_sp};
+    struct ledger_change change = {LEDGER_CHARGE, KPRF_ALLOC_MALLOC, .block = block, .size = size,
+                                   .bytes = size};
 
     if (!block || (!picker_stream.interval && !start_stream()))
         return block;
     if (size < picker_stream.interval && picker_stream.interval > 1) {
-        for (allocation.bytes = 0; picker_stream.to_pick < size; pick_in_next_interval())
-            allocation.bytes += picker_stream.interval;
+        for (change.bytes = 0; picker_stream.to_pick < size; pick_in_next_interval())
+            change.bytes += picker_stream.interval;
         picker_stream.to_pick -= size;
-        if (!allocation.bytes)
+        if (!change.bytes)
             return block;
     }
-    if (primary_runtime()->heap_record(&allocation))
+    if (picker_tell(&change, caller, caller_sp))
         count_in_filter(block, 1);
     return block;
 }
 
 uint64_t picker_release(const void *block)
 {
-    uint64_t receipt = primary_runtime()->heap_release(block);
+    uint64_t receipt = picker_tell(
+        &(struct ledger_change){LEDGER_RELEASE, KPRF_ALLOC_MALLOC, .block = block}, 0, 0);
 
     if (receipt)
         count_in_filter(block, -1);
@@ -65,7 +71,9 @@ uint64_t picker_release(const void *block)
 void picker_restore(const void *block, uint64_t receipt)
 {
     if (receipt) {
-        primary_runtime()->heap_restore(block, receipt);
+        picker_tell(&(struct ledger_change){LEDGER_RESTORE, KPRF_ALLOC_MALLOC, .block = block,
+                                            .receipt = receipt},
+                    0, 0);
         count_in_filter(block, 1);
     }
 }

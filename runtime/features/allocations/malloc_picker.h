@@ -6,7 +6,7 @@
 #ifndef KPRF_MALLOC_PICKER_H
 #define KPRF_MALLOC_PICKER_H
 
-#include "base/arch.h"
+#include "features/allocations/ledger.h"
 
 #define FILTER_SIZE ((size_t)1 << 18)
 
@@ -33,6 +33,9 @@ INLINE bool picker_passes(size_t size)
     picker_stream.to_pick -= size;
     return true;
 }
+
+/* Hands a change to the process's primary runtime. */
+uint64_t picker_tell(struct ledger_change *change, uintptr_t caller, uintptr_t caller_sp);
 
 /* For a block that has not passed. Returns the block, which may be NULL. */
 void *picker_record(void *block, size_t size, uintptr_t caller, uintptr_t caller_sp);

@@ -3,8 +3,8 @@
  * them. Each passes on three words, which covers every form of these functions. */
 #include <string.h>
 
-#include "entry/malloc_picker.h"
 #include "features/allocations/heap_slots.h"
+#include "features/allocations/malloc_picker.h"
 
 #define NOTHROW "RKSt9nothrow_t"
 #define ALIGNED "St11align_val_t"
