@@ -36,8 +36,12 @@ static void remove_temporary_at_any_end(void)
 {
     static const int signals[] = {SIGHUP, SIGINT, SIGTERM, SIGPIPE};
     const struct sigaction action = {.sa_handler = remove_and_die};
+    static bool is_arranged;
     struct sigaction old;
 
+    if (is_arranged)
+        return;
+    is_arranged = true;
     atexit(remove_temporary);
     for (size_t i = 0; i < LENGTH(signals); i++)
         if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
@@ -159,6 +163,7 @@ enum status output_close(FILE *out, enum status status)
     temporary_path = NULL;
     free(path);
     free(final_path);
+    final_path = NULL;
     if (!error)
         return status;
     complain("cannot write %s: %s", shown_name, strerror(error));

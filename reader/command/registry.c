@@ -1,6 +1,11 @@
 #include "command/registry.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/memory.h"
+#include "base/pattern.h"
 #include "formats/formats.h"
 #include "views/views.h"
 
@@ -57,3 +62,18 @@ const struct format_entry formats[FORMAT_COUNT] = {
     [FORMAT_PROMETHEUS] = {"prometheus", "*.prom", false, NULL},
     [FORMAT_MERGED] = {"kprf", "*.kprf2", true, NULL},
 };
+
+/* The last that matches wins, as ".trace.json" says more than ".json". */
+enum format format_of_file(const char *path)
+{
+    char *name = copy_text(basename(path));
+    enum format format = FORMAT_COUNT;
+
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    for (enum format each = 0; each < FORMAT_COUNT; each++)
+        if (pattern_matches(formats[each].extensions, name))
+            format = each;
+    free(name);
+    return format;
+}

@@ -37,4 +37,7 @@ extern const struct view views[]; /* the first is the default */
 extern const size_t view_count;
 extern const struct format_entry formats[FORMAT_COUNT];
 
+/* What the name given to -o implies; FORMAT_COUNT if nothing. */
+enum format format_of_file(const char *path);
+
 #endif

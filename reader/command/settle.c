@@ -94,21 +94,6 @@ static bool settle_view(struct command *command, char **operands, size_t count)
     return check_operands(view, options);
 }
 
-/* The last that matches wins, as ".trace.json" says more than ".json". */
-static enum format format_of_file(const char *path)
-{
-    char *name = copy_text(basename(path));
-    enum format format = FORMAT_COUNT;
-
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    for (enum format each = 0; each < FORMAT_COUNT; each++)
-        if (pattern_matches(formats[each].extensions, name))
-            format = each;
-    free(name);
-    return format;
-}
-
 static enum format format_named(const char *name)
 {
     enum format format = 0;
