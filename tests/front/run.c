@@ -213,7 +213,7 @@ Test(front_run, what_cannot_be_run_or_entered_gets_its_cause)
     expect_refusal("kprf run no-such-program", 127, "command not found");
     expect_refusal("kprf run count", 127, "put ./ before");
     expect_refusal("kprf run ./text", 126, "Permission denied");
-    expect_refusal("kprf run --mode fast true", 2, "light exact");
+    expect_refusal("kprf run --mode fast true", 2, "light|exact");
     expect_refusal("kprf run --fast true", 2, "--fast");
     expect_refusal("kprf run", 2, "needs a command");
     expect_refusal("kprf run -o text true", 1, "Not a directory");
@@ -252,7 +252,7 @@ Test(front_run, bash_completes_commands_flags_and_values)
     cr_expect_str_eq(completions("st"), "start stop\n");
     cr_expect_str_eq(completions("run -q --ti"), "--time --timeline\n");
     cr_expect_str_eq(completions("run --mode = li"), "light\n");
-    cr_expect_str_eq(completions("run --mode exact kprf-c"), "kprf-cc\n");
+    cr_expect_str_eq(completions("run --mode exact kprf-r"), "kprf-report\n");
     cr_expect_str_eq(completions("run ls kprf.b"), "kprf.bash\n");
     cr_expect_str_eq(completions("report thr"), "threads\n");
 }
