@@ -11,13 +11,18 @@ static void add_path(struct words *words, const char *path)
     ADD(words, "-Xlinker", text_of("%s/%s", programs_prefix(), path));
 }
 
-static void add_archive(struct words *words, const struct request *request)
+/* The archive comes last, so that the user's libraries keep the names that it yields. */
+static void add_archive(struct flags *flags, const struct request *request)
 {
-    ADD(words, "-Wl,-u,__cyg_profile_func_enter,--eh-frame-hdr");
+    struct words *words = &flags->last;
     /* --exclude-libs hides what comes from an archive, but not the same code in an object. */
-    add_path(words, request->excludes_libraries && !request->names_archive ? ASSEMBLER_FOLDER
-                        "runtime.o"
-                                                                           : "lib/libkprf.a");
+    bool must_export = request->excludes_libraries && !request->names_archive;
+
+    ADD(words, "-Wl,-u,__cyg_profile_func_enter,--eh-frame-hdr");
+    /* After one of our libraries, the linker would not take the runtime from the archive. */
+    if (must_export || request->traces_allocations)
+        add_path(request->traces_allocations ? &flags->first : words, ASSEMBLER_FOLDER "runtime.o");
+    add_path(words, must_export ? ASSEMBLER_FOLDER "names.o" : "lib/libkprf.a");
     if (request->is_static)
         return;
     /* The linker exports the compilers' other hooks unasked, because libc has them too.
@@ -42,9 +47,8 @@ void flags_for_linking(struct flags *flags, const struct request *request)
 {
     if (request->is_static && request->traces_allocations)
         fail(STATUS_USAGE, "--alloc cannot trace a static program");
-    /* After one of our libraries, the linker would take nothing from the archive. */
     if (!request->is_shared)
-        add_archive(request->traces_allocations ? &flags->first : &flags->last, request);
+        add_archive(flags, request);
     /* A program is linked against a likeness of libkprf-alloc.so that has no malloc, or the
      * linker would leave out an allocator that the program has in an archive. */
     if (request->is_shared)

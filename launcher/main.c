@@ -142,9 +142,9 @@ static _Noreturn void become_archiver(const char *name, const char *const *argum
     programs_become(&command);
 }
 
-/* It looks for the scanner of C++20's modules in the same way. That reads the command after "--"
+/* CMake also finds us as the scanner of C++20's modules. That reads the command after "--"
  * as clang would, so there we must give way to the compiler. */
-static _Noreturn void become_scanner(const char *const *arguments)
+static _Noreturn void become_scanner(const char *name, const char *const *arguments)
 {
     struct launch launch = {0};
     struct words command = {0};
@@ -159,7 +159,8 @@ static _Noreturn void become_scanner(const char *const *arguments)
     const char *const *given = launch.command.items;
     given += given ? place_of_compiler(&launch.command) : 0;
     const char *compiler = given ? programs_find(*given, getenv("PATH"), NULL) : NULL;
-    command.items[0] = find_tool("clang-scan-deps", compiler ? compiler : "clang");
+    const char *scanner = find_tool("clang-scan-deps", compiler ? compiler : "clang");
+    command.items[0] = strchr(scanner, '/') ? scanner : name;
     if (compiler) {
         ADD(&command, compiler);
         words_add_list(&command, given + 1);
@@ -177,8 +178,8 @@ int main(int argc, char **argv)
         assembler_run((const char *const *)argv + 1);
     if (MATCHES(name, "ld", "ld.lld"))
         linker_run(name, (const char *const *)argv + 1);
-    if (MATCHES(name, "kprf-clang-scan-deps"))
-        become_scanner((const char *const *)argv + 1);
+    if (strstr(name, "clang-scan-deps"))
+        become_scanner(strstr(name, "clang-scan-deps"), (const char *const *)argv + 1);
     if (MATCHES(name, "kprf-gcc-*", "kprf-llvm-*"))
         become_archiver(after(name, "kprf-"), (const char *const *)argv + 1);
     /* A link to kprf-cc that is named as a compiler stands in for that compiler. */

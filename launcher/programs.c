@@ -12,6 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* bin/kprf-cc is a link to here: mk/launcher.mk says why. */
+#define TOOLS_FOLDER "/libexec/kprf/tools"
+
 /* Unlike /proc/self/exe, this is there in a bare chroot too. */
 const char *programs_own_path(void)
 {
@@ -24,7 +27,11 @@ const char *programs_prefix(void)
 
     if (!path)
         fail(EXIT_FAILURE, "cannot find its own file %s: %s", programs_own_path(), strerror(errno));
-    return dirname(dirname(path));
+    char *folder = dirname(path);
+    if (!MATCHES(folder, "*" TOOLS_FOLDER))
+        return dirname(folder);
+    folder[strlen(folder) - strlen(TOOLS_FOLDER)] = 0;
+    return folder;
 }
 
 bool programs_is_executable(const char *path)

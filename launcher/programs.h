@@ -8,7 +8,7 @@
 
 const char *programs_own_path(void);
 
-/* The folder above the one that holds kprf-cc, wherever that has been moved. */
+/* The folder that holds bin/ and libexec/, wherever that has been moved. */
 const char *programs_prefix(void);
 
 bool programs_is_executable(const char *path);

@@ -47,7 +47,7 @@ void remote_compile(const struct words *command, const struct request *request,
     const char *assembly = text_of("%s/code.s", programs_scratch_folder());
     write_all(assembly, text, size);
     fclose(written);
-    ADD(&second, programs_own_path(), compiler, "-c", "-w", assembly, "-o", object);
+    ADD(&second, programs_own_path(), compiler, "-c", "-Wa,--no-warn", assembly, "-o", object);
     words_add_list(&second, request->assembler_flags.items);
     words_add_list(&second, request->search_flags.items);
     if (request->wants_external_assembler)

@@ -6,13 +6,17 @@ IS_NATIVE := $(filter $(shell uname -m)-%,$(shell $(CC) -dumpmachine 2>/dev/null
 LAUNCHER_CC = $(if $(IS_NATIVE),$(CC) $(CPPFLAGS) $(CFLAGS),$(CC_FOR_BUILD) -O2)
 LAUNCHER_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard launcher/*.c)))
 
-# Its other names: the assembler that filters, clang's linker, and the tools that CMake looks for
-# beside it.
-LAUNCHER_LINKS := $(addprefix libexec/kprf/,as linker/ld linker/ld.lld) \
-	$(addprefix bin/kprf-,gcc-ar gcc-ranlib llvm-ar llvm-ranlib clang-scan-deps)
-LAUNCHER_DATA := libexec/kprf/runtime.o libexec/kprf/libkprf-alloc-stub.so
+# CMake looks for clang's scanner first in the folder that the compiler's links lead to, by a name
+# with clang's version. So the program lies with those names in a folder that is not in PATH.
+LAUNCHER := libexec/kprf/tools/kprf-cc
+SCANNERS := kprf-clang-scan-deps $(addprefix clang-scan-deps-,$(shell seq 16 40))
 
-runtime: $(addprefix $(BUILD)/,bin/kprf-cc $(LAUNCHER_LINKS) $(LAUNCHER_DATA))
+# Its other names: also the assembler that filters, clang's linker, and CMake's archivers.
+LAUNCHER_LINKS := $(addprefix libexec/kprf/,as linker/ld linker/ld.lld $(SCANNERS:%=tools/%)) \
+	$(addprefix bin/kprf-,cc gcc-ar gcc-ranlib llvm-ar llvm-ranlib)
+LAUNCHER_DATA := $(addprefix libexec/kprf/,runtime.o names.o libkprf-alloc-stub.so)
+
+runtime: $(addprefix $(BUILD)/,$(LAUNCHER) $(LAUNCHER_LINKS) $(LAUNCHER_DATA))
 
 $(BUILD)/obj/launcher/%.o: launcher/%.c | have-runtime
 	@mkdir -p $(@D)
@@ -20,17 +24,13 @@ $(BUILD)/obj/launcher/%.o: launcher/%.c | have-runtime
 
 $(BUILD)/obj/launcher/main.o: Makefile
 
-$(BUILD)/bin/kprf-cc: $(LAUNCHER_OBJECTS)
+$(BUILD)/$(LAUNCHER): $(LAUNCHER_OBJECTS)
 	@mkdir -p $(@D)
 	$(LAUNCHER_CC) $(if $(IS_NATIVE),$(LDFLAGS)) $^ -o $@
 
-$(addprefix $(BUILD)/,$(LAUNCHER_LINKS)): | $(BUILD)/bin/kprf-cc
+$(addprefix $(BUILD)/,$(LAUNCHER_LINKS)): $(BUILD)/$(LAUNCHER)
 	@mkdir -p $(@D)
-	ln -sfr $(BUILD)/bin/kprf-cc $@
-
-$(BUILD)/libexec/kprf/runtime.o: $(BUILD)/lib/libkprf.a
-	@mkdir -p $(@D)
-	$(AR) p $< >$@
+	@rm -f $@ && ln -sr $< $@
 
 # Only the linker reads this one: launcher/linking.c says why.
 $(BUILD)/libexec/kprf/libkprf-alloc-stub.so: $(BUILD)/obj/runtime/libkprf.o runtime/versions.map

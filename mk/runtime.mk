@@ -50,14 +50,9 @@ $(RUNTIME_OBJ)/libkprf-attach.o: private OBJCOPY += --remove-section=.note.kprf
 $(BUILD)/lib/libkprf-attach.so: private ENTRY_POINTS := -Wl,-init,kprf_attach_prepare,-e,kprf_attach_visit
 $(addprefix $(RUNTIME_OBJ)/libkprf,-archive.o .o -alloc.o -attach.o): $(CORE_OBJECTS) runtime/runtime.ld
 	$(CC) -r -nostdlib -Wl,--build-id=none -Wl,-T,runtime/runtime.ld $(filter %.o,$^) -o $@
-	$(OBJCOPY) --localize-hidden $@
+	$(OBJCOPY) --localize-hidden $(YIELDING_RENAMES) $@
 	$(NM) -gP $@ | sed -n 's/^wrapper_\([^ ]*\) .*/wrapper_\1 \1/p' >$@.names
 	$(OBJCOPY) --redefine-syms=$@.names $@
-
-$(BUILD)/lib/libkprf.a: $(RUNTIME_OBJ)/libkprf-archive.o
-	@mkdir -p $(@D)
-	rm -f $@
-	$(AR) rcs $@ $<
 
 # Threads and exit handlers point into the library, so dlclose must not unload it.
 $(BUILD)/lib/%.so: $(RUNTIME_OBJ)/%.o runtime/versions.map

@@ -1,4 +1,5 @@
-# Other compilers and an old glibc, from conda-forge. TOOLCHAINS may name some of: glibc gcc clang.
+# Other compilers and an old glibc, from conda-forge. TOOLCHAINS may name some of: glibc gcc clang,
+# or `core` for a quick run under the newest compilers.
 
 TOOLCHAIN_FOLDER ?= $(BUILD)/toolchains
 

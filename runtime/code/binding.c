@@ -123,3 +123,21 @@ const struct linkage *binding_module_at(const struct scope *scope, uintptr_t add
             return &scope->modules[i];
     return NULL;
 }
+
+static bool defines_libc_versions(const struct linkage *module)
+{
+    return strncmp(version_name(module, OLDEST_VERSION), "GLIBC_", strlen("GLIBC_")) == 0;
+}
+
+/* An interposer has to look up the function that it stands in front of. */
+bool binding_is_like_libc(const struct scope *scope, uintptr_t function)
+{
+    const struct linkage *module = binding_module_at(scope, function);
+
+    if (!module || in_runtime(function) || defines_libc_versions(module))
+        return true;
+    for (struct slot slot = {0}; linkage_next_slot(module, &slot);)
+        if (slot.is_import && (strcmp(slot.name, "dlsym") == 0 || strcmp(slot.name, "dlvsym") == 0))
+            return true;
+    return false;
+}

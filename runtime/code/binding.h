@@ -24,6 +24,10 @@ uintptr_t binding_function(const struct linkage *module, const char *name, const
 uintptr_t binding_resolve(const struct scope *scope, const struct linkage *importer,
                           const struct slot *slot);
 
+/* Whether a function with one of libc's names is libc's, or stands in for it. A program's own
+ * `send`, with other arguments, also serves a library that was linked against libc's. */
+bool binding_is_like_libc(const struct scope *scope, uintptr_t function);
+
 /* NULL if none holds the address. */
 const struct linkage *binding_module_at(const struct scope *scope, uintptr_t address);
 

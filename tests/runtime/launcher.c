@@ -65,12 +65,14 @@ Test(runtime_launcher, stands_in_for_a_compiler_from_a_moved_installation)
     must_run("nm -D libplugin.so | grep __kprf_enter_1");
 }
 
-Test(runtime_launcher, falls_back_to_the_compilers_hooks_without_its_filter)
+Test(runtime_launcher, says_so_when_its_filter_is_missing)
 {
-    must_run(COPY_PROJECT "mkdir -p kprf/bin && cp $PREFIX/bin/kprf-cc kprf/bin && "
-                          "ln -s $PREFIX/{lib,include} kprf && "
-                          "make CC='kprf/bin/kprf-cc gcc' CXX='kprf/bin/kprf-cc clang++'");
-    check_project(".");
+    struct outcome outcome =
+        run(COPY_PROJECT "mkdir -p kprf/bin && cp $PREFIX/bin/kprf-cc kprf/bin && "
+                         "kprf/bin/kprf-cc gcc -c library.c");
+
+    expect_number(outcome.status, 127);
+    expect_contains(outcome.err, "copy libexec/");
 }
 
 Test(runtime_launcher, shows_a_command_that_a_shell_reads_back)

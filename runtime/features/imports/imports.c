@@ -12,6 +12,7 @@
 #include "code/unwind.h"
 #include "process/detour.h"
 #include "record/frames.h"
+#include "record/tails.h"
 
 /* Stack arguments lie within the caller's frame, so that is copied. C lets a call have 127
  * arguments, and libc takes no large structure by value. Of other libraries nothing is known. */
@@ -217,7 +218,8 @@ struct plan imports_plan(const char *thunk, const struct thunk_frame *frame,
     uintptr_t site = arch_code_address(frame->return_address);
 
     /* A program that links the archive shares its slots with the runtime. */
-    if (unlikely(in_runtime(site) && !thunks_is_return(site)) || unlikely(shield_is_up()))
+    if (unlikely(in_runtime(site) && !thunks_is_return(site) && !tails_is_return(site)) ||
+        unlikely(shield_is_up()))
         return (struct plan){PLAN_PASS, import->target};
     if (unlikely(import->listener))
         import->listener((int)second_argument);
