@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static bool replace(uint64_t *slot, uint64_t old, uint64_t new)
@@ -22,7 +23,7 @@ static bool release(const struct target *target, uint64_t end_tick)
 
 /* The process ends a hold by itself when its time is up, but only if it takes samples. So a child
  * outside our process group waits for a pipe to close, which our death does. */
-static bool start_guard(const struct target *target, uint64_t end_tick)
+static bool start_guard(struct hold *hold, const struct target *target)
 {
     int ends[2];
     char byte;
@@ -32,25 +33,50 @@ static bool start_guard(const struct target *target, uint64_t end_tick)
     pid_t pid = fork();
     if (pid) {
         close(ends[0]);
-        return pid > 0 && setpgid(pid, pid) == 0;
+        if (pid < 0) {
+            close(ends[1]);
+            return false;
+        }
+        setpgid(pid, pid);
+        hold->guard = pid;
+        hold->lifeline = ends[1];
+        return true;
     }
     prctl(PR_SET_NAME, "window-guard");
-    close(ends[1]);
-    close(STDOUT_FILENO);
-    close(STDERR_FILENO);
-    while (read(ends[0], &byte, 1) < 0 && errno == EINTR)
+    dup2(ends[0], STDIN_FILENO);
+    closefrom(STDOUT_FILENO);
+    while (read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR)
         continue;
-    if (release(target, end_tick))
+    if (release(target, hold->end_tick))
         target_ask(target);
     _exit(0);
 }
 
-bool hold_begin(struct hold *hold, const struct target *target, uint64_t end_tick)
+static void dismiss_guard(struct hold *hold)
 {
-    *hold = (struct hold){.target = target, .end_tick = end_tick};
-    if (!start_guard(target, end_tick)) {
-        complain("cannot start a process: %s", strerror(errno));
-        return false;
+    if (hold->guard) {
+        close(hold->lifeline);
+        waitpid(hold->guard, NULL, 0);
+    }
+    hold->guard = 0;
+    hold->end_tick = 0;
+}
+
+bool hold_matters(const struct target *target)
+{
+    for (size_t i = 0; i < KPRF_MOST_WINDOWS; i++)
+        if (__atomic_load_n(&target->remote->window_ends[i], __ATOMIC_SEQ_CST) > target_now(target))
+            return true;
+    return target_is_paused(target);
+}
+
+bool hold_begin(struct hold *hold, const struct target *target, uint64_t end_tick, bool is_guarded,
+                struct problem *problem)
+{
+    *hold = (struct hold){.end_tick = end_tick};
+    if (is_guarded && !start_guard(hold, target)) {
+        hold->end_tick = 0;
+        return FAIL(problem, "cannot start a process: %s", strerror(errno));
     }
     for (size_t i = 0; i < KPRF_MOST_WINDOWS; i++) {
         uint64_t *slot = &target->remote->window_ends[i];
@@ -60,12 +86,15 @@ bool hold_begin(struct hold *hold, const struct target *target, uint64_t end_tic
             return true;
         }
     }
-    complain("pid %d: %d windows are open on it already", target->pid, KPRF_MOST_WINDOWS);
-    return false;
+    dismiss_guard(hold);
+    return FAIL(problem, "%d windows are open on it already", KPRF_MOST_WINDOWS);
 }
 
-void hold_end(struct hold *hold)
+void hold_end(struct hold *hold, const struct target *target)
 {
-    release(hold->target, hold->end_tick);
-    hold->request = target_ask(hold->target);
+    if (!hold->end_tick)
+        return;
+    release(target, hold->end_tick);
+    hold->request = target_ask(target);
+    dismiss_guard(hold);
 }

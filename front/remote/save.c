@@ -1,9 +1,7 @@
 #include "remote/save.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,15 +9,49 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "command/output.h"
+#include "command/registry.h"
+#include "formats/merged.h"
 
-static const char *objection_to(const char *path, int source)
+static const struct view *first_view_in(enum format format)
 {
-    struct stat old, live;
+    const struct view *view = views;
+
+    while (!(view->formats >> format & 1))
+        view++;
+    return view;
+}
+
+struct options save_options(const char *path)
+{
+    struct options options = options_default();
+    enum format format = format_of_file(path);
+
+    options.output = strcmp(path, "-") == 0 ? NULL : path;
+    options.format = format == FORMAT_COUNT ? FORMAT_MERGED : format;
+    options.view = first_view_in(options.format)->traits;
+    return options;
+}
+
+static bool is_followed(const struct stat *file, const struct follower *follower)
+{
+    struct stat live;
+
+    for (size_t i = 0; i < follower->count; i++)
+        if (fstat(follower->processes[i].target.file, &live) == 0 && live.st_dev == file->st_dev &&
+            live.st_ino == file->st_ino)
+            return true;
+    return false;
+}
+
+static const char *objection_to(const char *path, const struct follower *follower)
+{
+    struct stat old;
 
     if (strcmp(path, "-") == 0)
         return isatty(STDOUT_FILENO) ? "a profile is binary, and that is a terminal" : NULL;
     if (stat(path, &old) == 0) {
-        if (fstat(source, &live) == 0 && live.st_dev == old.st_dev && live.st_ino == old.st_ino)
+        if (is_followed(&old, follower))
             return "that is the running profile itself";
         if (S_ISDIR(old.st_mode))
             return strerror(EISDIR);
@@ -34,53 +66,39 @@ static const char *objection_to(const char *path, int source)
     return cause ? strerror(cause) : NULL;
 }
 
-bool save_is_possible(const char *path, int source)
+bool save_is_possible(const char *path, const struct follower *follower)
 {
-    const char *objection = objection_to(path, source);
+    const char *objection = objection_to(path, follower);
 
     if (objection)
         complain("cannot write %s: %s", path, objection);
     return !objection;
 }
 
-static bool write_and_close(FILE *file, const struct image *image)
-{
-    if (!file)
-        return false;
-    bool is_whole = fwrite(image->bytes, 1, image->size, file) == image->size;
-    return fclose(file) == 0 && is_whole;
-}
-
-/* Readers of a directory pass over a draft with such a name. */
-static bool replace_file(const char *path, const struct image *image)
-{
-    char *draft = format_text("%s.%x.part", path, (unsigned)getpid());
-    umask(umask(0) | S_IRWXG | S_IRWXO); /* it holds the command line */
-    bool done = write_and_close(fopen(draft, "wxe"), image) && rename(draft, path) == 0;
-    int cause = errno;
-
-    if (!done && cause != EEXIST)
-        unlink(draft);
-    free(draft);
-    errno = cause;
-    return done;
-}
-
 bool save_image(const char *path, const struct image *image)
 {
-    char *real = realpath(path, NULL);
-    struct stat old;
-    bool done;
+    struct options options = save_options(path);
+    enum status status;
+    FILE *out = output_open(&options, &status);
 
-    signal(SIGXFSZ, SIG_IGN);
-    if (strcmp(path, "-") == 0)
-        done = write_and_close(stdout, image);
-    else if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
-        done = write_and_close(fopen(path, "we"), image);
-    else
-        done = replace_file(real ? real : path, image);
-    if (!done)
-        complain("cannot write %s: %s", path, strerror(errno));
-    free(real);
-    return done;
+    if (out)
+        fwrite(image->bytes, 1, image->size, out);
+    return out && output_close(out, status) == STATUS_DONE;
+}
+
+bool save_sum(const struct options *options, struct profile *sum)
+{
+    show_function *export = formats[options->format].show;
+    enum status status;
+    FILE *out = output_open(options, &status);
+
+    if (!out)
+        return false;
+    if (options->format == FORMAT_MERGED) {
+        merged_write(sum, out);
+    } else {
+        profile_finish(sum);
+        status = (export ? export : first_view_in(options->format)->show)(sum, options, out);
+    }
+    return output_close(out, status) == STATUS_DONE;
 }

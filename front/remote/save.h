@@ -1,13 +1,18 @@
-/* Writes a profile to a file, whole or not at all. Both functions complain if they fail. */
+/* Writes windows to files, whole or not at all. All functions complain if they fail. */
 #ifndef FRONT_REMOTE_SAVE_H
 #define FRONT_REMOTE_SAVE_H
 
-#include "load/load.h"
+#include "remote/follow.h"
 
-/* Asked first, so that a window is not taken in vain. `source` is the open, live profile. */
-bool save_is_possible(const char *path, int source);
+/* Sets `output`, and the format by its extension: a profile unless it is one of `kprf report`'s.
+ * The path "-" means standard output. */
+struct options save_options(const char *path);
 
-/* The path "-" means standard output. */
+/* Asked first, so that a window is not taken in vain. */
+bool save_is_possible(const char *path, const struct follower *follower);
+
 bool save_image(const char *path, const struct image *image);
+/* Takes a sum that is not finished. */
+bool save_sum(const struct options *options, struct profile *sum);
 
 #endif

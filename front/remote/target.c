@@ -13,16 +13,17 @@
 #include "load/find.h"
 #include "load/image.h"
 #include "load/proc.h"
-#include "load/recording/records.h"
+#include "load/recording/recording.h"
 
 #define US_PER_MS 1000
 
-static bool read_copy(int file, struct image *image, struct problem *problem)
+bool target_copy(const struct target *target, struct image *image, struct problem *problem)
 {
-    char *path = format_text("/proc/self/fd/%d", file);
+    char *path = format_text("/proc/self/fd/%d", target->file);
     bool done = image_read(image, path, problem);
 
     image->path = NULL;
+    image->pid = target->pid;
     free(path);
     return done;
 }
@@ -43,37 +44,51 @@ static bool map_records(struct target *target, struct records *records, struct p
     if (!process || !remote)
         return FAIL(problem, "its runtime is from a release that takes no requests; link the "
                              "program again");
-    char *base =
-        mmap(NULL, greatest(process + sizeof *target->process, remote + sizeof *target->remote),
-             PROT_READ | PROT_WRITE, MAP_SHARED, target->file, 0);
+    target->size = greatest(process + sizeof *target->process, remote + sizeof *target->remote);
+    char *base = mmap(NULL, target->size, PROT_READ | PROT_WRITE, MAP_SHARED, target->file, 0);
     if (base == MAP_FAILED)
         return FAIL(problem, "cannot map its profile: %s", strerror(errno));
     target->header = (struct kprf_header *)base;
     target->process = (const struct kprf_process *)(base + process);
     target->remote = (struct kprf_remote *)(base + remote);
-    return target->process->state == KPRF_STATE_RUNNING ||
-           FAIL(problem, "its profile is finished, by kprf_terminate or as the process is ending");
+    return true;
+}
+
+bool target_reach(struct target *target, const struct member *member, struct problem *problem)
+{
+    struct records records = {0};
+    struct image image = {0};
+
+    *target = (struct target){.pid = member->pid, .file = open(member->path, O_RDWR | O_CLOEXEC)};
+    if (target->file < 0)
+        return FAIL(problem, "cannot leave a request in %s: %s", member->path, strerror(errno));
+    bool done = target_copy(target, &image, problem) &&
+                (memcmp(image.bytes, KPRF_MAGIC, least(image.size, KPRF_MAGIC_SIZE)) == 0 ||
+                 FAIL(problem, "%s is no recording", member->path)) &&
+                records_index(&records, &image, problem) && map_records(target, &records, problem);
+    records_free(&records);
+    image_free(&image);
+    if (!done)
+        close(target->file);
+    return done;
+}
+
+void target_close(struct target *target)
+{
+    munmap(target->header, target->size);
+    close(target->file);
 }
 
 /* Finding the profile takes the right to inspect the process, which only its user and root have. */
 static bool reach(struct target *target, struct problem *problem)
 {
-    char *path = find_profile_of_pid(target->pid, problem);
-    struct records records = {0};
-    struct image image;
+    struct member member = {target->pid, find_profile_of_pid(target->pid, problem)};
+    bool done = member.path && target_reach(target, &member, problem);
 
-    if (!path)
-        return false;
-    target->file = open(path, O_RDWR | O_CLOEXEC);
-    if (target->file < 0)
-        problem_set(problem, "cannot leave a request in %s: %s", path, strerror(errno));
-    free(path);
-    if (target->file < 0 || !read_copy(target->file, &image, problem))
-        return false;
-    bool done = records_index(&records, &image, problem) && map_records(target, &records, problem);
-    records_free(&records);
-    image_free(&image);
-    return done;
+    free(member.path);
+    return done && (target->process->state == KPRF_STATE_RUNNING ||
+                    FAIL(problem,
+                         "its profile is finished, by kprf_terminate or as the process is ending"));
 }
 
 enum status target_open(struct target *target, const char *pid)
@@ -93,28 +108,12 @@ enum status target_open(struct target *target, const char *pid)
     return STATUS_FAILED;
 }
 
-static uint64_t tick_of(const struct target *target, const struct image *clocks)
-{
-    return target->process->clock == KPRF_CLOCK_MONOTONIC ? clocks->monotonic_ns : clocks->tick;
-}
-
 uint64_t target_now(const struct target *target)
 {
     struct image clocks = {0};
 
     image_read_clocks(&clocks);
-    return tick_of(target, &clocks);
-}
-
-bool target_copy(const struct target *target, struct image *image)
-{
-    struct problem problem;
-
-    if (!read_copy(target->file, image, &problem)) {
-        complain("pid %d: cannot read its profile: %s", target->pid, problem.text);
-        return false;
-    }
-    return true;
+    return tick_of_copy(target->process, &clocks);
 }
 
 uint64_t target_ask(const struct target *target)

@@ -4,12 +4,13 @@
 
 #include "base/problem.h"
 #include "kprf_format/remote.h"
+#include "load/family.h"
 #include "load/load.h"
 
 struct target {
     int32_t pid;
     int file;
-    /* These three lie in the mapping, which lasts until we exit. */
+    size_t size; /* of the mapping, in which the next three lie */
     struct kprf_header *header;
     const struct kprf_process *process;
     struct kprf_remote *remote;
@@ -18,11 +19,15 @@ struct target {
 /* Complains if it fails. */
 enum status target_open(struct target *target, const char *pid);
 
+/* Opens a recording, whose process may have ended. */
+bool target_reach(struct target *target, const struct member *member, struct problem *problem);
+void target_close(struct target *target);
+
 /* The time on the process's own clock. */
 uint64_t target_now(const struct target *target);
 
-/* Takes a private copy of the profile, whose `tick` is on the process's clock. Complains. */
-bool target_copy(const struct target *target, struct image *image);
+/* Takes a private copy of the profile. */
+bool target_copy(const struct target *target, struct image *image, struct problem *problem);
 
 /* Announces what has been changed in `remote`. Returns a number for target_await. */
 uint64_t target_ask(const struct target *target);

@@ -72,10 +72,10 @@ static void subtract_kind(struct window *window, const struct kind *kind)
         kind->subtract(window);
 }
 
-static struct window_facts subtract(struct window *window, const struct kprf_process *then)
+static struct window_facts subtract(struct window *window, const struct kprf_process *then,
+                                    uint64_t start)
 {
     const struct kprf_process *now = window->process;
-    uint64_t start = window->earlier.image->tick;
 
     window->was_reset = now->reset_tick != then->reset_tick;
     window->start = greatest(start, now->reset_tick);
@@ -92,15 +92,17 @@ static struct window_facts subtract(struct window *window, const struct kprf_pro
 bool window_between(struct image *result, const struct image *earlier, const struct image *later,
                     struct window_facts *facts, struct problem *problem)
 {
+    static const struct kprf_process unborn;
     struct window window = {0};
 
     *result = *later;
     result->bytes = copy_array(later->bytes, later->size, 1);
     ((struct kprf_header *)result->bytes)->is_asked = 0;
-    const struct kprf_process *then = open_copy(&window.earlier, earlier, problem);
+    const struct kprf_process *then =
+        earlier ? open_copy(&window.earlier, earlier, problem) : &unborn;
     window.process = then ? open_copy(&window.later, result, problem) : NULL;
     if (window.process)
-        *facts = subtract(&window, then);
+        *facts = subtract(&window, then, earlier ? earlier->tick : window.process->start_tick);
     records_free(&window.earlier);
     records_free(&window.later);
     return window.process;

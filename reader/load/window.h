@@ -19,7 +19,7 @@ struct window_facts {
 };
 
 /* Makes `window` an ordinary snapshot of the time between two settled copies of one recording.
- * The caller frees it. */
+ * With no `earlier`, it begins with the process. The caller frees it. */
 bool window_between(struct image *window, const struct image *earlier, const struct image *later,
                     struct window_facts *facts, struct problem *problem);
 

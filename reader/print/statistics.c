@@ -157,6 +157,8 @@ static void append_built_ins(struct figures *figures, const struct profile *prof
     struct thread_counts *threads = count_threads(profile);
 
     memcpy(collection.built_ins, built_ins, sizeof built_ins);
+    for (enum built_in which = CALLS; which <= HEAP_PEAK; which++)
+        collection.built_ins[which].is_cleared_by_reset = true;
     for (uint32_t i = 0; i < profile->process_count; i++)
         add_process(&collection, &profile->processes[i], pid, &threads[i]);
     free(threads);

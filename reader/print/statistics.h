@@ -14,6 +14,7 @@ struct figure {
     uint32_t process_count; /* ...of which this many have it; 0 if that is not known */
     bool estimated;
     bool only_rises;
+    bool is_cleared_by_reset;
 };
 
 struct figures {

@@ -44,7 +44,7 @@ static char *family_name(const struct figure *figure, uint32_t place, struct loo
     }
 }
 
-static void write_escaped(const char *text, const char *special, FILE *out)
+void prometheus_escape(const char *text, const char *special, FILE *out)
 {
     char *safe = text_safe(text);
 
@@ -59,19 +59,22 @@ static void write_escaped(const char *text, const char *special, FILE *out)
 static void write_help(const struct figure *figure, const char *name, FILE *out)
 {
     fprintf(out, "# HELP %s ", name);
-    write_escaped(figure->meaning ? figure->meaning : figure->name, "\\", out);
+    prometheus_escape(figure->meaning ? figure->meaning : figure->name, "\\", out);
     fputs(figure->estimated ? ", estimated from samples\n" : "\n", out);
+}
+
+void prometheus_seconds(int64_t ns, FILE *out)
+{
+    fprintf(out, "%s%jd.%09jd\n", ns < 0 ? "-" : "", imaxabs(ns / NANOSECONDS),
+            imaxabs(ns % NANOSECONDS));
 }
 
 static void write_value(const struct figure *figure, FILE *out)
 {
-    int64_t value = figure->value;
-
     if (figure->type == KPRF_STAT_TYPE_NANOSECONDS)
-        fprintf(out, "%s%jd.%09jd\n", value < 0 ? "-" : "", imaxabs(value / NANOSECONDS),
-                imaxabs(value % NANOSECONDS));
+        prometheus_seconds(figure->value, out);
     else
-        fprintf(out, "%" PRId64 "\n", value);
+        fprintf(out, "%" PRId64 "\n", figure->value);
 }
 
 /* By the main module's file name, as a program may rewrite its arguments. */
@@ -83,7 +86,7 @@ static void write_programs(const struct profile *profile, FILE *out)
         if (!(profile->modules[id].flags & KPRF_MODULE_MAIN))
             continue;
         fputs(separator, out);
-        write_escaped(module_name(profile, id), "\\\"", out);
+        prometheus_escape(module_name(profile, id), "\\\"", out);
         separator = ",";
     }
 }
@@ -95,7 +98,7 @@ static void write_labels(const struct profile *profile, FILE *out)
     write_programs(profile, out);
     if (profile->process_count == 1)
         fprintf(out, "\",pid=\"%d", profile->processes[0].pid);
-    fputs("\"} ", out);
+    fputs("\"}", out);
 }
 
 void figures_write_prometheus(const struct profile *profile, const struct figures *figures,
@@ -108,7 +111,9 @@ void figures_write_prometheus(const struct profile *profile, const struct figure
         char *name = family_name(figure, i, &taken);
         write_help(figure, name, out);
         fprintf(out, "# TYPE %s %s\n%s", name, figure->only_rises ? "counter" : "gauge", name);
-        write_labels(profile, out);
+        if (profile)
+            write_labels(profile, out);
+        fputc(' ', out);
         write_value(figure, out);
         free(name);
     }

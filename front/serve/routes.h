@@ -1,0 +1,27 @@
+/* What `kprf serve` answers. Each connection has a thread of its own. */
+#ifndef FRONT_SERVE_ROUTES_H
+#define FRONT_SERVE_ROUTES_H
+
+#include <microhttpd.h>
+#include <pthread.h>
+
+#include "serve/metrics.h"
+
+/* Further ones get a 429. Past twice as many, they are closed. */
+#define MOST_CONNECTIONS 64U
+
+struct server {
+    struct options options;
+    unsigned connections, windows; /* atomic */
+    /* For the rest, and for loading any profile, as the reader keeps binaries open. */
+    pthread_mutex_t lock;
+    struct follower follower;
+    struct metrics *metrics;
+};
+
+/* An MHD_AccessHandlerCallback, whose first argument is the server. */
+enum MHD_Result answer_request(void *server, struct MHD_Connection *connection, const char *path,
+                               const char *method, const char *version, const char *body,
+                               size_t *body_size, void **state);
+
+#endif
