@@ -10,11 +10,11 @@ struct compile_unit {
     Dwarf_Die lines;     /* has the line table */
     Dwarf_Die functions; /* the same, unless the unit is split into a .dwo file */
     bool has_definitions;
-    struct spans definitions; /* each item is a Dwarf_Die */
+    struct spans definitions; /* each item is a scope */
 };
 
-/* Adds a copy of the item for all the code of a DIE. Code that the linker dropped lies at 0. */
-static void add_ranges(struct spans *spans, Dwarf_Die *die, const void *item, size_t size)
+/* Code that the linker dropped lies at 0. */
+void add_ranges(struct spans *spans, Dwarf_Die *die, const void *item, size_t size)
 {
     Dwarf_Addr base, start, end;
     void *copy = NULL;
@@ -91,12 +91,12 @@ struct source_line binary_line(struct binary *binary, uint64_t address)
 
 static int add_definition(Dwarf_Die *function, void *definitions)
 {
-    add_ranges(definitions, function, function, sizeof *function);
+    add_ranges(definitions, function, &(struct scope){.die = *function}, sizeof(struct scope));
     return DWARF_CB_OK;
 }
 
 /* dwarf_decl_file takes file 0 for "none", but in DWARF 5 it is the unit's own. */
-static struct source_line declaration_of(Dwarf_Die function)
+struct source_line declaration_of(Dwarf_Die function)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word index;
@@ -112,7 +112,21 @@ static struct source_line declaration_of(Dwarf_Die function)
     return located(&unit, dwarf_filesrc(files, index, NULL, NULL), line);
 }
 
-const Dwarf_Die *binary_function_die(struct binary *binary, uint64_t address)
+struct source_line binary_call_line(struct binary *binary, uint64_t address, Dwarf_Die *call)
+{
+    Dwarf_Die *unit = &unit_at(binary, address)->lines;
+    Dwarf_Attribute attribute;
+    Dwarf_Word index, line;
+    Dwarf_Files *files;
+
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &index) != 0 ||
+        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0 ||
+        dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return (struct source_line){0};
+    return located(unit, dwarf_filesrc(files, index, NULL, NULL), (int)line);
+}
+
+struct scope *binary_function_scope(struct binary *binary, uint64_t address)
 {
     struct compile_unit *unit = unit_at(binary, address);
 
@@ -122,14 +136,14 @@ const Dwarf_Die *binary_function_die(struct binary *binary, uint64_t address)
         dwarf_getfuncs(&unit->functions, add_definition, &unit->definitions, 0);
     unit->has_definitions = true;
     const struct span *span = spans_find(&unit->definitions, address);
-    return span ? span->item : NULL;
+    return span ? (struct scope *)span->item : NULL;
 }
 
 struct source_line binary_declaration(struct binary *binary, uint64_t address)
 {
-    const Dwarf_Die *function = binary_function_die(binary, address);
+    const struct scope *function = binary_function_scope(binary, address);
 
-    return function ? declaration_of(*function) : (struct source_line){0};
+    return function ? declaration_of(function->die) : (struct source_line){0};
 }
 
 struct source_line binary_definition(struct binary *binary, uint64_t address)

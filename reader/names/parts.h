@@ -46,8 +46,25 @@ Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 /* Fills `symbols` and `functions`, the first time. */
 void binary_read_symbols(struct binary *binary);
 
+/* A function's definition, or a call that was inlined. inlines.c fills in all but `die`. */
+struct scope {
+    Dwarf_Die die;
+    const char *symbol;
+    struct source_line definition, called_at;
+    struct spans calls; /* those inlined directly into it; each item is a scope */
+    bool has_calls;
+};
+
 /* The definition of the function whose code covers an address, or NULL. */
-const Dwarf_Die *binary_function_die(struct binary *binary, uint64_t address);
+struct scope *binary_function_scope(struct binary *binary, uint64_t address);
+
+/* Adds a copy of the item for all the code of a DIE. */
+void add_ranges(struct spans *spans, Dwarf_Die *die, const void *item, size_t size);
+
+struct source_line declaration_of(Dwarf_Die function);
+
+/* Where an inlined call, which covers the address, was written. */
+struct source_line binary_call_line(struct binary *binary, uint64_t address, Dwarf_Die *call);
 
 /* As binary_definition, but only if the debug information declares the function. */
 struct source_line binary_declaration(struct binary *binary, uint64_t address);

@@ -5,8 +5,6 @@
 #include "load/recording/recording.h"
 #include "names/demangle.h"
 
-#define DEEPEST_INLINING 64
-
 void note_inlined(struct recording *recording, struct mapping *mapping, uint32_t function)
 {
     const char *symbol = recording->profile->functions[function].symbol;
@@ -18,20 +16,20 @@ void note_inlined(struct recording *recording, struct mapping *mapping, uint32_t
 struct place place_of_inlined(struct recording *recording, struct place place,
                               struct mapping *mapping, uint64_t address)
 {
-    const char *symbols[DEEPEST_INLINING];
+    struct inline_level levels[DEEPEST_INLINING];
 
     if (!mapping || !mapping->inlined.entries || place.function == NO_ID)
         return place;
-    size_t count = binary_inlined_at(binary_of(recording, mapping), address - mapping->record->bias,
-                                     symbols, DEEPEST_INLINING);
+    size_t count =
+        binary_inlined_at(binary_of(recording, mapping), address - mapping->record->bias, levels);
     /* The open call may be an inlined one itself. */
     size_t first = count;
-    while (first &&
-           !same_stem(symbols[first - 1], recording->profile->functions[place.function].symbol))
+    while (first > 1 && !same_stem(levels[first - 1].symbol,
+                                   recording->profile->functions[place.function].symbol))
         first--;
     for (size_t i = first; i < count; i++) {
         uint32_t function =
-            lookup_find(&mapping->inlined, symbols[i], symbol_stem_length(symbols[i]));
+            lookup_find(&mapping->inlined, levels[i].symbol, symbol_stem_length(levels[i].symbol));
         if (function != NO_ID)
             place = leaf_under(recording, place, function);
     }
