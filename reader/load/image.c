@@ -158,6 +158,8 @@ static bool read_open_file(struct image *image, int descriptor, struct problem *
         return false;
     bool ours = is_ours(header, image->size), regular = S_ISREG(status.st_mode);
     uint64_t size = regular ? (uint64_t)status.st_size : UINT32_MAX;
+    if (ours && regular && header->content == KPRF_CONTENT_LEDGER)
+        header->used = greatest(header->used, least(size, LARGEST_FILE));
     uint64_t wanted = ours ? header->used : least(size, UINT32_MAX);
     if (regular && wanted > size)
         return fail_truncated(problem, size, wanted);

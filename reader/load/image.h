@@ -17,4 +17,7 @@ bool has_our_magic(const void *bytes, size_t size);
 /* Checks what can be checked of the first `size` bytes of a file. */
 bool check_header(const void *bytes, size_t size, struct problem *problem);
 
+/* ledger.c */
+bool load_ledger(struct profile *profile, const struct image *image, struct problem *problem);
+
 #endif

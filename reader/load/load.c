@@ -10,6 +10,8 @@
 
 /* Beyond this, a tree for each thread would take too much memory. */
 #define MOST_SPLIT_PATHS 2000000
+/* With fewer files, a shell's child may still lack the image that it became. */
+#define FIRST_CHECK 16
 
 static bool fill(struct profile *profile, const struct image *image, const struct options *options,
                  struct problem *problem)
@@ -24,6 +26,8 @@ static bool fill(struct profile *profile, const struct image *image, const struc
         return FAIL(problem, "corrupt: its size is not the one in its header");
     if (header->content == KPRF_CONTENT_RECORDING)
         return load_recording(profile, image, options, problem);
+    if (header->content == KPRF_CONTENT_LEDGER)
+        return load_ledger(profile, image, problem);
     if (header->content == KPRF_CONTENT_MERGED)
         return load_merged(profile, image, options, problem);
     return FAIL(problem, "corrupt, or from a newer kprf: its content is of kind %" PRIu32,
@@ -117,18 +121,56 @@ enum status load_check_choices(const struct profile *sum, const struct options *
     return STATUS_DONE;
 }
 
+static bool wants_roots(const struct options *options)
+{
+    return options->format == FORMAT_HTML || options->format == FORMAT_FOLDED ||
+           options->format == FORMAT_PPROF;
+}
+
+static bool has_several_commands(const struct profile *sum)
+{
+    struct commands commands = commands_of(sum);
+    bool are_several = commands.are_several;
+
+    commands_free(&commands);
+    return are_several;
+}
+
+/* Whether there are several programs shows only as they are added, so a sum that wants roots for
+ * them stops as soon as it knows, and is made again. */
+static bool add_paths(struct profile *sum, const struct paths *paths, const struct options *options,
+                      bool has_roots)
+{
+    struct sum_options choice = sum_options_for(options);
+
+    choice.has_roots = has_roots;
+    for (size_t i = 0; i < paths->count; i++) {
+        if (options->format == FORMAT_HTML) /* the page can show each thread alone */
+            choice.split = sum->context_count < MOST_SPLIT_PATHS ? SPLIT_BY_THREAD : SPLIT_BY_NAME;
+        if (!load_into(sum, paths->items[i], options, &choice))
+            return false;
+        if (!has_roots && wants_roots(options) && i >= FIRST_CHECK && !(i & (i - 1)) &&
+            has_several_commands(sum))
+            break;
+    }
+    return true;
+}
+
 struct profile *load_paths(const struct paths *paths, const struct options *options,
                            enum status *status)
 {
     struct profile *sum = profile_new();
-    struct sum_options choice = sum_options_for(options);
-    bool summed = true;
+    bool summed = add_paths(sum, paths, options, false);
+    bool has_roots = summed && wants_roots(options) && has_several_commands(sum);
 
-    for (size_t i = 0; summed && i < paths->count; i++) {
-        if (options->format == FORMAT_HTML) /* the page can show each thread alone */
-            choice.split = sum->context_count < MOST_SPLIT_PATHS ? SPLIT_BY_THREAD : SPLIT_BY_NAME;
-        summed = load_into(sum, paths->items[i], options, &choice);
+    if (has_roots) {
+        profile_free(sum);
+        summed = add_paths(sum = profile_new(), paths, options, true);
     }
+    struct commands commands = commands_of(sum);
+    if (commands.are_several && options->format != FORMAT_MERGED && !options->thread)
+        commands_add_unsampled(sum, &commands, has_roots);
+    commands_free(&commands);
     enum status outcome =
         summed && sum->process_count ? load_check_choices(sum, options) : STATUS_FAILED;
     if (outcome != STATUS_DONE) {

@@ -54,6 +54,7 @@ struct sum_options {
     const char *thread;     /* as for --thread; NULL keeps all */
     const char *alloc_kind; /* as for --kind; NULL keeps all */
     bool ranges;            /* work out function.ranges */
+    bool has_roots;         /* put each path under the name of its command */
 };
 
 /* Adds `part`, finished or not, to `sum`. Fails, with `sum` unchanged, if the time bases differ

@@ -12,6 +12,7 @@
 #define RECORD_KINDS(ARRAY, OTHER)       \
     OTHER(summary)                       \
     ARRAY(process, processes)            \
+    ARRAY(bill, bills)                   \
     ARRAY(module, modules)               \
     ARRAY(segment, segments)             \
     ARRAY(function, functions)           \

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "kprf_format.h"
+#include "model/commands.h"
 #include "model/kinds.h"
 #include "model/timeline.h"
 #include "model/waits.h"

@@ -15,6 +15,7 @@ struct addition {
     const struct profile *part;
     const struct sum_options *options;
     uint32_t *maps[KINDS + 1]; /* by kind, from the ids of the part to those of the sum */
+    char **roots;              /* by tree of the part, with `has_roots` */
 };
 
 static bool thread_is_chosen(const struct thread *thread, const char *pattern)
@@ -158,6 +159,37 @@ static bool map_ids(const struct addition *addition, const struct kind *kind, vo
     return is_whole;
 }
 
+/* In a merged file, threads of different programs may share a tree. */
+static void name_roots(struct addition *addition)
+{
+    const struct profile *part = addition->part;
+
+    addition->roots = allocate(part->tree_count, sizeof *addition->roots);
+    for (const struct thread *thread = part->threads; thread < part->threads + part->thread_count;
+         thread++) {
+        char **root = &addition->roots[thread->tree],
+             *name = command_name(part->processes[thread->process].command);
+        if (*root && strcmp(*root, name) != 0) {
+            free(name);
+            name = copy_text("[several commands]");
+        }
+        free(*root);
+        *root = name;
+    }
+}
+
+/* The record is a context that has the ids of the sum. */
+static void put_under_root(const struct addition *addition, uint32_t id, void *record)
+{
+    const struct context *context = &addition->part->contexts[id];
+    const struct field *parent = record_kinds[KIND_context]->fields;
+
+    if (context->parent == NO_ID && addition->roots[context->tree])
+        AT(uint32_t, record, parent->offset) =
+            command_root(addition->sum, addition->maps[KIND_tree][context->tree],
+                         addition->roots[context->tree]);
+}
+
 /* A record names only earlier ones. So being left out spreads forwards, and being wanted back. */
 static void add_records(struct addition *addition, void *record)
 {
@@ -179,6 +211,8 @@ static void add_records(struct addition *addition, void *record)
             if (*fate != WANTED || !kind_get(part, kind, id, record))
                 continue;
             bool is_whole = map_ids(addition, record_kinds[kind], record);
+            if (is_whole && kind == KIND_context && addition->roots)
+                put_under_root(addition, id, record);
             *fate = is_whole ? profile_put(addition->sum, kind, record) : NO_ID;
             record_free(record_kinds[kind], record);
         }
@@ -187,7 +221,7 @@ static void add_records(struct addition *addition, void *record)
 static bool add(struct profile *sum, const struct profile *part, const struct sum_options *options,
                 struct problem *problem)
 {
-    struct addition addition = {sum, part, options, {0}};
+    struct addition addition = {sum, part, options, {0}, NULL};
     union any_record record;
 
     for (enum kind_id kind = 0; kind <= KIND_tree; kind++)
@@ -198,11 +232,16 @@ static bool add(struct profile *sum, const struct profile *part, const struct su
                           part->has_ranges && !options->thread;
         number_trees(&addition);
         choose_records(&addition);
+        if (options->has_roots)
+            name_roots(&addition);
         add_records(&addition, &record);
         mark_unknown_spreads(&addition);
     }
     for (enum kind_id kind = 0; kind <= KIND_tree; kind++)
         free(addition.maps[kind]);
+    for (uint32_t tree = 0; addition.roots && tree < part->tree_count; tree++)
+        free(addition.roots[tree]);
+    free(addition.roots);
     return chosen;
 }
 

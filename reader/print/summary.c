@@ -29,6 +29,22 @@ static void print_title(const struct profile *profile, const struct options *opt
     free(title);
 }
 
+/* A build's cost lies in starting and ending its processes, and its wall time is mostly waiting. */
+static bool print_overhead_of_commands(const struct profile *profile, const struct options *options,
+                                       FILE *out)
+{
+    struct commands commands = commands_of(profile);
+    bool is_build = commands.are_several && commands.overhead_ns;
+
+    if (is_build)
+        text_sentence(out, options, "Overhead: %s, %s of the %s of CPU time",
+                      human(commands.overhead_ns, UNIT_NANOSECONDS).text,
+                      human_share(share_of(commands.overhead_ns, commands.cpu_ns)).text,
+                      human(commands.cpu_ns, UNIT_NANOSECONDS).text);
+    commands_free(&commands);
+    return is_build;
+}
+
 static void print_overhead(const struct profile *profile, const struct options *options, FILE *out)
 {
     uint64_t overhead = profile_overhead_ns(profile);
@@ -166,7 +182,8 @@ void summary_heading(const struct profile *profile, const struct options *option
 
     print_title(profile, options, out);
     text_paragraph(out, options, line);
-    print_overhead(profile, options, out);
+    if (!print_overhead_of_commands(profile, options, out))
+        print_overhead(profile, options, out);
     print_deadlocks(profile, options, out);
     if (overhead_weight(profile) == OVERHEAD_DOMINANT) {
         fputs(style_code(options, STYLE_YELLOW), out);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "print/cells.h"
+#include "print/commands.h"
 #include "views/views.h"
 #include "views/waits.h"
 #include "views/whole.h"
@@ -314,6 +315,7 @@ enum status view_flat(const struct profile *profile, const struct options *optio
         .data = &flat,
         .text_limit = ROWS_ON_A_SCREEN,
         .footer = flat.count ? NULL : no_match_hint(options),
+        .print_first = is_first_screen(&flat) ? commands_print : NULL,
         .print_more = is_first_screen(&flat) ? waits_print_beside_work : NULL,
         .profile = profile,
     };

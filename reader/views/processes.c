@@ -1,9 +1,11 @@
 /* `processes`: who ran, and how evenly each function's work was spread over them. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "print/cells.h"
+#include "print/commands.h"
 #include "print/summary.h"
 #include "views/views.h"
 
@@ -19,12 +21,28 @@ struct balance {
     const struct options *options;
     enum metric metric;
     struct process_totals *totals;
-    uint32_t *processes; /* by rank */
+    struct commands commands;
+    uint32_t *processes; /* by rank, and then by falling CPU time */
     uint32_t *functions; /* those chosen */
     uint32_t function_count;
+    struct table table; /* of the processes */
+    const char *process_sort;
+    bool reverses_processes;
 };
 
-enum process_field { RANK, PID, TIME, CALLS, THREADS, CPU, MEMORY, STATE, HOST, COMMAND };
+enum process_field {
+    RANK,
+    PID,
+    TIME,
+    CALLS,
+    THREADS,
+    CPU,
+    MEMORY,
+    STATE,
+    HOST,
+    COMMAND,
+    PROCESS_COLUMNS
+};
 
 static struct cell rank_cell(const struct process *process)
 {
@@ -56,7 +74,8 @@ static struct cell process_cell(const void *data, uint32_t row, const struct col
     case THREADS:
         return cell_number(totals->threads);
     case CPU:
-        return cell_number(has_usage ? plus(usage->user_ns, usage->system_ns) : NOT_MEASURED);
+        return cell_number(has_usage ? balance->commands.images[balance->processes[row]].cpu_ns
+                                     : NOT_MEASURED);
     case MEMORY:
         return cell_number(has_usage ? usage->max_resident_bytes : NOT_MEASURED);
     case STATE:
@@ -143,13 +162,15 @@ static struct cell function_cell(const void *data, uint32_t row, const struct co
                           column->unit != UNIT_COUNT && function->flags & FUNCTION_ESTIMATED);
 }
 
-static int compare_ranks(const void *left, const void *right, void *data)
+static int compare_processes(const void *left, const void *right, void *data)
 {
-    const struct process *processes = data;
+    const struct balance *balance = data;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int order = COMPARE(balance->profile->processes[a].rank, balance->profile->processes[b].rank);
 
-    return processes[a].rank != processes[b].rank ? COMPARE(processes[a].rank, processes[b].rank)
-                                                  : COMPARE(a, b);
+    order = order ? order
+                  : COMPARE(balance->commands.images[b].cpu_ns, balance->commands.images[a].cpu_ns);
+    return order ? order : COMPARE(a, b);
 }
 
 static void gather(struct balance *balance)
@@ -157,6 +178,7 @@ static void gather(struct balance *balance)
     const struct profile *profile = balance->profile;
     enum metric metric = balance->metric;
 
+    balance->commands = commands_of(profile);
     balance->totals = allocate(profile->process_count, sizeof *balance->totals);
     for (uint32_t i = 0; i < profile->thread_count; i++) {
         const struct thread *thread = &profile->threads[i];
@@ -169,8 +191,8 @@ static void gather(struct balance *balance)
     balance->processes = allocate(profile->process_count, sizeof *balance->processes);
     for (uint32_t i = 0; i < profile->process_count; i++)
         balance->processes[i] = i;
-    qsort_r(balance->processes, profile->process_count, sizeof *balance->processes, compare_ranks,
-            profile->processes);
+    qsort_r(balance->processes, profile->process_count, sizeof *balance->processes,
+            compare_processes, balance);
     for (uint32_t id = 0; id < profile->function_count; id++)
         if (function_is_chosen(profile, balance->options, id) &&
             share_is_chosen(balance->options, function_self(profile, metric, id),
@@ -186,40 +208,48 @@ static bool has_ranks(const struct profile *profile)
     return false;
 }
 
-/* The options that shape a table are meant for the functions, apart from `--limit 0`. */
-static void print_processes(const struct balance *balance, FILE *out, struct json *json)
+static struct table table_of_processes(const struct balance *balance,
+                                       struct column columns[static PROCESS_COLUMNS])
 {
     const struct profile *profile = balance->profile;
     enum unit time = metric_unit(profile, profile->time);
-    const struct column columns[] = {
+    const struct column all[PROCESS_COLUMNS] = {
         {"rank", "rank", COLUMN_ID, UNIT_COUNT, has_ranks(profile) ? 0 : COLUMN_EXTRA, RANK},
         {"pid", "pid", COLUMN_ID, UNIT_COUNT, 0, PID},
         {"total_ns", "total", COLUMN_NUMBER, time, 0, TIME},
         {"calls", "calls", COLUMN_NUMBER, UNIT_COUNT, 0, CALLS},
         {"state", "state", COLUMN_TEXT, UNIT_COUNT, 0, STATE},
         {"host", "host", COLUMN_TEXT, UNIT_COUNT, COLUMN_OPTIONAL, HOST},
-        {"cpu_ns", "cpu", COLUMN_NUMBER, UNIT_NANOSECONDS, COLUMN_OPTIONAL, CPU},
+        {"cpu_ns", "cpu", COLUMN_NUMBER, UNIT_NANOSECONDS, 0, CPU},
         {"peak_resident_bytes", "memory", COLUMN_NUMBER, UNIT_BYTES, COLUMN_OPTIONAL, MEMORY},
         {"threads", "threads", COLUMN_NUMBER, UNIT_COUNT, COLUMN_OPTIONAL, THREADS},
         {"command", "command", COLUMN_TEXT, UNIT_COUNT, 0, COMMAND},
     };
-    const struct table table = {.name = "processes",
-                                .columns = columns,
-                                .column_count = LENGTH(columns),
-                                .row_count = profile->process_count,
-                                .cell = process_cell,
-                                .data = balance,
-                                .ordered = true,
-                                .text_limit = PROCESSES_SHOWN};
+
+    memcpy(columns, all, sizeof all);
+    return (struct table){.name = "processes",
+                          .columns = columns,
+                          .column_count = PROCESS_COLUMNS,
+                          .row_count = profile->process_count,
+                          .cell = process_cell,
+                          .data = balance,
+                          .text_limit = PROCESSES_SHOWN};
+}
+
+/* The options that shape a table are meant for the functions, apart from `--limit 0`, and from a
+ * `--sort` by a column that only the processes have. */
+static void print_processes(const struct balance *balance, FILE *out, struct json *json)
+{
     struct options plain = *balance->options;
 
-    plain.sort = plain.columns = NULL;
-    plain.reverse = false;
+    plain.sort = balance->process_sort;
+    plain.columns = NULL;
+    plain.reverse = balance->reverses_processes;
     plain.limit = plain.limit ? OPTION_UNSET : 0;
     if (json)
-        table_write_json(&table, &plain, json);
+        table_write_json(&balance->table, &plain, json);
     else
-        table_print(&table, &plain, out);
+        table_print(&balance->table, &plain, out);
 }
 
 static void print_report(const struct balance *balance, const struct table *functions, FILE *out)
@@ -230,6 +260,7 @@ static void print_report(const struct balance *balance, const struct table *func
     if (options->format == FORMAT_JSON) {
         struct json *json = json_begin(out);
         summary_json(profile, json);
+        commands_write_json(profile, json);
         print_processes(balance, out, json);
         table_write_json(functions, options, json);
         json_end(json);
@@ -237,6 +268,7 @@ static void print_report(const struct balance *balance, const struct table *func
     }
     if (options->format == FORMAT_TEXT) {
         summary_heading(profile, options, out);
+        commands_print(profile, options, out);
         print_processes(balance, out, NULL);
         fputc('\n', out);
     }
@@ -300,8 +332,19 @@ enum status view_processes(const struct profile *profile, const struct options *
         complain("`processes` compares time or calls, not %s", options->metric);
         return STATUS_USAGE;
     }
+    struct column columns[PROCESS_COLUMNS];
+    struct options rest = *options;
     gather(&balance);
+    balance.table = table_of_processes(&balance, columns);
+    if (options->sort && table_column(&balance.table, options->sort)) {
+        balance.process_sort = options->sort;
+        balance.reverses_processes = options->reverse;
+        rest.sort = NULL;
+        rest.reverse = false;
+        balance.options = &rest;
+    }
     enum status status = print_balance(&balance, out);
+    commands_free(&balance.commands);
     free(balance.totals);
     free(balance.processes);
     free(balance.functions);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "print/cells.h"
+#include "print/commands.h"
 #include "print/summary.h"
 #include "views/slow.h"
 #include "views/waits.h"
@@ -94,6 +95,7 @@ void whole_write_surroundings(const struct profile *profile, struct json *json)
 {
     summary_json(profile, json);
     summary_json_processes(profile, json);
+    commands_write_json(profile, json);
     threads_write_json(profile, json);
     write_modules(profile, json);
     write_events(profile, json);

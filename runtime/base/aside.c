@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/attached.h"
 #include "base/lock.h"
 #include "base/probe.h"
 #include "base/sandbox.h"
@@ -34,17 +35,24 @@ struct errand {
 HIDDEN void aside_thread(long flags, void (*run)(struct errand *), struct errand *errand);
 
 static THREAD_LOCAL bool is_aside;
+static bool has_company;
 
-/* The folder of threads has two links of its own, and one for each. libc knows only of the
- * threads that it made. */
+void aside_expect_company(void)
+{
+    store_release(&has_company, true);
+}
+
+/* libc's word costs nothing, but it is also no in the child of a process with threads. The folder
+ * of threads has two links of its own, and one for each. */
 static bool is_alone(void)
 {
     enum { LINKS_OF_ONE = 3 };
     struct stat threads;
 
-    if (stat("/proc/self/task", &threads) == 0 && threads.st_nlink >= LINKS_OF_ONE)
-        return threads.st_nlink == LINKS_OF_ONE;
-    return &__libc_single_threaded && __libc_single_threaded;
+    if (load_acquire(&has_company))
+        return false;
+    return (&__libc_single_threaded && __libc_single_threaded && !attached.is_late) ||
+           (stat("/proc/self/task", &threads) == 0 && threads.st_nlink == LINKS_OF_ONE);
 }
 
 static void run_errand(struct errand *errand)

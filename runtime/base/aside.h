@@ -19,4 +19,7 @@ int aside_try(aside_work *work, void *data);
  * descriptor after all. */
 int aside_run(aside_work *work, void *data);
 
+/* The program is about to share its descriptors with a task that libc does not count. */
+void aside_expect_company(void);
+
 #endif

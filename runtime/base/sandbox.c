@@ -1,12 +1,12 @@
 #include "base/sandbox.h"
 
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "base/config.h"
 #include "base/heap.h"
 #include "base/lock.h"
-#include "base/text.h"
 
 struct sandbox {
     struct sandbox *older;
@@ -32,17 +32,6 @@ static bool binds_caller(const struct sandbox *sandbox)
            (!installer || installer == &first_avoided || sandbox->number < first_avoided);
 }
 
-static bool read_whether_filtered(void)
-{
-    static char status[8192];
-
-    lock_write();
-    text_read_file("/proc/self/status", status, sizeof status);
-    bool is_filtered = strstr(status, "\nSeccomp:\t2") != NULL;
-    lock_release();
-    return is_filtered;
-}
-
 /* A filter from before exec cannot be read. The usual ones allow all our calls but
  * perf_event_open, for which systemd's kills. So that call needs the user's own request. */
 static bool may_count_events(void)
@@ -50,7 +39,7 @@ static bool may_count_events(void)
     static enum { UNKNOWN, FREE, FILTERED } process;
 
     if (process == UNKNOWN && !config.counters)
-        process = read_whether_filtered() ? FILTERED : FREE;
+        process = system_call(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0, 0) > 0 ? FILTERED : FREE;
     return process != FILTERED;
 }
 

@@ -36,9 +36,12 @@ static const char *find_path(const struct module *module, const char *name)
     if (name[0] == '/')
         return name;
     /* The kernel knows what a relative name meant, whatever the directory is by now. */
-    ssize_t length = readlink(link_to_mapping(module, link), path, sizeof path - 1);
-    if (length <= 0 && is_file_of_process(module))
-        length = readlink(ELF_FILE_OF_PROGRAM, path, sizeof path - 1);
+    if (module->start == getauxval(AT_SYSINFO_EHDR))
+        return name;
+    ssize_t length =
+        is_file_of_process(module) ? readlink(ELF_FILE_OF_PROGRAM, path, sizeof path - 1) : 0;
+    if (length <= 0)
+        length = readlink(link_to_mapping(module, link), path, sizeof path - 1);
     if (length > 0) {
         path[length] = '\0';
         return path;

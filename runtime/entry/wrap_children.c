@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 
+#include "base/aside.h"
 #include "base/guests.h"
 #include "base/system.h"
 #include "entry/ending.h"
@@ -33,6 +34,8 @@ WRAPPER int wrapper_clone(int (*function)(void *), void *stack, int flags, void 
     bool is_guest = flags & CLONE_VM;
 
     next_resolve();
+    if (flags & CLONE_FILES)
+        aside_expect_company();
     /* With CLONE_VFORK the parent waits, so the two can share a lane. */
     if (!function || !stack || flags & CLONE_SETTLS || (is_guest && flags & CLONE_VFORK) ||
         gate.value == GATE_SHUT)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include "file/lineage.h"
 #include "file/output.h"
 #include "file/store.h"
+#include "process/bill.h"
 
 #define LONGEST_COMMAND 16384
 #define COMMAND_SHARE_OF_CAP 32
@@ -57,6 +57,7 @@ void facts_record_start(bool is_fork)
     if (uname(&system) == 0)
         process->host = store_string(system.nodename);
     record_command(process);
+    bill_open();
 
     struct moment start = clock_moment();
     process->start_unix_ns = clock_ns(CLOCK_REALTIME);
@@ -68,22 +69,10 @@ void facts_record_start(bool is_fork)
     store_publish();
 }
 
-static uint64_t ns_of(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
-}
-
 void facts_record_progress(void)
 {
-    struct rusage usage;
-
-    if (getrusage(RUSAGE_SELF, &usage) == 0) {
-        store_process->usage = (struct kprf_usage){
-            ns_of(usage.ru_utime),     ns_of(usage.ru_stime),     (uint64_t)usage.ru_maxrss * 1024,
-            (uint64_t)usage.ru_minflt, (uint64_t)usage.ru_majflt, (uint64_t)usage.ru_nvcsw,
-            (uint64_t)usage.ru_nivcsw};
+    if (bill_read_usage(&store_process->usage))
         atomic_or(&store_process->flags, KPRF_PROCESS_HAS_USAGE);
-    }
     if (output_has_fixed_name() && lineage_has_children())
         atomic_or(&store_process->flags, KPRF_PROCESS_LEFT_CHILDREN);
     store_process->ticks_per_second = clock_rate();

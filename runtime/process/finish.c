@@ -3,6 +3,7 @@
 #include "base/guests.h"
 #include "base/lock.h"
 #include "code/symbols.h"
+#include "process/bill.h"
 #include "process/control.h"
 #include "process/facts.h"
 #include "process/process.h"
@@ -15,6 +16,7 @@ void finish_refresh(void)
     symbols_store();
     threads_refresh();
     facts_record_progress();
+    bill_settle(0);
 }
 
 static bool may_finish(void)
@@ -22,11 +24,12 @@ static bool may_finish(void)
     return gate_is_open() && !guests_is_caller() && !shield_is_up() && process_is_own();
 }
 
-static void mark_finished(void)
+static void mark_finished(uint32_t bill_flags)
 {
     lock_write();
     if (gate_is_open()) {
         finish_refresh();
+        bill_settle(bill_flags);
         store_release(&store_process->state, KPRF_STATE_FINISHED);
         mapping_finish(store_size());
     }
@@ -37,18 +40,22 @@ void finish_profile(bool is_final)
 {
     if (!may_finish())
         return;
+    uint64_t began = bill_begin_work();
     threads_close_own_frames();
     FEATURES_TELL(finish, ());
     if (is_final)
         control_stop();
-    mark_finished();
+    mark_finished(0);
+    bill_end_work(began);
 }
 
 bool finish_for_now(void)
 {
     if (!may_finish() || store_process->state == KPRF_STATE_FINISHED)
         return false;
-    mark_finished();
+    uint64_t began = bill_begin_work();
+    mark_finished(KPRF_BILL_EXECED);
+    bill_end_work(began);
     return true;
 }
 
@@ -57,6 +64,7 @@ void finish_take_back(void)
     lock_write();
     if (gate_is_open()) {
         mapping_resume();
+        bill_settle(0);
         store_release(&store_process->state, KPRF_STATE_RUNNING);
     }
     lock_release();

@@ -21,6 +21,7 @@
 #include "file/dump.h"
 #include "file/lineage.h"
 #include "file/output.h"
+#include "process/bill.h"
 #include "process/control.h"
 #include "process/facts.h"
 #include "process/finish.h"
@@ -112,6 +113,8 @@ static void restart_in_child(void)
     const struct thread *old = threads_own();
     struct kprf_thread old_thread = old ? *old->record : (struct kprf_thread){0};
 
+    bill_forget();
+    uint64_t began = bill_begin_work();
     lock_write();
     const struct module *inherited = modules_first();
     forget_parent();
@@ -128,6 +131,7 @@ static void restart_in_child(void)
     FEATURES_TELL(forked, (state == RUNNING));
     if (state == RUNNING && old)
         threads_inherit(old, old_thread.name);
+    bill_end_work(began);
 }
 
 /* A handler that interrupted a hook has forked. That hook will resume, so its records must
@@ -195,6 +199,7 @@ static void configure(void)
 
     lock_write();
     if (state == UNCONFIGURED && is_primary) {
+        uint64_t began = bill_begin_work();
         state = CONFIGURED;
         config_read();
         if (!config.off && copies_follow_older_release()) {
@@ -212,6 +217,7 @@ static void configure(void)
             FEATURES_TELL(configure, ());
         }
         register_handlers();
+        bill_end_work(began);
     }
     lock_release();
 }
@@ -233,6 +239,7 @@ static bool start_for(const struct call *call)
     configure();
     lock_write();
     bool is_starter = state == CONFIGURED;
+    uint64_t began = is_starter ? bill_begin_work() : 0;
     if (is_starter)
         open_profile();
     lock_release();
@@ -240,6 +247,7 @@ static bool start_for(const struct call *call)
         if (!is_fork)
             modules_list_all();
         FEATURES_TELL(started, ());
+        bill_end_work(began);
     }
     return state == RUNNING;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/quote.h"
 #include "load/recording/recording.h"
 
 #define SLOWEST_CLOCK 1000
@@ -17,46 +18,12 @@
 #define OWN_COUNTER KPRF_CLOCK_CNTVCT
 #endif
 
-static void put_quoted(FILE *out, const char *word, size_t length)
-{
-    size_t plain = 0;
-
-    while (plain < length && (unsigned char)word[plain] > ' ' &&
-           !strchr("!\"#$&'()*;<>?[\\]^`{|}~", word[plain]))
-        plain++;
-    if (length && plain == length) {
-        fwrite(word, 1, length, out);
-        return;
-    }
-    fputc('\'', out);
-    for (size_t i = 0; i < length; i++)
-        if (word[i] == '\'')
-            fputs("'\\''", out);
-        else
-            fputc(word[i], out);
-    fputc('\'', out);
-}
-
 static char *command_line(struct recording *recording)
 {
-    size_t size = 0, text_size;
+    size_t size = 0;
     const char *words = records_bytes(&recording->records, recording->process->command, &size);
-    char *text = NULL;
-    FILE *out = open_memstream(&text, &text_size);
 
-    if (!out)
-        out_of_memory();
-    size = least(size, recording->process->command_size);
-    for (size_t start = 0; words && start < size;) {
-        size_t length = strnlen(words + start, size - start);
-        if (start)
-            fputc(' ', out);
-        put_quoted(out, words + start, length);
-        start += length + 1;
-    }
-    if (fclose(out) != 0)
-        out_of_memory();
-    return text;
+    return quote_command(words, least(size, recording->process->command_size));
 }
 
 static uint64_t last_known_tick(const struct recording *recording)
