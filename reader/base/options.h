@@ -37,6 +37,17 @@ struct view_traits {
 
 struct selection;
 
+struct pids {
+    int32_t *items;
+    size_t count;
+};
+
+/* The processes that a command line names. */
+struct roots {
+    struct pids pids;
+    bool no_children;
+};
+
 /* Texts are NULL unless given. */
 struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is only one */
     struct view_traits view;
@@ -44,7 +55,8 @@ struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is o
     uint32_t number;     /* the N of `slow`, from 1; 0 unless given */
     char **inputs;       /* for `diff`, exactly two */
     size_t input_count;
-    int32_t pid; /* 0 unless given */
+    struct roots roots; /* --pid and --no-children */
+    int32_t pid;        /* the first of those, or 0 */
 
     enum format format;
     const char *output;

@@ -10,7 +10,7 @@
 #include "command/flags.h"
 #include "command/output.h"
 #include "command/registry.h"
-#include "load/proc.h"
+#include "load/family.h"
 
 /* getopt_long gives a flag's letter, or this plus its index. */
 #define FIRST_LONG_CODE 256
@@ -43,7 +43,6 @@ static _Noreturn void end_after_printing(void)
 /* Returns what the flag wants instead, or NULL if the text will do. */
 static const char *store(const struct flag *flag, const char *text, void *field)
 {
-    uint64_t count;
     double real;
 
     switch (flag->type) {
@@ -66,10 +65,7 @@ static const char *store(const struct flag *flag, const char *text, void *field)
         *(double *)field = real;
         return NULL;
     case FLAG_PID:
-        if (!parse_count(text, &count) || !count || count > INT32_MAX)
-            return "a process id";
-        *(int32_t *)field = proc_program_of_run((int32_t)count);
-        return NULL;
+        return pids_parse(field, text) ? NULL : "a process id, or several";
     case FLAG_HELP:
         print_help(stdout);
         end_after_printing();
@@ -141,6 +137,8 @@ enum status command_parse(struct command *command, int argc, char **argv)
         (struct command){.view = &views[0], .options = options_default(), .width = OPTION_UNSET};
     if (!read_flags(command, argc, argv, &given))
         return STATUS_USAGE;
+    if (command->options.roots.pids.count)
+        command->options.pid = command->options.roots.pids.items[0];
     enum status status = settle_command(command, argv + optind, (size_t)(argc - optind));
     for (size_t i = 0; status == STATUS_DONE && i < flag_count; i++)
         if (given >> i & 1 && !pattern_matches(flags[i].views, command->view->name)) {

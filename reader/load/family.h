@@ -2,20 +2,7 @@
 #ifndef READER_LOAD_FAMILY_H
 #define READER_LOAD_FAMILY_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-struct pids {
-    int32_t *items;
-    size_t count;
-};
-
-/* The processes that a command line names. */
-struct roots {
-    struct pids pids;
-    bool no_children;
-};
+#include "base/options.h"
 
 /* Appends pids that commas or white space part. That of a `kprf run` stands for its program.
  * False if the text is anything else. */

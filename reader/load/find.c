@@ -133,7 +133,7 @@ static void explain_failure(const struct search *search, struct problem *problem
 {
     if (!search->unreadable)
         problem_set(problem, "the process is not being profiled: it lacks kprf's runtime, has it "
-                             "off, has made no instrumented call yet, or could not map its file");
+                             "off, or could not map its file; record it with `kprf attach %d`", search->process.leader);
     else if (is_deleted(search->unreadable))
         problem_set(problem,
                     "the process is not being profiled, or its profile is %s, which only root can "

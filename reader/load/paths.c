@@ -11,6 +11,7 @@
 #include "base/numbers.h"
 #include "base/pattern.h"
 #include "load/find.h"
+#include "load/family.h"
 #include "load/image.h"
 
 /* A file that cannot be opened counts if its name says so, as it must not go missing silently. */
@@ -130,23 +131,22 @@ static bool add_newest(struct paths *paths)
     return paths->count > 0;
 }
 
-static bool add_process(struct paths *paths, int32_t pid)
+static bool add_processes(struct paths *paths, const struct roots *roots)
 {
-    struct problem problem;
-    char *path = find_profile_of_pid(pid, &problem);
+    struct family family;
+    bool has_all = family_find(&family, roots);
 
-    if (path)
-        APPEND(paths->items, paths->count, path);
-    else
-        complain("pid %d: %s", pid, problem.text);
-    return path != NULL;
+    for (size_t i = 0; i < family.count; i++)
+        APPEND(paths->items, paths->count, copy_text(family.members[i].path));
+    family_free(&family);
+    return has_all;
 }
 
 bool paths_add_inputs(struct paths *paths, const struct options *options)
 {
-    if (!options->pid && !options->input_count)
+    if (!options->roots.pids.count && !options->input_count)
         return add_newest(paths);
-    bool all_found = !options->pid || add_process(paths, options->pid);
+    bool all_found = !options->roots.pids.count || add_processes(paths, &options->roots);
     for (size_t i = 0; i < options->input_count; i++)
         all_found &= paths_add(paths, options->inputs[i]);
     return all_found;

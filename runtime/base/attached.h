@@ -17,12 +17,25 @@
 
 extern HIDDEN struct attached {
     bool is_late; /* this copy came by `kprf attach` */
-    /* A wrapper whose call may block reads this first. If it has changed by the return, all that
-     * the wrapper found or began before is gone. */
+    /* It rises as an attach ends, and again as its memory goes. A wrapper whose call may take any time reads it
+     * first. If it has changed by the return, all that the wrapper found or began is gone. */
     uint32_t departures;
+    uint32_t pins;
     /* From the start of an attach until its memory goes. The variables stand in for `environ`. */
     struct kprf_order *order;
     char **variables;
 } attached;
+
+INLINE uint32_t attached_era(void)
+{
+    return load_acquire(&attached.departures);
+}
+
+/* Keeps the runtime's memory through a call that may wait for a lock, but not for long. */
+INLINE void attached_pin(bool pins)
+{
+    if (unlikely(attached.is_late))
+        __atomic_add_fetch(&attached.pins, pins ? 1 : UINT32_MAX, __ATOMIC_SEQ_CST);
+}
 
 #endif

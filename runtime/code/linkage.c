@@ -4,6 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/attached.h"
+#include "base/map.h"
+
 #ifdef __x86_64__
 enum { TO_CALL = R_X86_64_JUMP_SLOT, TO_ADDRESS = R_X86_64_GLOB_DAT, TO_DATA = R_X86_64_64 };
 #else
@@ -141,11 +144,11 @@ static bool is_protected(const struct image *image, uintptr_t page, uintptr_t pa
     return range && page >= (start & -page_size) && page < ((start + range->p_memsz) & -page_size);
 }
 
-bool linkage_write(const struct linkage *linkage, uintptr_t *place, uintptr_t old, uintptr_t value)
+static bool replace_word(const struct image *image, uintptr_t *place, uintptr_t old, uintptr_t value)
 {
-    const Elf64_Phdr *segment = image_segment(&linkage->image, (uintptr_t)place);
+    const Elf64_Phdr *segment = image_segment(image, (uintptr_t)place);
     uintptr_t page_size = (uintptr_t)getpagesize(), page = (uintptr_t)place & -page_size;
-    bool was_protected = is_protected(&linkage->image, page, page_size);
+    bool was_protected = is_protected(image, page, page_size);
 
     if (!segment || !(segment->p_flags & PF_W) ||
         (was_protected && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0))
@@ -154,4 +157,26 @@ bool linkage_write(const struct linkage *linkage, uintptr_t *place, uintptr_t ol
     if (was_protected)
         mprotect((void *)page, page_size, PROT_READ);
     return true;
+}
+
+/* What each word held before an attached runtime changed it. */
+static struct map originals;
+
+bool linkage_write(const struct linkage *linkage, uintptr_t *place, uintptr_t old, uintptr_t value)
+{
+    if (attached.is_late && !in_runtime(old) && !map_put(&originals, (uintptr_t)place, old))
+        return false;
+    return replace_word(&linkage->image, place, old, value);
+}
+
+/* Another module may have taken the place of the one that was changed. */
+void linkage_restore_all(void)
+{
+    for (size_t i = 0; i < originals.capacity; i++) {
+        uintptr_t *place = (uintptr_t *)originals.slots[i].key;
+        struct image image;
+        if (place && image_find((uintptr_t)place, false, &image) &&
+            image_segment(&image, (uintptr_t)place) && in_runtime(load_relaxed(place)))
+            replace_word(&image, place, load_relaxed(place), originals.slots[i].value);
+    }
 }

@@ -58,4 +58,8 @@ bool linkage_needs(const struct linkage *linkage, const struct linkage *other);
  * no longer holds `old` is left alone. False if the system refuses. Needs the write lock. */
 bool linkage_write(const struct linkage *linkage, uintptr_t *place, uintptr_t old, uintptr_t value);
 
+/* Takes back each word that an attached runtime has pointed at itself. Needs the write lock, and no
+ * module may be unloaded meanwhile. */
+void linkage_restore_all(void);
+
 #endif

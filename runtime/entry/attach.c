@@ -107,8 +107,9 @@ static enum kprf_answer release(void)
         return KPRF_ANSWER_DONE;
     if (stay_is_wanted())
         return KPRF_ANSWER_TAKEN;
-    if (!threads_dismiss(reset_thread_variables))
+    if (load_acquire(&attached.pins) || !threads_dismiss(reset_thread_variables))
         return KPRF_ANSWER_UNRELEASED;
+    atomic_add(&attached.departures, 1);
     attached.order = NULL;
     mapped_release_all();
     reset_variables();

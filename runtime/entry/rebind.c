@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "base/attached.h"
 #include "base/config.h"
 #include "base/heap.h"
 #include "base/lock.h"
@@ -18,6 +19,7 @@
 #include "entry/primary.h"
 #include "entry/wait_calls.h"
 #include "features/allocations/heap_slots.h"
+#include "features/attach/doors.h"
 #include "features/imports/import_globs.h"
 #include "features/imports/imports.h"
 #include "features/waits/waits.h"
@@ -99,6 +101,12 @@ static void rebind_slot(const struct scope *scope, const struct linkage *module,
 
     if (!is_wait && !request.is_counted && !request.listener)
         return;
+    /* A program that has been running may hold the function's address, and compare it. */
+    if (attached.is_late && slot->use != SLOT_CALL) {
+        if (request.is_counted || (is_wait && slot->use == SLOT_ADDRESS && module == scope->modules))
+            give_up(module, slot, request.is_counted, "it may have taken its address by now");
+        return;
+    }
     uintptr_t old = load_relaxed(slot->place);
     if (imports_is_thunk(old))
         return;
@@ -150,6 +158,8 @@ static void rebind_scope(const struct scope *scope, size_t first_new)
     for (size_t i = first_new; i < scope->count; i++) {
         const struct linkage *module = &scope->modules[i];
         modules_register(&module->image);
+        if (attached.is_late && !is_spared(scope, module))
+            doors_open(scope, module);
         for (struct slot slot = {0}; !is_spared(scope, module) && linkage_next_slot(module, &slot);)
             if (slot.is_import)
                 rebind_slot(scope, module, &slot);
@@ -174,6 +184,15 @@ static int list_module(struct dl_phdr_info *info, size_t size, void *data)
     return 0;
 }
 
+/* An attached runtime cannot tell which modules came by dlopen. None before libc did. */
+static size_t count_early(const struct scope *scope)
+{
+    for (size_t i = 0; attached.is_late && i < scope->count; i++)
+        if (binding_find(&scope->modules[i], "gnu_get_libc_version", NULL))
+            return i + 1;
+    return scope->count;
+}
+
 /* New modules are last in the loader's list. Going over an old one again does no harm. */
 static void rebind_up_to(uint64_t loads)
 {
@@ -185,7 +204,7 @@ static void rebind_up_to(uint64_t loads)
         return;
     scope.count = 0;
     dl_iterate_phdr(list_module, &scope);
-    scope.first_late = first_late = loads_seen ? first_late : scope.count;
+    scope.first_late = first_late = loads_seen ? first_late : count_early(&scope);
     if (!loads_seen) {
         import_globs_start(&scope);
         if (config.waits)
@@ -257,7 +276,7 @@ static void report_globs(void)
 
 static void started(void)
 {
-    if (!config.waits && !config.calls && !heap_slots_are_wanted())
+    if (!config.waits && !config.calls && !attached.is_late && !heap_slots_are_wanted())
         return;
     real_resolve();
     if (real.is_static) {
@@ -274,4 +293,24 @@ static void started(void)
         report_globs();
 }
 
-struct feature imports_feature = {.started = started, .finish = report_globs};
+static int restore_slots(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)info, (void)size, (void)unused;
+    lock_write();
+    linkage_restore_all();
+    lock_release();
+    return 1;
+}
+
+/* The loader's lock keeps modules from going, but a forked child may never get it. */
+static void leave(void)
+{
+    shield_raise();
+    if (process_is_fork())
+        restore_slots(NULL, 0, NULL);
+    else
+        dl_iterate_phdr(restore_slots, NULL);
+    shield_lower();
+}
+
+struct feature imports_feature = {.started = started, .leave = leave, .finish = report_globs};

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "base/attached.h"
 #include "base/config.h"
 #include "code/functions.h"
 #include "entry/hooks.h"
@@ -26,6 +27,7 @@ INLINE long wait_in_frame(const struct blocking_call *call, bool is_barrier, PAR
 {
     const long arguments[BLOCKING_ARGUMENTS] = {ARGUMENTS};
     void *function = (void *)call->wrapper;
+    uint32_t era = attached_era();
     struct blocked blocked;
 
     if (unlikely(openmp_is_at_barrier))
@@ -37,6 +39,8 @@ INLINE long wait_in_frame(const struct blocking_call *call, bool is_barrier, PAR
     long result = call->real(ARGUMENTS);
     if (is_barrier)
         openmp_is_at_barrier = false;
+    if (unlikely(era != attached_era()))
+        return result;
     remote_after_wait();
     hooks_exit(function, __builtin_return_address(0));
     blocking_end(&blocked, call, arguments, result);
@@ -53,11 +57,14 @@ INLINE long wait_at_barrier(const struct blocking_call *call, long a, long b)
 static NOINLINE long wait_in_import(const struct blocking_call *call, const long *arguments,
                                     uintptr_t site)
 {
+    uint32_t era = attached_era();
     struct blocked blocked;
 
     blocking_begin(&blocked, call, arguments, site, this_lane->top->function & ADDRESS_BITS);
     blocked.waiting.is_timed = false;
     long result = call->real(arguments[0], arguments[1], arguments[2], 0, 0, 0);
+    if (unlikely(era != attached_era()))
+        return result;
     blocking_end(&blocked, call, arguments, result);
     return result;
 }
@@ -123,7 +130,7 @@ enum {
     WAITS_AFTER_ATTEMPT(ROW) WAITS(ROW, ROW) WAITS_OF_OPENMP(ROW) WAIT_WITNESSES(ROW) ROW_COUNT
 };
 
-static struct blocking_call calls[ROW_COUNT];
+LASTING static struct blocking_call calls[ROW_COUNT];
 
 /* NOINLINE keeps gcc from splitting them, which would give a part the wrong return address. */
 #define WRAP_ATTEMPT(row, ...)                              \
@@ -183,6 +190,7 @@ INLINE long wait_futex(system_function *real_syscall, PARAMETERS)
     const struct blocking_call *call = &calls[ROW_syscall];
     const long arguments[BLOCKING_ARGUMENTS] = {ARGUMENTS};
     void *function = (void *)call->wrapper;
+    uint32_t era = attached_era();
     struct blocked blocked;
 
     if (openmp_is_at_barrier || waits_is_recording((uintptr_t)function))
@@ -190,6 +198,8 @@ INLINE long wait_futex(system_function *real_syscall, PARAMETERS)
     hooks_enter(function, __builtin_return_address(0));
     blocking_begin(&blocked, call, arguments, SITE(), (uintptr_t)function);
     long result = real_syscall(SYS_futex, ARGUMENTS);
+    if (unlikely(era != attached_era()))
+        return result;
     remote_after_wait();
     hooks_exit(function, __builtin_return_address(0));
     blocking_end(&blocked, call, arguments, result);
@@ -242,7 +252,7 @@ static NOINLINE long wait_syscall(long number, PARAMETERS)
 #define DEFINE_WITNESS(row, effect) [ROW_##row] = {BASICS(row, row, NULL)},
 
 /* clang-format off */
-static struct blocking_call calls[ROW_COUNT] = {
+LASTING static struct blocking_call calls[ROW_COUNT] = {
     DEFINE_ATTEMPT(pthread_mutex_lock, LOCK, MUTEX, pthread_mutex_trylock, NO_DEADLINE)
     DEFINE_ALIAS(syscall, syscall, "futex", CONDITION, ADDRESS)
     WAITS_AFTER_ATTEMPT(DEFINE_ATTEMPT)
@@ -261,6 +271,8 @@ bool wait_calls_include(const char *name)
     return map_get(&names, map_text_key(name));
 }
 
+static bool is_adopted[ROW_COUNT];
+
 /* The attempt must come from the same library, as another may stand in front of libc. */
 static bool adopt(struct blocking_call *call, const struct scope *scope, uintptr_t function)
 {
@@ -273,6 +285,7 @@ static bool adopt(struct blocking_call *call, const struct scope *scope, uintptr
         !functions_declare((uintptr_t)call->wrapper, call->title, KPRF_FUNCTION_WAIT))
         return false;
     call->real = (blocking_function *)function;
+    is_adopted[call - calls] = true;
     return true;
 }
 
@@ -284,8 +297,9 @@ uintptr_t wait_calls_wrap(const struct scope *scope, const char *name, uintptr_t
     for (struct blocking_call *call = calls; call < calls + ROW_COUNT; call++) {
         if (strcmp(call->name, name) != 0)
             continue;
-        if (function == (uintptr_t)call->wrapper || function == (uintptr_t)call->real ||
-            (!call->real && adopt(call, scope, function))) {
+        bool is_its_own = !call->real || function == (uintptr_t)call->real;
+        if (function == (uintptr_t)call->wrapper ||
+            (is_its_own && (is_adopted[call - calls] || adopt(call, scope, function)))) {
             *is_frame = call->title && !call->attempt_name && strcmp(call->title, name) == 0;
             return (uintptr_t)call->wrapper;
         }

@@ -85,7 +85,14 @@ static void note_lane_variable(struct thread *thread)
     *(struct lane ***)thread_state(thread, &stay_feature) = &this_lane;
 }
 
-struct feature stay_feature = {.thread_begin = note_lane_variable,
+/* The threads that held them are not in the child. */
+static void forget_pins(bool is_intact)
+{
+    (void)is_intact;
+    attached.pins = 0;
+}
+
+struct feature stay_feature = {.fork = forget_pins, .thread_begin = note_lane_variable,
                                .thread_state_size = sizeof(struct lane **),
                                .tick = leave_if_abandoned,
                                .forked = leave_unwanted_child};
