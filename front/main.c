@@ -15,6 +15,7 @@ static const char usage[] =
     "A function profiler for C and C++.\n"
     "\n"
     "  run [OPTION]... PROGRAM...   record a program and its children, and print a report\n"
+    "  attach PID [SECONDS]         record a process that is already running, and report\n"
     "  report [VIEW] [OPTION]...    show the last run, or other profiles (kprf-report)\n"
     "  cc COMPILER [ARGUMENT]...    compile for exact counts (kprf-cc)\n"
     "  start PID                    make a running process record\n"
@@ -24,6 +25,7 @@ static const char usage[] =
     "\n"
     "Examples:\n"
     "  kprf run xz -k big.tar       any program, from samples of its stacks\n"
+    "  kprf attach 1234 10          ten seconds of a server and its workers\n"
     "  kprf cc gcc -O2 -g prog.c -o prog && kprf run ./prog\n"
     "  kprf report tree             the last run's call paths\n"
     "  kprf report diff             the last run against the one before\n"
@@ -68,7 +70,7 @@ static const struct {
 } commands[] = {
     {"run", command_run},       {"report", become_sibling}, {"cc", become_sibling},
     {"start", command_switch},  {"stop", command_switch},   {"reset", command_switch},
-    {"window", command_window},
+    {"window", command_window}, {"attach", command_attach},
 };
 
 static int run_command(int argc, char **argv)
@@ -76,7 +78,8 @@ static int run_command(int argc, char **argv)
     for (size_t i = 0; i < LENGTH(commands); i++)
         if (strcmp(argv[0], commands[i].name) == 0)
             return commands[i].run(argc, argv);
-    complain("'%s' is not a command: use run, report, cc, start, stop, reset or window. A program "
+    complain("'%s' is not a command: use run, attach, report, cc, start, stop, reset or window. A "
+             "program "
              "goes after `kprf run`, and a view after `kprf report`",
              argv[0]);
     return STATUS_USAGE;

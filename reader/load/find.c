@@ -132,8 +132,10 @@ static void search_mappings(struct search *search, FILE *maps)
 static void explain_failure(const struct search *search, struct problem *problem)
 {
     if (!search->unreadable)
-        problem_set(problem, "the process is not being profiled: it lacks kprf's runtime, has it "
-                             "off, or could not map its file; record it with `kprf attach %d`", search->process.leader);
+        problem_set(problem,
+                    "the process is not being profiled: it lacks kprf's runtime, has it "
+                    "off, or could not map its file; record it with `kprf attach %d`",
+                    search->process.leader);
     else if (is_deleted(search->unreadable))
         problem_set(problem,
                     "the process is not being profiled, or its profile is %s, which only root can "

@@ -10,8 +10,8 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/pattern.h"
-#include "load/find.h"
 #include "load/family.h"
+#include "load/find.h"
 #include "load/image.h"
 
 /* A file that cannot be opened counts if its name says so, as it must not go missing silently. */

@@ -17,8 +17,9 @@
 
 extern HIDDEN struct attached {
     bool is_late; /* this copy came by `kprf attach` */
-    /* It rises as an attach ends, and again as its memory goes. A wrapper whose call may take any time reads it
-     * first. If it has changed by the return, all that the wrapper found or began is gone. */
+    /* It rises as an attach ends, and again as its memory goes. A wrapper whose call may take any
+     * time reads it first. If it has changed by the return, all that the wrapper found or began is
+     * gone. */
     uint32_t departures;
     uint32_t pins;
     /* From the start of an attach until its memory goes. The variables stand in for `environ`. */

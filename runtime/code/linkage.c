@@ -144,7 +144,8 @@ static bool is_protected(const struct image *image, uintptr_t page, uintptr_t pa
     return range && page >= (start & -page_size) && page < ((start + range->p_memsz) & -page_size);
 }
 
-static bool replace_word(const struct image *image, uintptr_t *place, uintptr_t old, uintptr_t value)
+static bool replace_word(const struct image *image, uintptr_t *place, uintptr_t old,
+                         uintptr_t value)
 {
     const Elf64_Phdr *segment = image_segment(image, (uintptr_t)place);
     uintptr_t page_size = (uintptr_t)getpagesize(), page = (uintptr_t)place & -page_size;

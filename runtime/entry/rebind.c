@@ -103,7 +103,8 @@ static void rebind_slot(const struct scope *scope, const struct linkage *module,
         return;
     /* A program that has been running may hold the function's address, and compare it. */
     if (attached.is_late && slot->use != SLOT_CALL) {
-        if (request.is_counted || (is_wait && slot->use == SLOT_ADDRESS && module == scope->modules))
+        if (request.is_counted ||
+            (is_wait && slot->use == SLOT_ADDRESS && module == scope->modules))
             give_up(module, slot, request.is_counted, "it may have taken its address by now");
         return;
     }
@@ -154,7 +155,8 @@ static bool is_spared(const struct scope *scope, const struct linkage *module)
 static void rebind_scope(const struct scope *scope, size_t first_new)
 {
     has_new_address = false;
-    heap_slots_rebind(scope, first_new);
+    if (!attached.is_late || attached.order->traces_allocations)
+        heap_slots_rebind(scope, first_new);
     for (size_t i = first_new; i < scope->count; i++) {
         const struct linkage *module = &scope->modules[i];
         modules_register(&module->image);

@@ -14,7 +14,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -280,6 +280,8 @@ int main(int argc, char **argv)
     if (filter)
         confine(strcmp(filter, "deadly") == 0 ? SYS_timer_create : SYS_reboot,
                 SECCOMP_RET_KILL_PROCESS);
+    if (getenv("TRACED"))
+        CHECK(ptrace(PTRACE_TRACEME, 0, 0, 0) == 0);
     for (int i = 2; i < argc; i++)
         CHECK(pthread_create(&thread, NULL, play, argv[i]) == 0);
     if (!getenv("IS_AGAIN"))

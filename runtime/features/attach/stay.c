@@ -10,7 +10,10 @@
 
 #include "base/aside.h"
 #include "base/attached.h"
+#include "code/binding.h"
+#include "features/sampler/sampler.h"
 #include "file/output.h"
+#include "process/finish.h"
 #include "process/process.h"
 #include "threads/thread.h"
 
@@ -55,14 +58,28 @@ bool stay_is_wanted(void)
 
 void stay_end(bool finishes_profile)
 {
-    if (!__atomic_exchange_n(&has_ended, true, __ATOMIC_ACQUIRE))
-        process_leave(finishes_profile);
+    if (__atomic_exchange_n(&has_ended, true, __ATOMIC_ACQUIRE))
+        return;
+    if (finishes_profile)
+        finish_profile(false);
+    process_leave(false);
+}
+
+/* Leaving takes the loader's lock, whose holder may be waiting for the allocator's. */
+static bool may_hold_a_lock(uintptr_t pc)
+{
+    struct image image;
+    struct linkage module;
+
+    return image_find(pc, false, &image) && !image_is_program(&image) &&
+           linkage_read(&module, image) &&
+           (binding_find(&module, "malloc", NULL) || binding_find(&module, "_rtld_global", NULL));
 }
 
 /* kprf and its guard have both been killed. */
 static void leave_if_abandoned(void)
 {
-    if (attached.order && !stay_is_wanted())
+    if (attached.order && !stay_is_wanted() && !may_hold_a_lock(sampler_interrupted_pc()))
         stay_end(false);
 }
 
@@ -92,7 +109,8 @@ static void forget_pins(bool is_intact)
     attached.pins = 0;
 }
 
-struct feature stay_feature = {.fork = forget_pins, .thread_begin = note_lane_variable,
+struct feature stay_feature = {.fork = forget_pins,
+                               .thread_begin = note_lane_variable,
                                .thread_state_size = sizeof(struct lane **),
                                .tick = leave_if_abandoned,
                                .forked = leave_unwanted_child};

@@ -1,4 +1,5 @@
 /* Meets new threads before they run. */
+#include "base/attached.h"
 #include "base/config.h"
 #include "base/heap.h"
 #include "base/lock.h"
@@ -17,6 +18,7 @@ static void free_start(struct thread_start *start)
     lock_write();
     heap_free(start, sizeof *start);
     lock_release();
+    attached_pin(false);
 }
 
 static void *register_and_run(void *data)
@@ -44,6 +46,7 @@ WRAPPER int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     }
     if (!start)
         return REAL(create_thread)(thread, attributes, function, argument);
+    attached_pin(true);
     *start = (struct thread_start){function, argument, spared};
     int error = REAL(create_thread)(thread, attributes, register_and_run, start);
     if (error)
