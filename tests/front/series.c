@@ -1,4 +1,6 @@
 /* `kprf window` over trees of processes, in other formats, and with --repeat. */
+#include <stdlib.h>
+
 #include "server.h"
 
 /* `repeat OPTION...` starts a series, with the pid $window. `await N` waits for N more of its files
@@ -70,4 +72,19 @@ Test(front_series, mistakes_are_named)
     expect_contains(said, "standard output\n2\n");
     expect_contains(said, "No such file or directory\n1\n");
     expect_contains(said, "Not a directory\n1\n");
+}
+
+Test(front_series, top_watches_a_tree_and_says_that_it_is_paused)
+{
+    const char *screens =
+        must_run("kprf cc gcc -O2 $ROOT/samples/orders.c -o orders; "
+                 "kprf run -q --start paused sh -c './orders & echo $! >pids; ./orders & echo $! "
+                 ">>pids; wait' & "
+                 "shell=$!; top() { kprf report top --pid $shell --interval 0.2 --iterations 1; }; "
+                 "until top 2>&1 | grep 'and 2 more'; do sleep 0.05; done; "
+                 "for pid in $(cat pids); do kprf start $pid; done; "
+                 "until top | grep ' take_order$'; do :; done; kill $(cat pids); wait");
+
+    expect_contains(screens, "and 2 more  running, but recording is paused");
+    expect_between(strtod(strchr(screens, '\n'), NULL), 1, 6000);
 }

@@ -1,18 +1,14 @@
 #include "views/live/watch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "load/image.h"
 #include "load/proc.h"
-#include "load/window.h"
 #include "model/filter.h"
 
 const char *const order_names[ORDERS] = {"self", "total", "calls", "name"};
@@ -64,17 +60,14 @@ static void find_figure_changes(struct watch *watch, const struct figures *befor
     }
 }
 
-/* After an exec, the earlier reading is no part of this one. */
-static bool continues(const struct profile *before, const struct profile *now)
+static bool is_idle(const struct watch *watch, const struct profile *window,
+                    const struct thread *thread)
 {
-    return before && now->processes[0].state == PROCESS_RUNNING &&
-           now->processes[0].start_unix_ns == before->processes[0].start_unix_ns;
-}
+    int32_t pid = watch->feeds.items[thread->process].pid;
 
-static bool is_idle(const struct watch *watch, const struct thread *thread)
-{
     return !thread->calls && !thread->cpu_ns &&
-           proc_thread_state(watch_pid(watch), thread->tid) != 'R';
+           proc_thread_state(pid ? pid : window->processes[thread->process].pid, thread->tid) !=
+               'R';
 }
 
 /* Counts the idle threads, and returns the ids of the others as for --thread. Returns NULL if none
@@ -87,7 +80,7 @@ static char *choose_threads(struct watch *watch, const struct profile *window)
     for (uint32_t i = 0; !watch->shows_idle && i < window->thread_count; i++) {
         const struct thread *thread = &window->threads[i];
         snprintf(tid, sizeof tid, "%d", thread->tid);
-        if (!is_idle(watch, thread))
+        if (!is_idle(watch, window, thread))
             list_append(&busy, ",", tid);
         else
             idle += thread->state != KPRF_THREAD_ENDED;
@@ -99,41 +92,27 @@ static char *choose_threads(struct watch *watch, const struct profile *window)
     return NULL;
 }
 
-/* Takes `loaded` over. `threads` is as for --thread. */
-static struct profile *sum_and_free(struct profile *loaded, const struct options *options,
-                                    const char *threads, enum split split, struct problem *problem)
+static void finish(struct profile *profile, const struct options *options)
 {
-    struct profile *sum = loaded ? profile_new() : NULL;
-    struct sum_options choice = {.split = split, .thread = threads};
-
-    if (sum && profile_add(sum, loaded, &choice, problem)) {
-        sum->time = options->raw ? METRIC_RAW_TIME : METRIC_TIME;
-        profile_finish(sum);
-    } else {
-        profile_free(sum);
-        sum = NULL;
-    }
-    profile_free(loaded);
-    return sum;
+    profile->time = options->raw ? METRIC_RAW_TIME : METRIC_TIME;
+    profile_finish(profile);
 }
 
-/* What the threads that are shown did since the earlier copy; or NULL. */
-static struct profile *read_interval(struct watch *watch, const struct image *earlier)
+/* What the threads that are shown did since the reading before; or NULL. */
+static struct profile *read_interval(struct watch *watch)
 {
-    const struct options *options = watch->options;
-    struct window_facts facts;
+    struct profile *window = feeds_interval(&watch->feeds, watch->options);
     struct problem problem;
-    struct image image;
-    bool is_sound = window_between(&image, earlier, &watch->copy, &facts, &problem);
-    struct profile *window = sum_and_free(is_sound ? load_image(&image, options, &problem) : NULL,
-                                          options, options->thread, SPLIT_BY_THREAD, &problem);
-    char *busy = window ? choose_threads(watch, window) : NULL;
 
-    if (busy)
-        window = sum_and_free(window, options, busy, SPLIT_NONE, &problem);
+    if (!window)
+        return NULL;
+    struct profile *shown = profile_new();
+    char *busy = choose_threads(watch, window);
+    profile_add(shown, window, &(struct sum_options){.thread = busy}, &problem);
+    finish(shown, watch->options);
     free(busy);
-    image_free(&image);
-    return window;
+    profile_free(window);
+    return shown;
 }
 
 static void forget_reading(struct watch *watch)
@@ -141,109 +120,95 @@ static void forget_reading(struct watch *watch)
     if (watch->profile != watch->whole)
         profile_free(watch->profile);
     profile_free(watch->whole);
-    image_free(&watch->copy);
     free(watch->figures.items);
+}
+
+bool watch_is_live(const struct watch *watch)
+{
+    for (uint32_t i = 0; i < watch->whole->process_count; i++)
+        if (watch->whole->processes[i].state == PROCESS_RUNNING)
+            return true;
+    return false;
 }
 
 static bool take_reading(struct watch *watch, struct problem *problem)
 {
-    const struct options *options = watch->options;
+    uint64_t read_at_ns = watch_clock_ns();
+    struct profile *whole = feeds_read(&watch->feeds, watch->options, problem);
     struct watch last = *watch;
-    struct image copy;
-    char path[32];
 
-    snprintf(path, sizeof path, "/proc/self/fd/%d", watch->file);
-    if (!image_read(&copy, path, problem))
+    if (!whole)
         return false;
-    copy.path = "its profile";
-    copy.pid = options->pid;
-    struct profile *whole = sum_and_free(load_image(&copy, options, problem), options,
-                                         options->thread, SPLIT_NONE, problem);
-    if (!whole || (copy.live && !window_settle(&copy, UINT64_MAX, problem))) {
-        profile_free(whole);
-        image_free(&copy);
-        return false;
-    }
-    watch->copy = copy;
+    finish(whole, watch->options);
     watch->whole = whole;
-    watch->read_at_ns = copy.monotonic_ns;
+    watch->read_at_ns = read_at_ns;
     watch->hidden_threads = 0;
-    struct profile *interval =
-        continues(last.whole, whole) ? read_interval(watch, &last.copy) : NULL;
+    struct profile *interval = last.whole && watch_is_live(watch) ? read_interval(watch) : NULL;
     watch->is_whole_run = !interval;
     watch->profile = interval ? interval : whole;
-    watch->interval_ns = watch->profile->processes[0].elapsed_ns;
-    watch->figures = figures_of(whole, options->pid);
+    watch->interval_ns = profile_elapsed_ns(watch->profile);
+    watch->figures = figures_of(whole, watch->feeds.items[0].pid);
     find_activities(watch);
     find_figure_changes(watch, watch->is_whole_run ? &(struct figures){0} : &last.figures);
     forget_reading(&last);
     return true;
 }
 
-/* Takes the path over. */
-static bool open_path(struct watch *watch, char *path)
+/* Workers come and go, and an exec ends one profile and may start another. */
+static void look_for_processes(struct watch *watch)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct family family = family_now(&watch->roots);
 
-    free(path);
-    if (file < 0)
-        return false;
-    if (watch->file >= 0)
-        close(watch->file);
-    watch->file = file;
-    return true;
+    for (size_t i = 0; i < family.count; i++)
+        feeds_add(&watch->feeds, family.members[i].pid, family.members[i].path);
+    family_free(&family);
 }
 
-static enum status watch_path(struct watch *watch, const char *path)
+static bool open_inputs(struct watch *watch)
 {
-    struct problem problem;
+    struct paths paths = {0};
+    bool is_good = paths_add_inputs(&paths, watch->options);
 
-    if (!open_path(watch, copy_text(path))) {
-        complain("%s: %s", path, strerror(errno));
-        return STATUS_FAILED;
-    }
-    if (!take_reading(watch, &problem)) {
-        complain("%s: %s", path, problem.text);
-        return STATUS_FAILED;
-    }
-    if (watch->whole->process_count == 1)
-        return STATUS_DONE;
-    complain("%s: `top` watches one process, and this holds several", path);
-    return STATUS_USAGE;
+    look_for_processes(watch);
+    for (size_t i = 0; is_good && !watch->roots.pids.count && i < paths.count; i++)
+        if (!(is_good = feeds_add(&watch->feeds, 0, paths.items[i])))
+            complain("%s: %s", paths.items[i], strerror(errno));
+    paths_free(&paths);
+    return is_good && watch->feeds.count;
 }
 
 enum status watch_open(struct watch *watch, const struct options *options)
 {
-    struct paths paths = {0};
-    enum status status = STATUS_FAILED;
+    struct problem problem;
 
-    *watch = (struct watch){.options = options, .file = -1, .shows_idle = options->idle};
-    if (paths_add_inputs(&paths, options) && paths.count == 1) {
-        status = watch_path(watch, paths.items[0]);
-    } else if (paths.count > 1) {
-        complain("`top` watches one process: give --pid N, or its profile");
-        status = STATUS_USAGE;
+    *watch = (struct watch){.options = options, .shows_idle = options->idle};
+    watch->roots.pids = (struct pids){(int32_t *)&options->pid, options->pid != 0};
+    if (!open_inputs(watch))
+        return STATUS_FAILED;
+    if (!take_reading(watch, &problem)) {
+        complain("cannot read the profile: %s", problem.text);
+        return STATUS_FAILED;
     }
-    paths_free(&paths);
-    return status;
+    if (watch->whole->process_count == watch->feeds.count)
+        return STATUS_DONE;
+    complain("`top` watches processes, and a merged file holds only their sum");
+    return STATUS_USAGE;
 }
 
 void watch_update(struct watch *watch)
 {
+    size_t known = watch->feeds.count;
     struct problem problem;
-    /* An exec ends one profile and may start another. */
-    char *successor = watch->options->pid && !watch_is_live(watch)
-                          ? find_profile_of_pid(watch->options->pid, &problem)
-                          : NULL;
 
-    if ((successor && open_path(watch, successor)) || watch_is_live(watch))
+    if (watch->roots.pids.count)
+        look_for_processes(watch);
+    if (watch->feeds.count > known || watch_is_live(watch))
         take_reading(watch, &problem);
 }
 
 void watch_close(struct watch *watch)
 {
-    if (watch->file >= 0)
-        close(watch->file);
+    feeds_free(&watch->feeds);
     forget_reading(watch);
     free(watch->activities);
     free(watch->figure_changes);

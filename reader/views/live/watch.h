@@ -1,9 +1,9 @@
-/* Reads a running process's profile again and again, and tells what it did in between. */
+/* Reads running processes' profiles again and again, and tells what they did in between. */
 #ifndef READER_VIEWS_LIVE_WATCH_H
 #define READER_VIEWS_LIVE_WATCH_H
 
-#include "load/load.h"
 #include "print/statistics.h"
+#include "views/live/feeds.h"
 
 enum order { BY_SELF, BY_TOTAL, BY_CALLS, BY_NAME, ORDERS };
 extern const char *const order_names[ORDERS];
@@ -16,9 +16,9 @@ struct activity {
 
 struct watch {
     const struct options *options;
-    int file;                /* kept open, as the path may go when the process does */
-    struct image copy;       /* the latest reading, settled for a window */
-    struct profile *whole;   /* its sum */
+    struct roots roots;
+    struct feeds feeds;
+    struct profile *whole;   /* all that they have recorded */
     struct profile *profile; /* of the interval and the threads that are shown; may be `whole` */
     bool shows_idle;
     uint32_t hidden_threads;
@@ -45,14 +45,6 @@ void watch_sort(struct watch *watch, enum order order);
 /* An amount of the interval as a rate. */
 uint64_t watch_per_second(const struct watch *watch, uint64_t amount);
 
-static inline bool watch_is_live(const struct watch *watch)
-{
-    return watch->whole->processes[0].state == PROCESS_RUNNING;
-}
-
-static inline int32_t watch_pid(const struct watch *watch)
-{
-    return watch->options->pid ? watch->options->pid : watch->whole->processes[0].pid;
-}
+bool watch_is_live(const struct watch *watch);
 
 #endif

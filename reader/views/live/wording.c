@@ -10,9 +10,13 @@
 
 static const char *state_of(const struct watch *watch, bool is_frozen)
 {
-    switch (watch->whole->processes[0].state) {
+    switch (watch_is_live(watch) ? PROCESS_RUNNING : watch->whole->processes[0].state) {
     case PROCESS_RUNNING:
-        return is_frozen ? "PAUSED" : "running";
+        if (is_frozen)
+            return "PAUSED";
+        return count_processes_with(watch->whole, PROCESS_STOPPED) == watch->whole->process_count
+                   ? "running, but recording is paused (`kprf start` resumes it)"
+                   : "running";
     case PROCESS_FINISHED:
         return "ENDED";
     case PROCESS_SNAPSHOT:
@@ -26,9 +30,14 @@ char *wording_process(const struct watch *watch, bool is_frozen)
 {
     const struct process *process = &watch->whole->processes[0];
     char *command = text_safe(process->command);
-    char *line = format_text("pid %d  %s  %s  %s", watch_pid(watch), state_of(watch, is_frozen),
+    uint32_t others = watch->whole->process_count - 1;
+    char *more = others ? format_text(" and %u more", others) : copy_text("");
+    int32_t pid = watch->feeds.items[0].pid;
+    char *line = format_text("pid %d%s  %s  %s  %s", pid ? pid : process->pid, more,
+                             state_of(watch, is_frozen),
                              human(process->elapsed_ns, UNIT_NANOSECONDS).text, command);
 
+    free(more);
     free(command);
     return line;
 }
