@@ -3,6 +3,6 @@
 # AGAINST names a commit to compare with.
 
 .PHONY: bench
-bench: get-runtime+reader+corpus+bench
+bench: get-runtime+reader+corpus+test+bench
 	@$(MAKE) --silent -j$(JOBS) all
 	@KPRFTEST_PREFIX='$(abspath $(BUILD))' ROUNDS='$(ROUNDS)' AGAINST='$(AGAINST)' python3 -B tests/bench/bench.py $(PARTS)

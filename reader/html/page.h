@@ -120,6 +120,7 @@ void page_write_edges(const struct page *page);
 void page_write_listings(const struct page *page, const struct page_sheet *sheets, size_t count);
 void page_write_sheet(const struct page *page, const struct page_sheet *sheet);
 void page_write_groups(const struct page *page);
+void page_write_growth(const struct page *page);
 void page_write_waits(const struct page *page);
 void page_write_timeline(struct page *page);
 

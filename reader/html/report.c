@@ -124,6 +124,7 @@ enum status html_write_report(const struct profile *profile, const struct option
     page_write_listings(&page, sheets, sheet_count);
     page_write_groups(&page);
     page_write_waits(&page);
+    page_write_growth(&page);
     page_write_timeline(&page);
     page_end(&page);
     free(title);

@@ -6,6 +6,8 @@
 #include "html/page.h"
 #include "print/table_parts.h"
 
+#define MOST_PLAIN_ROWS 2000
+
 struct capture {
     const struct page *page;
     const struct page_sheet *sheet;
@@ -106,6 +108,7 @@ static void take_table(void *data, const struct selection *selection)
     capture->is_done = true;
     json_object(page->json, NULL);
     json_string(page->json, "title", capture->sheet->title);
+    json_number(page->json, "rowCount", selection->table->row_count);
     write_columns(page, selection);
     json_array(page->json, "rows");
     for (uint32_t row = 0; row < selection->row_count; row++)
@@ -125,7 +128,8 @@ void page_write_sheet(const struct page *page, const struct page_sheet *sheet)
     if (!out)
         return;
     options.format = FORMAT_TEXT;
-    options.limit = 0;
+    options.limit = sheet->rows == ROWS_PLAIN ? MOST_PLAIN_ROWS : 0;
+    options.through = page->options->through;
     options.columns = sheet->columns;
     options.full_names = page->options->full_names;
     options.raw = page->options->raw;

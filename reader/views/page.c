@@ -7,6 +7,7 @@ enum status format_html(const struct profile *profile, const struct options *opt
 {
     const struct page_sheet sheets[] = {
         {"Slow calls", profile->timeline.slow_ns ? view_slow : NULL, "+call_path", ROWS_SLOW_CALLS},
+        {"Allocations", profile->alloc_site_count ? view_alloc : NULL, NULL, ROWS_PLAIN},
         {"Threads", view_threads, "+pid", ROWS_THREADS},
         {"Modules", view_modules, NULL, ROWS_PLAIN},
     };

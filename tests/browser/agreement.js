@@ -93,10 +93,11 @@ async function graphAndPanel(page) {
     for (const more of document.querySelectorAll('#panel .more')) more.click();
     return [...document.querySelectorAll('#panel button.entry')].map((entry) => entry.title);
   });
-  for (const { caller, callee, calls } of json('callers', 'transfer', 'hang').edges) {
-    const start = `${caller === 'transfer' ? callee : caller}: `;
-    const title = entries.find((each) => each.startsWith(start));
-    assert.equal(Number(title.slice(start.length).replace(/\D/g, '')), calls ?? 0, start);
+  for (const edge of json('callers', 'transfer', 'hang').edges) {
+    const mark = edge.calls_estimated ? '~' : '';
+    const count = edge.calls === null ? 'calls were not' : `${mark}${edge.calls.toLocaleString('en-US')} call`;
+    assert.ok(edge.relation === 'function' ||
+      entries.some((each) => each.startsWith(`${edge.name}: ${count}`)), `${count} in ${entries}`);
   }
 }
 
@@ -154,14 +155,33 @@ async function comparison(page) {
   await expectTable(page, 'Functions', columns, ['diff', '0', '1'], { inOrder: true });
   const rows = await page.rows(), expected = json('diff', '0', '1').functions;
   assert.equal(await page.text('#panel h2'), rows[0].Function);
-  expected.forEach(({ status }, at) => {
+  expected.forEach(({ status, self_change: change }, at) => {
     const word = /added|removed|noise/;
-    assert.equal(word.exec(rows[at]['Self change'])?.[0], word.exec(status)?.[0]);
+    assert.equal(word.exec(rows[at]['Self change'])?.[0], change === null ? undefined : word.exec(status)?.[0]);
   });
   assert.ok(expected.some(({ status }) => status === 'added'));
   assert.ok(expected.some(({ new_calls: calls }) => calls === null));
 }
 
+async function memory(page) {
+  const { growth } = json('alloc', 'memory');
+  await page.open('memory.html');
+  await expectTable(page, 'Allocations', { Function: 'name', Bytes: 'bytes', Blocks: 'blocks', 'At-peak': 'at-peak' }, ['alloc', 'memory'],
+    { inOrder: true });
+  await page.press('b');
+  assert.ok(report('alloc', 'memory').includes(await page.text('#memory p')));
+  assert.deepEqual((await page.texts('figcaption')).map((text) => text.split(' ')[0]),
+    growth.map(({ kind }) => kind));
+  const [first] = (await page.texts('figure:first-of-type .holder .code')).slice(-1);
+  assert.equal(first, growth[0].holders[0]);
+  await page.press('ArrowLeft', 'ArrowRight');
+  const [, number, unit] = /: ~?([\d.]+) (\w+) at.*the peak/.exec(await page.text('#status'));
+  const peak = Math.max(...growth[0].points.map((point) => point.live_bytes));
+  assert.ok(Math.abs((number * 1024 ** ['B', 'KiB', 'MiB'].indexOf(unit)) / peak - 1) < 0.006);
+  await page.click('.holder', first);
+  assert.equal(await page.text('#panel h2'), first);
+}
+
 module.exports = async (page) => {
-  for (const step of [hang, family, comparison]) await step(page);
+  for (const step of [hang, family, comparison, memory]) await step(page);
 };

@@ -104,7 +104,7 @@ async function layout(page) {
         const isInWindow = (each) => each.getBoundingClientRect().bottom <= innerHeight &&
           each.getBoundingClientRect().right <= innerWidth;
         return [
-          ...all('th, td:not(.text), .toolbar, .figures > div, body')
+          ...all('th, td:not(.text), .toolbar, .figures > div, #panel, body')
             .filter((each) => each.scrollWidth > each.clientWidth + 1),
           ...all('#panel, #table, #flame').filter((each) => !isInWindow(each)),
           ...all('td.code:not([hidden])').filter((each) => each.clientWidth < 140),

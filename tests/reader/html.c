@@ -113,8 +113,11 @@ static void make_agreement(void)
              "kprf run -q -o family --slow 10ms --time '*serve*' ./prog");
     must_run("kprf-report -o hang.html hang && kprf-report -o family.html family && "
              "kprf-report --name 'cr*,audit' -o named.html hang");
+    must_run("kprf-cc --alloc gcc -O2 -g $ROOT/samples/cache.c -o cache && "
+             "kprf run -q --alloc -o memory ./cache && kprf-report -o memory.html memory");
     must_run("for side in 0 1; do mkdir $side; kprf-cc gcc -O1 -g -DIS_NEW=$side "
              "$ROOT/tests/programs/page_changed.c -o prog || exit; for run in 0 1 2; do "
+             "KPRF_MODE=exact KPRF_SAMPLE_HZ=1000 "
              "KPRF_FILE=$side/$run.kPrf2 ./prog $run || exit; done; done");
     must_run(
         "kprf-report diff 0 1 -o diff.html && kprf-report diff 0 1 --name 'a*,n*' -o part.html");

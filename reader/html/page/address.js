@@ -40,7 +40,7 @@ function oneOf(values) {
 
 /** @type {Partial<Record<keyof State, Codec>>} */
 const CODECS = {
-  view: oneOf(new Map([['timeline', profile.comparison ? undefined : 'timeline']])),
+  view: oneOf(new Map(VIEWS.map(({ view }) => [view, view]))),
   metric: oneOf(new Map(widthMetrics.map((metric) => [profile.metrics[metric].key, metric]))),
   inverted: SWITCH,
   only: oneOf(new Map([...groups.keys()].map((key) => [key, key]))),

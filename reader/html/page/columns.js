@@ -1,7 +1,8 @@
 // Gives a table's columns their widths, and leaves out those for which the window has no room.
 
 const NARROWEST_STRETCH = 150; // pixels
-const EASY_STRETCH = 220; // for which an optional column gives way
+const EASY_STRETCH = 210; // for which an optional column gives way
+const SHARED_STRETCH = 170; // likewise, if several stretch
 const WIDEST_COLUMN = 260;
 const CELL_PADDING = 17;
 const FIRST_INDENT = 10;
@@ -65,7 +66,7 @@ function fitColumns(columns, room) {
     }
   };
   const stretching = columns.filter(({ width }) => !width).length;
-  drop('optional', stretching > 1 ? NARROWEST_STRETCH : EASY_STRETCH);
+  drop('optional', stretching > 1 ? SHARED_STRETCH : EASY_STRETCH);
   const hasBars = least() <= room;
   columns.forEach((column, at) => {
     if (!hasBars && hasClass(column, 'barred')) widths[at] &&= column.width - BAR_ROOM;

@@ -3,12 +3,12 @@
 /** @typedef {{handleKey: (event: KeyboardEvent) => void, step: (direction: 1 | -1) => void}} View */
 
 function focusView() {
-  byId(state.view === 'graph' ? 'flame' : 'timeline').focus({ preventScroll: true });
+  byId(VIEWS.find(({ view }) => view === state.view)?.id ?? 'flame').focus({ preventScroll: true });
 }
 
 /** @param {State['view']} view */
 function goToView(view) {
-  if (!profile.comparison) choose({ view });
+  if (VIEWS.some((each) => each.view === view)) choose({ view });
   focusView();
 }
 
@@ -37,6 +37,7 @@ function bindKeys(shownView) {
     0: resetZoom,
     Escape: () => (state.query ? leaveInput(inputById('search')) : resetZoom()),
     a: () => choose({ only: '' }),
+    b: () => goToView('memory'),
     e: enlarge,
     f: () => {
       choose({ enlarged: false });

@@ -6,8 +6,8 @@ const NAME_KEYS = ['cause'];
 /** @param {Cell} cell @param {Unit} unit @param {boolean} estimated @returns {string} */
 function formatCell(cell, unit, estimated) {
   if (typeof cell === 'string') return cell;
-  if (cell !== null && unit === 'count') return formatExact(cell);
-  return (cell && estimated ? '~' : '') + formatValue(cell, unit);
+  const text = cell !== null && unit === 'count' ? formatExact(cell) : formatValue(cell, unit);
+  return (cell && estimated ? '~' : '') + text;
 }
 
 /** @param {Heading} heading @returns {string} */
@@ -18,7 +18,8 @@ function labelOf({ label }) {
 /** The text has its names last, where they can be of any length. Here they lead.
  * @param {Listing} listing @returns {number[]} the columns that have values */
 function shownColumns({ columns, rows }) {
-  const rank = (/** @type {number} */ at) => ['name', 'number'].indexOf(columns[at].key ?? '');
+  const rank = (/** @type {number} */ at) =>
+    ({ number: 2, name: 1, call_path: -1 })[columns[at].key ?? ''] ?? 0;
   return [...columns.keys()].filter((at) => rows.some(({ cells }) => cells[at] !== null))
     .sort((a, b) => rank(b) - rank(a));
 }
@@ -47,6 +48,7 @@ function listingSheet(listing) {
   const { title, columns, rows } = listing, shown = shownColumns(listing);
   const searched = shown.filter((at) => ['text', 'name', 'path', 'id'].includes(columns[at].unit));
   const narrows = rows.some(({ group }) => group), isSlow = rows[0]?.slow !== undefined;
+  const nameAt = columns.findIndex(({ key, label }) => key === 'name' && label === 'function');
   /** @param {number} row @returns {boolean} */
   const isListed = (row) => {
     const slow = profile.slowCalls[rows[row].slow ?? -1];
@@ -61,10 +63,12 @@ function listingSheet(listing) {
       const matches = matcherOf(query);
       return (row) => !query || searched.some((at) => matches(String(rows[row].cells[at] ?? '')));
     },
+    fullCount: listing.rowCount > rows.length ? listing.rowCount : undefined,
     followsScope: isSlow,
     hint: narrows ? 'Choose one to show it alone' : isSlow ? 'Choose one to see it' : '',
     choice: (row) => {
-      const { group, func, slow } = rows[row];
+      const { group, slow, cells } = rows[row];
+      const func = rows[row].func ?? functionsByName.get(cells[nameAt]);
       if (slow !== undefined) return choiceOfSlowCall(slow);
       return group ? choiceOfGroup(group) : func === undefined ? null : { selected: func };
     },

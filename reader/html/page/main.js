@@ -31,6 +31,7 @@ function bindTheme() {
 }
 
 function showLegend() {
+  byId('legend').hidden = state.view === 'memory';
   const ramp = element('span', 'swatch ramp');
   ramp.style.background = rampGradient(profile.comparison ? palette().change : palette().heat);
   const scale = profile.comparison
@@ -79,19 +80,21 @@ function resetZoom() {
 function bindToolbar() {
   bindSegments('metrics', 'metric',
     widthMetrics.map((each) => [each, profile.metrics[each].label]));
-  bindSegments('views', 'view', [['graph', 'Flame graph'], ['timeline', 'Timeline']]);
+  bindSegments('views', 'view', VIEWS.map(({ view, label }) => [view, label]));
   byId('views').hidden = profile.comparison;
   byId('invert').addEventListener('click', invert);
   byId('expand').addEventListener('click', enlarge);
   byId('reset').addEventListener('click', resetZoom);
   watch(['view', 'inverted', 'enlarged', 'zoom', 'span'], () => {
     const isGraph = state.view === 'graph';
-    byId('flame').hidden = !isGraph;
-    byId('timeline').hidden = isGraph;
+    for (const { view, id } of VIEWS) byId(id).hidden = view !== state.view;
+    hideTooltip();
     byId('invert').ariaPressed = String(state.inverted);
     byId('invert').toggleAttribute('disabled', !isGraph);
     byId('expand').ariaPressed = String(state.enlarged);
-    byId('reset').toggleAttribute('disabled', isGraph ? state.zoom.length === 0 : !state.span);
+    byId('reset').toggleAttribute('disabled', isGraph
+      ? state.zoom.length === 0
+      : state.view === 'memory' || !state.span);
     document.body.classList.toggle('enlarged', state.enlarged);
   });
 }
@@ -116,7 +119,8 @@ function start() {
   watch(['dark', 'metric', 'view'], showLegend);
   watch(['selected', 'metric', 'only', 'call', 'view'], showPanel);
   const graph = new FlameGraph(), search = new GraphSearch(graph), timeline = new Timeline();
-  const shownView = () => (state.view === 'graph' ? search : timeline);
+  const views = { graph: search, timeline, memory: new GrowthView() };
+  const shownView = () => views[state.view];
   const listings = profile.listings.filter(({ rows }) => rows.length > 0).map(listingSheet);
   for (const sheet of listings.filter(({ title }) => title === 'Slow calls')) {
     sheet.reveal = () => {
@@ -125,7 +129,10 @@ function start() {
     };
   }
   new Table([
-    functionSheet(() => (state.view === 'graph' ? graph : timeline).openSelected()),
+    functionSheet(() => {
+      if (state.view === 'memory') choose({ view: 'graph' });
+      (state.view === 'graph' ? graph : timeline).openSelected();
+    }),
     ...(profile.waits.length > 0 ? [waitSheet()] : []),
     ...listings,
   ]);

@@ -157,7 +157,8 @@ function edgeEntry(edge, other, whole) {
     element('span', 'muted', flags & Flag.SAMPLED ? '' : `${mark}${formatValue(calls, 'count')}×`),
     element('span', '', edge.caller === edge.callee ? 'recursion' : edgeValue(edge)));
   entry.style.setProperty('--share', cssShare(edge.total[metric], whole));
-  return titled(entry, `${nameOf(other)}: ${mark}${plural(calls, 'call')}`);
+  const count = flags & Flag.SAMPLED ? 'calls were not counted' : mark + plural(calls, 'call');
+  return titled(entry, `${nameOf(other)}: ${count}`);
 }
 
 /** @param {number} selected @param {string} title

@@ -61,6 +61,7 @@
  * @typedef {object} Listing
  * @property {string} title
  * @property {Heading[]} columns
+ * @property {number} [rowCount] with those that the page does not hold
  * @property {{cells: Cell[], estimates?: number[], group?: string, func?: number,
  *   slow?: number}[]} rows Choosing one narrows the page to its group, or selects its function or
  *   its slow call.
@@ -136,6 +137,19 @@
  * @property {boolean} truncated whether the first calls inside it were overwritten
  */
 
+/** The level from the point before until then.
+ * @typedef {{time: number, bytes: number, held: number[]}} GrowthPoint */
+
+/**
+ * @typedef {object} Growth one kind's live bytes, in the process where they rose highest
+ * @property {string} kind
+ * @property {boolean} estimated
+ * @property {number} [pid] if there are several
+ * @property {number} peak a point
+ * @property {number[]} holders functions
+ * @property {GrowthPoint[]} points
+ */
+
 /**
  * @typedef {object} Profile
  * @property {string} title
@@ -157,6 +171,8 @@
  * @property {Wait[]} waits
  * @property {Block[]} blocks
  * @property {boolean} [hasTimeline] whether one was recorded, even if it is empty
+ * @property {Growth[]} growth
+ * @property {string | null} [memorySummary]
  * @property {Track[]} tracks
  * @property {SlowCall[]} slowCalls
  */
@@ -191,7 +207,7 @@ const PRUNED = -1, ROOT = -2, NO_FUNCTION = -3;
 /** @type {Profile} */
 const profile = {
   // A comparison has none of these.
-  listings: [], groups: [], parts: [], waits: [], blocks: [], tracks: [], slowCalls: [],
+  listings: [], groups: [], parts: [], waits: [], blocks: [], growth: [], tracks: [], slowCalls: [],
   ...JSON.parse(document.getElementById('profile')?.textContent ?? ''),
 };
 
@@ -207,6 +223,13 @@ const cpuMetric = profile.metrics.findIndex((metric) => metric.key === 'cpu');
 
 /** The metrics that can give the graph its widths. */
 const widthMetrics = profile.comparison ? [OLD, NEW] : [...profile.metrics.keys()];
+
+/** What the upper card can show, with labels and the ids of their elements. */
+const VIEWS = [
+  { view: 'graph', label: 'Flame graph', id: 'flame' },
+  ...(profile.comparison ? [] : [{ view: 'timeline', label: 'Timeline', id: 'timeline' }]),
+  ...(profile.growth.length > 0 ? [{ view: 'memory', label: 'Memory', id: 'memory' }] : []),
+];
 
 const SPREAD_LABELS = ['min', 'p50', 'p90', 'p99', 'p99.9', 'max'];
 

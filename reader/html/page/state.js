@@ -6,7 +6,7 @@
 
 /**
  * @typedef {object} State
- * @property {'graph' | 'timeline'} view
+ * @property {'graph' | 'timeline' | 'memory'} view
  * @property {number} metric
  * @property {boolean} inverted
  * @property {Route} zoom kept whole while a metric gives its frame no width

@@ -66,7 +66,8 @@ class Timeline {
 
   chooseLanes() {
     const lanes = (this.lanes = allLanes.filter(({ track, rows }) =>
-      rows.length > 0 && threadIsChosen(track.thread)));
+      rows.length > 0 && threadIsChosen(track.thread))
+      .sort((a, b) => a.track.processStart - b.track.processStart));
     const first = lanes.reduce((least, lane) => Math.min(least, lane.first), lanes[0]?.first ?? 0);
     const last = lanes.reduce((most, lane) => Math.max(most, lane.last), first);
     // Hours of `main` must not squeeze the seconds whose calls were kept.
@@ -110,8 +111,10 @@ class Timeline {
         top + TITLE_HEIGHT <= viewport.scrollTop + viewport.clientHeight;
       if (!isSeen) viewport.scrollTop = top - RULER_HEIGHT;
     } else if (withCallees) {
-      viewport.scrollTop = top - RULER_HEIGHT +
-        Math.max(0, current.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT;
+      const isOnFirstScreen = top + laneHeight(lane) <= viewport.clientHeight;
+      viewport.scrollTop = isOnFirstScreen
+        ? 0
+        : top - RULER_HEIGHT + Math.max(0, current.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT;
     } else {
       scrollToRow(viewport, top + TITLE_HEIGHT + current.depth * ROW_HEIGHT,
         RULER_HEIGHT + TITLE_HEIGHT);

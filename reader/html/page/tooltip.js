@@ -73,7 +73,7 @@ function remarksOn(frame) {
   return remarks.filter(([applies]) => applies).map(([, text]) => text);
 }
 
-/** @typedef {{func: number, details: Detail[], remarks: string[]}} Description */
+/** @typedef {{func: number, title?: string, details: Detail[], remarks: string[]}} Description */
 
 /** @param {Frame} frame @returns {Description} */
 function describeFrame(frame) {
@@ -81,16 +81,16 @@ function describeFrame(frame) {
 }
 
 /** @param {Description} description */
-function showStatus({ func, details, remarks }) {
+function showStatus({ func, title, details, remarks }) {
   const figures = details.map(([label, text]) => `${label} ${text}`);
-  byId('status').textContent = [nameOf(func), ...figures, ...remarks].join('  ·  ');
+  byId('status').textContent = [title ?? nameOf(func), ...figures, ...remarks].join('  ·  ');
 }
 
 /** @param {Description} description @param {MouseEvent} pointer */
-function showTooltip({ func, details, remarks }, pointer) {
+function showTooltip({ func, title, details, remarks }, pointer) {
   const tooltip = byId('tooltip');
   fill(tooltip, [
-    element('strong', 'code', nameOf(func)),
+    element('strong', 'code', title ?? nameOf(func)),
     func >= 0 ? element('p', 'muted', placeOf(profile.functions[func])) : null,
     element('dl', '', ...details.flatMap(([label, text]) =>
       [element('dt', '', label), element('dd', '', text)])),
