@@ -6,7 +6,9 @@
 # A row is the runtime's symbol and glibc's version on x86-64. That version needs a node in
 # runtime/versions.map.
 YIELDING := wrapper_clone@2.2.5 wrapper_daemon@2.2.5 wrapper_prctl@2.2.5 wrapper_syscall@2.2.5 \
-	wrapper_execvpe@2.11 wrapper_execveat@2.34 setcontext@2.2.5 swapcontext@2.2.5
+	wrapper_execvpe@2.11 wrapper_execveat@2.34 setcontext@2.2.5 swapcontext@2.2.5 \
+	$(patsubst %,wrapper_%@2.2.5,bsd_signal ssignal sysv_signal sigset sigignore siginterrupt \
+		sighold sigrelse sigblock sigsetmask siggetmask sigaltstack sigstack)
 
 yielding_symbol = $(firstword $(subst @, ,$(1)))
 yielding_name = $(patsubst wrapper_%,%,$(call yielding_symbol,$(1)))

@@ -17,6 +17,8 @@ enum kprf_backtrace_flag {
     KPRF_BACKTRACE_INEXACT = 1 << 1,
     /* It runs in the machine frame of the open context: as a cold part, or after a tail call. */
     KPRF_BACKTRACE_JUMPED_TO = 1 << 2,
+    /* A signal has interrupted its caller to run it. */
+    KPRF_BACKTRACE_HANDLER = 1 << 3,
 };
 
 /* One machine frame and, through `caller`, all those above it up to an open context or the end of

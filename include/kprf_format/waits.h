@@ -67,12 +67,14 @@ struct kprf_wait {
 /* The kernel's account of a thread. The rest of `elapsed_ns` it was blocked. */
 struct kprf_life_times {
     uint64_t elapsed_ns, running_ns;
-    uint64_t preempted_ns; /* ready to run, and given no CPU */
+    uint64_t preempted_ns; /* ready to run, and given no CPU by the kernel or a hypervisor */
 };
 
 enum kprf_life_flag {
     KPRF_LIFE_NO_RUNNING = 1 << 0, /* a reading failed, so the sum is unknown */
     KPRF_LIFE_NO_PREEMPTED = 1 << 1,
+    /* The sampler has moved the mark at each tick, so the thread has hardly run since. */
+    KPRF_LIFE_FOLLOWED = 1 << 2,
 };
 
 /* At most one for each thread record. */
@@ -83,6 +85,8 @@ struct kprf_life {
     /* CLOCK_MONOTONIC, and the first two fields of /proc/PID/task/TID/schedstat, when the sum was
      * last brought up to date. All 0 once the thread has ended, and while recording is stopped. */
     struct kprf_life_times mark;
+    /* Files of 0.1.0 end here. */
+    uint64_t start; /* the run-time address of the function that it began in; 0 if unknown */
 };
 
 #endif

@@ -25,6 +25,14 @@ static int32_t living_pid(const struct recording *recording)
                                                                                                : 0;
 }
 
+static uint64_t end_ns(const struct recording *recording)
+{
+    const struct kprf_process *process = recording->process;
+
+    return plus(process->start_monotonic_ns,
+                ns_of(recording, minus(recording->end_tick, process->start_tick)));
+}
+
 /* The runtime does this as the process ends, unless it is killed. */
 static void bring_up_to_date(struct recording *recording, struct kprf_life *life, int32_t pid)
 {
@@ -36,6 +44,9 @@ static void bring_up_to_date(struct recording *recording, struct kprf_life *life
         return;
     if (pid && thread && proc_read_life(pid, thread->tid, &now))
         add_times(&life->sum, now, life->mark);
+    else if (life->flags & KPRF_LIFE_FOLLOWED)
+        life->sum.elapsed_ns =
+            plus(life->sum.elapsed_ns, minus(end_ns(recording), life->mark.elapsed_ns));
     else
         life->flags |= KNOWS_NOTHING;
     life->mark = (struct kprf_life_times){0};
@@ -69,12 +80,14 @@ static void read_lives(struct recording *recording)
         bring_up_to_date(recording, &life, pid);
         sum->thread = life.thread;
         sum->flags |= life.flags;
+        sum->start = life.start;
         add_times(&sum->sum, life.sum, (struct kprf_life_times){0});
     }
     for (uint32_t id = 0; id < profile->thread_count; id++)
         if (sums[id].thread)
             set_times(&profile->threads[id], &sums[id]);
-    free(sums);
+    recording->lives = sums;
+    recording->life_count = profile->thread_count;
 }
 
 static void settle_lives(struct recording *copy)

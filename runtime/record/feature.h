@@ -18,6 +18,8 @@ struct feature {
      * more than once. */
     void (*thread_begin)(struct thread *thread);
     void (*thread_end)(struct thread *thread);
+    /* Just before the second, if the thread itself is there to be told. No lock is held. */
+    void (*thread_leave)(struct thread *thread);
 
     /* Only for a lane with `is_charged`, whose every hook takes the slow path. `charge` gives
      * what was used since the last time to the top frame, and returns false if it had to add a
@@ -26,6 +28,9 @@ struct feature {
     void (*skip)(struct lane *lane);
     /* A hook on such a lane has made its last write to the profile. */
     void (*settle)(struct lane *lane);
+
+    /* A brief process falls asleep instead of starting, or wakes: see process/brief.h. */
+    void (*doze)(bool is_asleep);
 
     /* Another process has left a request. No lock or lane is held. */
     void (*answer)(void);

@@ -118,6 +118,7 @@ static void leave_profile(struct lane *lane)
 {
     features_charge(lane);
     lanes_close_frames(lane, frames_now(lane));
+    FEATURES_TELL(thread_leave, (lane->thread));
     lock_write();
     names_read(lane->thread);
     mark_ended(lane->thread);

@@ -25,15 +25,15 @@ static void expect_shares(const char *compiler)
     expect_between(
         ratio(report, "main;shares;often;both", "main;shares;seldom_and_nap;both", "total_ns"), 1.5,
         8);
-    cr_expect(function_int(report, "seldom_and_nap", "self_ns") > 250 * MS);
+    cr_expect(path_int(report, "main;shares;seldom_and_nap;[blocked]", "self_ns") > 250 * MS);
 }
 
-Test(runtime_light_times, follow_the_work_and_leave_a_sleep_to_its_caller_under_gcc)
+Test(runtime_light_times, follow_the_work_and_put_a_sleep_under_its_caller_under_gcc)
 {
     expect_shares("kprf-cc gcc");
 }
 
-Test(runtime_light_times, follow_the_work_and_leave_a_sleep_to_its_caller_under_clang)
+Test(runtime_light_times, follow_the_work_and_put_a_sleep_under_its_caller_under_clang)
 {
     expect_shares("kprf-cc clang");
 }

@@ -56,8 +56,9 @@ Test(runtime_stacks, give_a_stripped_function_its_own_row)
         must_run("nm prog | sed -n 's/^0*\\(.*\\) t heavy_work$/\\1/p' | tr -d '\\n'");
     must_run("strip prog");
     yajl_val report = play(LIGHT "./prog callers");
-    expect_between(function_int(report, text_of("prog+0x%s", address), "total_ns"), 100 * MS,
-                   220 * MS);
+    expect_between((double)function_int(report, text_of("prog+0x%s", address), "total_cpu_ns") /
+                       (double)json_sum(report, "threads", "cpu_ns"),
+                   0.25, 0.5);
 }
 
 Test(runtime_stacks, mark_those_that_are_too_deep_or_have_no_tables)
@@ -67,6 +68,7 @@ Test(runtime_stacks, mark_those_that_are_too_deep_or_have_no_tables)
     expect_stacks(";main;deep;dive;.*;burn", 100);
     expect_stacks("^.unknown callers.;dive;.*;burn", 100);
     build_plain("-fno-asynchronous-unwind-tables");
+    must_run("objcopy --remove-section .debug_frame prog");
     play(LIGHT "./prog callers");
     expect_stacks("^.unknown callers.;burn", 400);
 }
@@ -109,9 +111,9 @@ Test(runtime_stacks, hold_an_event_only_for_a_busy_thread_and_no_descriptor)
         cr_skip_test("perf events are not allowed here");
     build_plain("");
     play(LIGHT "KPRF_SAMPLE_HZ=2000 ./prog event_life");
-    cr_expect_str_eq(read_file("printed"), "2 2 1\n");
+    cr_expect_str_eq(read_file("printed"), "2 3 2 1\n");
     play(LIGHT "KPRF_SAMPLE_HZ=2000 KPRF_START=paused ./prog event_life");
-    cr_expect_str_eq(read_file("printed"), "1 1 1\n");
+    cr_expect_str_eq(read_file("printed"), "1 1 1 1\n");
 }
 
 Test(runtime_stacks, break_no_sleep_at_the_highest_rate)
@@ -125,7 +127,7 @@ Test(runtime_stacks, go_on_beside_the_program_s_own_handler)
 {
     build_plain("");
     play(LIGHT "./prog own_handler");
-    expect_between(stacks_ms("heavy_work"), 50, 225);
+    expect_stacks("heavy_work", 150);
 }
 
 Test(runtime_stacks, go_on_in_a_child_and_end_at_exec)

@@ -170,3 +170,15 @@ struct place place_of_backtrace(struct recording *recording, struct place place,
                 under_frame(recording, place, &chain[i], i + 1 < length && chain[i + 1].is_part);
     return place;
 }
+
+struct place place_of_handler(struct recording *recording, struct place place, kprf_ref innermost)
+{
+    struct machine_frame chain[KPRF_BACKTRACE_MAX_DEPTH];
+    uint32_t length = list_frames(recording, innermost, chain), shown = length;
+
+    while (shown && !(chain[shown - 1].flags & KPRF_BACKTRACE_HANDLER))
+        shown--;
+    for (uint32_t i = shown; i--;)
+        place = under_frame(recording, place, &chain[i], i + 1 < shown && chain[i + 1].is_part);
+    return place;
+}

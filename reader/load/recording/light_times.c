@@ -1,30 +1,13 @@
 /* The times of `light` mode. A timed record's self time is measured, and includes all that ran
  * within it untimed. Its samples divide that time. One path may have a timed record and a counted
  * one, so this goes by records and not by contexts. */
-#include <math.h>
 #include <stdlib.h>
 
-#include "load/recording/recording.h"
+#include "load/recording/accounts.h"
 
-/* Self time that exceeds its samples by this many standard deviations was spent off the CPU. */
-#define CLEAR_EXCESS 3
-/* Blocked time is what the kernel's other figures leave over, so it has their error. */
-#define BLOCKED_NOISE_PART 64
-#define MOST_TIMES_BLOCKED 3
-#define PREEMPTED "[pre-empted]"
-
-/* Of one timed record. */
-struct account {
-    uint64_t ticks, ticks_below;
-    uint64_t costs;     /* milliticks of hooks within its self time */
-    uint64_t stretches; /* that its self time came in */
-    uint64_t raw_ns, net_ns;
-    uint64_t samples;
-    double squares; /* of the samples that each of its signals stood for */
-
-    uint64_t off_cpu_ns; /* the part of `net_ns` that its samples do not divide */
-    uint64_t samples_served, ns_served, ns_given_away;
-};
+#define NOT_SAMPLED "[not sampled]"
+/* Samples stand for twice their time at most, and this much more. Any rest had none coming. */
+#define MOST_UNSAMPLED_NS 16000000
 
 static void add_costs(struct account *accounts, uint32_t index, uint64_t count, uint64_t each)
 {
@@ -78,45 +61,53 @@ static void find_self_times(struct recording *recording, struct account *account
     }
 }
 
-/* The timed record whose self time holds these samples, or NO_ID. */
-static uint32_t holder_of(const struct recording *recording, const struct sampled *sampled)
+/* What the timed records leave of each thread's life. A suspended thread's life has more in it. */
+static void open_threads_accounts(const struct recording *recording,
+                                  const struct accounts *accounts)
 {
-    return sampled->anchor == NO_ID ? NO_ID : recording->lineages[sampled->anchor].timed;
-}
+    struct account *own = accounts->all + accounts->record_count;
+    bool has_only_wrappers = recording->profile->processes[0].traits & PROCESS_ONLY_SAMPLED;
 
-static void collect_samples(const struct recording *recording, struct account *accounts)
-{
-    for (uint32_t i = 0; i < recording->sampled_count; i++) {
-        const struct sampled *sampled = &recording->sampled[i];
-        uint32_t index = holder_of(recording, sampled);
-        if (index == NO_ID)
+    for (const struct account *at = accounts->all; at < own; at++) {
+        if (!at->raw_ns || at->place.tree == NO_ID)
             continue;
-        accounts[index].samples = plus(accounts[index].samples, sampled->samples);
-        accounts[index].squares +=
-            (double)sampled->samples *
-            (sampled->signals ? share_of(sampled->samples, sampled->signals) : 1);
+        own[at->place.tree].raw_ns = plus(own[at->place.tree].raw_ns, at->raw_ns);
+        own[at->place.tree].net_ns = plus(own[at->place.tree].net_ns, at->net_ns);
+    }
+    for (uint32_t tree = 0; tree < accounts->count - accounts->record_count; tree++) {
+        const struct thread *thread = &recording->profile->threads[tree];
+        const struct account timed = own[tree];
+        own[tree] = (struct account){.place = {tree, NO_ID, NO_ID}};
+        if (!is_followed(recording, tree) || thread->sleep_ns)
+            continue;
+        uint64_t overhead =
+            has_only_wrappers ? minus(thread->overhead_ns, timed.raw_ns - timed.net_ns) : 0;
+        own[tree].raw_ns = own[tree].net_ns =
+            minus(recording->lives[tree].sum.elapsed_ns, plus(timed.raw_ns, overhead));
+        own[tree].stretches = own[tree].net_ns / recording->process->sample_period_ns;
     }
 }
 
-static const struct thread *thread_of(const struct recording *recording, uint32_t index)
+struct account *account_of(const struct recording *recording, const struct accounts *accounts,
+                           const struct sampled *sampled)
 {
-    return &recording->profile->threads[recording->places[index].tree];
+    uint32_t timed = sampled->anchor == NO_ID ? NO_ID : recording->lineages[sampled->anchor].timed;
+    struct account *own = &accounts->all[accounts->record_count + sampled->place.tree];
+
+    return timed != NO_ID ? &accounts->all[timed] : own->net_ns ? own : NULL;
 }
 
-/* Samples are evenly spaced, so each stretch is off by one signal at most; and very many short
- * stretches are hit as if by chance. */
-static uint64_t find_off_cpu(const struct recording *recording, const struct account *account,
-                             const struct thread *thread)
+static void collect_samples(const struct recording *recording, const struct accounts *accounts)
 {
-    uint64_t excess = minus(account->net_ns, samples_ns(recording, account->samples));
-    double signal_ns = (double)recording->process->sample_period_ns *
-                       (account->samples ? account->squares / (double)account->samples : 1);
-    double variance =
-        signal_ns * fmin((double)account->net_ns, signal_ns * (double)(account->stretches + 1));
-
-    if ((double)excess <= CLEAR_EXCESS * sqrt(variance))
-        return 0;
-    return least(excess, plus(thread->blocked_ns, thread->preempted_ns));
+    for (uint32_t i = 0; i < recording->sampled_count; i++) {
+        const struct sampled *sampled = &recording->sampled[i];
+        struct account *account = account_of(recording, accounts, sampled);
+        if (!account)
+            continue;
+        account->samples = plus(account->samples, sampled->samples);
+        account->squares += (double)sampled->samples *
+                            (sampled->signals ? share_of(sampled->samples, sampled->signals) : 1);
+    }
 }
 
 /* Marks the contexts from `place` up to `holder`, which may be NO_ID. */
@@ -134,122 +125,87 @@ static void charge_estimate(struct recording *recording, struct place place, uin
     }
 }
 
-static void serve(struct recording *recording, struct account *accounts,
+void give_away(struct recording *recording, struct account *account, struct place place,
+               uint64_t ns)
+{
+    if (place.context == account->place.context && account->place.function != NO_ID)
+        return;
+    account->ns_given_away += ns;
+    charge_estimate(recording, place, account->place.context, ns);
+}
+
+void set_apart(struct recording *recording, struct account *account, const char *name,
+               uint32_t flags, uint64_t ns)
+{
+    if (ns)
+        give_away(recording, account,
+                  leaf_under(recording, account->place, add_placeholder(recording, name, flags)),
+                  ns);
+}
+
+static uint64_t divided_by_samples(const struct recording *recording, const struct account *account)
+{
+    bool is_one_thread = account->place.function == NO_ID &&
+                         recording->profile->threads[account->place.tree].thread_count == 1;
+    uint64_t most = plus(samples_ns(recording, scale(account->samples, 2, 1)), MOST_UNSAMPLED_NS);
+
+    return is_one_thread ? least(on_cpu_ns(account), most) : on_cpu_ns(account);
+}
+
+static void serve(struct recording *recording, const struct accounts *accounts,
                   const struct sampled *sampled)
 {
-    uint32_t index = holder_of(recording, sampled);
+    struct account *account = account_of(recording, accounts, sampled);
 
-    if (index == NO_ID) {
+    if (!account) {
         charge_estimate(recording, sampled->place, NO_ID, samples_ns(recording, sampled->samples));
         return;
     }
-    struct account *account = &accounts[index];
-    uint32_t holder = recording->places[index].context;
     uint64_t before = account->ns_served;
     account->samples_served = plus(account->samples_served, sampled->samples);
     account->ns_served =
-        scale(account->net_ns - account->off_cpu_ns, account->samples_served, account->samples);
-    if (sampled->place.context == holder)
-        return;
-    account->ns_given_away += account->ns_served - before;
-    charge_estimate(recording, sampled->place, holder, account->ns_served - before);
+        scale(divided_by_samples(recording, account), account->samples_served, account->samples);
+    give_away(recording, account, sampled->place, account->ns_served - before);
 }
 
-static bool is_wait(const struct recording *recording, uint32_t index)
+/* Every program runs for a moment before its first call, which is not worth a row. */
+static void name_unsampled(struct recording *recording, const struct accounts *accounts)
 {
-    return recording->profile->functions[recording->places[index].function].flags & FUNCTION_WAIT;
-}
+    struct account *first = accounts->all + accounts->record_count;
+    struct account *end = accounts->all + accounts->count;
+    uint64_t unsampled = 0;
 
-/* Of one thread. */
-struct blocking {
-    uint64_t in_waits;
-    uint64_t claimed; /* by other records, which each may have held all the rest */
-};
-
-static uint64_t blocked_elsewhere(const struct thread *thread, const struct blocking *blocking)
-{
-    uint64_t blocked = minus(thread->blocked_ns, blocking->in_waits);
-
-    return blocked > thread->preempted_ns / BLOCKED_NOISE_PART ? blocked : 0;
-}
-
-static uint64_t may_be_blocked(const struct recording *recording, const struct account *accounts,
-                               const struct blocking *blocking, uint32_t index)
-{
-    return least(accounts[index].off_cpu_ns,
-                 blocked_elsewhere(thread_of(recording, index), blocking));
-}
-
-static struct blocking *find_blocking(const struct recording *recording,
-                                      const struct account *accounts, uint32_t count)
-{
-    struct blocking *all = allocate(recording->profile->thread_count, sizeof *all);
-
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t tree = recording->places[i].tree;
-        if (accounts[i].off_cpu_ns && is_wait(recording, i))
-            all[tree].in_waits = plus(all[tree].in_waits, accounts[i].off_cpu_ns);
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t tree = recording->places[i].tree;
-        if (accounts[i].off_cpu_ns && !is_wait(recording, i))
-            all[tree].claimed =
-                plus(all[tree].claimed, may_be_blocked(recording, accounts, &all[tree], i));
-    }
-    return all;
-}
-
-/* On a busy machine, the time that a thread waited for a CPU would make false hot spots of the few
- * timed calls that hold it, so it gets a leaf. Which calls were blocked instead is not known. Each
- * keeps as much as the thread was, unless together they would keep many times that. */
-static void set_preemption_apart(struct recording *recording, struct account *accounts,
-                                 uint32_t count)
-{
-    struct blocking *all = find_blocking(recording, accounts, count);
-
-    for (uint32_t i = 0; i < count; i++) {
-        struct place place = recording->places[i];
-        if (!accounts[i].off_cpu_ns || is_wait(recording, i) ||
-            thread_of(recording, i)->preempted_ns == NOT_MEASURED)
-            continue;
-        const struct thread *thread = thread_of(recording, i);
-        const struct blocking *blocking = &all[place.tree];
-        uint64_t most = scale(blocked_elsewhere(thread, blocking), MOST_TIMES_BLOCKED, 1);
-        uint64_t kept = scale(may_be_blocked(recording, accounts, blocking, i),
-                              least(most, blocking->claimed), blocking->claimed);
-        uint64_t ns = least(accounts[i].off_cpu_ns - kept, thread->preempted_ns);
-        if (ns < samples_ns(recording, 1))
-            continue;
-        accounts[i].ns_given_away += ns;
-        uint32_t leaf = add_placeholder(recording, PREEMPTED, FUNCTION_WAIT);
-        charge_estimate(recording, leaf_under(recording, place, leaf), place.context, ns);
-    }
-    free(all);
+    for (const struct account *at = first; at < end; at++)
+        unsampled = plus(unsampled, on_cpu_ns(at) - at->ns_served);
+    for (struct account *at = first; unsampled >= samples_ns(recording, 2) && at < end; at++)
+        set_apart(recording, at, NOT_SAMPLED, 0, on_cpu_ns(at) - at->ns_served);
 }
 
 void read_light_times(struct recording *recording)
 {
     struct records *records = &recording->records;
     uint32_t count = records->sets[KPRF_SECTION_CONTEXTS].count;
-    struct account *accounts = allocate(count, sizeof *accounts);
+    struct accounts accounts = {NULL, count, count + recording->profile->thread_count};
+    bool has_samples = recording->process->sample_period_ns;
 
-    for (struct cursor at = records_of(records, KPRF_SECTION_CONTEXTS); cursor_next(&at);)
-        collect_record(recording, accounts, &at);
-    find_self_times(recording, accounts, count);
-    collect_samples(recording, accounts);
+    accounts.all = allocate(accounts.count, sizeof *accounts.all);
     for (uint32_t i = 0; i < count; i++)
-        if (accounts[i].net_ns && recording->process->sample_period_ns &&
-            recording->places[i].context != NO_ID)
-            accounts[i].off_cpu_ns = find_off_cpu(recording, &accounts[i], thread_of(recording, i));
-    set_preemption_apart(recording, accounts, count);
-    for (uint32_t i = 0; i < recording->sampled_count; i++)
-        serve(recording, accounts, &recording->sampled[i]);
-    for (uint32_t i = 0; i < count; i++) {
-        const struct account *account = &accounts[i];
-        charge_place(recording, recording->places[i], METRIC_RAW_TIME,
-                     account->raw_ns - account->ns_given_away);
-        charge_place(recording, recording->places[i], METRIC_TIME,
-                     account->net_ns - account->ns_given_away);
+        accounts.all[i].place = recording->places[i];
+    for (struct cursor at = records_of(records, KPRF_SECTION_CONTEXTS); cursor_next(&at);)
+        collect_record(recording, accounts.all, &at);
+    find_self_times(recording, accounts.all, count);
+    if (has_samples) {
+        open_threads_accounts(recording, &accounts);
+        collect_samples(recording, &accounts);
+        split_off_cpu(recording, &accounts);
+        for (uint32_t i = 0; i < recording->sampled_count; i++)
+            serve(recording, &accounts, &recording->sampled[i]);
+        share_among_brief_threads(recording, &accounts);
+        name_unsampled(recording, &accounts);
     }
-    free(accounts);
+    for (const struct account *at = accounts.all; at < accounts.all + count; at++) {
+        charge_place(recording, at->place, METRIC_RAW_TIME, at->raw_ns - at->ns_given_away);
+        charge_place(recording, at->place, METRIC_TIME, at->net_ns - at->ns_given_away);
+    }
+    free(accounts.all);
 }

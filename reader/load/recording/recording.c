@@ -60,6 +60,7 @@ bool load_recording(struct profile *profile, const struct image *image,
     free(recording.lineages);
     free(recording.top_down);
     free(recording.sampled);
+    free(recording.lives);
     free(recording.continues);
     spans_free(&recording.loaded);
     spans_free(&recording.unloaded);

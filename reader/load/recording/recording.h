@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/spans.h"
+#include "kprf_format/waits.h"
 #include "load/recording/records.h"
 #include "names/binary.h"
 
@@ -80,6 +81,8 @@ struct recording {
     uint32_t *top_down; /* all context records, each after its parent */
     struct sampled *sampled;
     uint32_t sampled_count;
+    struct kprf_life *lives; /* by tree, summed */
+    uint32_t life_count;
 
     struct mapping generated;      /* has no record until some such code has a name */
     struct spans loaded, unloaded; /* each item is a mapping */
@@ -211,6 +214,8 @@ struct place leaf_under(struct recording *recording, struct place place, uint32_
 /* Where a chain of struct kprf_backtrace ends, when `place` is the innermost open context. */
 struct place place_of_backtrace(struct recording *recording, struct place place,
                                 kprf_ref innermost);
+/* The same for a wait, whose own frames are not shown, but those of a signal handler are. */
+struct place place_of_handler(struct recording *recording, struct place place, kprf_ref innermost);
 /* Where code at a run-time address belongs, when `place` is the innermost open context. */
 struct place place_of_code(struct recording *recording, struct place place, struct mapping *mapping,
                            uint64_t address);

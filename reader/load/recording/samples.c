@@ -7,6 +7,8 @@
 #include "load/recording/recording.h"
 
 #define HOOK_SYMBOLS "__cyg_profile_func_*,__fentry__*,__return__*"
+/* Files of 0.1.0 show these as functions: the stubs by which a library reaches kprf. */
+#define OWN_SYMBOLS "__kprf_*,kprf_*@plt"
 
 /* Samples that a context or thread counted, and that no sample record has claimed yet. */
 struct unclaimed {
@@ -78,7 +80,7 @@ static struct place place_of_stack(struct recording *recording, struct place anc
 
     if (anchor.function != NO_ID &&
         recording->profile->functions[anchor.function].flags & FUNCTION_WAIT)
-        return anchor;
+        return place_of_handler(recording, anchor, sample->stack);
     if (!symbol || !strstr(symbol, "@plt") ||
         !records_find(&recording->records, KPRF_SECTION_BACKTRACES, sample->stack, &innermost))
         return place_of_inlined(recording, place_of_backtrace(recording, anchor, sample->stack),
@@ -86,6 +88,16 @@ static struct place place_of_stack(struct recording *recording, struct place anc
     kprf_ref caller = ((const struct kprf_backtrace *)innermost.record)->caller;
     return place_of_code(recording, place_of_backtrace(recording, anchor, caller), mapping,
                          sample->address);
+}
+
+static bool is_own_code(struct recording *recording, const char *symbol)
+{
+    struct cursor first = records_of(&recording->records, KPRF_SECTION_SAMPLES);
+
+    if (symbol[0] == '_' && pattern_matches(HOOK_SYMBOLS, symbol))
+        return true;
+    return strstr(symbol, "kprf_") && pattern_matches(OWN_SYMBOLS, symbol) && cursor_next(&first) &&
+           first.section->record_size > offsetof(struct kprf_sample, returns);
 }
 
 static void read_sample(struct recording *recording, const struct kprf_sample *sample,
@@ -112,7 +124,7 @@ static void read_sample(struct recording *recording, const struct kprf_sample *s
     }
     if (mapping &&
         symbol_at(recording, mapping, sample->address - mapping->record->bias, &symbol) &&
-        symbol.name[0] == '_' && pattern_matches(HOOK_SYMBOLS, symbol.name)) {
+        is_own_code(recording, symbol.name)) {
         charge_overhead(recording, sampled.place.tree, sample->samples);
         return;
     }

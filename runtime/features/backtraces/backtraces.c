@@ -150,6 +150,8 @@ static const struct frame *unwind(struct walk *walk, const struct lane *lane, st
             return NULL;
         }
         /* A step that ends in interrupted code has only left the signal's trampoline. */
+        if (cursor->interrupted && walk->count)
+            walk->steps[walk->count - 1].flags |= KPRF_BACKTRACE_HANDLER;
         if (is_program && !cursor->interrupted) {
             add_frame(walk, function, pc, 0);
             add_tail_callers(walk, cursor, function);

@@ -108,28 +108,37 @@ static int events(void)
     return count;
 }
 
-static void *burn_a_little(void *unused)
+/* Works, or only sleeps, until there are so many events. Ticks open and close them. */
+static int await_events(int wanted, int sleeps)
 {
-    burn(20);
-    return unused;
+    for (int round = 0; round < 200 && events() != wanted; round++) {
+        for (int i = 0; i < sleeps; i++)
+            usleep(1);
+        burn(1);
+    }
+    return events();
 }
 
-/* Prints the events that are open: when busy, after a thread has ended, and after many sleeps. */
+static void *work_until_sampled(void *count)
+{
+    *(int *)count = await_events(3, 0);
+    return NULL;
+}
+
+/* Prints the events that are open: when busy, with a second thread, once that has ended, and after
+ * many sleeps. One is always there, and idle. */
 static void event_life(void)
 {
-    int first_free = dup(0);
+    int first_free = dup(0), with_thread;
     pthread_t thread;
 
     close(first_free);
-    burn(40);
-    printf("%d", events());
+    printf("%d", await_events(2, 0));
     CHECK(dup(0) == first_free);
-    CHECK(pthread_create(&thread, NULL, burn_a_little, NULL) == 0 && !pthread_join(thread, NULL));
-    printf(" %d", events());
-    for (int i = 0; i < 3000; i++)
-        usleep(1);
-    burn(20);
-    printf(" %d\n", events());
+    CHECK(!pthread_create(&thread, NULL, work_until_sampled, &with_thread));
+    CHECK(!pthread_join(thread, NULL));
+    printf(" %d %d", with_thread, events());
+    printf(" %d\n", await_events(1, 100));
 }
 
 static void naps_between_work(void)
