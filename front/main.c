@@ -22,6 +22,7 @@ static const char usage[] =
     "  stop PID                     pause its recording\n"
     "  reset PID                    clear what it has recorded\n"
     "  window PID SECONDS -o FILE   write a profile of its next seconds\n"
+    "  serve --listen ADDRESS PID   serve it to Prometheus and pprof\n"
     "\n"
     "Examples:\n"
     "  kprf run xz -k big.tar       any program, from samples of its stacks\n"
@@ -70,7 +71,7 @@ static const struct {
 } commands[] = {
     {"run", command_run},       {"report", become_sibling}, {"cc", become_sibling},
     {"start", command_switch},  {"stop", command_switch},   {"reset", command_switch},
-    {"window", command_window}, {"attach", command_attach},
+    {"window", command_window}, {"serve", become_sibling},  {"attach", command_attach},
 };
 
 static int run_command(int argc, char **argv)
@@ -78,7 +79,8 @@ static int run_command(int argc, char **argv)
     for (size_t i = 0; i < LENGTH(commands); i++)
         if (strcmp(argv[0], commands[i].name) == 0)
             return commands[i].run(argc, argv);
-    complain("'%s' is not a command: use run, attach, report, cc, start, stop, reset or window. A "
+    complain("'%s' is not a command: use run, attach, report, cc, start, stop, reset, window or "
+             "serve. A "
              "program "
              "goes after `kprf run`, and a view after `kprf report`",
              argv[0]);

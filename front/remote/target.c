@@ -79,35 +79,6 @@ void target_close(struct target *target)
     close(target->file);
 }
 
-/* Finding the profile takes the right to inspect the process, which only its user and root have. */
-static bool reach(struct target *target, struct problem *problem)
-{
-    struct member member = {target->pid, find_profile_of_pid(target->pid, problem)};
-    bool done = member.path && target_reach(target, &member, problem);
-
-    free(member.path);
-    return done && (target->process->state == KPRF_STATE_RUNNING ||
-                    FAIL(problem,
-                         "its profile is finished, by kprf_terminate or as the process is ending"));
-}
-
-enum status target_open(struct target *target, const char *pid)
-{
-    struct problem problem;
-    char *end;
-    long number = strtol(pid, &end, 10);
-
-    if (end == pid || end[strspn(end, " \r\n")] || number < 1 || number > INT32_MAX) {
-        complain("'%s' is not the number of one process", pid);
-        return STATUS_USAGE;
-    }
-    *target = (struct target){.pid = proc_program_of_run((int32_t)number)};
-    if (reach(target, &problem))
-        return STATUS_DONE;
-    complain("pid %d: %s", target->pid, problem.text);
-    return STATUS_FAILED;
-}
-
 uint64_t target_now(const struct target *target)
 {
     struct image clocks = {0};

@@ -16,9 +16,6 @@ struct target {
     struct kprf_remote *remote;
 };
 
-/* Complains if it fails. */
-enum status target_open(struct target *target, const char *pid);
-
 /* Opens a recording, whose process may have ended. */
 bool target_reach(struct target *target, const struct member *member, struct problem *problem);
 void target_close(struct target *target);

@@ -5,7 +5,7 @@
 
 #include "base/attached.h"
 #include "base/lock.h"
-#include "code/image.h"
+#include "code/binding.h"
 
 #define ONLY_IN_LIBC_A HIDDEN __attribute__((weak))
 
@@ -35,10 +35,38 @@ static int swap_by_halves(ucontext_t *from, const ucontext_t *to)
     return __setcontext(to);
 }
 
+struct first {
+    const char *name;
+    uintptr_t function;
+};
+
+static int find_first(struct dl_phdr_info *info, size_t size, void *data)
+{
+    struct first *first = data;
+    struct linkage module;
+
+    (void)size;
+    if (linkage_read(&module, image_from_loader(info)) &&
+        !linkage_holds(&module, (uintptr_t)runtime_text_start))
+        first->function = binding_function(&module, first->name, NULL);
+    return first->function != 0;
+}
+
+/* dlsym may give a program's PLT stub, which would lead back to us through its slot. */
+static void *first_definition(const char *name)
+{
+    struct first first = {name, 0};
+
+    dl_iterate_phdr(find_first, &first);
+    return (void *)first.function;
+}
+
 /* Nothing follows us if libc came first. Our wrappers are then reached by plugins at most, and a
  * search that fails would allocate. */
 void *real_next(const char *name)
 {
+    if (attached.is_late)
+        return first_definition(name);
     void *found = real.precedes_libc ? dlsym(RTLD_NEXT, name) : NULL;
 
     return found ? found : dlsym(RTLD_DEFAULT, name);

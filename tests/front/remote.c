@@ -128,7 +128,7 @@ Test(front_remote, a_reset_or_an_end_within_a_window_and_bad_requests)
 
     expect_contains(said, "3\nkprf: pid ");
     expect_contains(said, "not being profiled");
-    expect_contains(said, "'x' is not the number of one process\n2\n");
+    expect_contains(said, "'x' is not the number of a process\n2\n");
     expect_contains(said, "'0' is not a number of seconds");
     expect_contains(said, "the running profile itself\n1\n");
     expect_contains(said, "No such file or directory\n1\n6\n");

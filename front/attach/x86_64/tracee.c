@@ -17,6 +17,7 @@
 
 #define SYSTEM_CALL_SIGNAL (SIGTRAP | 0x80)
 #define SYSTEM_CALL_SIZE 2
+#define TICK_SIGNAL 32
 #define LOOK_EVERY_MS 100
 
 /* The kernel's own results for an interrupted call. Only a tracer sees them. */
@@ -194,8 +195,8 @@ static bool was_cut_short(const struct tracee *tracee)
                          (own->orig_rax == SYS_recvfrom &&
                           (own->r10 & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK)) == MSG_WAITALL);
 
-    return waits_for_all && !tracee->signal && (int64_t)own->rax > 0 && own->rax < own->rdx &&
-           would_block(tracee, (int)own->rdi);
+    return waits_for_all && (!tracee->signal || tracee->signal == TICK_SIGNAL) &&
+           (int64_t)own->rax > 0 && own->rax < own->rdx && would_block(tracee, (int)own->rdi);
 }
 
 /* The rest may take any time, so the stub stays. */
@@ -214,6 +215,22 @@ static bool finish_transfer(struct tracee *tracee)
     return tracee_set(tracee, &rest);
 }
 
+/* The runtime's tick may have come while the thread was awake for our sake. Its handler would end
+ * the sleep that the thread is going back to. */
+static void drop_tick(struct tracee *tracee)
+{
+    uint64_t blocked = proc_files_number(tracee->tid, "status", "SigBlk:", 16);
+    uint64_t pending = proc_files_number(tracee->tid, "status", "SigPnd:", 16);
+    struct user_regs_struct now;
+    siginfo_t info;
+
+    if (!tracee->signal && (pending & ~blocked) >> (TICK_SIGNAL - 1) & 1)
+        tracee_step(tracee, TRACEE_NO_LIMIT, &now);
+    if (tracee->signal == TICK_SIGNAL && ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) == 0 &&
+        info.si_code == SI_TIMER)
+        tracee->signal = 0;
+}
+
 void tracee_let_go(struct tracee *tracee)
 {
     if (!tracee->tid)
@@ -223,7 +240,9 @@ void tracee_let_go(struct tracee *tracee)
     if (tracee->has_stub)
         space_write(tracee->space, tracee->stub, tracee->padding, stub_size());
     tracee->has_stub = false;
-    if (ptrace(PTRACE_DETACH, tracee->tid, 0, (long)tracee->signal) != 0)
+    if (tracee_is_restarting(tracee))
+        drop_tick(tracee);
+    if (tracee->tid && ptrace(PTRACE_DETACH, tracee->tid, 0, (long)tracee->signal) != 0)
         wait_for_stop(tracee, TRACEE_NO_LIMIT);
     tracee->tid = 0;
 }

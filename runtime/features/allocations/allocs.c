@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/attached.h"
 #include "base/config.h"
 #include "base/lock.h"
 #include "base/text.h"
@@ -68,7 +69,7 @@ uint64_t allocs_heap_interval(void)
     if (!process_can_start() || shield_is_up())
         return 0;
     if (!process_start())
-        return gate.value == GATE_SHUT ? UINT64_MAX : 0;
+        return gate.value == GATE_SHUT && !attached.is_late ? UINT64_MAX : 0;
     untraced_withdraw();
     /* So that a report can tell "none were sampled" from "none were traced". */
     ledger_take_turn(

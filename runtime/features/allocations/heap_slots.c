@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/attached.h"
 #include "base/map.h"
 #include "features/allocations/libraries.h"
 #include "features/allocations/untraced.h"
@@ -112,13 +113,17 @@ static void list_mapping_redirects(const struct scope *scope, const struct linka
     }
 }
 
+/* An attached runtime stands behind the allocator, and all calls come to it through slots. The
+ * program calls an allocator of its own directly. */
 static void prepare(const struct scope *scope)
 {
     const struct linkage *library = definer(scope, scope->modules, NAME_OF(HEAP_SLOTS_TABLE));
     const struct linkage *first = definer(scope, scope->modules, "malloc");
     const struct linkage *allocator = library ? definer(scope, library + 1, "malloc") : NULL;
 
-    if (library && first != library)
+    if (attached.is_late)
+        allocator = first;
+    if (library && (attached.is_late ? first == scope->modules : first != library))
         untraced_note(first->image.name);
     else if (allocator)
         list_redirects(scope, library, allocator);
@@ -138,6 +143,15 @@ static void rebind_module(const struct linkage *module, bool is_late)
     }
 }
 
+/* libc calls malloc through its slots too, which lead to a preloaded library by themselves. */
+static bool needs_rebinding(const struct linkage *module)
+{
+    if (attached.is_late && binding_find(module, "gnu_get_libc_version", NULL))
+        return true;
+    return libraries_role_at(module->start) != LIBRARY_C &&
+           !(attached.is_late && linkage_holds(module, (uintptr_t)runtime_text_start));
+}
+
 void heap_slots_rebind(const struct scope *scope, size_t first_new)
 {
     static bool is_prepared;
@@ -149,8 +163,9 @@ void heap_slots_rebind(const struct scope *scope, size_t first_new)
     /* A plugin may bring an allocator of its own, and only the loader knows who will use it. */
     for (size_t i = MAX(first_new, scope->first_late); i < scope->count; i++)
         for (size_t row = 0; row < redirect_count; row++)
-            redirects[row].is_sure &= !binding_find(&scope->modules[i], redirects[row].name, NULL);
+            redirects[row].is_sure &= linkage_holds(&scope->modules[i], redirects[row].to) ||
+                                      !binding_find(&scope->modules[i], redirects[row].name, NULL);
     for (size_t i = first_new; redirect_count && i < scope->count; i++)
-        if (libraries_role_at(scope->modules[i].start) != LIBRARY_C)
+        if (needs_rebinding(&scope->modules[i]))
             rebind_module(&scope->modules[i], i >= scope->first_late);
 }

@@ -4,6 +4,8 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "base/attached.h"
+#include "code/real.h"
 #include "features/allocations/malloc_picker.h"
 
 void *__libc_malloc(size_t size);
@@ -14,7 +16,7 @@ void __libc_free(void *block);
 static void resolve_and_free(void *block);
 
 /* libc's, or another allocator's. dlsym may allocate, so libc's serve until it is done. */
-static struct {
+LASTING static struct {
     void *(*malloc)(size_t size);
     void *(*calloc)(size_t count, size_t size);
     void *(*realloc)(void *block, size_t size);
@@ -26,11 +28,16 @@ static struct {
     void *(*pvalloc)(size_t size);
 } next = {__libc_malloc, __libc_calloc, __libc_realloc, .free = resolve_and_free};
 
-#define RESOLVE(name) (next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name))
+#define RESOLVE(name) (next.name = (__typeof__(next.name))next_named(#name))
+
+static void *next_named(const char *name)
+{
+    return attached.is_late ? real_next(name) : dlsym(RTLD_NEXT, name);
+}
 
 static void resolve(void)
 {
-    static bool has_begun;
+    LASTING static bool has_begun;
 
     if (has_begun)
         return;
@@ -45,6 +52,13 @@ static void resolve(void)
     RESOLVE(calloc);
     RESOLVE(malloc);
     RESOLVE(free);
+}
+
+/* Threads that are running already must not find it half done. */
+__attribute__((constructor)) static void resolve_if_late(void)
+{
+    if (attached.is_late)
+        resolve();
 }
 
 static void resolve_and_free(void *block)

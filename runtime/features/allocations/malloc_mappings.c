@@ -3,10 +3,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/attached.h"
 #include "features/allocations/heap_slots.h"
 #include "features/allocations/malloc_picker.h"
 
-static uintptr_t real_mmap, real_munmap, real_mremap, real_mprotect;
+LASTING static uintptr_t real_mmap, real_munmap, real_mremap, real_mprotect;
 
 /* This is inlined into a wrapper, so that it sees its caller. */
 INLINE uint64_t tell(enum ledger_action action, const void *start, size_t size, uint64_t receipt)

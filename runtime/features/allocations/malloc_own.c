@@ -3,6 +3,7 @@
  * them. Each passes on three words, which covers every form of these functions. */
 #include <string.h>
 
+#include "base/attached.h"
 #include "features/allocations/heap_slots.h"
 #include "features/allocations/malloc_picker.h"
 
@@ -81,7 +82,7 @@ INLINE void *pick_copy(char *copy)
 #define COPY pick_copy(real(first, second, third))
 
 #define DEFINE_WRAPPER(body, name, symbol)                                         \
-    static uintptr_t real_##name;                                                  \
+    LASTING static uintptr_t real_##name;                                          \
     static void *traced_##name(uintptr_t first, uintptr_t second, uintptr_t third) \
     {                                                                              \
         function *real = (function *)real_##name;                                  \

@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "kprf_format/remote.h"
 #include "process/control.h"
+#include "process/facts.h"
 #include "record/feature.h"
 
 /* A hook that was already past its test for requests has read the clock within this time. */
@@ -122,6 +123,7 @@ static void tick(void)
 {
     uint64_t due = load_relaxed(&remote.due_tick);
 
+    facts_follow_title();
     if (gate_is_open() && due && clock_now() >= due)
         answer();
     else

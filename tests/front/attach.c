@@ -1,0 +1,239 @@
+/* `kprf attach`, on tests/programs/front_attached.c, which fails if it notices anything. */
+#include <unistd.h>
+
+#include "report.h"
+
+#define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "
+
+/* `start COMMAND` runs the program, as $pid. `ask N` returns once it has served so many requests.
+ * `begin ARGUMENTS` starts kprf, as $kprf, and returns once that records; `finish` is Ctrl-C.
+ * `state` is all that an attach must leave as it was, and `code` a digest of the machine code. */
+#define HELPERS                                                                                    \
+    "set -e; trap 'kill -9 $(jobs -p) 2>/dev/null || true' EXIT; "                                 \
+    "await() { for _ in {1..500}; do \"$@\" && return; kill -0 $job; sleep 0.02; done; echo "      \
+    "never $* >&2; exit 1; }; "                                                                    \
+    "start() { rm -f in out; mkfifo in out; \"$@\" <in >out & job=$!; "                            \
+    "exec {input}>in {output}<out; read -r pid <&$output; }; "                                     \
+    "stop() { kill -USR1 $pid; wait $job; }; "                                                     \
+    "ask() { echo $1 >&$input; read -r answer <&$output; }; "                                      \
+    "begin() { : >notes; kprf attach \"$@\" >report 2>notes & kprf=$!; "                           \
+    "await grep -q -e recording -e ' pid ' notes; }; "                                             \
+    "finish() { kill -INT $kprf; wait $kprf; }; "                                                  \
+    "state() { grep -hE '^Sig(Ign|Cgt)|^TracerPid' /proc/$pid/status; cat /proc/$pid/timers; }; "  \
+    "is_untouched() { ! grep kprf-attach /proc/$pid/maps; }; "                                     \
+    "lodging() { grep -om1 '/.*/kprf-[0-9a-f]\\{16\\}/' /proc/$pid/maps; }; "                      \
+    "is_as() { test \"$(state)\" = \"$1\"; }; "                                                    \
+    "code() { grep -E ' r-[x-]p .*(prog|libc.so|ld-linux)' /proc/$pid/maps | tr - ' ' | "          \
+    "while read -r from to rest; do dd if=/proc/$pid/mem bs=64K status=none "                      \
+    "iflag=skip_bytes,count_bytes skip=$((0x$from)) count=$((0x$to - 0x$from)); done | cksum; }; " \
+    "has_sampled() { kprf report -f csv -c name --pid $pid 2>/dev/null | grep -xE \"$1\" "         \
+    ">/dev/null; }; "
+
+static const char *play(const char *script)
+{
+    must_run("test -e prog || gcc -O2 -g -Wl,-z,now $ROOT/tests/programs/front_attached.c -o prog");
+    return must_run(HELPERS "%s", script);
+}
+
+static void need_root(void)
+{
+    if (geteuid() != 0)
+        cr_skip_test("only root can do this");
+}
+
+static void need_tracing(void)
+{
+    if (geteuid() != 0 && run("grep -qs '[1-3]' /proc/sys/kernel/yama/ptrace_scope").status == 0)
+        cr_skip_test("Yama lets only root attach");
+}
+
+Test(front_attach, finds_the_work_and_the_waits_of_threads_that_block_every_signal)
+{
+    need_tracing();
+    play("start ./prog nap masked sigwait; begin $pid; await has_sampled crunch; "
+         "await has_sampled usleep; finish; stop");
+    expect_contains(read_file("report"), "crunch");
+    expect_contains(read_file("report"), "usleep");
+    expect_lacks(read_file("notes"), "pid");
+    cr_expect_gt(function_int(report_of("kprf.data"), "crunch", "self_ns"), 0);
+}
+
+Test(front_attach, leaves_code_slots_handlers_masks_timers_and_descriptors_as_they_were)
+{
+    need_tracing();
+    play("start ./prog compute masked; "
+         "all() { state; code; ls /proc/$pid/fd; grep -h SigBlk /proc/$pid/task/*/status; }; "
+         "await grep -q '^SigBlk.*ffff' /proc/$pid/task/*/status; all >before; "
+         "begin $pid; test \"$(cat /proc/$pid/timers)\"; finish; all >after; stop; "
+         "diff before after >&2");
+}
+
+/* Alone in its process, each scene's thread is the one that kprf has to borrow. */
+Test(front_attach, no_thread_notices_wherever_it_is_borrowed)
+{
+    static const char *const scenes[] = {"compute", "allocate", "load",    "copy", "await",
+                                         "poll",    "nap",      "sigwait", "write"};
+
+    need_tracing();
+    for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
+        play(text_of("start ./prog %s; for i in 1 2 3; do kprf attach -q --no-children $pid 20ms; "
+                     "done; stop",
+                     scenes[i]));
+}
+
+Test(front_attach, again_and_again_leaves_no_memory_behind)
+{
+    need_tracing();
+    const char *sizes = play("start ./prog allocate nap await threads; "
+                             "for round in 1 2; do "
+                             "for i in 1 2 3 4 5; do kprf attach -q $pid 20ms; done; "
+                             "grep -c . /proc/$pid/maps; done | uniq | wc -l; "
+                             "test -z \"$(grep kPrf2 /proc/$pid/maps)\"; stop");
+    cr_expect_str_eq(sizes, "1\n");
+}
+
+Test(front_attach, the_process_may_fork_exec_and_exit_meanwhile)
+{
+    need_tracing();
+    play("start ./prog children; begin $pid; "
+         "await eval 'test $(ls $(lodging) | wc -l) -gt 3'; finish; stop");
+    cr_expect_gt(json_length(report_of("info kprf.data"), "processes"), 1);
+    play("start ./prog exec; for i in 1 2 3; do kprf attach -q $pid 50ms || true; done; "
+         "await grep -q '^SigCgt.*200$' /proc/$pid/status; kill $pid; wait $job || test $? = 143");
+    play("start ./prog compute; begin $pid; await has_sampled crunch; stop; wait $kprf");
+    expect_contains(read_file("notes"), "the process has ended");
+    expect_contains(read_file("report"), "crunch");
+}
+
+Test(front_attach, the_process_is_as_it_was_whenever_kprf_is_killed)
+{
+    need_tracing();
+    play("start ./prog compute nap; await grep -q '^SigCgt.*100000' /proc/$pid/status; "
+         "before=$(state); RANDOM=1; "
+         "for i in $(seq 8); do kprf attach -q $pid 30ms 2>/dev/null & kprf=$!; "
+         "sleep 0.0$((RANDOM % 8))$((RANDOM % 10)); kill -9 $kprf || true; wait $kprf || true; "
+         "await flock -n kprf.data true; is_as \"$before\"; done; stop");
+}
+
+Test(front_attach, the_process_leaves_by_itself_if_the_guard_is_killed_too)
+{
+    need_tracing();
+    play("start ./prog compute; before=$(state; code); begin $pid; "
+         "folder=$(lodging); "
+         "kill -9 $(cat /proc/$kprf/task/$kprf/children) $kprf; "
+         "await eval 'test \"$(state; code)\" = \"$before\"'; rm -r $folder; "
+         "begin $pid; await has_sampled crunch; finish; stop");
+    expect_contains(read_file("report"), "crunch");
+}
+
+static void expect_refusal(const char *script, const char *cause)
+{
+    const char *said = play(text_of("%s kprf attach $pid 1 2>&1 && exit 1; "
+                                    "is_untouched",
+                                    script));
+    expect_contains(said, cause);
+    cr_expect_eq(count_lines(said), 1, "%s", said);
+}
+
+Test(front_attach, refusals_name_the_cause_and_touch_nothing)
+{
+    need_tracing();
+    must_run("gcc -O2 -static $ROOT/tests/programs/front_attached.c -o static 2>/dev/null");
+    expect_refusal("start ./static nap;", "statically linked");
+    expect_refusal("start ./prog nap; kill -STOP $pid; await grep -q 'State:.T' /proc/$pid/status;",
+                   "kill -CONT");
+    expect_refusal("start env TRACED=1 ./prog await;", "debugger or tracer");
+    expect_refusal("start ./prog nap nap; pid=$(ls /proc/$pid/task | grep -vx $pid);", "a thread");
+    expect_refusal("start env FILTER=deadly ./prog nap;", "seccomp filter");
+    expect_contains(run("kprf attach 2147483647 1").err, "no such process");
+    cr_expect_eq(run("kprf attach").status, 2);
+    cr_expect_eq(run("kprf attach me 1").status, 2);
+    cr_expect_eq(run("kprf attach 2147483647 soon").status, 2);
+}
+
+Test(front_attach, root_reaches_other_users_and_they_do_not_reach_root)
+{
+    need_root();
+    must_run("chmod 777 .; cp -r $PREFIX/bin $PREFIX/lib .");
+    expect_refusal("start ./prog nap; kprf() { " AS_NOBODY "bin/kprf \"$@\" -o theirs; };",
+                   "another user (root)");
+    play("start " AS_NOBODY "env FILTER=mild ./prog compute; begin $pid; "
+         "await has_sampled crunch; finish; stop");
+    expect_contains(read_file("report"), "crunch");
+}
+
+/* Its root is read-only and has no kprf, and nothing may be executed from its /dev/shm. */
+Test(front_attach, a_process_in_a_container_works_from_the_host)
+{
+    need_root();
+    if (run("unshare -mpf true").status)
+        cr_skip_test("namespaces are not allowed here");
+    write_file("enter", "set -e; mkdir root; mount -t tmpfs none root; cp prog root/inside\n"
+                        "cp --parents -L $(ldd prog | grep -o '/[^ ]*') root; cd root\n"
+                        "mkdir proc dev old; mount -t proc none proc; mount -t tmpfs none dev\n"
+                        "mkdir dev/shm; mount -t tmpfs -o noexec none dev/shm\n"
+                        "mount -o remount,ro .; pivot_root . old; exec /inside compute\n");
+    play("start unshare -mpf --kill-child bash enter; pid=$(cat /proc/$job/task/$job/children); "
+         "pid=${pid% }; for i in 1 2; do begin $pid; await has_sampled 'crunch|inside.*'; finish; "
+         "done; "
+         "test \"$(ls /proc/$pid/root/dev)\" = shm; stop");
+    expect_contains(read_file("report"), "crunch");
+}
+
+Test(front_attach, takes_a_window_of_a_process_that_has_the_runtime)
+{
+    play("start kprf run -q -o theirs ./prog compute; await has_sampled crunch; "
+         "kprf attach --slow 5ms $pid 0.3 >report 2>notes; is_untouched; "
+         "stop");
+    expect_contains(read_file("notes"), "a window, with the settings that it started with");
+    expect_contains(read_file("report"), "./prog compute");
+}
+
+Test(front_attach, traces_allocations_each_time_with_that_time_s_settings)
+{
+    need_tracing();
+    play("start ./prog serve; ask 5; before=$(code); "
+         "begin --alloc -o sampled $pid; ask 10; finish; "
+         "begin --alloc --alloc-interval 1 -o all $pid; ask 300; finish; ask 5; "
+         "begin -o none $pid; ask 10; finish; test \"$(code)\" = \"$before\"; stop");
+    cr_expect_str_eq(must_run("kprf report alloc -f csv -c alloc_bytes --name keep_block all | "
+                              "tail -1 | tr -d '\\r'"),
+                     "300000\n");
+    expect_lacks(must_run("kprf report info none"), "malloc");
+}
+
+static const char *commands_in(const char *arguments)
+{
+    yajl_val report = report_of("info %s", arguments);
+
+    for (size_t i = 0; i < json_length(report, "processes"); i++)
+        must_run("echo %s >>commands", json_text(json_item(report, "processes", i), "command"));
+    return must_run("sort commands; rm commands");
+}
+
+Test(front_attach, takes_in_the_workers_and_shows_their_titles)
+{
+    need_tracing();
+    play("start ./prog keep-workers; "
+         "await eval 'test $(pgrep -P $pid -fc ^worker:) = 2'; "
+         "kprf attach -q -o all $pid 0.1; kprf attach -q -o one --no-children $pid 0.1; "
+         "kprf attach -q -o two $(pgrep -d, -P $pid) 0.1; stop");
+    cr_expect_str_eq(commands_in("all"), "./prog keep-workers\nworker: blue\nworker: red\n");
+    cr_expect_str_eq(commands_in("one"), "./prog keep-workers\n");
+    cr_expect_str_eq(commands_in("two"), "worker: blue\nworker: red\n");
+}
+
+Test(front_attach, start_stop_and_pid_take_in_the_workers_too)
+{
+    const char *counts =
+        play("count() { kprf report info -f json \"$@\" | grep -o \"$what\" | wc -l; }; "
+             "start kprf run -q -o run --start paused ./prog keep-workers; what=parent_pid; "
+             "await eval 'test $(count --pid $pid) = 3'; count --pid $pid --no-children; "
+             "read -r red blue < <(pgrep -d' ' -P $pid); count --pid $red --pid $blue; "
+             "kprf start $job 2>/dev/null; "
+             "for worker in $red $blue; do pid=$worker await has_sampled crunch; done; "
+             "kprf stop $red $blue; kprf reset --no-children $pid 2>/dev/null; has_sampled crunch; "
+             "stop");
+    cr_expect_str_eq(counts, "1\n2\n");
+    cr_expect_str_eq(commands_in("run"), "./prog keep-workers\nworker: blue\nworker: red\n");
+}
