@@ -31,6 +31,8 @@ struct view_traits {
     bool names_statistics;   /* --name chooses statistics, not functions */
     bool by_thread;          /* with --name, it wants a tree for each thread */
     bool timeline;           /* it shows slow calls, or how far back threads reach */
+    bool lines;              /* it shows source lines */
+    bool inlines;            /* its text has inlined frames */
     bool all_stacks;         /* its notes give the open stack of every thread */
     bool needs_no_functions; /* a profile without functions is worth showing */
 };
@@ -84,7 +86,11 @@ struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is o
     uint64_t iterations; /* top: 0 for no end */
     bool batch, idle;    /* top */
 
-    const char *debug_dir; /* folders, separated by colons */
+    bool with_inline, no_inline; /* the first is also settled from the view and format */
+    bool skips_locations;        /* nothing that is asked for needs them */
+    bool with_source;            /* the page holds source text */
+    const char *source_map;      /* OLD=NEW or a folder, separated by colons */
+    const char *debug_dir;       /* folders, separated by colons */
     bool debuginfod;
 
     /* If set, a view's table goes here and is not printed. That is how the page gets them. */

@@ -170,6 +170,17 @@ static bool settle_look(struct command *command)
     return true;
 }
 
+static void settle_inlining(const struct view *view, struct options *options)
+{
+    enum format format = options->format;
+    bool is_graph = (format == FORMAT_HTML || format == FORMAT_PPROF) && !view->run;
+
+    options->with_inline |= is_graph || (view->traits.inlines && format == FORMAT_TEXT);
+    options->skips_locations =
+        (format <= FORMAT_JSON || format == FORMAT_FOLDED) && !view->traits.lines &&
+        (options->no_inline || (!options->with_inline && !options->name && !options->subject));
+}
+
 enum status settle_command(struct command *command, char **operands, size_t count)
 {
     struct options *options = &command->options;
@@ -179,6 +190,7 @@ enum status settle_command(struct command *command, char **operands, size_t coun
         return STATUS_USAGE;
     if (!options->metric && options->format != FORMAT_TEXT)
         options->metric = command->view->metric;
+    settle_inlining(command->view, options);
     if (options->output && strcmp(options->output, "-") == 0)
         options->output = NULL;
     return settle_look(command) ? STATUS_DONE : STATUS_USAGE;

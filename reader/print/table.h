@@ -46,6 +46,7 @@ struct cell {
         double real;
     };
     /* The rest shows only in text. */
+    bool is_blank;      /* an unknown number has no dash */
     char mark;          /* before a number, such as '~' for an estimate */
     const char *prefix; /* before and after a text: safe already, and never cut */
     const char *suffix;

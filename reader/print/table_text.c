@@ -47,6 +47,8 @@ static char *value_text(const struct column *column, struct cell cell, bool unic
     const char mark[] = {cell.mark, '\0'};
     enum unit unit = cell.has_unit ? cell.unit : column->unit;
 
+    if (cell.is_blank)
+        return copy_text("");
     if (!cell.known)
         return copy_text(column->flags & COLUMN_NA                                   ? "n/a"
                          : column->type == COLUMN_TEXT || column->type == COLUMN_BAR ? ""
