@@ -30,10 +30,11 @@ static void write_start(const struct page *page, uint64_t unix_ns)
 
 static void write_overhead_fact(const struct page *page)
 {
-    char *text =
-        format_text("%s of the run was overhead", human_share(overhead_share(page->profile)).text);
+    struct summary_overhead overhead = summary_overhead(page->profile);
+    char *text = format_text("%s of the %s was overhead", human_share(overhead.share).text,
+                             overhead.build_cpu_ns ? "CPU time" : "run");
 
-    if (profile_overhead_ns(page->profile))
+    if (overhead.ns)
         page_fact(page, overhead_weight(page->profile) != OVERHEAD_SLIGHT, text);
     free(text);
 }
@@ -108,6 +109,7 @@ static void write_figures(const struct page *page)
     static const struct series duration = {.unit = UNIT_NANOSECONDS};
     const struct profile *profile = page->profile;
     struct series overhead = {.unit = metric_unit(profile, profile->time), .estimated = true};
+    struct summary_overhead cost = summary_overhead(profile);
     bool is_included = profile->time == METRIC_RAW_TIME && profile->time_basis != TIME_CPU;
 
     json_array(page->json, "figures");
@@ -119,12 +121,15 @@ static void write_figures(const struct page *page)
     if (profile->preempted_ns)
         page_figure(page, "Of it, pre-empted", profile->preempted_ns, &duration);
     write_metric_figure(page, METRIC_CPU);
-    if (profile->metrics[METRIC_CALLS].sum) /* a program that was only sampled has none counted */
+    if (summary_counts_calls(profile))
         write_metric_figure(page, METRIC_CALLS);
     write_metric_figure(page, METRIC_ALLOC_BYTES);
-    if (profile_overhead_ns(profile) && profile->time_basis != TIME_TICKS)
-        page_figure(page, is_included ? "Overhead, included" : "Overhead, subtracted",
-                    profile_overhead_ns(profile), &overhead);
+    if (cost.ns && profile->time_basis != TIME_TICKS)
+        page_figure(page,
+                    cost.build_cpu_ns ? "Overhead"
+                    : is_included     ? "Overhead, included"
+                                      : "Overhead, subtracted",
+                    cost.ns, &overhead);
     json_array_end(page->json);
 }
 
@@ -150,25 +155,25 @@ static void note_open_stacks(struct page *page)
                                             count - MOST_NOTED_STACKS));
 }
 
-static void note_advice(struct page *page)
+/* Takes over the sentences. */
+static void note_all(struct page *page, char **sentences)
 {
-    char **advice = summary_advice(page->profile);
-
-    for (char **line = advice; *line; line++)
+    for (char **line = sentences; *line; line++)
         notes_add(&page->notes, copy_text(*line));
-    summary_warnings_free(advice);
+    summary_warnings_free(sentences);
 }
 
 void page_write_heading(struct page *page)
 {
     bool advice_leads = overhead_weight(page->profile) == OVERHEAD_DOMINANT;
 
+    note_all(page, summary_deadlocks(page->profile));
     if (advice_leads)
-        note_advice(page);
-    notes_add_warnings(&page->notes, "", page->profile);
+        note_all(page, summary_advice(page->profile));
+    note_all(page, summary_cautions(page->profile));
     note_open_stacks(page);
     if (!advice_leads)
-        note_advice(page);
+        note_all(page, summary_advice(page->profile));
     write_facts(page);
     write_figures(page);
 }

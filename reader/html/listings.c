@@ -1,4 +1,4 @@
-/* The page's plain tables: the views' own, open stacks and processes. */
+/* The page's plain tables: the views' own, and open stacks. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -90,44 +90,11 @@ static void write_open_stacks(const struct page *page)
     end_listing(page);
 }
 
-static void write_process(const struct page *page, uint32_t id)
-{
-    const struct process *process = &page->profile->processes[id];
-    struct json *json = page->json;
-    bool has_usage = process->flags & KPRF_PROCESS_HAS_USAGE;
-
-    begin_row(page, page_process_key(id));
-    page_text(page, NULL, process->command);
-    json_signed(json, NULL, process->pid);
-    page_text(page, NULL, process->host);
-    json_number(json, NULL, process->rank < 0 ? NOT_MEASURED : (uint64_t)process->rank);
-    json_string(json, NULL, process_state_name(process->state));
-    json_number(json, NULL, process->elapsed_ns ? process->elapsed_ns : NOT_MEASURED);
-    json_number(json, NULL, has_usage ? process->usage.user_ns : NOT_MEASURED);
-    json_number(json, NULL, has_usage ? process->usage.system_ns : NOT_MEASURED);
-    json_number(json, NULL, has_usage ? process->usage.max_resident_bytes : NOT_MEASURED);
-    end_row(page);
-}
-
-static void write_processes(const struct page *page)
-{
-    static const struct heading headings[] = {
-        {"Command", "name", false}, {"Pid", "id", false},     {"Host", "text", true},
-        {"Rank", "id", false},      {"State", "text", false}, {"Elapsed", "ns", false},
-        {"User", "ns", false},      {"System", "ns", true},   {"Memory", "bytes", true}};
-
-    begin_listing(page, "Processes", headings, LENGTH(headings));
-    for (uint32_t id = 0; id < page->profile->process_count; id++)
-        write_process(page, id);
-    end_listing(page);
-}
-
 void page_write_listings(const struct page *page, const struct page_sheet *sheets, size_t count)
 {
     json_array(page->json, "listings");
     for (size_t i = 0; i < count; i++)
         page_write_sheet(page, &sheets[i]);
     write_open_stacks(page);
-    write_processes(page);
     json_array_end(page->json);
 }

@@ -6,12 +6,11 @@
 #include "html/page.h"
 #include "print/table_parts.h"
 
-#define MOST_PLAIN_ROWS 2000
+#define MOST_FUNCTION_ROWS 2000
 
 struct capture {
     const struct page *page;
     const struct page_sheet *sheet;
-    bool is_done; /* a view may print more tables below its own */
 };
 
 static const char *unit_of(const struct column *column)
@@ -70,21 +69,24 @@ static bool is_sampled(const struct page *page, const struct column *column)
 {
     bool is_time = strcmp(column->key, "total_ns") == 0 || strcmp(column->key, "self_ns") == 0;
 
-    return strcmp(column->key, "cpu_ns") == 0 || (is_time && page->profile->time_basis == TIME_CPU);
+    return is_time && page->profile->time_basis == TIME_CPU;
 }
 
 static void write_row(const struct capture *capture, const struct selection *selection,
                       uint32_t row)
 {
     const struct page *page = capture->page;
+    const uint32_t *ids = selection->table->ids;
+    uint32_t id = ids ? ids[selection->rows[row]] : selection->rows[row];
+    enum sheet_rows rows = capture->sheet->rows;
 
     json_object(page->json, NULL);
-    if (capture->sheet->rows == ROWS_THREADS) {
-        char *key = page_thread_key(selection->rows[row]);
+    if (rows == ROWS_THREADS || rows == ROWS_PROCESSES) {
+        char *key = rows == ROWS_THREADS ? page_thread_key(id) : page_process_key(id);
         json_string(page->json, "group", key);
         free(key);
-    } else if (capture->sheet->rows == ROWS_SLOW_CALLS) {
-        json_number(page->json, "slow", selection->rows[row]);
+    } else if (rows == ROWS_SLOW_CALLS) {
+        json_number(page->json, "slow", id);
     }
     json_array(page->json, "cells");
     for (size_t i = 0; i < selection->column_count; i++)
@@ -103,9 +105,8 @@ static void take_table(void *data, const struct selection *selection)
     struct capture *capture = data;
     const struct page *page = capture->page;
 
-    if (capture->is_done)
+    if (strcmp(selection->table->name, capture->sheet->table) != 0)
         return;
-    capture->is_done = true;
     json_object(page->json, NULL);
     json_string(page->json, "title", capture->sheet->title);
     json_number(page->json, "rowCount", selection->table->row_count);
@@ -119,7 +120,7 @@ static void take_table(void *data, const struct selection *selection)
 
 void page_write_sheet(const struct page *page, const struct page_sheet *sheet)
 {
-    struct capture capture = {page, sheet, false};
+    struct capture capture = {page, sheet};
     struct options options = options_default();
     char *prose = NULL; /* the view's heading and notes, which the page has in its own way */
     size_t size;
@@ -128,7 +129,7 @@ void page_write_sheet(const struct page *page, const struct page_sheet *sheet)
     if (!out)
         return;
     options.format = FORMAT_TEXT;
-    options.limit = sheet->rows == ROWS_PLAIN ? MOST_PLAIN_ROWS : 0;
+    options.limit = sheet->rows == ROWS_FUNCTIONS ? MOST_FUNCTION_ROWS : 0;
     options.through = page->options->through;
     options.columns = sheet->columns;
     options.full_names = page->options->full_names;

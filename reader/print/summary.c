@@ -30,19 +30,28 @@ static void print_title(const struct profile *profile, const struct options *opt
 }
 
 /* A build's cost lies in starting and ending its processes, and its wall time is mostly waiting. */
+struct summary_overhead summary_overhead(const struct profile *profile)
+{
+    struct commands commands = commands_of(profile);
+    struct summary_overhead overhead = {profile_overhead_ns(profile), 0, overhead_share(profile)};
+
+    if (commands.are_several && commands.overhead_ns)
+        overhead = (struct summary_overhead){commands.overhead_ns, commands.cpu_ns,
+                                             share_of(commands.overhead_ns, commands.cpu_ns)};
+    commands_free(&commands);
+    return overhead;
+}
+
 static bool print_overhead_of_commands(const struct profile *profile, const struct options *options,
                                        FILE *out)
 {
-    struct commands commands = commands_of(profile);
-    bool is_build = commands.are_several && commands.overhead_ns;
+    struct summary_overhead overhead = summary_overhead(profile);
 
-    if (is_build)
+    if (overhead.build_cpu_ns)
         text_sentence(out, options, "Overhead: %s, %s of the %s of CPU time",
-                      human(commands.overhead_ns, UNIT_NANOSECONDS).text,
-                      human_share(share_of(commands.overhead_ns, commands.cpu_ns)).text,
-                      human(commands.cpu_ns, UNIT_NANOSECONDS).text);
-    commands_free(&commands);
-    return is_build;
+                      human(overhead.ns, UNIT_NANOSECONDS).text, human_share(overhead.share).text,
+                      human(overhead.build_cpu_ns, UNIT_NANOSECONDS).text);
+    return overhead.build_cpu_ns;
 }
 
 static void print_overhead(const struct profile *profile, const struct options *options, FILE *out)
@@ -117,7 +126,7 @@ static void add_state(char **line, const struct profile *profile)
 }
 
 /* The waits of a program that was only sampled would pass for all its calls. */
-static bool counts_calls(const struct profile *profile)
+bool summary_counts_calls(const struct profile *profile)
 {
     for (uint32_t id = 0; id < profile->function_count; id++)
         if (profile->functions[id].flags & FUNCTION_IMPORTED)
@@ -137,7 +146,7 @@ char *summary_line(const struct profile *profile)
     bool is_sampled =
         profile->time_basis == TIME_WALL &&
         count_processes_with(profile, PROCESS_ONLY_SAMPLED) == profile->process_count &&
-        !counts_calls(profile);
+        !summary_counts_calls(profile);
     bool is_summed = profile->time_basis == TIME_WALL && threads > 1 && !is_sampled;
     char *line = NULL;
 
@@ -156,7 +165,7 @@ char *summary_line(const struct profile *profile)
     if (profile->preempted_ns)
         add_part(&line, "%s %spre-empted", human(profile->preempted_ns, UNIT_NANOSECONDS).text,
                  waiting || is_sampled ? "" : "of it ");
-    if (counts_calls(profile))
+    if (summary_counts_calls(profile))
         add_part(&line, "%s call%s", human(calls, UNIT_COUNT).text, plural(calls));
     if (!is_summed)
         add_part(&line, "%s thread%s", human(threads, UNIT_COUNT).text, plural(threads));

@@ -9,6 +9,17 @@
 /* The command, the time, the overhead and whether the run finished; then a blank line. */
 void summary_heading(const struct profile *profile, const struct options *options, FILE *out);
 
+/* The heading's overhead. That of a build is a share of its CPU time, and not of the run. */
+struct summary_overhead {
+    uint64_t ns, build_cpu_ns; /* the second is 0 unless it is a build */
+    double share;
+};
+
+struct summary_overhead summary_overhead(const struct profile *profile);
+
+/* False if the only calls that were counted are waits. */
+bool summary_counts_calls(const struct profile *profile);
+
 /* Returns, from malloc, the heading's line of times, calls, threads and mode. */
 char *summary_line(const struct profile *profile);
 

@@ -63,6 +63,7 @@ struct table {
     uint32_t row_count;
     struct cell (*cell)(const void *data, uint32_t row, const struct column *column);
     const void *data;
+    const uint32_t *ids; /* by row, what it stands for in the model; NULL if that is its number */
     const char *sort;    /* the default: numbers fall, texts rise, ties keep the order of rows */
     bool ordered;        /* the view has sorted the rows itself, so ignore --sort */
     uint32_t text_limit; /* the rows that text shows without --limit; 0 for all */

@@ -233,6 +233,7 @@ static struct table table_of_processes(const struct balance *balance,
                           .row_count = profile->process_count,
                           .cell = process_cell,
                           .data = balance,
+                          .ids = balance->processes,
                           .text_limit = PROCESSES_SHOWN};
 }
 
@@ -316,7 +317,7 @@ static enum status print_balance(const struct balance *balance, FILE *out)
 
     if (!table_check(&table, balance->options))
         return STATUS_USAGE;
-    if (!profile->has_ranges)
+    if (!profile->has_ranges && !balance->options->take_table)
         complain("a merged file has minima and maxima only over all its threads");
     print_report(balance, &table, out);
     return STATUS_DONE;

@@ -49,6 +49,15 @@ async function functions(page, input) {
     { more: true });
 }
 
+async function heading(page, input) {
+  const text = report(input), figures = await page.text('#summary');
+  const [, overhead, share] = /^Overhead: (.*?), (\S+)/m.exec(text);
+  assert.ok(isSameCell(/Overhead.*\s+(.*)/.exec(figures)[1], overhead), figures);
+  assert.ok((await page.text('#facts')).includes(`${share} of the`));
+  assert.ok(isSameCell(/Elapsed\s+(.*)/.exec(figures)[1], /^(.*) elapsed/m.exec(text)[1]));
+  assert.equal(/Calls/.test(figures), /elapsed.* calls?,/.test(text));
+}
+
 async function tables(page, input) {
   await functions(page, input);
   await expectTable(page, 'Waits', { Waited: 'total', Count: 'count', Call: 'call', Max: 'max' },
@@ -64,8 +73,9 @@ async function tables(page, input) {
   await expectTable(page, 'Modules', { Module: 'name', 'Self%': 'self_share', Self: 'self' },
     ['modules', input]);
   await page.click('#tabs button', 'Processes');
-  assert.deepEqual((await page.rows()).map((row) => `${row.Pid} ${row.Command}`).sort(),
-    json(input).processes.map(({ pid, command }) => `${pid} ${command}`).sort());
+  assert.deepEqual((await page.rows()).map((row) => `${row.Pid} ${row.Command}`),
+    json('processes', input).processes.map(({ pid, command }) => `${pid} ${command}`));
+  await heading(page, input);
   const notes = await page.texts('#notes li');
   for (const warning of json(input).warnings) assert.ok(notes.includes(warning), warning);
 }
@@ -145,6 +155,20 @@ async function family(page) {
   assert.equal(new Set(labels).size, labels.length, labels.join());
 }
 
+async function pipeline(page) {
+  const { commands } = json('processes', 'pipeline');
+  await page.open('pipeline.html');
+  await heading(page, 'pipeline');
+  await page.click('#tabs button', 'Commands');
+  const rows = await page.rows();
+  assert.deepEqual(rows.map((row) => row.Command), commands.map(({ name }) => name));
+  rows.forEach((row, at) => assert.ok(isSameCell(row.CPU, `${commands[at].cpu_ns} ns`), row.CPU));
+  await page.click('#tabs button', 'Processes');
+  await page.click('tbody td', 'sort');
+  assert.match(await page.text('#only'), /^Only process \d+.*, sort/);
+  assert.match(await page.tooltipAt(1, 0.5), /^sort/);
+}
+
 async function comparison(page) {
   const columns =
     { Function: 'name', 'Old self': 'old_self', 'New calls': 'new_calls', 'Old calls': 'old_calls' };
@@ -183,5 +207,5 @@ async function memory(page) {
 }
 
 module.exports = async (page) => {
-  for (const step of [hang, family, comparison, memory]) await step(page);
+  for (const step of [hang, family, pipeline, comparison, memory]) await step(page);
 };

@@ -1,7 +1,7 @@
 // The other tables: those that the C code lists, such as threads, modules and slow calls.
 
-/** Keys of the text's columns that hold the names of functions, which can be of any length. */
-const NAME_KEYS = ['cause'];
+/** Keys of the text's columns that hold the names of functions, or commands, of any length. */
+const NAME_KEYS = ['cause', 'command'];
 
 /** @param {Cell} cell @param {Unit} unit @param {boolean} estimated @returns {string} */
 function formatCell(cell, unit, estimated) {
@@ -19,7 +19,7 @@ function labelOf({ label }) {
  * @param {Listing} listing @returns {number[]} the columns that have values */
 function shownColumns({ columns, rows }) {
   const rank = (/** @type {number} */ at) =>
-    ({ number: 2, name: 1, call_path: -1 })[columns[at].key ?? ''] ?? 0;
+    ({ number: 2, name: 1, command: 1, call_path: -1 })[columns[at].key ?? ''] ?? 0;
   return [...columns.keys()].filter((at) => rows.some(({ cells }) => cells[at] !== null))
     .sort((a, b) => rank(b) - rank(a));
 }
