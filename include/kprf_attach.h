@@ -6,6 +6,9 @@
 #include <stdint.h>
 
 #define KPRF_ATTACH_LIBRARY "libkprf-attach.so"
+/* The other files in the folder that kprf makes for a process. */
+#define KPRF_ATTACH_ORDER "order"
+#define KPRF_ATTACH_EXCLUSIONS "exclusions"
 /* The library stays in a process for good, so a later kprf may meet it. Change this with anything
  * in this file. */
 #define KPRF_ATTACH_PROTOCOL 1

@@ -21,8 +21,6 @@
 #include "run/folder.h"
 #include "run/settings.h"
 
-#define ORDER_NAME "order"
-#define EXCLUSIONS_NAME "exclusions"
 #define ONLY_A_FOLDER (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 #define NEW_FILE (O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC)
 
@@ -82,7 +80,7 @@ static void write_variables(const struct lodging *lodging, FILE *order)
     fprintf(order, "KPRF_FILE=%s/%s%c", lodging->path, name, '\0');
     free(name);
     if (variable_value("KPRF_EXCLUDE_FILE"))
-        fprintf(order, "KPRF_EXCLUDE_FILE=%s/" EXCLUSIONS_NAME "%c", lodging->path, '\0');
+        fprintf(order, "KPRF_EXCLUDE_FILE=%s/" KPRF_ATTACH_EXCLUSIONS "%c", lodging->path, '\0');
     /* The first of a name counts. */
     for (char **entry = environ; *entry; entry++)
         if (strncmp(*entry, "KPRF", strlen("KPRF")) == 0)
@@ -92,14 +90,14 @@ static void write_variables(const struct lodging *lodging, FILE *order)
 
 static bool write_order(struct lodging *lodging, const struct kprf_order *wishes)
 {
-    lodging->order_file = openat(lodging->folder, ORDER_NAME, NEW_FILE, S_IRUSR | S_IWUSR);
+    lodging->order_file = openat(lodging->folder, KPRF_ATTACH_ORDER, NEW_FILE, S_IRUSR | S_IWUSR);
     FILE *order = lodging->order_file < 0 ? NULL : fdopen(dup(lodging->order_file), "w");
 
     if (!order)
         return false;
     fwrite(wishes, offsetof(struct kprf_order, variables), 1, order);
     write_variables(lodging, order);
-    lodging->order = format_text("%s/" ORDER_NAME, lodging->path);
+    lodging->order = format_text("%s/" KPRF_ATTACH_ORDER, lodging->path);
     return fclose(order) == 0 && lease_hold(lodging->order_file);
 }
 
@@ -131,7 +129,7 @@ static bool furnish(struct lodging *lodging, int root, const struct kprf_order *
         place++;
     bool is_done = lodging->path && write_order(lodging, wishes) &&
                    (!needs_copy || copy_in(lodging, library, KPRF_ATTACH_LIBRARY)) &&
-                   (!exclusions_path || copy_in(lodging, exclusions, EXCLUSIONS_NAME));
+                   (!exclusions_path || copy_in(lodging, exclusions, KPRF_ATTACH_EXCLUSIONS));
     if (!lodging->path)
         problem_set(problem,
                     "it needs a folder for its profile, and may %s none of /dev/shm, /tmp, "

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/aside.h"
+#include "base/attached.h"
 #include "base/config.h"
 #include "base/message.h"
 #include "base/text.h"
@@ -34,6 +35,9 @@ static bool pattern_has_pid(void)
 void output_configure(void)
 {
     text_format(program_name, sizeof program_name, "%s", program_invocation_short_name);
+    /* By then it may be a title, such as "nginx: master process /usr/sbin/nginx". */
+    if (attached.is_late)
+        program_name[strcspn(program_name, " :/")] = '\0';
 }
 
 bool output_has_fixed_name(void)

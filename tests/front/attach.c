@@ -71,8 +71,8 @@ Test(front_attach, leaves_code_slots_handlers_masks_timers_and_descriptors_as_th
 /* Alone in its process, each scene's thread is the one that kprf has to borrow. */
 Test(front_attach, no_thread_notices_wherever_it_is_borrowed)
 {
-    static const char *const scenes[] = {"compute", "allocate", "load",    "copy", "await",
-                                         "poll",    "nap",      "sigwait", "write"};
+    static const char *const scenes[] = {"compute", "allocate", "load",    "copy",  "await",
+                                         "poll",    "nap",      "sigwait", "write", "in-handler"};
 
     need_tracing();
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
@@ -121,7 +121,7 @@ Test(front_attach, the_process_leaves_by_itself_if_the_guard_is_killed_too)
     play("start ./prog compute; before=$(state; code); begin $pid; "
          "folder=$(lodging); "
          "kill -9 $(cat /proc/$kprf/task/$kprf/children) $kprf; "
-         "await eval 'test \"$(state; code)\" = \"$before\"'; rm -r $folder; "
+         "await eval 'test \"$(state; code)\" = \"$before\"'; await test ! -e $folder; "
          "begin $pid; await has_sampled crunch; finish; stop");
     expect_contains(read_file("report"), "crunch");
 }

@@ -158,6 +158,21 @@ static void write_much(void)
     CHECK(write(ends[1], bytes, sizeof bytes) == sizeof bytes);
 }
 
+static void nap_for_good(int signal)
+{
+    (void)signal;
+    for (;;)
+        nap();
+}
+
+/* As PostgreSQL's helpers do, which a handler forks. */
+static void stay_in_handler(void)
+{
+    signal(SIGALRM, nap_for_good);
+    ualarm(1000, 0);
+    pause();
+}
+
 static void *work_briefly(void *unused)
 {
     for (int i = 0; i < 20; i++)
@@ -254,11 +269,22 @@ static const struct scene {
     const char *name;
     void (*play)(void);
 } scenes[] = {
-    {"compute", compute},  {"allocate", allocate},         {"load", load},
-    {"copy", copy},        {"await", await_events},        {"poll", poll_events},
-    {"nap", nap},          {"sigwait", await_signal},      {"masked", compute_unreachably},
-    {"write", write_much}, {"threads", start_threads},     {"children", start_children},
-    {"exec", start_again}, {"keep-workers", keep_workers}, {"serve", serve},
+    {"compute", compute},
+    {"allocate", allocate},
+    {"load", load},
+    {"copy", copy},
+    {"await", await_events},
+    {"poll", poll_events},
+    {"nap", nap},
+    {"sigwait", await_signal},
+    {"masked", compute_unreachably},
+    {"write", write_much},
+    {"threads", start_threads},
+    {"children", start_children},
+    {"exec", start_again},
+    {"keep-workers", keep_workers},
+    {"serve", serve},
+    {"in-handler", stay_in_handler},
 };
 
 static void *play(void *name)

@@ -11,6 +11,7 @@
 #include "attach/proc_files.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/pattern.h"
 
 #define MOST_FRAMES 4096
 #define DWARF_RSP 7
@@ -129,8 +130,10 @@ struct walk {
     unsigned frames;
     enum role last_role;
     bool has_loader, has_mixed;
+    bool is_called_back; /* from some place that may hold a lock */
     struct stretch {
         unsigned first, length;
+        bool is_harmless;
         uint64_t function_pc; /* in the outermost frame, which the program called */
         uint64_t return_address, return_slot;
     } latest, inner; /* `inner` is the outermost that has two frames of the program's beyond it */
@@ -139,6 +142,22 @@ struct walk {
 static bool is_system(enum role role)
 {
     return role == ROLE_SYSTEM || role == ROLE_LOADER;
+}
+
+/* A handler that has interrupted one of these may go on for good, as in a child that it forks. */
+static bool holds_no_lock(const struct space *space, uint64_t pc)
+{
+    const char *name = dwfl_module_addrname(dwfl_addrmodule(space->modules, pc), pc);
+
+    return name && pattern_matches("*select,*poll,epoll_*wait*,*sleep,*pause,*sigsuspend,"
+                                   "*pthread_sigmask,*sigprocmask,*raise,*kill,qsort*",
+                                   name);
+}
+
+static void end_stretch(struct walk *walk)
+{
+    walk->inner = walk->latest;
+    walk->is_called_back |= walk->inner.first > 0 && !walk->inner.is_harmless;
 }
 
 /* The stretch that starts a thread has nothing beyond it, or only _start. */
@@ -154,14 +173,19 @@ static int take_frame(Dwfl_Frame *frame, void *data)
     enum role role = space_role(walk->space, pc - !is_exact);
     if (is_system(role)) {
         if (walk->latest.length && !is_system(walk->last_role))
-            walk->inner = walk->latest;
+            end_stretch(walk);
         if (!is_system(walk->last_role))
             walk->latest = (struct stretch){.first = walk->frames};
         walk->latest.length++;
         walk->latest.function_pc = pc - !is_exact;
+        walk->latest.is_harmless |=
+            walk->latest.first && holds_no_lock(walk->space, pc - !is_exact);
     } else if (!is_system(walk->last_role)) {
-        walk->inner = walk->latest;
-    } else if (!is_exact && dwfl_frame_reg(frame, DWARF_RSP, &sp) == 0) {
+        end_stretch(walk);
+    } else if (is_exact) {
+        /* A signal has interrupted the program's own code. */
+        walk->latest.is_harmless = walk->latest.length == 1;
+    } else if (dwfl_frame_reg(frame, DWARF_RSP, &sp) == 0) {
         walk->latest.return_address = pc;
         walk->latest.return_slot = sp - sizeof pc;
     }
@@ -223,9 +247,7 @@ static bool is_waiting(const struct tracee *tracee)
 
 static bool is_safe(const struct tracee *tracee, const struct walk *walk)
 {
-    bool is_called_back = walk->inner.length && walk->inner.first > 0;
-
-    if (tracee->signal || !walk->frames || walk->has_loader || is_called_back)
+    if (tracee->signal || !walk->frames || walk->has_loader || walk->is_called_back)
         return false;
     if (space_is_in_runtime(tracee->space, tracee->own.rip))
         return false;

@@ -2,14 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/aside.h"
 #include "base/attached.h"
+#include "base/lock.h"
+#include "base/text.h"
 #include "code/binding.h"
 #include "features/sampler/sampler.h"
 #include "file/output.h"
@@ -22,6 +26,7 @@
 extern HIDDEN struct feature stay_feature;
 
 static char *variables[MOST_VARIABLES + 1];
+static char folder[PATH_MAX];
 static bool has_ended;
 
 static int map_order(void *path)
@@ -43,6 +48,8 @@ bool stay_begin(const char *order_path)
 {
     if (aside_run(map_order, (void *)order_path) != 0)
         return false;
+    text_format(folder, sizeof folder, "%.*s", (int)(strrchr(order_path, '/') - order_path),
+                order_path);
     char *entry = attached.order->variables;
     for (size_t i = 0; i < MOST_VARIABLES && *entry; entry += strlen(entry) + 1)
         variables[i++] = entry;
@@ -56,13 +63,14 @@ bool stay_is_wanted(void)
            load_relaxed(&attached.order->lease) & FUTEX_TID_MASK;
 }
 
-void stay_end(bool finishes_profile)
+bool stay_end(bool finishes_profile)
 {
     if (__atomic_exchange_n(&has_ended, true, __ATOMIC_ACQUIRE))
-        return;
+        return false;
     if (finishes_profile)
         finish_profile(false);
     process_leave(false);
+    return true;
 }
 
 /* Leaving takes the loader's lock, whose holder may be waiting for the allocator's. */
@@ -76,11 +84,32 @@ static bool may_hold_a_lock(uintptr_t pc)
            (binding_find(&module, "malloc", NULL) || binding_find(&module, "_rtld_global", NULL));
 }
 
-/* kprf and its guard have both been killed. */
+/* The folder goes with the last of the processes that share it. */
+static void clear_folder(void)
+{
+    static const char *const names[] = {KPRF_ATTACH_ORDER, KPRF_ATTACH_EXCLUSIONS,
+                                        KPRF_ATTACH_LIBRARY};
+    size_t length = strlen(folder);
+
+    shield_raise();
+    unlink(output_path());
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        text_append(folder, sizeof folder, "/%s", names[i]);
+        unlink(folder);
+        folder[length] = '\0';
+    }
+    syscall(SYS_unlinkat, AT_FDCWD, folder, AT_REMOVEDIR);
+    shield_lower();
+}
+
+/* kprf and its guard have both been killed, so nobody will come for the profile. */
 static void leave_if_abandoned(void)
 {
-    if (attached.order && !stay_is_wanted() && !may_hold_a_lock(sampler_interrupted_pc()))
-        stay_end(false);
+    if (!attached.order || has_ended || stay_is_wanted() ||
+        may_hold_a_lock(sampler_interrupted_pc()))
+        return;
+    if (stay_end(false))
+        clear_folder();
 }
 
 static void leave_unwanted_child(bool is_running)

@@ -8,8 +8,8 @@
 bool stay_begin(const char *order_path);
 /* Whether the kprf that gave the order is still there. */
 bool stay_is_wanted(void);
-/* Ends it, unless it has ended. Signal handlers may call this. */
-void stay_end(bool finishes_profile);
+/* False if it had ended already. Signal handlers may call this, if they do not finish. */
+bool stay_end(bool finishes_profile);
 
 /* Where the thread has its `this_lane`, and so its other thread-local variables. */
 struct lane **stay_lane_variable(struct thread *thread);
