@@ -20,7 +20,7 @@ yielded_as = $(call yielding_name,$(1))@GLIBC_$(call yielding_version,$(1))
 $(RUNTIME_OBJ)/libkprf-archive.o: private yielded_as = __kprf_wrapper_$(call yielding_name,$(1))
 YIELDING_RENAMES = $(foreach row,$(YIELDING),--redefine-sym $(call yielding_symbol,$(row))=$(call yielded_as,$(row)))
 
-$(RUNTIME_OBJ)/yielding/%.o: runtime/yielding.S | have-runtime
+$(YIELDING_OBJECTS): $(RUNTIME_OBJ)/yielding/%.o: runtime/yielding.S | have-runtime
 	@mkdir -p $(@D)
 	$(COMPILE) $(RUNTIME_FLAGS) -DNAME=$* -DWRAPPER=__kprf_wrapper_$* -c $< -o $@
 
