@@ -1,4 +1,4 @@
-/* A uthash table from any bytes to an id. Start with `struct lookup table = {0}`. */
+/* A hash table from any bytes to an id. Start with `struct lookup table = {0}`. */
 #ifndef READER_BASE_LOOKUP_H
 #define READER_BASE_LOOKUP_H
 
@@ -8,7 +8,8 @@
 #define LOOKUP_MISSING UINT32_MAX
 
 struct lookup {
-    struct lookup_entry *entries;
+    struct lookup_entry *entries; /* NULL while it is empty */
+    uint32_t count, capacity;
 };
 
 /* Keys are copied and compared as bytes, so they must have no padding. */
