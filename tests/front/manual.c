@@ -10,7 +10,7 @@ struct page {
 
 ParameterizedTestParameters(front_manual, a_walk_through_runs_and_prints_what_it_shows)
 {
-    static struct page pages[] = {{"allocations"}, {"comparing"}};
+    static struct page pages[] = {{"allocations"}, {"comparing"}, {"timeline"}, {"serve"}};
 
     return cr_make_param_array(struct page, pages, sizeof pages / sizeof *pages);
 }
@@ -26,10 +26,9 @@ ParameterizedTest(struct page *page, front_manual, a_walk_through_runs_and_print
              "env -u KPRF_MODE COLUMNS=200 LC_ALL=C.UTF-8 bash -e script >printed 2>&1 || "
              "{ cat printed; false; }");
     /* Figures differ from run to run, but the tables' headings and their first functions do not. */
-    const char *shown =
-        must_run("awk 'above == 0 && /  / && !/[0-9]{3}/ { above = 1; print; next } "
-                 "above == 1 { above = 2; print } /^$/ { above = 0 }' shown | "
-                 "grep -oE '\\b[a-z][A-Za-z_-]{3,}\\b' | sort -u");
+    const char *shown = must_run("awk 'above == 0 && /  |[{]/ { above = 1; print; next } "
+                                 "above == 1 { above = 2; print } /^$/ { above = 0 }' shown | "
+                                 "grep -oE '\\b[a-z][A-Za-z_-]{3,}\\b' | sort -u");
 
     cr_assert(count_lines(shown) >= 3, "%s shows no table", page->name);
     write_file("words", shown);
