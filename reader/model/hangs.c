@@ -60,18 +60,44 @@ static bool can_run(const struct profile *profile, const struct block *blocks, u
     return profile->threads[id].state != KPRF_THREAD_ENDED && !blocks[id].wait;
 }
 
+/* What a process's threads were doing. */
+struct crew {
+    bool has_runner, has_stuck_lock;
+    bool awaits_the_world; /* a timer or I/O may yet wake one */
+};
+
+static bool waits_for(const struct block *block, enum kprf_wait_kind kind)
+{
+    return block->wait && block->wait->kind == kind;
+}
+
+/* Idle workers wait on conditions too, so those count only where no lock explains the hang. */
 static void find_stuck(const struct profile *profile, struct block *blocks)
 {
-    bool *has_runner = allocate(profile->process_count, sizeof *has_runner);
+    struct crew *crews = allocate(profile->process_count, sizeof *crews);
 
-    for (uint32_t id = 0; id < profile->thread_count; id++)
-        has_runner[profile->threads[id].process] |= can_run(profile, blocks, id);
-    for (struct block *block = blocks; block < blocks + profile->thread_count; block++)
-        block->is_stuck =
-            block->wait && block->wait->kind == KPRF_WAIT_LOCK &&
-            !(block->holder == NO_ID ? has_runner[profile->threads[block - blocks].process]
-                                     : can_run(profile, blocks, block->holder));
-    free(has_runner);
+    for (uint32_t id = 0; id < profile->thread_count; id++) {
+        const struct block *block = &blocks[id];
+        struct crew *crew = &crews[profile->threads[id].process];
+        crew->has_runner |= can_run(profile, blocks, id);
+        crew->awaits_the_world |= block->wait && !waits_for(block, KPRF_WAIT_LOCK) &&
+                                  !waits_for(block, KPRF_WAIT_CONDITION) &&
+                                  !waits_for(block, KPRF_WAIT_JOIN);
+    }
+    for (uint32_t id = 0; id < profile->thread_count; id++) {
+        struct block *block = &blocks[id];
+        struct crew *crew = &crews[profile->threads[id].process];
+        bool may_get_it =
+            block->holder == NO_ID ? crew->has_runner : can_run(profile, blocks, block->holder);
+        block->is_stuck = waits_for(block, KPRF_WAIT_LOCK) && !may_get_it;
+        crew->has_stuck_lock |= block->is_stuck;
+    }
+    for (uint32_t id = 0; id < profile->thread_count; id++) {
+        const struct crew *crew = &crews[profile->threads[id].process];
+        if (!crew->has_runner && !crew->awaits_the_world && !crew->has_stuck_lock)
+            blocks[id].is_stuck = waits_for(&blocks[id], KPRF_WAIT_CONDITION);
+    }
+    free(crews);
 }
 
 struct block *find_blocks(const struct profile *profile)

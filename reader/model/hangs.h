@@ -8,7 +8,7 @@ struct block {
     const struct wait *wait; /* NULL if the thread was in none */
     uint32_t holder;         /* the thread that had the lock, or NO_ID */
     bool is_deadlocked;      /* following the holders leads back to it */
-    bool is_stuck;           /* it wants a lock that no running thread is about to give up */
+    bool is_stuck;           /* no running thread is about to give up its lock, or signal it */
 };
 
 /* By thread, from malloc. The profile need not be finished. */

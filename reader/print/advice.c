@@ -10,6 +10,8 @@
  * this share on they are in truth most of the run. */
 #define DOMINANT_SHARE 0.4
 #define LEAST_NS 5000000
+/* With fewer calls, the cost is that of starting, which no other mode would lower. */
+#define LEAST_CALLS 200
 
 #define TOO_BRIEF                                                                                \
     "No instrumented function ran, and the program used too little CPU time for a sample. Give " \
@@ -57,7 +59,7 @@ enum overhead_weight overhead_weight(const struct profile *profile)
     double share = overhead_share_of_work(profile);
 
     if (profile_overhead_ns(profile) < LEAST_NS || has_only_waits ||
-        profile->time_basis == TIME_TICKS)
+        profile->metrics[METRIC_CALLS].sum < LEAST_CALLS || profile->time_basis == TIME_TICKS)
         return OVERHEAD_SLIGHT;
     if (share >= DOMINANT_SHARE)
         return OVERHEAD_DOMINANT;

@@ -12,8 +12,9 @@ const json = (...words) => JSON.parse(report(...words, '--format', 'json'));
 // The rows of a view's text, by column. Its cells are at least two spaces apart.
 function textRows(columns, ...words) {
   const lines = report(...words, '--limit', '0', '--columns', columns.join()).split('\n');
-  const top = lines.indexOf('') + 1, end = lines.findIndex((line, at) =>
-    at > top && line.trim().split(/ {2,}/).length !== columns.length);
+  const isRow = (line) => line.trim().split(/ {2,}/).length === columns.length;
+  const top = lines.findIndex((line) => /^[ a-z#%-]+$/.test(line) && isRow(line));
+  const end = lines.findIndex((line, at) => at > top && !isRow(line));
   assert.ok(end > top + 1, `no rows in ${lines.join('\n')}`);
   return lines.slice(top + 1, end).map((line) => line.trim().split(/ {2,}/));
 }

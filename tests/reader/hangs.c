@@ -76,3 +76,22 @@ Test(reader_hangs, a_lock_that_is_merely_held_is_no_deadlock_and_one_taken_twice
     expect_contains(held, "waits for gate, held by thread");
     expect_contains(twice, "waits for gate, held by itself.");
 }
+
+Test(reader_hangs, a_lost_wakeup_is_told_by_its_function_and_not_by_what_starts_the_thread)
+{
+    write_file("prog.c", "#include <pthread.h>\n#include <semaphore.h>\nsem_t reply;\n"
+                         "void ask(void) { sem_wait(&reply); }\n"
+                         "void *start(void *unused) { ask(); return unused; }\n"
+                         "int main(void) { pthread_t other; sem_init(&reply, 0, 0);\n"
+                         "    pthread_create(&other, 0, start, 0); pthread_join(other, 0); }\n");
+    must_run("kprf-cc gcc -O0 -g prog.c -o prog");
+    must_run(
+        "KPRF_FILE=p.kPrf2 KPRF_WAITS=1 KPRF_SLOW=10min ./prog & until kprf-report threads -p $! "
+        ">seen 2>&1 && grep -q 'ask > sem_wait' seen && grep -q 'main > pthread_join' seen; "
+        "do sleep 0.02; done; kill -KILL $!; wait");
+    yajl_val report = report_of("slow p.kPrf2");
+
+    expect_number(json_length(report, "slow_calls"), 1);
+    cr_expect_str_eq(json_text(json_item(report, "slow_calls", 0), "name"), "ask");
+    cr_expect_str_eq(json_text(json_item(report, "slow_calls", 0), "waits_for"), "reply");
+}

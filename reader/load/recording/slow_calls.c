@@ -331,6 +331,15 @@ static bool repeats(const struct choice *choice, uint32_t outer, uint32_t inner)
            calls_on(choice->profile, context) / SEVERAL_CALLS >= calls_of(choice, outer);
 }
 
+/* What only starts a thread, or loops, says less than the call in it. */
+static bool gives_way(const struct choice *choice, uint32_t outer, uint32_t inner)
+{
+    bool is_wait = function_of(choice, inner)->flags & FUNCTION_WAIT;
+
+    return is_main(function_of(choice, outer)) || repeats(choice, outer, inner) ||
+           (choice->candidates[outer].is_loop && !is_wait);
+}
+
 /* Of a stuck thread's open calls, which come from the outside in: the one that KPRF_TIME names, or
  * else the unit of work. In a loop over count-only calls, only the wait itself is left. */
 static uint32_t find_stuck_call(const struct choice *choice)
@@ -342,8 +351,7 @@ static uint32_t find_stuck_call(const struct choice *choice)
             continue;
         if (function_of(choice, id)->flags & FUNCTION_PINNED && !choice->candidates[id].is_loop)
             return id;
-        if (unit == NO_ID ||
-            (unit == outer && (repeats(choice, outer, id) || is_main(function_of(choice, outer)))))
+        if (unit == NO_ID || (unit == outer && gives_way(choice, outer, id)))
             unit = id;
         outer = id;
     }
