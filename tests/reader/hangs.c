@@ -28,7 +28,7 @@ static void expect_the_deadlock_first(const char *input)
                             "%ld (spender), which waits for savings, held by thread %ld "
                             "(saver).\n",
                             saver, spender, saver));
-    expect_contains(text, "Now in: teller > transfer > credit > pthread_mutex_lock\n");
+    expect_contains(text, ": teller > transfer > credit > pthread_mutex_lock\nIt waits for ");
     expect_contains(text,
                     text_of("saver: teller > transfer > credit > pthread_mutex_lock\n    waits "
                             "for checking, held by thread %ld (spender) since transfer\n",
