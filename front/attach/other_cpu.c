@@ -11,9 +11,15 @@ struct visit *visit_begin(struct space *space, unsigned patience_ms, struct prob
     return NULL;
 }
 
-uint64_t visit_text(struct visit *visit, const char *text)
+bool visit_halt(struct visit *visit, struct places *standing)
 {
-    (void)visit, (void)text;
+    (void)visit, (void)standing;
+    abort();
+}
+
+uint64_t visit_bytes(struct visit *visit, const void *bytes, size_t size)
+{
+    (void)visit, (void)bytes, (void)size;
     abort();
 }
 

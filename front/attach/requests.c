@@ -10,6 +10,11 @@
 /* What the loader of a glibc before 2.34 takes for a dlopen of the program's. */
 #define AS_DLOPEN UINT32_C(0x80000000)
 
+static uint64_t pass_text(struct visit *visit, const char *text)
+{
+    return visit_bytes(visit, text, strlen(text) + 1);
+}
+
 static bool explain_load_failure(struct space *space, struct visit *visit, struct problem *problem)
 {
     uint64_t tell_cause = space_symbol(space_libc(space), "dlerror"), cause = 0;
@@ -27,7 +32,7 @@ static bool load(struct space *space, struct visit *visit, const char *path, uin
                  struct problem *problem)
 {
     uint64_t open = space_symbol(space_libc(space), "dlopen"), handle;
-    const uint64_t arguments[3] = {visit_text(visit, path), RTLD_NOW | (open ? 0 : AS_DLOPEN)};
+    const uint64_t arguments[3] = {pass_text(visit, path), RTLD_NOW | (open ? 0 : AS_DLOPEN)};
 
     if (!open && !(open = space_symbol(space_libc(space), "__libc_dlopen_mode")))
         return FAIL(problem, "its libc has no dlopen");
@@ -56,7 +61,7 @@ static bool ask(struct space *space, enum kprf_request request, const struct lod
     if (is_done && !space_read(space, start, &header, sizeof header))
         is_done = FAIL(problem, "it has ended, or begun another program");
     const uint64_t arguments[3] = {KPRF_ATTACH_PROTOCOL, request,
-                                   lodging ? visit_text(visit, lodging->order) : 0};
+                                   lodging ? pass_text(visit, lodging->order) : 0};
     is_done = is_done && visit_call(visit, start + header.e_entry, arguments, &result, problem);
     visit_end(visit);
     *answer = (enum kprf_answer)(uint32_t)result;

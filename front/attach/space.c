@@ -238,6 +238,15 @@ enum role space_role(const struct space *space, uint64_t address)
     return (enum role)(uintptr_t)*known;
 }
 
+void space_unwind(const struct space *space, int32_t tid,
+                  int (*take)(Dwfl_Frame *frame, void *data), void *data)
+{
+    current = space;
+    if (dwfl_pid(space->modules) <= 0)
+        dwfl_linux_proc_attach(space->modules, space->pid, true);
+    dwfl_getthread_frames(space->modules, tid, take, data);
+}
+
 static uint64_t padding_in(Dwfl_Module *module, size_t size)
 {
     uint64_t page = (uint64_t)getpagesize();

@@ -45,6 +45,10 @@ uint64_t space_symbol(Dwfl_Module *module, const char *name);
 bool space_is_in_runtime(const struct space *space, uint64_t address);
 enum role space_role(const struct space *space, uint64_t address);
 
+/* For a thread that we have stopped. Goes on while `take` returns DWARF_CB_OK. */
+void space_unwind(const struct space *space, int32_t tid,
+                  int (*take)(Dwfl_Frame *frame, void *data), void *data);
+
 /* An address with that many bytes of padding after some module's code, or 0. */
 uint64_t space_padding(const struct space *space, size_t size);
 

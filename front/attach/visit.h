@@ -13,10 +13,19 @@
 
 struct visit;
 
+struct places {
+    uint64_t *items;
+    size_t count;
+};
+
 /* NULL if no thread could be had within that time. */
 struct visit *visit_begin(struct space *space, unsigned patience_ms, struct problem *problem);
-/* Copies a text into the process. Its address there is good until the next. */
-uint64_t visit_text(struct visit *visit, const char *text);
+/* Copies bytes into the process. Their address there is good until the next; 0 if they are too
+ * many. */
+uint64_t visit_bytes(struct visit *visit, const void *bytes, size_t size);
+/* Stops the other threads too, until the visit ends. Gives all the places, from malloc, at which a
+ * thread will go on other than by a return. False if one could not be stopped. */
+bool visit_halt(struct visit *visit, struct places *standing);
 /* False if the process has ended, or the call could not be made. */
 bool visit_call(struct visit *visit, uint64_t function, const uint64_t arguments[static 3],
                 uint64_t *result, struct problem *problem);

@@ -81,8 +81,7 @@ static enum suitability suitability_of(int64_t number, const uint64_t *arguments
     }
 }
 
-/* A thread that sleeps in these would lose the rest of its bytes. */
-static bool must_not_be_stopped(int64_t number)
+bool safe_point_forbids_stop(int64_t number)
 {
     return number == SYS_writev || number == SYS_sendmsg || number == SYS_sendfile;
 }
@@ -113,7 +112,7 @@ static int32_t choose_thread(int32_t pid, unsigned attempt)
             continue;
         enum suitability suitability =
             where.pc ? suitability_of(where.number, where.arguments) : IS_RUNNING;
-        if (!where.pc || !must_not_be_stopped(where.number))
+        if (!where.pc || !safe_point_forbids_stop(where.number))
             candidates[count++] = (struct candidate){threads.items[i], suitability};
         suitable += suitability != IS_UNSUITABLE;
     }
@@ -197,12 +196,9 @@ static int take_frame(Dwfl_Frame *frame, void *data)
 
 static struct walk walk_stack(const struct tracee *tracee)
 {
-    struct space *space = tracee->space;
-    struct walk walk = {.space = space, .last_role = ROLE_PLAIN};
+    struct walk walk = {.space = tracee->space, .last_role = ROLE_PLAIN};
 
-    if (dwfl_pid(space->modules) <= 0)
-        dwfl_linux_proc_attach(space->modules, space->pid, true);
-    dwfl_getthread_frames(space->modules, tracee->tid, take_frame, &walk);
+    space_unwind(tracee->space, tracee->tid, take_frame, &walk);
     return walk;
 }
 
@@ -307,7 +303,7 @@ static void give_up_catch(struct tracee *tracee, const struct stretch *stretch, 
     if (held == tracee_label(tracee, stub_catch) && tracee->own.rsp <= stretch->return_slot)
         space_write(tracee->space, stretch->return_slot, &stretch->return_address, sizeof held);
     else
-        tracee->has_stub = false;
+        tracee->keeps_stub = true;
 }
 
 /* A thread that is nearly always in malloc or dlopen is stopped on its way out. */

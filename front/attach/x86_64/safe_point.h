@@ -10,4 +10,7 @@ enum search_result { SAFE_POINT_FOUND, SAFE_POINT_NOT_YET, SAFE_POINT_FAILED };
 /* Tries one thread, and leaves it stopped if it will do. `attempt` counts from 0. */
 enum search_result safe_point_try(struct tracee *tracee, unsigned attempt, struct problem *problem);
 
+/* A thread that sleeps in this system call would lose the rest of its bytes. */
+bool safe_point_forbids_stop(int64_t number);
+
 #endif

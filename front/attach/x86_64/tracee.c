@@ -211,7 +211,7 @@ static bool finish_transfer(struct tracee *tracee)
     rest.rax = rest.orig_rax;
     rest.orig_rax = UINT64_MAX;
     rest.rip = tracee_label(tracee, stub_finish_transfer);
-    tracee->has_stub = false;
+    tracee->keeps_stub = true;
     return tracee_set(tracee, &rest);
 }
 
@@ -237,7 +237,7 @@ void tracee_let_go(struct tracee *tracee)
         return;
     if (!was_cut_short(tracee) || !finish_transfer(tracee))
         tracee_set(tracee, &tracee->own);
-    if (tracee->has_stub)
+    if (tracee->has_stub && !tracee->keeps_stub)
         space_write(tracee->space, tracee->stub, tracee->padding, stub_size());
     tracee->has_stub = false;
     if (tracee_is_restarting(tracee))

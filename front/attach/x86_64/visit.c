@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "attach/proc_files.h"
+#include "attach/x86_64/halt.h"
 #include "attach/x86_64/safe_point.h"
 #include "base/memory.h"
 
@@ -19,6 +20,8 @@ struct visit {
     struct tracee tracee;
     struct user_regs_struct asked; /* at the stub's latest question */
     uint64_t frame;
+    struct places own_places;
+    struct halt halt;
     bool is_asking; /* otherwise it has left the stub, or has never got there */
 };
 
@@ -49,6 +52,7 @@ static bool enter_stub(struct visit *visit, uint64_t errno_location)
     struct user_regs_struct now = tracee->own;
     bool has_mask = false;
 
+    halt_note_places(tracee, &visit->own_places);
     now.rsp = visit->frame = tracee_push_frame(tracee);
     now.rip = tracee_label(tracee, stub_enter);
     now.r15 = errno_location;
@@ -156,10 +160,12 @@ void visit_end(struct visit *visit)
 {
     struct user_regs_struct now;
 
+    halt_end(&visit->halt, &visit->tracee);
     while (visit->is_asking && visit->tracee.tid)
         if (tracee_step(&visit->tracee, TRACEE_NO_LIMIT, &now) == STOP_SYSTEM_CALL &&
             is_at_end_of(visit, &now, stub_unmapped))
             go_back(visit);
+    free(visit->own_places.items);
     free(visit);
 }
 
@@ -199,10 +205,20 @@ struct visit *visit_begin(struct space *space, unsigned patience_ms, struct prob
     return NULL;
 }
 
-uint64_t visit_text(struct visit *visit, const char *text)
+uint64_t visit_bytes(struct visit *visit, const void *bytes, size_t size)
 {
-    space_write(visit->tracee.space, visit->asked.rbx, text, strlen(text) + 1);
-    return visit->asked.rbx;
+    uint64_t address = visit->asked.rbx;
+
+    return size <= STUB_STACK_SIZE / 2 && space_write(visit->tracee.space, address, bytes, size)
+               ? address
+               : 0;
+}
+
+bool visit_halt(struct visit *visit, struct places *standing)
+{
+    *standing = visit->own_places;
+    visit->own_places = (struct places){0};
+    return halt_begin(&visit->halt, &visit->tracee, standing);
 }
 
 bool visit_filters(struct space *space, int32_t tid,
