@@ -103,7 +103,7 @@ static void settle_functions(struct profile *profile)
         if (function->flags & FUNCTION_WAIT)
             profile->waiting_ns =
                 plus(profile->waiting_ns, function_self(profile, profile->time, id));
-        if (function->flags & FUNCTION_WAIT && function->flags & FUNCTION_UNINSTRUMENTED)
+        if (function_is_preemption(function))
             profile->preempted_ns =
                 plus(profile->preempted_ns, function_self(profile, profile->time, id));
         /* A minimum is missing where only a part of a split function has returned yet. */

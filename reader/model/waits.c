@@ -9,6 +9,12 @@
 #include "model/build.h"
 #include "model/filter.h"
 
+bool function_is_preemption(const struct function *function)
+{
+    return function->flags & FUNCTION_WAIT && function->symbol &&
+           strcmp(function->symbol, PREEMPTED_NAME) == 0;
+}
+
 void wait_add(struct wait *sum, const struct wait *part)
 {
     sum->kind = sum->kind ? sum->kind : part->kind;

@@ -6,7 +6,12 @@
 
 #include "kprf_format/waits.h"
 
+struct function;
 struct profile;
+
+/* The leaf for time spent waiting for a CPU. */
+#define PREEMPTED_NAME "[pre-empted]"
+bool function_is_preemption(const struct function *function);
 
 /* Calls of one libc function, for one object, behind one holder. Times are raw nanoseconds. */
 struct wait {

@@ -221,3 +221,11 @@ Test(reader_diff, waiting_for_a_cpu_is_no_growth_and_hides_none)
     expect_contains(same, "in an old run, 240 ms in a new one");
     expect_number(run("kprf-report diff crowded slower --fail-above 20%%").status, 3);
 }
+
+/* With no waits recorded, the sleep shows as `[blocked]`, which is not for want of a CPU. */
+Test(reader_diff, time_spent_blocked_still_counts)
+{
+    must_run("kprf run -q --no-waits --file short sleep 0.01; kprf run -q --no-waits --file long "
+             "sleep 0.5");
+    expect_between(json_int(report_of("diff short long"), "whole.new_value"), 450e6, 60e9);
+}

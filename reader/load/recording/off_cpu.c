@@ -10,7 +10,6 @@
 /* Blocked time is what the kernel's other figures leave over, so it has their error. */
 #define BLOCKED_NOISE_PART 64
 #define MOST_TIMES_BLOCKED 3
-#define PREEMPTED "[pre-empted]"
 #define BLOCKED "[blocked]"
 
 /* Sums over one thread's accounts. All but the first three leave its waits out. */
@@ -147,7 +146,7 @@ static void name_both_kinds(struct recording *recording, struct account *account
                              least(tally->blocked, tally->claimed), tally->claimed);
 
     set_apart(recording, account, BLOCKED, FUNCTION_WAIT, blocked);
-    set_apart(recording, account, PREEMPTED, FUNCTION_WAIT, account->off_cpu_ns - blocked);
+    set_apart(recording, account, PREEMPTED_NAME, FUNCTION_WAIT, account->off_cpu_ns - blocked);
 }
 
 /* Release 0.1.0 left blocked time with the function. Each keeps as much as the thread was blocked,
@@ -162,7 +161,7 @@ static void name_preemption(struct recording *recording, struct account *account
     uint64_t ns = least(account->off_cpu_ns - kept, thread->preempted_ns);
 
     if (thread->preempted_ns != NOT_MEASURED && ns >= samples_ns(recording, 1))
-        set_apart(recording, account, PREEMPTED, FUNCTION_WAIT, ns);
+        set_apart(recording, account, PREEMPTED_NAME, FUNCTION_WAIT, ns);
 }
 
 static bool has_off_cpu(const struct recording *recording, const struct account *account)

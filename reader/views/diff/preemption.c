@@ -31,11 +31,6 @@ static const struct function *function_of(const struct profile *profile, uint32_
     return &profile->functions[profile->contexts[context].function];
 }
 
-static bool is_preemption(const struct function *function)
-{
-    return function->flags & FUNCTION_WAIT && function->flags & FUNCTION_UNINSTRUMENTED;
-}
-
 static void scale_times(struct profile *profile, uint32_t context, uint64_t times, uint64_t over)
 {
     for (enum metric metric = METRIC_TIME; metric <= METRIC_RAW_TIME; metric++) {
@@ -58,7 +53,7 @@ struct profile *without_preemption(struct profile *profile)
     profile_record(profile, METRIC_RAW_TIME);
     for (uint32_t id = 0; id < profile->context_count; id++) {
         uint64_t ns = context_self(profile, METRIC_RAW_TIME, id);
-        if (is_preemption(function_of(profile, id))) {
+        if (function_is_preemption(function_of(profile, id))) {
             rest = minus(rest, ns);
             scale_times(profile, id, 0, 1);
         } else if (!(function_of(profile, id)->flags & FUNCTION_WAIT)) {
