@@ -4,6 +4,9 @@
 #include <string.h>
 #include <time.h>
 
+#ifndef IS_NEW
+#define IS_NEW 0
+#endif
 #define NOINLINE __attribute__((noinline))
 
 static char block[1 << 20];

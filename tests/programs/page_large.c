@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
+#define MOST_REGIONS 100000
 
+static char names[MOST_REGIONS][32];
 static volatile long sink;
 
 NOINLINE void slowest(void)
@@ -25,12 +27,9 @@ int main(int count, char **words)
     if (count != 3)
         return 2;
     slowest();
-    for (long i = 0, regions = atol(words[1]); i < regions; i++) {
-        char *name = malloc(32);
-        if (!name)
-            return 1;
-        snprintf(name, 32, "region %ld", i);
-        kprf_region_begin(name); /* NOLINT(clang-analyzer-unix.Malloc): kprf keeps the name */
+    for (long i = 0, regions = atol(words[1]); i < regions && i < MOST_REGIONS; i++) {
+        snprintf(names[i], sizeof names[i], "region %ld", i);
+        kprf_region_begin(names[i]);
         kprf_region_end();
     }
     for (long i = 0, calls = atol(words[2]); i < calls; i++)

@@ -137,7 +137,7 @@ Test(runtime_slow, the_bounds_stay_close_late_in_a_run)
             sleeper = json_item(report, "slow_calls", i);
     cr_assert(sleeper);
     expect_between(json_int(sleeper, "off_cpu_ns"),
-                   json_int(named(sleeper, "calls", "doze"), "total_ns") * 95 / 100,
+                   0.95 * (double)json_int(named(sleeper, "calls", "doze"), "total_ns"),
                    json_int(sleeper, "total_ns"));
 }
 
@@ -170,7 +170,7 @@ Test(runtime_slow, the_slowest_stay_when_there_are_more_than_places)
             longest = before;
     }
     int64_t most = function_int(report_of("--raw a.kPrf2"), "steady_request", "max_ns");
-    expect_between(longest, most - most / 1000, most + most / 1000);
+    expect_between(longest, 0.999 * (double)most, 1.001 * (double)most);
     expect_between(strtol(must_run("wc -c <a.kPrf2"), NULL, 10), 1, 1 << 20);
 }
 
