@@ -31,6 +31,9 @@ const struct flag flags[] = {
      "time, calls, cpu, alloc_bytes, an event, ..."},
     {"raw", 0, FLAG_SWITCH, NULL, OPTION(raw), "*", "leave the cost of the hooks in the times"},
     {"full-names", 0, FLAG_SWITCH, NULL, OPTION(full_names), "*", "do not shorten C++ names"},
+    {"inline", 0, FLAG_SWITCH, NULL, OPTION(with_inline), "*", "show inlined functions as frames"},
+    {"no-inline", 0, FLAG_SWITCH, NULL, OPTION(no_inline), "*",
+     "count inlined code as its caller's"},
     {"kind", 0, FLAG_TEXT, "GLOB", OPTION(alloc_kind), "*",
      "only these kinds of allocation, such as malloc"},
     {"through", 0, FLAG_TEXT, "GLOB", OPTION(through), "alloc,waits",
@@ -44,6 +47,10 @@ const struct flag flags[] = {
     {"batch", 'b', FLAG_SWITCH, NULL, OPTION(batch), "top", "top: plain text, with no terminal"},
     {"iterations", 0, FLAG_COUNT, "N", OPTION(iterations), "top", "top: N batches, and no more"},
     {"idle", 0, FLAG_SWITCH, NULL, OPTION(idle), "top", "top: show idle threads too"},
+    {"source", 0, FLAG_SWITCH, NULL, OPTION(with_source), "*",
+     "html: put the source text in the page"},
+    {"source-map", 0, FLAG_TEXT, "OLD=NEW", OPTION(source_map), "*",
+     "where sources have moved; colons part several"},
     {"debug-dir", 0, FLAG_TEXT, "DIRS", OPTION(debug_dir), "*",
      "also look here for debug files; colons part them"},
     {"debuginfod", 0, FLAG_SWITCH, NULL, OPTION(debuginfod), "*",
@@ -69,6 +76,7 @@ static const char examples[] =
     "  kprf-report --columns +p50,p99         with the latency of single calls\n"
     "  kprf-report tree --min-share 5         the heavy call paths\n"
     "  kprf-report callers 'parse_*'          who calls these, and at what cost\n"
+    "  kprf-report source parse               its lines, with their time and calls\n"
     "  kprf-report alloc --through xmalloc    who allocates, behind a wrapper\n"
     "  kprf-report -o report.html runs/       a flame graph of all profiles there\n"
     "  kprf-report top --pid 1234             watch a running process\n"

@@ -4,14 +4,15 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "formats/callgrind_names.h"
 #include "formats/export.h"
 #include "formats/formats.h"
-#include "formats/hot_lines.h"
 #include "model/edges.h"
+#include "model/line_figures.h"
 #include "print/text.h"
 
 struct writer {
@@ -20,7 +21,7 @@ struct writer {
     uint32_t calls_index;
     FILE *out;
     struct callgrind_names *names;
-    struct hot_lines lines;
+    struct function_lines *lines;
     struct edges edges;
 };
 
@@ -99,26 +100,34 @@ static uint32_t line_of(const struct writer *writer, uint32_t id)
     return id < writer->profile->function_count ? writer->profile->functions[id].line : 0;
 }
 
-/* Samples lie at their own lines, and all else at the function's first. So does code inlined from
- * other files, which callgrind_annotate would otherwise list as functions of their own. */
+/* callgrind_annotate would list a line of another file as a function of its own. */
+static uint32_t line_within(const struct writer *writer, uint32_t id, const char *file,
+                            uint32_t line)
+{
+    return line && file == writer->profile->functions[id].file ? line : line_of(writer, id);
+}
+
+/* Time lies at its own lines, and all else at the function's first. */
 static void write_self(const struct writer *writer, uint32_t id)
 {
     const struct profile *profile = writer->profile;
     const struct metric_list *metrics = &writer->metrics;
+    const struct function_lines *own = &writer->lines[id];
     uint64_t rest[METRIC_COUNT] = {0}, here[METRIC_COUNT] = {0};
 
     for (uint32_t i = 0; i < metrics->count; i++)
         rest[i] = function_self(profile, metrics->items[i], id);
-    for (uint32_t at = writer->lines.starts[id]; at < writer->lines.starts[id + 1]; at++) {
-        const struct hot_line *line = &writer->lines.items[at];
-        if (!line->line || line->file != profile->functions[id].file) /* texts are interned */
+    for (const struct line_figure *line = own->lines; line < own->lines + own->line_count; line++) {
+        if (!line->cpu_ns)
             continue;
         for (uint32_t i = 0; i < metrics->count; i++) {
-            here[i] =
-                metric_is_cpu_time(profile, metrics->items[i]) ? least(line->cpu_ns, rest[i]) : 0;
+            enum metric metric = metrics->items[i];
+            here[i] = least(rest[i], metric == METRIC_CPU      ? line->cpu_ns
+                                     : metric == profile->time ? line->self_ns
+                                                               : 0);
             rest[i] -= here[i];
         }
-        fprintf(writer->out, "%" PRIu32, line->line);
+        fprintf(writer->out, "%" PRIu32, line_within(writer, id, line->file, line->line));
         write_values(writer, here);
     }
     fprintf(writer->out, "%" PRIu32, line_of(writer, id));
@@ -127,25 +136,74 @@ static void write_self(const struct writer *writer, uint32_t id)
 
 /* After "calls=0" consumers would take the cost for the caller's own, so a callee whose calls
  * were not counted shows one. */
-static void write_call(const struct writer *writer, const struct edge *edge)
+static void write_call_at(const struct writer *writer, uint32_t callee, uint32_t line,
+                          uint64_t calls, const uint64_t *values)
 {
-    uint64_t calls = writer->calls_index == NO_ID ? 0 : edge->self[writer->calls_index];
-
-    callgrind_name_callee(writer->names, edge->callee);
+    callgrind_name_callee(writer->names, callee);
     fprintf(writer->out, "calls=%" PRIu64 " %" PRIu32 "\n%" PRIu32, greatest(calls, 1),
-            line_of(writer, edge->callee), line_of(writer, edge->caller));
-    write_values(writer, edge->total);
+            line_of(writer, callee), line);
+    write_values(writer, values);
 }
 
+static void write_call(const struct writer *writer, const struct edge *edge)
+{
+    write_call_at(writer, edge->callee, line_of(writer, edge->caller),
+                  writer->calls_index == NO_ID ? 0 : edge->self[writer->calls_index], edge->total);
+}
+
+static uint64_t counted(const struct line_call *site)
+{
+    return site->calls == NOT_MEASURED ? 0 : site->calls;
+}
+
+/* Divides an edge among the lines that make its calls: time as theirs, and all else by calls. */
+static void write_sites(const struct writer *writer, const struct edge *edge,
+                        const struct line_call *sites, uint32_t count)
+{
+    uint64_t calls = 0, ns = 0, rest[METRIC_COUNT], here[METRIC_COUNT];
+
+    for (uint32_t i = 0; i < count; i++) {
+        calls = plus(calls, counted(&sites[i]));
+        ns = plus(ns, sites[i].ns);
+    }
+    if (!calls && (!ns || (writer->calls_index != NO_ID && edge->self[writer->calls_index]))) {
+        write_call(writer, edge);
+        return;
+    }
+    memcpy(rest, edge->total, writer->metrics.count * sizeof *rest);
+    for (const struct line_call *site = sites; site < sites + count; site++) {
+        if (calls ? !counted(site) && !site->ns : !site->ns)
+            continue;
+        for (uint32_t i = 0; i < writer->metrics.count; i++) {
+            bool is_time =
+                metric_unit(writer->profile, writer->metrics.items[i]) == UNIT_NANOSECONDS;
+            here[i] = (is_time && ns) || !calls ? scale(rest[i], site->ns, ns)
+                                                : scale(rest[i], counted(site), calls);
+            rest[i] -= here[i];
+        }
+        calls = minus(calls, counted(site));
+        ns = minus(ns, site->ns);
+        write_call_at(writer, edge->callee,
+                      line_within(writer, edge->caller, site->file, site->line), counted(site),
+                      here);
+    }
+}
+
+/* Both the edges and a function's sites are in the order of the callees. */
 static void write_functions(const struct writer *writer)
 {
-    const struct edges *edges = &writer->edges;
+    const struct edge *edge = writer->edges.items, *end = edge + writer->edges.count;
 
-    for (uint32_t id = 0, next = 0; id < writer->profile->function_count; id++) {
+    for (uint32_t id = 0; id < writer->profile->function_count; id++) {
+        const struct function_lines *own = &writer->lines[id];
         callgrind_name_function(writer->names, id);
         write_self(writer, id);
-        for (; next < edges->count && edges->items[next].caller == id; next++)
-            write_call(writer, &edges->items[next]);
+        for (uint32_t first = 0, past = 0; edge < end && edge->caller == id; edge++) {
+            for (; past < own->call_count && own->calls[past].callee <= edge->callee; past++)
+                first = own->calls[past].callee < edge->callee ? past + 1 : first;
+            write_sites(writer, edge, own->calls + first, past - first);
+            first = past;
+        }
     }
 }
 
@@ -232,7 +290,7 @@ enum status format_callgrind(const struct profile *profile, const struct options
         return STATUS_USAGE;
     order_metrics(&writer);
     writer.names = callgrind_names_new(profile, out);
-    writer.lines = hot_lines_collect(profile);
+    writer.lines = line_figures_collect(profile);
     writer.edges =
         edges_collect(profile, writer.metrics.items, writer.metrics.count, EDGE_OUTERMOST_CALLEE);
     struct remainder *remainders = find_remainders(&writer);
@@ -247,7 +305,7 @@ enum status format_callgrind(const struct profile *profile, const struct options
     notes_free(&notes);
     free(remainders);
     edges_free(&writer.edges);
-    hot_lines_free(&writer.lines);
+    line_figures_free(profile, writer.lines);
     callgrind_names_free(writer.names);
     return STATUS_DONE;
 }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "model/line_figures.h"
 
 static int by_function_and_heat(const void *left, const void *right)
 {
@@ -16,11 +17,20 @@ static int by_function_and_heat(const void *left, const void *right)
 
 struct hot_lines hot_lines_collect(const struct profile *profile)
 {
-    uint32_t count = profile->hot_line_count;
-    struct hot_lines lines = {copy_array(profile->hot_lines, count, sizeof *lines.items),
+    struct function_lines *all = line_figures_collect(profile);
+    struct hot_lines lines = {NULL,
                               allocate((size_t)profile->function_count + 1, sizeof *lines.starts)};
+    uint32_t count = 0;
 
-    qsort(lines.items, count, sizeof *lines.items, by_function_and_heat);
+    for (uint32_t id = 0; id < profile->function_count; id++)
+        for (const struct line_figure *line = all[id].lines;
+             line < all[id].lines + all[id].line_count; line++)
+            if (line->cpu_ns)
+                APPEND(lines.items, count,
+                       (struct hot_line){id, line->file, line->line, line->cpu_ns});
+    line_figures_free(profile, all);
+    if (count)
+        qsort(lines.items, count, sizeof *lines.items, by_function_and_heat);
     for (uint32_t i = 0; i < count; i++)
         lines.starts[lines.items[i].function + 1]++;
     for (uint32_t id = 0; id < profile->function_count; id++)

@@ -25,6 +25,8 @@ struct writer {
     uint64_t *mapping_ids; /* by module */
     struct lookup strings;
     uint32_t string_count;
+    struct lookup chains; /* of inlined frames, which are numbered after the single ones */
+    uint32_t chain_count;
 };
 
 static void append_bytes(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
@@ -150,6 +152,45 @@ static void write_frame(struct writer *writer, uint32_t frame)
     pprof__profile__pack_to_buffer(&part, &writer->buffer);
 }
 
+/* pprof knows inlined frames by their sharing a location with the function that holds them. */
+static uint64_t location_of(struct writer *writer, const uint32_t *frames, uint32_t count)
+{
+    const struct profile *profile = writer->profile;
+    uint32_t next = profile->function_count + STAND_IN_COUNT + writer->chain_count;
+    uint32_t id =
+        count == 1 ? frames[0] : lookup_add(&writer->chains, frames, count * sizeof *frames, next);
+
+    if (id != next)
+        return (uint64_t)id + 1;
+    Pprof__Location location = PPROF__LOCATION__INIT, *locations = &location;
+    Pprof__Line *lines = allocate(count, sizeof *lines);
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    const struct function *host = &profile->functions[frames[0]];
+    location.id = (uint64_t)id + 1;
+    location.mapping = host->module == NO_ID ? 0 : writer->mapping_ids[host->module];
+    location.address = host->address;
+    location.lines = allocate(count, sizeof(void *));
+    location.n_lines = count;
+    for (uint32_t i = 0; i < count; i++) {
+        pprof__line__init(location.lines[count - 1 - i] = &lines[i]);
+        lines[i].function = (uint64_t)frames[i] + 1;
+        lines[i].line = profile->functions[frames[i]].line;
+    }
+    part.locations = &locations;
+    part.n_locations = 1;
+    pprof__profile__pack_to_buffer(&part, &writer->buffer);
+    writer->chain_count++;
+    free(location.lines);
+    free(lines);
+    return location.id;
+}
+
+static bool is_inlined_into(const struct profile *profile, uint32_t frame, uint32_t caller)
+{
+    return greatest(frame, caller) < profile->function_count &&
+           profile->functions[frame].flags & FUNCTION_INLINED;
+}
+
 static void write_sample(const struct stack *stack, void *data)
 {
     struct writer *writer = data;
@@ -158,9 +199,13 @@ static void write_sample(const struct stack *stack, void *data)
     int64_t values[METRIC_COUNT];
 
     sample.locations = allocate(stack->depth, sizeof *sample.locations);
-    sample.n_locations = stack->depth;
-    for (uint32_t i = 0; i < stack->depth; i++)
-        sample.locations[stack->depth - 1 - i] = (uint64_t)stack->frames[i] + 1;
+    for (uint32_t end = stack->depth, start; end; end = start) {
+        for (start = end - 1; start && is_inlined_into(writer->profile, stack->frames[start],
+                                                       stack->frames[start - 1]);)
+            start--;
+        sample.locations[sample.n_locations++] =
+            location_of(writer, stack->frames + start, end - start);
+    }
     sample.values = values;
     sample.n_values = writer->shape->metrics.count;
     for (uint32_t i = 0; i < sample.n_values; i++) {
@@ -213,6 +258,7 @@ bool pprof_write(const struct profile *profile, const struct options *options,
 
     notes_free(&notes);
     lookup_clear(&writer.strings);
+    lookup_clear(&writer.chains);
     free(writer.mapping_ids);
     return is_written;
 }

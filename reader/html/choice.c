@@ -37,8 +37,8 @@ static uint64_t *estimate_sizes(const struct page *page)
                     (function->spread.measured ? LATENCY_BYTES : 0) +
                     (uint64_t)BIN_BYTES * function->spread.bin_count;
     }
-    for (uint32_t i = 0; i < profile->hot_line_count; i++)
-        sizes[profile->hot_lines[i].function] += LINE_BYTES;
+    for (uint32_t i = 0; i < profile->spot_count; i++)
+        sizes[profile->spots[i].function] += profile->spots[i].cpu_ns ? LINE_BYTES : 0;
     return sizes;
 }
 

@@ -19,7 +19,8 @@ const struct kind module_kind = {
     KEPT_IN(modules, module_count),
     .merged_section = 258,
     .fields = FIELDS(TEXT(module, path, SHORT), TEXT(module, build_id, SHORT),
-                     NUMBER(module, flags, FIRST), NUMBER(module, bias, FIRST)),
+                     NUMBER(module, flags, FIRST), NUMBER(module, bias, FIRST),
+                     NUMBER(module, built_unix_ns, FIRST_KNOWN | LATER)),
     .add = add_module,
 };
 
@@ -51,16 +52,21 @@ static void add_ranges(struct function *sum, const struct function *part)
 }
 
 /* A function is the same by module and address, and lacking a build-id or an address by symbol too.
- * Its `timed_calls` and `spread` come from timings alone. */
+ * An inlined one has no address, and goes by its definition as well. Its `timed_calls` and `spread`
+ * come from timings alone. */
 static uint32_t add_function(struct profile *profile, const void *record)
 {
     const struct function *function = record;
+    bool is_inlined = function->flags & FUNCTION_INLINED;
     bool address_suffices = function->address && function->module != NO_ID &&
                             *profile->modules[function->module].build_id;
-    const uint64_t key[] = {function->module, function->address,
+    const uint64_t key[] = {function->module,
+                            function->address,
                             address_suffices ? 0
                                              : (uintptr_t)profile_text(profile, function->symbol),
-                            function->flags & (FUNCTION_REGION | FUNCTION_WAIT)};
+                            function->flags & (FUNCTION_REGION | FUNCTION_WAIT | FUNCTION_INLINED),
+                            is_inlined ? (uintptr_t)profile_text(profile, function->file) : 0,
+                            is_inlined ? function->line : 0};
     const struct function identity = {function->symbol, function->twins, .module = function->module,
                                       .address = function->address,
                                       .flags = function->flags & ~(uint32_t)FUNCTION_ESTIMATED};

@@ -12,14 +12,15 @@ static void subtract_sample(void *later, const void *earlier)
     TAKE_OFF(now, then, signals);
 }
 
-const struct kind hot_line_kind = {
-    .name = "hot lines",
+const struct kind spot_kind = {
+    .name = "spots",
     .sections = SECTIONS({KPRF_SECTION_SAMPLES, 24, subtract_sample},
                          {KPRF_SECTION_BACKTRACES, 24, NULL}, {KPRF_SECTION_RETURNS, 16, NULL}),
     .read = read_samples,
-    KEPT_IN(hot_lines, hot_line_count),
-    .merged_section = 271,
-    .fields = FIELDS(ID(hot_line, tree, tree, KEY), ID(hot_line, function, function, KEY),
-                     TEXT(hot_line, file, KEY | OPTIONAL), NUMBER(hot_line, line, KEY),
-                     NUMBER(hot_line, cpu_ns, SUM)),
+    KEPT_IN(spots, spot_count),
+    .merged_section = 309,
+    .fields = FIELDS(ID(spot, tree, tree, KEY), ID(spot, function, function, KEY),
+                     ID(spot, context, context, KEY | OPTIONAL),
+                     ID(spot, location, location, KEY | OPTIONAL),
+                     ID(spot, caller, spot, KEY | OPTIONAL), NUMBER(spot, cpu_ns, SUM)),
 };

@@ -5,6 +5,7 @@
 
 #include "base/secrets.h"
 #include "load/image.h"
+#include "load/inlined.h"
 #include "model/build.h"
 #include "model/unmatched.h"
 
@@ -181,8 +182,7 @@ struct profile *load_paths(const struct paths *paths, const struct options *opti
     if (sum->partial)
         *status = STATUS_FAILED;
     sum->time = options->raw ? METRIC_RAW_TIME : METRIC_TIME;
-    profile_finish(sum);
-    return sum;
+    return finish_with_inlined(sum, options);
 }
 
 struct profile *load_inputs(const struct options *options, enum status *status)

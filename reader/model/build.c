@@ -36,6 +36,17 @@ void *record_in(const struct profile *profile, const struct kind *kind, uint32_t
     return member_at(AT(void *, profile, kind->items), (size_t)id * kind->size);
 }
 
+void *profile_take_records(struct profile *profile, enum kind_id id)
+{
+    const struct kind *kind = record_kinds[id];
+    void *records = AT(void *, profile, kind->items);
+
+    AT(void *, profile, kind->items) = NULL;
+    AT(uint32_t, profile, kind->count) = 0;
+    lookup_clear(&profile->indexes->by_key[id]);
+    return records;
+}
+
 uint32_t kind_count(const struct profile *profile, enum kind_id id)
 {
     if (id == KIND_tree)

@@ -1,4 +1,5 @@
 /* Adding contexts and their values. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -102,6 +103,25 @@ uint32_t profile_context(struct profile *profile, uint32_t tree, uint32_t parent
         links[parent].first_child = id;
     }
     return id;
+}
+
+void profile_take_contexts(struct profile *profile, struct profile *taken)
+{
+    struct profile_indexes *indexes = profile->indexes;
+
+    taken->contexts = profile->contexts;
+    taken->context_count = profile->context_count;
+    profile->contexts = NULL;
+    profile->context_count = indexes->context_capacity = 0;
+    for (size_t i = 0; i < METRIC_COUNT; i++) {
+        taken->metrics[i] = profile->metrics[i];
+        profile->metrics[i].context_self = NULL;
+    }
+    lookup_clear(&indexes->by_key[KIND_context]);
+    while (indexes->overflow_count)
+        lookup_clear(&indexes->overflows[--indexes->overflow_count]);
+    free(indexes->overflows);
+    indexes->overflows = NULL;
 }
 
 void profile_record(struct profile *profile, enum metric metric)

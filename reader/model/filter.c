@@ -7,6 +7,8 @@
 #include "base/pattern.h"
 #include "names/demangle.h"
 
+#define MOST_SUGGESTIONS 8
+
 static bool matches_in_any_scope(const char *pattern, const char *bare_name)
 {
     for (const char *rest = bare_name;; rest += strlen("::")) {
@@ -71,4 +73,17 @@ const char *no_match_hint(const struct options *options)
     if (options->min_share > 0)
         return "Nothing that matches has the share of --min-share. Lower it, or leave it out.";
     return "Nothing matches. A glob must match a whole name: for a part, write '*part*'.";
+}
+
+void complain_of_name(const struct profile *profile, const char *name)
+{
+    char *near = NULL;
+
+    for (uint32_t id = 0, found = 0; id < profile->function_count && found < MOST_SUGGESTIONS; id++)
+        if (strcasestr(profile->functions[id].label, name)) {
+            list_append(&near, ", ", profile->functions[id].label);
+            found++;
+        }
+    complain("no function matches '%s'%s%s", name, near ? "; near it are: " : "", near ? near : "");
+    free(near);
 }

@@ -22,4 +22,7 @@ const char *function_title(const struct profile *profile, const struct options *
 /* What to say below an empty table, or NULL. */
 const char *no_match_hint(const struct options *options);
 
+/* Says that no function matches a view's NAME, and which come near it. */
+void complain_of_name(const struct profile *profile, const char *name);
+
 #endif

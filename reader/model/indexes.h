@@ -23,6 +23,14 @@ struct profile_indexes {
 /* For a kind that is KEPT_IN an array. */
 void *record_in(const struct profile *profile, const struct kind *kind, uint32_t id);
 
+/* These two empty the profile of some records, so that they can be added anew. The first returns
+ * them from malloc. The second leaves the contexts and their values in a blank profile. */
+void *profile_take_records(struct profile *profile, enum kind_id kind);
+void profile_take_contexts(struct profile *profile, struct profile *taken);
+
+/* Gives every record that names a context the context's new id. */
+void profile_follow_contexts(struct profile *profile, const uint32_t *ids);
+
 /* All of profile_finish but the names. */
 void profile_total_functions(struct profile *profile);
 

@@ -19,7 +19,9 @@
     ARRAY(thread, threads)               \
     OTHER(context)                       \
     ARRAY(timing, timings)               \
-    ARRAY(hot_line, hot_lines)           \
+    ARRAY(location, locations)           \
+    ARRAY(spot, spots)                   \
+    OTHER(hot_line)                      \
     OTHER(life)                          \
     OTHER(wait_summary)                  \
     OTHER(wait)                          \

@@ -59,6 +59,8 @@ static char *name_at(const struct profile *profile, const struct function *funct
 
     if (function->symbol && function->flags & FUNCTION_REGION)
         return copy_text(function->symbol);
+    if (function->symbol && function->flags & FUNCTION_INLINED)
+        return demangle_inlined(function->symbol, detail);
     if (function->symbol)
         return name_of_symbols(function, detail);
     if (!function->address)
@@ -110,6 +112,8 @@ static char *refine(const struct profile *profile, uint32_t id, const char *labe
     case BY_MODULE:
         return with_note(label, module_name(profile, function->module));
     case BY_ADDRESS:
+        if (function->flags & FUNCTION_INLINED)
+            return format_text("%s [line %" PRIu32 "]", label, function->line);
         return format_text("%s [0x%" PRIx64 "]", label, function->address);
     case BY_ID:
         return format_text("%s [#%" PRIu32 "]", label, id);
@@ -143,14 +147,17 @@ static int compare_labels(const void *left, const void *right, void *data)
                    (uintptr_t)labels[*(const uint32_t *)right]);
 }
 
-/* Lengthens the labels, one for each function, until no two are alike. */
-static void tell_apart(struct profile *profile, const char **labels, enum refinement refinement)
+/* Lengthens the labels, one for each function, until no two are alike. Inlined functions have a
+ * mark of their own, so `inlined` takes either them or the others. */
+static void tell_apart(struct profile *profile, const char **labels, enum refinement refinement,
+                       uint32_t inlined)
 {
-    uint32_t count = profile->function_count, *ids = allocate(count, sizeof *ids);
+    uint32_t count = 0, *ids = allocate(profile->function_count, sizeof *ids);
     bool any_alike = true;
 
-    for (uint32_t id = 0; id < count; id++)
-        ids[id] = id;
+    for (uint32_t id = 0; id < profile->function_count; id++)
+        if ((profile->functions[id].flags & FUNCTION_INLINED) == inlined)
+            ids[count++] = id;
     for (; any_alike && refinement < REFINEMENTS; refinement++) {
         any_alike = false;
         qsort_r(ids, count, sizeof *ids, compare_labels, labels);
@@ -177,8 +184,10 @@ void profile_name_functions(struct profile *profile)
         function->bare_name = keep(profile, name_at(profile, function, NAME_BARE));
         labels[id] = keep(profile, label_at(profile, function, NAME_SHORT));
     }
-    tell_apart(profile, labels, BY_PARAMETERS);
-    tell_apart(profile, names, BY_SUFFIX);
+    for (uint32_t inlined = 0; inlined <= FUNCTION_INLINED; inlined += FUNCTION_INLINED) {
+        tell_apart(profile, labels, BY_PARAMETERS, inlined);
+        tell_apart(profile, names, BY_SUFFIX, inlined);
+    }
     for (uint32_t id = 0; id < profile->function_count; id++) {
         profile->functions[id].label = labels[id];
         profile->functions[id].unique_name = names[id];

@@ -13,6 +13,7 @@
 #include "kprf_format.h"
 #include "model/commands.h"
 #include "model/kinds.h"
+#include "model/locations.h"
 #include "model/timeline.h"
 #include "model/waits.h"
 
@@ -117,6 +118,8 @@ enum function_flag {
     FUNCTION_PINNED = 1 << 6,   /* it matches KPRF_TIME */
     /* Threads were chosen, and the file does not say whose some of its durations are. */
     FUNCTION_SPREAD_UNKNOWN = 1 << 7,
+    /* It stands for a function's code where that was inlined. It is uninstrumented too. */
+    FUNCTION_INLINED = 1 << 12,
 };
 
 struct function {
@@ -151,19 +154,12 @@ struct loose_value {
     uint64_t calls_made; /* with METRIC_CALLS */
 };
 
-/* CPU time at one source line. */
-struct hot_line {
-    uint32_t tree, function;
-    const char *file; /* NULL if unknown; not the function's own file if the code was inlined */
-    uint32_t line;    /* 0 if unknown */
-    uint64_t cpu_ns;
-};
-
 struct module {
     const char *path;
-    const char *build_id; /* in hex; "" if it has none */
-    uint32_t flags;       /* enum kprf_module_flag */
-    uint64_t bias;        /* in the first process that had it */
+    const char *build_id;   /* in hex; "" if it has none */
+    uint32_t flags;         /* enum kprf_module_flag */
+    uint64_t bias;          /* in the first process that had it */
+    uint64_t built_unix_ns; /* when its file was written; 0 if unknown */
 };
 
 struct segment {

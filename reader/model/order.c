@@ -124,6 +124,12 @@ static void follow_contexts(struct profile *profile, enum kind_id kind_id, const
     }
 }
 
+void profile_follow_contexts(struct profile *profile, const uint32_t *ids)
+{
+    for (enum kind_id kind = 0; kind < KINDS; kind++)
+        follow_contexts(profile, kind, ids);
+}
+
 static void move_values(const struct profile *profile, struct metric_values *values,
                         const uint32_t *ids)
 {
@@ -141,8 +147,7 @@ void profile_order_contexts(struct profile *profile)
     measure_subtrees(profile);
     uint32_t *ids = new_ids(profile);
     move_contexts(profile, ids);
-    for (enum kind_id kind = 0; kind < KINDS; kind++)
-        follow_contexts(profile, kind, ids);
+    profile_follow_contexts(profile, ids);
     for (size_t metric = 0; metric < METRIC_COUNT; metric++)
         if (profile->metrics[metric].recorded)
             move_values(profile, &profile->metrics[metric], ids);

@@ -24,6 +24,7 @@ static struct binary *open_anew(const char *path, const char *build_id,
 {
     Elf *program = elf_open_matching(path, build_id), *debug = NULL;
     GElf_Shdr header;
+    struct stat status;
 
     if (!elf_section(program, ".debug_info", &header) || !elf_section(program, ".symtab", &header))
         debug = elf_find_debug_file(program, path, build_id ? build_id : "", options);
@@ -32,6 +33,7 @@ static struct binary *open_anew(const char *path, const char *build_id,
     struct binary *binary = allocate(1, sizeof *binary);
     binary->program = program;
     binary->debug = debug;
+    binary->built_ns = program && stat(path, &status) == 0 ? timespec_ns(status.st_mtim) : 0;
     return binary;
 }
 
@@ -133,6 +135,11 @@ bool binary_object(struct binary *binary, uint64_t address, struct symbol *symbo
         return false;
     binary_read_symbols(binary);
     return find_in(&binary->objects, address, symbol);
+}
+
+uint64_t binary_built_ns(const struct binary *binary)
+{
+    return binary ? binary->built_ns : 0;
 }
 
 uint64_t binary_base(struct binary *binary)

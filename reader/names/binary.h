@@ -48,6 +48,9 @@ struct source_line binary_line(struct binary *binary, uint64_t address);
 /* Where the function that starts at the address is defined. */
 struct source_line binary_definition(struct binary *binary, uint64_t address);
 
+/* When the file was last written, in Unix time; 0 if it is gone. */
+uint64_t binary_built_ns(const struct binary *binary);
+
 /* The address of the first loadable segment: 0 unless the file is linked at a fixed place. */
 uint64_t binary_base(struct binary *binary);
 

@@ -107,3 +107,12 @@ char *demangle(const char *symbol, enum name_detail detail)
     free(stem);
     return result;
 }
+
+char *demangle_inlined(const char *symbol, enum name_detail detail)
+{
+    char *name = demangle(symbol, detail);
+
+    if (strcmp(name, symbol) == 0 && detail < NAME_WITH_TEMPLATES)
+        shorten_templates(name, 0);
+    return name;
+}

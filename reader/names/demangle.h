@@ -19,4 +19,8 @@ enum name_detail {
  * (foo.isra.0) is named like the function; a part of one (foo.part.0) keeps its suffix. */
 char *demangle(const char *symbol, enum name_detail detail);
 
+/* Likewise for an inlined function, of which the debug information may give a name and no symbol.
+ */
+char *demangle_inlined(const char *symbol, enum name_detail detail);
+
 #endif

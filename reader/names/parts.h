@@ -22,6 +22,7 @@ struct binary {
     Elf *program;  /* NULL if it is gone or has changed */
     Elf *debug;    /* the separate debug file, if there is one */
     Elf *embedded; /* see elf_embedded_symbols */
+    uint64_t built_ns;
     bool has_symbols, has_units;
     struct spans symbols, objects; /* code and data; each item is a name */
     struct spans units;            /* each item is a unit of lines.c */

@@ -29,8 +29,13 @@ struct cell cell_owning(char *text)
 
 struct cell cell_function(const struct profile *profile, const struct options *options, uint32_t id)
 {
-    return cell_text(options->format == FORMAT_TEXT ? function_title(profile, options, id)
-                                                    : profile->functions[id].name);
+    struct cell cell =
+        cell_text(options->format == FORMAT_TEXT ? function_title(profile, options, id)
+                                                 : profile->functions[id].name);
+
+    if (profile->functions[id].flags & FUNCTION_INLINED)
+        cell.suffix = " (inlined)";
+    return cell;
 }
 
 struct cell cell_location(const char *file, uint32_t line)
@@ -232,7 +237,7 @@ struct cell cell_subject(struct subject subject, const struct options *options)
     uint64_t net = subject_value(subject, METRIC_TIME, MEASURE_SELF);
     uint64_t overhead = minus(subject_value(subject, METRIC_RAW_TIME, MEASURE_SELF), net);
 
-    if (overhead > net &&
+    if (!cell.suffix && overhead > net &&
         share_of(overhead, profile->metrics[METRIC_RAW_TIME].sum) >= NOTABLE_OVERHEAD) {
         cell.suffix = " *";
         cell.legend = "* Mostly overhead: the hooks in it cost more than its own code, so its "

@@ -20,6 +20,12 @@ struct cell cell_function(const struct profile *profile, const struct options *o
 /* "name.c:12", without the folder. */
 struct cell cell_location(const char *file, uint32_t line);
 
+/* Unknown, and in text not even a dash. */
+static inline struct cell cell_blank(void)
+{
+    return (struct cell){.is_blank = true};
+}
+
 /* Unknown if it is 0. */
 struct cell cell_line(uint32_t line);
 

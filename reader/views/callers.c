@@ -6,8 +6,6 @@
 #include "print/cells.h"
 #include "views/views.h"
 
-#define MOST_SUGGESTIONS 8
-
 enum relation { CALLER, ITSELF, CALLEE };
 enum field {
     SUBJECT,
@@ -218,19 +216,6 @@ static void choose_rows(struct callers *callers, struct table *table)
         table_sort(table, callers->options, rows + start, end - start);
     }
     callers->rows = rows;
-}
-
-static void complain_of_name(const struct profile *profile, const char *name)
-{
-    char *near = NULL;
-
-    for (uint32_t id = 0, found = 0; id < profile->function_count && found < MOST_SUGGESTIONS; id++)
-        if (strcasestr(profile->functions[id].label, name)) {
-            list_append(&near, ", ", profile->functions[id].label);
-            found++;
-        }
-    complain("no function matches '%s'%s%s", name, near ? "; near it are: " : "", near ? near : "");
-    free(near);
 }
 
 enum status view_callers(const struct profile *profile, const struct options *options, FILE *out)

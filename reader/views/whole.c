@@ -180,6 +180,7 @@ static void write_function(const struct profile *profile, uint32_t id,
     json_boolean(json, "estimated", function->flags & FUNCTION_ESTIMATED);
     json_boolean(json, "count_only", function->flags & FUNCTION_COUNTED);
     json_boolean(json, "wait", function->flags & FUNCTION_WAIT);
+    json_boolean(json, "inlined", function->flags & FUNCTION_INLINED);
     json_boolean(json, "imported", function->flags & FUNCTION_IMPORTED);
     json_number(json, "mean_ns", function_mean(profile, id, false));
     json_number(json, "self_mean_ns", function_mean(profile, id, true));

@@ -31,7 +31,7 @@ static void add_mapping(struct recording *recording, const struct cursor *at)
     struct mapping *mapping = &recording->mappings[at->index];
     char *build_id = build_id_text(record->build_id, record->build_id_size);
     struct module module = {records_short_string(&recording->records, record->path), build_id,
-                            record->flags, record->bias};
+                            record->flags, .bias = record->bias};
 
     mapping->record = record;
     mapping->file_size = RECORD_AT(at, struct kprf_module).file_size;
@@ -85,13 +85,16 @@ struct binary *binary_of(struct recording *recording, struct mapping *mapping)
     if (!mapping)
         return NULL;
     if (!mapping->was_opened) {
-        const struct module *module = &recording->profile->modules[mapping->module];
+        struct module *module = &recording->profile->modules[mapping->module];
         if (!mapping->file_size || file_is_as_recorded(mapping, module->path))
             mapping->binary = binary_open(module->path, module->build_id,
                                           mapping->file_size ? mapping->file_time
                                                              : recording->process->start_unix_ns,
                                           recording->options);
         mapping->was_opened = true;
+        /* A copy of the binary may be younger than the run. */
+        module->built_unix_ns =
+            least(binary_built_ns(mapping->binary), recording->process->start_unix_ns);
     }
     return mapping->binary;
 }

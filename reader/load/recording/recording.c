@@ -56,6 +56,7 @@ bool load_recording(struct profile *profile, const struct image *image,
     free(recording.trees);
     free(recording.pieces);
     free(recording.machine_frames);
+    free(recording.code_frames);
     free(recording.places);
     free(recording.lineages);
     free(recording.top_down);

@@ -73,6 +73,7 @@ struct recording {
     struct piece *pieces;                 /* by function record, too */
     uint32_t *trees;                      /* a thread's id in the profile is its tree's too */
     struct machine_frame *machine_frames; /* private to backtraces.c */
+    struct code_frame *code_frames;       /* private to locations.c */
     struct place *places;
     struct lineage *lineages;
     bool *continues; /* a context record of a part, which goes on with the call that its parent
@@ -157,6 +158,12 @@ uint32_t add_placeholder(struct recording *recording, const char *name, uint32_t
 /* Adds an uninstrumented function: with no symbol, one that stands for the whole module. */
 uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,
                             const struct symbol *symbol);
+
+/* locations.c. The first gives the place of a run-time address within that function, or NO_ID. */
+uint32_t location_at(struct recording *recording, kprf_ref module, uint64_t address,
+                     uint32_t function);
+void add_sample_spots(struct recording *recording, struct place place,
+                      const struct kprf_sample *sample);
 
 /* generated.c. The name must live as long as the recording. */
 void add_generated(struct recording *recording, uint64_t address, uint64_t size, const char *name);

@@ -46,18 +46,6 @@ static void claim(uint64_t *unclaimed, uint32_t index, uint64_t samples)
         unclaimed[index] = minus(unclaimed[index], samples);
 }
 
-static void add_hot_line(struct recording *recording, struct place place, struct mapping *mapping,
-                         const struct kprf_sample *sample)
-{
-    struct source_line line = {0};
-
-    if (mapping)
-        line = binary_line(binary_of(recording, mapping), sample->address - mapping->record->bias);
-    profile_add_hot_line(recording->profile,
-                         &(struct hot_line){place.tree, place.function, line.file, line.line,
-                                            samples_ns(recording, sample->samples)});
-}
-
 /* The first release kept no stack. An excluded function's time goes to its caller, and must not
  * come back as a leaf. */
 static struct place place_of_address(struct recording *recording, struct place anchor,
@@ -132,7 +120,7 @@ static void read_sample(struct recording *recording, const struct kprf_sample *s
                                     : place_of_address(recording, sampled.place, context, sample);
     charge_samples(recording, sampled);
     if (sample->address && sampled.place.function != NO_ID)
-        add_hot_line(recording, sampled.place, mapping, sample);
+        add_sample_spots(recording, sampled.place, sample);
 }
 
 static void charge_unclaimed(struct recording *recording, const struct unclaimed *unclaimed)

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "load/inlined.h"
 #include "load/load.h"
 #include "views/diff/preemption.h"
 
@@ -12,10 +13,10 @@ static const enum metric counted[QUANTITIES] = {
     [QUANTITY_ALLOC_BYTES] = METRIC_ALLOC_BYTES,
 };
 
-static void finish(struct profile *profile, const struct options *options)
+static struct profile *finished(struct profile *profile, const struct options *options)
 {
     profile->time = options->raw ? METRIC_RAW_TIME : METRIC_TIME;
-    profile_finish(profile);
+    return finish_with_inlined(profile, options);
 }
 
 static void read_function(const struct profile *profile, enum metric metric, uint32_t id,
@@ -66,7 +67,7 @@ static enum status add_file(struct comparison *comparison, struct side *side, co
         status = STATUS_FAILED;
     }
     if (status == STATUS_DONE && one->process_count) {
-        finish(one, options);
+        one = finished(one, options);
         if (metric_find(one, options->metric, &metric)) {
             if (options->format == FORMAT_HTML)
                 comparison_read_paths(comparison, side, one, metric);
@@ -94,7 +95,7 @@ static enum status load_side(struct comparison *comparison, struct side *side)
         status = side->file_count ? load_check_choices(side->sum, options) : STATUS_FAILED;
     if (status != STATUS_DONE)
         return status;
-    finish(side->sum, options);
+    side->sum = finished(side->sum, options);
     side_find_runs(side);
     return metric_find(side->sum, options->metric, &side->metric) ? STATUS_DONE : STATUS_USAGE;
 }

@@ -1,0 +1,436 @@
+/* Rebuilds the tree with a context for each inlined call.
+ *
+ * A function may be called both from its caller and from code inlined there, so one old context
+ * becomes several parts. Samples know their whole path, and divide time that was spent on the CPU.
+ * Counts by call site divide the calls, and the time that samples do not see. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "model/indexes.h"
+#include "model/sites.h"
+
+#define LONGEST_CHAIN 256
+/* Splits multiply down a path, so past this many new contexts only samples make more. */
+#define MOST_GROWTH 3
+#define ALWAYS_ROOM 100000
+/* Weights are fractions of this. */
+#define WHOLE 1e15
+
+enum weight { BY_CPU, BY_SELF_CPU, BY_SITE_TIME, BY_CALLS, WEIGHTS };
+
+/* A new context that stands for some of an old one. */
+struct part {
+    uint32_t context;
+    double weights[WEIGHTS];
+    double time, calls; /* its settled shares */
+    uint64_t self;      /* scratch */
+};
+
+struct old_context {
+    uint32_t first_part, part_count, heaviest;
+    uint32_t first_spot; /* NO_ID ends the list */
+    uint64_t total;
+};
+
+struct new_spot {
+    uint32_t next;      /* of its old context */
+    uint32_t part;      /* NO_ID until it is known */
+    uint32_t innermost; /* the new context of the last inlined call, or else the part's */
+};
+
+struct expansion {
+    struct profile *profile;
+    struct profile old; /* only its contexts and their values */
+    struct sites sites;
+    struct old_context *contexts;
+    struct new_spot *spots;
+    uint64_t *spot_totals;
+    uint32_t *functions; /* by location; 0 until it is known, and then the id plus 1 */
+    struct part *parts;
+    uint32_t *part_of; /* by new context */
+    uint32_t part_count, part_of_count;
+};
+
+/* Outermost first. */
+static uint32_t list_chain(const struct profile *profile, uint32_t location, uint32_t *chain)
+{
+    uint32_t count = 0;
+
+    for (uint32_t at = location; at != NO_ID && count < LONGEST_CHAIN; count++)
+        at = profile->locations[at].inlined_at;
+    for (uint32_t i = count; i--; location = profile->locations[location].inlined_at)
+        chain[i] = location;
+    return count;
+}
+
+static uint32_t function_at(struct expansion *expansion, uint32_t id)
+{
+    const struct location *location = &expansion->profile->locations[id];
+
+    if (!expansion->functions[id])
+        expansion->functions[id] =
+            1 + profile_add_function(
+                    expansion->profile,
+                    &(struct function){.symbol = location->symbol,
+                                       .file = location->definition_file,
+                                       .line = location->definition_line,
+                                       .module = location->module,
+                                       .flags = FUNCTION_INLINED | FUNCTION_UNINSTRUMENTED});
+    return expansion->functions[id] - 1;
+}
+
+/* Goes from a function's context through the calls that are inlined at a location. */
+static uint32_t descend(struct expansion *expansion, uint32_t context, uint32_t location)
+{
+    struct profile *profile = expansion->profile;
+    uint32_t chain[LONGEST_CHAIN], count = list_chain(profile, location, chain);
+
+    for (uint32_t i = 1; i < count; i++) {
+        context = profile_context(profile, profile->contexts[context].tree, context,
+                                  function_at(expansion, chain[i]));
+        profile->contexts[context].flags |= CONTEXT_ESTIMATED;
+    }
+    return context;
+}
+
+static uint32_t part_under(struct expansion *expansion, uint32_t id, uint32_t parent)
+{
+    const struct context *old = &expansion->old.contexts[id];
+    uint32_t context = profile_context(expansion->profile, old->tree, parent, old->function);
+
+    while (expansion->part_of_count <= context)
+        APPEND(expansion->part_of, expansion->part_of_count, NO_ID);
+    if (expansion->part_of[context] == NO_ID) {
+        expansion->part_of[context] = expansion->part_count;
+        APPEND(expansion->parts, expansion->part_count, (struct part){.context = context});
+    }
+    return expansion->part_of[context];
+}
+
+static uint32_t busiest_location(struct sites sites)
+{
+    const struct site *best = sites.items;
+
+    for (uint32_t i = 0; i < sites.count; i++)
+        best = sites.items[i].calls > best->calls ? &sites.items[i] : best;
+    return sites.count ? best->location : NO_ID;
+}
+
+static void split_by_samples(struct expansion *expansion, uint32_t id, struct sites sites)
+{
+    const struct spot *spots = expansion->profile->spots;
+    uint32_t unseen = busiest_location(sites); /* a tail call leaves no return address */
+
+    for (uint32_t at = expansion->contexts[id].first_spot; at != NO_ID;
+         at = expansion->spots[at].next) {
+        uint32_t caller = spots[at].caller;
+        if (caller == NO_ID || spots[caller].context != expansion->old.contexts[id].parent ||
+            spots[caller].context == NO_ID)
+            continue;
+        uint32_t parent = expansion->spots[caller].innermost;
+        if (spots[caller].location == NO_ID)
+            parent = descend(expansion, parent, unseen);
+        uint32_t part = expansion->spots[at].part = part_under(expansion, id, parent);
+        expansion->parts[part].weights[BY_CPU] += (double)expansion->spot_totals[at];
+    }
+}
+
+/* The sites know nothing of paths, so each part of the parent is taken to use them alike. */
+static void split_by_sites(struct expansion *expansion, uint32_t id, struct sites sites)
+{
+    const struct old_context *parent = &expansion->contexts[expansion->old.contexts[id].parent];
+    const struct site sum = sites_sum(sites);
+    double calls = (double)greatest(context_self(&expansion->old, METRIC_CALLS, id), 1);
+    bool has_room = expansion->profile->context_count <
+                    ALWAYS_ROOM + (uint64_t)MOST_GROWTH * expansion->old.context_count;
+    uint32_t busiest = busiest_location(sites),
+             first = has_room ? parent->first_part : parent->heaviest;
+
+    for (uint32_t from = first; from < first + (has_room ? parent->part_count : 1); from++)
+        for (const struct site *site = sites.items; site < sites.items + sites.count; site++) {
+            const struct part above = expansion->parts[from];
+            double by_calls = above.calls * share_of(site->calls, sum.calls);
+            bool is_likeliest = from == parent->heaviest && site->location == busiest;
+            if (!is_likeliest && (!has_room || by_calls * calls < 0.5))
+                continue;
+            uint32_t part =
+                part_under(expansion, id, descend(expansion, above.context, site->location));
+            expansion->parts[part].weights[BY_CALLS] += by_calls;
+            expansion->parts[part].weights[BY_SITE_TIME] += above.time * share_of(site->ns, sum.ns);
+        }
+}
+
+static double sum_of(const struct part *parts, uint32_t count, enum weight weight)
+{
+    double sum = 0;
+
+    for (uint32_t i = 0; i < count; i++)
+        sum += parts[i].weights[weight];
+    return sum;
+}
+
+/* Returns the first of these weights that is not 0 throughout. */
+static enum weight either(const struct part *parts, uint32_t count, enum weight best,
+                          enum weight next)
+{
+    return sum_of(parts, count, best) > 0 ? best : next;
+}
+
+/* Returns the weight that divides time. `is_exact` says that the sites count just these calls. */
+static enum weight settle_shares(struct expansion *expansion, uint32_t id, bool is_exact,
+                                 uint64_t site_ns)
+{
+    struct old_context *old = &expansion->contexts[id];
+    struct part *parts = expansion->parts + old->first_part;
+    uint32_t count = old->part_count;
+    bool is_sampled = 2 * sum_of(parts, count, BY_CPU) >= (double)old->total;
+    enum weight by_calls = either(parts, count, BY_CALLS, BY_CPU);
+    enum weight by_time =
+        is_sampled && !(is_exact && site_ns >= old->total / 10 * 9) ? BY_CPU : BY_SITE_TIME;
+
+    by_time = either(parts, count, by_time, by_calls);
+    double time = sum_of(parts, count, by_time), calls = sum_of(parts, count, by_calls);
+    old->heaviest = old->first_part;
+    for (struct part *part = parts; part < parts + count; part++) {
+        uint32_t *flags = &expansion->profile->contexts[part->context].flags;
+        part->time = time > 0 ? part->weights[by_time] / time : 1.0 / count;
+        part->calls = calls > 0 ? part->weights[by_calls] / calls : 1.0 / count;
+        if (part->time > expansion->parts[old->heaviest].time)
+            old->heaviest = (uint32_t)(part - expansion->parts);
+        *flags |= expansion->old.contexts[id].flags;
+        if (count > 1)
+            *flags |= CONTEXT_ESTIMATED | (is_exact ? 0 : CONTEXT_CALLS_ESTIMATED);
+    }
+    return by_time;
+}
+
+static void place_spots(struct expansion *expansion, uint32_t id)
+{
+    for (uint32_t at = expansion->contexts[id].first_spot; at != NO_ID;
+         at = expansion->spots[at].next) {
+        struct new_spot *spot = &expansion->spots[at];
+        const struct spot *old = &expansion->profile->spots[at];
+        if (spot->part == NO_ID)
+            spot->part = expansion->contexts[id].heaviest;
+        expansion->parts[spot->part].weights[BY_SELF_CPU] += (double)old->cpu_ns;
+        spot->innermost = descend(expansion, expansion->parts[spot->part].context, old->location);
+    }
+}
+
+/* Hands out an amount in shares that add up to 1, with nothing lost to rounding. */
+struct dealer {
+    uint64_t amount, dealt;
+    double shares;
+};
+
+static uint64_t deal(struct dealer *dealer, double share, bool is_last)
+{
+    uint64_t before = dealer->dealt;
+
+    dealer->shares += share;
+    uint64_t due = scale(dealer->amount, (uint64_t)(dealer->shares * WHOLE), (uint64_t)WHOLE / 2);
+    dealer->dealt = is_last ? dealer->amount : least((due + 1) / 2, dealer->amount);
+    return dealer->dealt - before;
+}
+
+/* Moves a part's self time to the code that is inlined in it, as its samples say. */
+static void charge_inlined(struct expansion *expansion, uint32_t id, enum metric metric)
+{
+    struct profile *profile = expansion->profile;
+
+    for (uint32_t at = expansion->contexts[id].first_spot; at != NO_ID;
+         at = expansion->spots[at].next) {
+        const struct new_spot *spot = &expansion->spots[at];
+        const struct part *part = &expansion->parts[spot->part];
+        if (spot->innermost == part->context || !profile->spots[at].cpu_ns)
+            continue;
+        uint64_t cpu_ns = (uint64_t)least((uint64_t)part->weights[BY_SELF_CPU], NUMBER_MAX);
+        uint64_t *left = &profile->metrics[metric].context_self[part->context];
+        uint64_t ns = least(*left, scale(time_that_samples_cover(profile, part->self, cpu_ns),
+                                         profile->spots[at].cpu_ns, cpu_ns));
+        *left -= ns;
+        profile_charge(profile, metric, spot->innermost, ns);
+        if (ns && metric != METRIC_CPU)
+            profile->contexts[part->context].flags |= CONTEXT_ESTIMATED;
+    }
+}
+
+static void charge_parts(struct expansion *expansion, uint32_t id, enum metric metric,
+                         enum weight by_time)
+{
+    const struct old_context *old = &expansion->contexts[id];
+    struct part *parts = expansion->parts + old->first_part;
+    struct dealer dealer = {.amount = context_self(&expansion->old, metric, id)};
+    double self_cpu = sum_of(parts, old->part_count, BY_SELF_CPU);
+    bool is_time = metric >= METRIC_TIME && metric <= METRIC_CPU;
+    bool is_sampled = is_time && self_cpu > 0 && (by_time == BY_CPU || metric == METRIC_CPU);
+
+    if (!dealer.amount)
+        return;
+    for (uint32_t i = 0; i < old->part_count; i++) {
+        double share = metric == METRIC_CALLS ? parts[i].calls
+                       : is_sampled           ? parts[i].weights[BY_SELF_CPU] / self_cpu
+                                              : parts[i].time;
+        parts[i].self = deal(&dealer, share, i + 1 == old->part_count);
+        profile_charge(expansion->profile, metric, parts[i].context, parts[i].self);
+    }
+    if (is_time)
+        charge_inlined(expansion, id, metric);
+}
+
+static void expand_context(struct expansion *expansion, uint32_t id)
+{
+    const struct context *context = &expansion->old.contexts[id];
+    struct old_context *old = &expansion->contexts[id];
+    struct site sum = {0};
+    bool is_exact = false;
+
+    old->first_part = expansion->part_count;
+    if (context->parent == NO_ID) {
+        part_under(expansion, id, NO_ID);
+    } else {
+        struct site anywhere = {.location = NO_ID, .calls = 1, .ns = 1};
+        struct sites sites =
+            sites_between(expansion->sites, expansion->old.contexts[context->parent].function,
+                          context->function, context->tree);
+        sum = sites_sum(sites);
+        is_exact = sum.calls && sum.calls == context_self(&expansion->old, METRIC_CALLS, id) &&
+                   !(context->flags & CONTEXT_CALLS_ESTIMATED) &&
+                   expansion->contexts[context->parent].part_count == 1;
+        split_by_samples(expansion, id, sites);
+        if (sites.count || expansion->part_count == old->first_part)
+            split_by_sites(expansion, id, sites.count ? sites : (struct sites){&anywhere, 1});
+    }
+    old->part_count = expansion->part_count - old->first_part;
+    enum weight by_time = settle_shares(expansion, id, is_exact, sum.ns);
+    place_spots(expansion, id);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        charge_parts(expansion, id, metric, by_time);
+}
+
+static uint32_t without_chain(struct profile *profile, uint32_t id)
+{
+    const struct location *old = &profile->locations[id];
+
+    return profile_add_location(profile, &(struct location){old->module, NO_ID, old->file,
+                                                            old->line, .address = old->address});
+}
+
+/* Each becomes one spot for each level of its chain. */
+static void rewrite_spots(struct expansion *expansion, const struct spot *spots, uint32_t count)
+{
+    struct profile *profile = expansion->profile;
+    uint32_t *ids = allocate(count, sizeof *ids), chain[LONGEST_CHAIN];
+
+    for (uint32_t id = 0; id < count; id++) {
+        struct spot spot = spots[id];
+        uint32_t levels = list_chain(profile, spot.location, chain), level = 0;
+        spot.caller = mapped(ids, spot.caller);
+        if (spot.context == NO_ID)
+            levels = (uint32_t)least(levels, 1);
+        else
+            spot.context = expansion->parts[expansion->spots[id].part].context;
+        do {
+            if (level) {
+                spot.function = function_at(expansion, chain[level]);
+                spot.context = profile_context(profile, profile->contexts[spot.context].tree,
+                                               spot.context, spot.function);
+            }
+            spot.location = levels ? without_chain(profile, chain[level]) : NO_ID;
+            spot.cpu_ns = level + 1 < levels ? 0 : spots[id].cpu_ns;
+            ids[id] = spot.caller = profile_add_spot(profile, &spot);
+        } while (++level < levels);
+    }
+    free(ids);
+}
+
+/* Blocks follow the calls. */
+static void rewrite_alloc_sites(struct expansion *expansion, const struct alloc_site *sites,
+                                uint32_t count)
+{
+    for (const struct alloc_site *site = sites; site < sites + count; site++) {
+        const struct old_context *old =
+            site->context == NO_ID ? NULL : &expansion->contexts[site->context];
+        struct dealer blocks = {.amount = alloc_site_blocks(site)}, bytes = {.amount = site->bytes},
+                      peak = {.amount = site->peak_bytes}, leaked = {.amount = site->leaked_bytes};
+        if (!old)
+            profile_add_alloc_site(expansion->profile, site);
+        for (uint32_t i = 0; old && i < old->part_count; i++) {
+            const struct part *part = &expansion->parts[old->first_part + i];
+            bool is_last = i + 1 == old->part_count;
+            struct alloc_site piece = *site;
+            piece.context = part->context;
+            piece.count = deal(&blocks, part->calls, is_last) * KPRF_ALLOC_COUNT_UNIT;
+            piece.bytes = deal(&bytes, part->calls, is_last);
+            piece.peak_bytes = deal(&peak, part->calls, is_last);
+            piece.leaked_bytes = deal(&leaked, part->calls, is_last);
+            profile_add_alloc_site(expansion->profile, &piece);
+        }
+    }
+}
+
+static void rewrite_records(struct expansion *expansion)
+{
+    struct profile *profile = expansion->profile;
+    uint32_t *ids = allocate(expansion->old.context_count, sizeof *ids);
+    uint32_t spot_count = profile->spot_count, site_count = profile->alloc_site_count;
+    struct spot *spots = profile_take_records(profile, KIND_spot);
+    struct alloc_site *sites = profile_take_records(profile, KIND_alloc_site);
+
+    for (uint32_t id = 0; id < expansion->old.context_count; id++)
+        ids[id] = expansion->parts[expansion->contexts[id].heaviest].context;
+    profile_follow_contexts(profile, ids);
+    rewrite_spots(expansion, spots, spot_count);
+    rewrite_alloc_sites(expansion, sites, site_count);
+    free(spots);
+    free(sites);
+    free(ids);
+}
+
+static void take_old_contexts(struct expansion *expansion)
+{
+    struct profile *profile = expansion->profile;
+
+    profile_take_contexts(profile, &expansion->old);
+    for (uint32_t id = expansion->old.context_count; id--;) {
+        struct old_context *context = &expansion->contexts[id];
+        uint32_t parent = expansion->old.contexts[id].parent;
+        context->first_spot = NO_ID;
+        context->total = plus(context->total, context_self(&expansion->old, METRIC_TIME, id));
+        if (parent != NO_ID)
+            expansion->contexts[parent].total =
+                plus(expansion->contexts[parent].total, context->total);
+    }
+    for (uint32_t id = profile->spot_count; id--;) {
+        if (profile->spots[id].context == NO_ID)
+            continue;
+        uint32_t *first = &expansion->contexts[profile->spots[id].context].first_spot;
+        expansion->spots[id] = (struct new_spot){*first, NO_ID, NO_ID};
+        *first = id;
+    }
+}
+
+void profile_expand_inlines(struct profile *profile)
+{
+    struct expansion expansion = {
+        .profile = profile,
+        .sites = sites_collect(profile),
+        .contexts = allocate(profile->context_count, sizeof *expansion.contexts),
+        .spots = allocate(profile->spot_count, sizeof *expansion.spots),
+        .spot_totals = spot_totals(profile),
+        .functions = allocate(profile->location_count, sizeof *expansion.functions)};
+
+    take_old_contexts(&expansion);
+    for (uint32_t id = 0; id < expansion.old.context_count; id++)
+        expand_context(&expansion, id);
+    rewrite_records(&expansion);
+    context_kind.free(&expansion.old);
+    free(expansion.sites.items);
+    free(expansion.contexts);
+    free(expansion.spots);
+    free(expansion.spot_totals);
+    free(expansion.functions);
+    free(expansion.parts);
+    free(expansion.part_of);
+}
