@@ -28,6 +28,10 @@
          "Name those whose percentiles or slow calls you want.") \
     WORD(WAITS, waits, "0|1", (false, true), "record blocking calls and contended locks", \
          "kprf run turns this on, unless it is given --no-waits.") \
+    TEXT(LEDGER, ledger, "off", "give even the briefest processes a profile", \
+         "Once a run has had 48 processes, kprf run only lists most runs of a program that keeps " \
+         "ending within 5 ms of CPU time with no instrumented call. It sets this variable to " \
+         "the file for that list.") \
     TEXT(CALLS, calls, "GLOBS", "library functions to count and time", \
          "GLOB@MODULE counts only the calls from the modules whose file name matches.") \
     TEXT(EXCLUDE, exclude, "GLOBS", "functions to leave out", "Their time goes to their callers.") \

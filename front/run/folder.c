@@ -17,6 +17,7 @@
 #include "base/pattern.h"
 #include "load/find.h"
 #include "remote/save.h"
+#include "run/ledger.h"
 
 /* Only profiles with such names are ever moved or removed. One that the user saved here stays. */
 #define OWN_NAME "run-%08x-%%e-%%p.kPrf2"
@@ -24,7 +25,7 @@
 
 static int has_own_name(const struct dirent *entry)
 {
-    return pattern_matches(OWN_NAMES, entry->d_name);
+    return pattern_matches(OWN_NAMES "," LEDGER_DRAFTS, entry->d_name);
 }
 
 static struct paths own_profiles(const char *folder)
@@ -35,7 +36,11 @@ static struct paths own_profiles(const char *folder)
 
     for (int i = 0; i < count; i++) {
         char *path = format_text("%s/%s", folder, entries[i]->d_name);
-        if (file_is_profile(path) && !file_is_anothers(path))
+        bool is_profile = file_is_profile(path);
+        /* A run that was killed has left it, before it had anything to list. */
+        if (!is_profile && pattern_matches(LEDGER_DRAFTS, entries[i]->d_name))
+            unlink(path);
+        if (is_profile && !file_is_anothers(path))
             APPEND(own.items, own.count, path);
         else
             free(path);
@@ -58,6 +63,11 @@ static bool peek(const char *path, struct kprf_process *process, bool *is_runnin
     return is_recording;
 }
 
+static bool is_ledger(const char *path)
+{
+    return pattern_matches(LEDGER_NAMES "," LEDGER_DRAFTS, basename(path));
+}
+
 /* A daemon from two runs ago may still be writing its profile. */
 static void remove_ended(const char *folder)
 {
@@ -66,7 +76,7 @@ static void remove_ended(const char *folder)
     bool is_running;
 
     for (size_t i = 0; i < old.count; i++)
-        if (peek(old.items[i], &process, &is_running) && !is_running)
+        if (is_ledger(old.items[i]) || (peek(old.items[i], &process, &is_running) && !is_running))
             unlink(old.items[i]);
     paths_free(&old);
 }
@@ -264,9 +274,9 @@ struct recordings folder_find_recordings(const char *names, uint64_t since_unix_
     for (size_t i = 0; i < matches.gl_pathc; i++) {
         const char *path = matches.gl_pathv[i];
         struct kprf_process process;
-        bool is_running;
-        if (file_is_profile(path) && peek(path, &process, &is_running) &&
-            process.start_unix_ns >= since_unix_ns) {
+        bool is_running = false;
+        if (is_ledger(path) || (file_is_profile(path) && peek(path, &process, &is_running) &&
+                                process.start_unix_ns >= since_unix_ns)) {
             APPEND(found.paths.items, found.paths.count, copy_text(path));
             found.running += is_running;
         }

@@ -9,6 +9,7 @@
 
 #include "front.h"
 #include "run/child.h"
+#include "run/ledger.h"
 #include "run/program.h"
 #include "run/results.h"
 
@@ -75,8 +76,10 @@ int command_run(int argc, char **argv)
     /* It runs all the same: the user asked for that, and its children may be recorded. */
     if (run.program.obstacle)
         complain("%s %s", *command, run.program.obstacle);
+    ledger_open(results.folder && !run.settings.traces_allocations && !run.program.is_foreign);
     bool has_started = child_run(run.program.path, command, preload, &run, &status);
     results.kill_monotonic_ns = moment_of_kill(status);
+    ledger_close(preload, &run);
     if (has_started && !results_report(&results, STDERR_FILENO))
         explain_no_profile(&run);
     free(run.program.path);

@@ -8,7 +8,7 @@
 #include "base/attached.h"
 #include "base/mapped.h"
 #include "base/system.h"
-#include "entry/next.h"
+#include "code/next.h"
 #include "features/attach/stay.h"
 #include "threads/threads.h"
 

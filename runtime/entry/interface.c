@@ -1,16 +1,17 @@
 /* The functions of kprf.h, each of which calls the process's primary runtime. */
 #include "base/message.h"
-#include "entry/primary.h"
-#include "entry/rebind.h"
+#include "entry/hooks.h"
 #include "entry/regions.h"
 #include "entry/slow.h"
 #include "features/allocations/allocs.h"
 #include "features/counters/counters.h"
+#include "features/imports/rebind.h"
 #include "features/sampler/sampler.h"
 #include "features/sampler/samples.h"
 #include "features/statistics/stats.h"
 #include "features/traps/traps.h"
 #include "process/control.h"
+#include "process/primary.h"
 #include "process/process.h"
 
 #define ENTRY(result, name, implementation, parameters, arguments) .name = (implementation),
@@ -18,6 +19,8 @@
 const struct runtime this_runtime = {.enter = slow_enter,
                                      .exit = slow_exit,
                                      .tail = slow_tail,
+                                     .open_frame = hooks_enter,
+                                     .close_frame = hooks_exit,
                                      .notice_module = rebind_notice_module,
                                      .heap_interval = allocs_heap_interval,
                                      .heap_change = allocs_heap_change,

@@ -8,13 +8,13 @@
 #include "base/dispatch.h"
 #include "base/guests.h"
 #include "base/text.h"
+#include "code/next.h"
 #include "entry/confine.h"
-#include "entry/ending.h"
-#include "entry/next.h"
-#include "entry/wait_calls.h"
+#include "features/endings/ending.h"
 #include "features/sampler/sampler.h"
 #include "features/signals/doors.h"
 #include "features/waits/descriptors.h"
+#include "features/waits/wait_calls.h"
 #include "threads/names.h"
 
 #define LONGEST_NAME 15

@@ -4,6 +4,7 @@
 #include "base/lock.h"
 #include "code/symbols.h"
 #include "process/bill.h"
+#include "process/brief.h"
 #include "process/control.h"
 #include "process/facts.h"
 #include "process/process.h"
@@ -38,6 +39,8 @@ static void mark_finished(uint32_t bill_flags)
 
 void finish_profile(bool is_final)
 {
+    if (brief_is_asleep)
+        brief_list(0);
     if (!may_finish())
         return;
     uint64_t began = bill_begin_work();
@@ -47,15 +50,19 @@ void finish_profile(bool is_final)
         control_stop();
     mark_finished(0);
     bill_end_work(began);
+    brief_judge();
 }
 
 bool finish_for_now(void)
 {
+    if (brief_is_asleep)
+        brief_list(KPRF_BILL_EXECED);
     if (!may_finish() || store_process->state == KPRF_STATE_FINISHED)
         return false;
     uint64_t began = bill_begin_work();
     mark_finished(KPRF_BILL_EXECED);
     bill_end_work(began);
+    brief_judge();
     return true;
 }
 

@@ -22,6 +22,7 @@
 #include "file/lineage.h"
 #include "file/output.h"
 #include "process/bill.h"
+#include "process/brief.h"
 #include "process/control.h"
 #include "process/facts.h"
 #include "process/finish.h"
@@ -170,9 +171,35 @@ void process_count_lost_call(void)
         atomic_add(&process->lost_calls, 1);
 }
 
+static bool doze(bool is_child)
+{
+    if (!brief_fall_asleep(is_child))
+        return false;
+    FEATURES_TELL(doze, (true));
+    return true;
+}
+
+/* Until it wakes, it is like a child that ran no handler. */
+static bool doze_in_child(void)
+{
+    if (!brief_is_asleep && (state != RUNNING || !config.ledger || hook_is_pending(&CALL_HERE())))
+        return false;
+    shield_raise();
+    is_fork = true;
+    lock_was_held_at_fork |= !lock_recover();
+    gate_set(0);
+    bill_forget();
+    uint64_t began = bill_begin_work();
+    bool is_asleep = !lock_was_held_at_fork && doze(true);
+    bill_end_work(began);
+    shield_lower();
+    return is_asleep;
+}
+
 static void on_fork(void)
 {
-    notice_fork(&CALL_HERE());
+    if (gate.value == GATE_SHUT || !doze_in_child())
+        notice_fork(&CALL_HERE());
 }
 
 static void finish_at_exit(void *unused)
@@ -193,7 +220,16 @@ static void register_handlers(void)
     pthread_atfork(NULL, NULL, on_fork);
 }
 
-static void configure(void)
+static void prepare(void)
+{
+    facts_read_command();
+    output_configure();
+    threads_prepare();
+    exclude_configure();
+    FEATURES_TELL(configure, ());
+}
+
+static void configure(bool may_doze)
 {
     bool is_primary = !copies_earlier();
 
@@ -209,15 +245,23 @@ static void configure(void)
         }
         if (config.off) {
             shut();
-        } else {
-            facts_read_command();
-            output_configure();
-            threads_prepare();
-            exclude_configure();
-            FEATURES_TELL(configure, ());
+        } else if (!may_doze || !doze(false)) {
+            prepare();
         }
         register_handlers();
         bill_end_work(began);
+    }
+    lock_release();
+}
+
+static void wake(void)
+{
+    lock_write();
+    if (brief_is_asleep) {
+        brief_is_asleep = false;
+        FEATURES_TELL(doze, (false));
+        if (state == CONFIGURED)
+            prepare();
     }
     lock_release();
 }
@@ -232,11 +276,13 @@ static bool start_for(const struct call *call)
         shut();
         return false;
     }
+    if (brief_is_asleep)
+        wake();
     if (load_acquire(&state) == RUNNING && !load_acquire(&gate.value)) {
         notice_fork(call);
         return gate.value > GATE_SHUT;
     }
-    configure();
+    configure(false);
     lock_write();
     bool is_starter = state == CONFIGURED;
     uint64_t began = is_starter ? bill_begin_work() : 0;
@@ -288,7 +334,7 @@ int process_dump(const char *path)
 
 void process_terminate(void)
 {
-    configure();
+    configure(false);
     if (state == RUNNING && process_start())
         finish_profile(true);
     lock_write();
@@ -302,8 +348,8 @@ void process_construct(bool starts_now)
         return;
     has_constructed = true;
     real_resolve();
-    configure();
-    if (state == CONFIGURED && (starts_now || config.starts_at_once))
+    configure(!starts_now);
+    if (state == CONFIGURED && !brief_is_asleep && (starts_now || config.starts_at_once))
         process_start();
 }
 
@@ -311,7 +357,7 @@ bool process_join(void)
 {
     has_constructed = true;
     real_resolve();
-    configure();
+    configure(false);
     gate_set(0);
     return process_start();
 }

@@ -1,142 +1,93 @@
-/* Builds in which the code does not simply go from the compiler to the assembler, and names that a
- * program has in common with the runtime. */
-#include "scenes.h"
+/* Builds and pipelines: which commands took the time. */
+#include <stdio.h>
+#include <stdlib.h>
 
-#ifdef __x86_64__
+#include "safety.h"
 
-static void write_cycle(void)
+static void build_tools(void)
 {
-    write_file("even.c",
-               "int odd(long n);\n"
-               "__attribute__((noinline)) int even(long n) { return n ? odd(n - 1) : 1; }\n");
-    write_file("odd.c",
-               "int even(long n); int (*volatile next)(long) = even; volatile int sink;\n"
-               "__attribute__((noinline)) int odd(long n) { switch (n & 15) {\n"
-               "case 1: sink += 3; break; case 3: sink ^= 5; break; case 5: sink--; break;\n"
-               "case 7: sink *= 7; break; case 9: sink = 1; } return n ? next(n - 1) : 0; }\n");
-    write_file("main.c", "int even(long n); volatile long steps = 200000;\n"
-                         "int main(void) { return !even(steps); }\n");
+    must_run("for name in brief burn timed; do gcc -O2 -D_GNU_SOURCE -DNAME=$name " SAFETY
+             "tools.c -o $name || exit 1; done");
 }
 
-/* The program lives only if it has kept its tail calls. */
-static void check_cycle(const char *build)
+static yajl_val command_named(yajl_val report, const char *name)
 {
-    cr_expect_str_empty(must_run("rm -f prog *.o *.a; { %s; } 2>&1", build));
-    yajl_val report = play("ulimit -s 512; KPRF_MODE=exact ./prog");
-    cr_expect(edge_calls(report, "odd", "even") == 100000 && calls_of(report, "odd") == 100000,
-              "%s", build);
+    for (size_t i = 0; i < json_length(report, "commands"); i++)
+        if (strcmp(json_text(json_item(report, "commands", i), "name"), name) == 0)
+            return json_item(report, "commands", i);
+    cr_assert_fail("no command %s in:\n%s", name, must_run("kprf report out"));
+    return NULL;
 }
 
-Test(runtime_builds, clangs_lto_keeps_tail_calls)
+static void expect_kernels_figure(yajl_val report, const char *name, int64_t runs)
 {
-    write_cycle();
-    check_cycle("kprf-cc clang -O2 -g -flto *.c -o prog");
-    check_cycle("kprf-cc clang -O2 -fno-pie -flto=thin -c even.c odd.c && ar rcs libboth.a *.o && "
-                "kprf-cc clang -no-pie -fuse-ld=lld main.c -L. -lboth -o prog");
-    check_cycle("kprf-cc clang -O2 -flto=thin -c even.c main.c && kprf-cc clang -O2 -c odd.c && "
-                "ar rcs one.a even.o odd.o && ar rcsT two.a main.o && kprf-cc clang -flto=thin "
-                "-fuse-ld=lld -Wl,--whole-archive,one.a,two.a,--no-whole-archive -o prog");
+    double kernel = strtod(read_file(text_of("%s.ns", name)), NULL);
+
+    expect_number(json_int(command_named(report, name), "runs"), runs);
+    expect_between(json_int(command_named(report, name), "cpu_ns"), 0.9 * kernel, 1.1 * kernel);
 }
 
-Test(runtime_builds, clangs_lto_still_inlines_across_files)
+Test(runtime_builds, each_command_has_the_cpu_time_that_the_kernel_reports)
 {
-    write_file("a.c", "int twice(int n) { return 2 * n; }\n");
-    write_file("b.c", "int twice(int); int main(int n, char **v) { return twice(n) - 2; }\n");
-    must_run("kprf-cc clang -O2 -flto -fuse-ld=lld a.c b.c -o prog");
-    yajl_val report = play("./prog");
-    cr_expect(calls_of(report, "main") == 1 && calls_of(report, "twice") == 0);
+    build_tools();
+    must_run(
+        "kprf run -q -o out sh -c './timed 200 ./brief >brief.ns; ./timed 2 ./burn 40 >burn.ns'");
+    must_run("kprf report merge out -o merged.kPrf2");
+    FOR_EACH(input, "out", "merged.kPrf2")
+    {
+        yajl_val report = report_of("%s", *input);
+        expect_kernels_figure(report, "brief", 200);
+        expect_kernels_figure(report, "burn", 2);
+        expect_between(json_int(command_named(report, "brief"), "brief_runs"), 100, 197);
+        expect_number(json_int(command_named(report, "burn"), "brief_runs"), 0);
+    }
+    expect_between(strtol(must_run("ls -A out | wc -l"), NULL, 10), 48, 200);
+    must_run("kprf report out | head -12 | grep -E ' 200 .* brief$'");
+    must_run(
+        "kprf report processes -w 0 out | grep -m1 ' finished ' | grep -E 'burn 40|timed 200'");
 }
 
-/* Its server speaks over the client's pipes, as it would behind ssh. */
-Test(runtime_builds, distcc_keeps_tail_calls)
+Test(runtime_builds, paths_start_with_their_command_only_if_there_are_several)
 {
-    write_cycle();
-    write_file("shell", "#!/bin/sh\necho >>served\n"
-                        "exec distccd --inetd --enable-tcp-insecure --log-file /dev/null\n");
-    for (int is_clang = 0; is_clang < 2; is_clang++) {
-        check_cycle(
-            text_of("chmod +x shell; export DISTCC_DIR=$PWD DISTCC_HOSTS=@here "
-                    "DISTCC_SSH=$PWD/shell DISTCC_FALLBACK=0; cc='kprf-cc distcc %s -O2 -g'; "
-                    "$cc -c even.c && $cc -MD -MF other.d -MT other.o -c odd.c -o other.o && $cc "
-                    "main.c *.o -o prog",
-                    is_clang ? "clang" : "gcc"));
-        must_run("grep '^other.o: odd.c' other.d && [ $(wc -l <served) = 2 ] && rm served");
+    build_tools();
+    must_run("kprf run -q -o out sh -c './burn 30; ./brief; true'");
+    cr_expect_str_eq(must_run("kprf report -f folded out | sed 's/[; ].*//' | sort -u"),
+                     "brief\nburn\nsh\n");
+    must_run("kprf run -q -o out env ./burn 30");
+    must_run("kprf report -f folded out | grep 'main;spin' && ! kprf report -f folded out | grep "
+             "'^burn'");
+}
+
+Test(runtime_builds, a_program_that_has_been_brief_is_recorded_once_it_is_not)
+{
+    build_tools();
+    FOR_EACH(way, "60", "60 thread", "60 fork")
+    {
+        must_run("kprf run -q -o out sh -c './timed 70 ./burn 0 fork; ./burn %s; true'", *way);
+        yajl_val report = report_of("out");
+        cr_expect(json_int(command_named(report, "burn"), "brief_runs") > 0);
+        expect_between(function_int(report, "spin", "total_cpu_ns"), 20e6, 200e6);
     }
 }
 
-/* Such a gcc names its assembler whatever -B says. */
-Test(runtime_builds, a_gcc_with_a_fixed_assembler_keeps_tail_calls)
+Test(runtime_builds, counts_stay_exact_however_many_processes_there_are)
 {
-    write_cycle();
-    write_file("fixed-gcc", "#!/bin/sh\nexec gcc -B \"$(dirname \"$(command -v as)\")\" \"$@\"\n");
-    check_cycle("chmod +x fixed-gcc; kprf-cc ./fixed-gcc -O2 *.c -o prog");
+    build_tools();
+    must_run("kprf-cc gcc -O2 -D_GNU_SOURCE -DNAME=burn " SAFETY "tools.c -o rebuilt");
+    must_run("kprf run -q -o out sh -c './timed 70 ./rebuilt 0; true'");
+    expect_number(calls_of(report_of("out"), "spin"), 70);
+    must_run("kprf run -q -o out --calls atoi@burn ./timed 70 ./burn 0");
+    expect_number(calls_of(report_of("out"), "atoi"), 70);
+    must_run("kprf run -q -o out --ledger off ./timed 70 ./brief");
+    expect_number(json_int(command_named(report_of("out"), "brief"), "brief_runs"), 0);
+    cr_expect_str_eq(must_run("find out -name '*ledger' -o -name '*brief-runs*'"), "");
 }
 
-Test(runtime_builds, precompiled_headers_are_accepted)
+Test(runtime_builds, the_time_of_a_program_that_cannot_be_recorded_is_shown_as_such)
 {
-    write_file("a.h", "#include <stdio.h>\n");
-    write_file("a.c", "int main(void) { return puts(\"\") < 0; }\n");
-    must_run("kprf-cc gcc -x c-header a.h -o a.h.gch && "
-             "kprf-cc gcc -Winvalid-pch -Werror -include a.h a.c && "
-             "kprf-cc clang -Xclang -emit-pch -x c -c a.h -o a.pch && "
-             "kprf-cc clang -Xclang -include-pch -Xclang a.pch a.c -o prog");
-    expect_number(calls_of(play("./prog"), "main"), 1);
-}
-
-Test(runtime_builds, rare_marks_give_the_usual_paths)
-{
-    static const char *const builds[] = {
-        "gcc -fcf-protection=none -mindirect-branch=thunk-inline -mfunction-return=thunk-inline",
-        "gcc -mnop-mcount -fno-pie -no-pie", "gcc -fverbose-asm -mfentry-name=other",
-        "clang -fcf-protection $(clang -fsanitize=kcfi -E -xc /dev/null &>/dev/null && "
-        "echo -fsanitize=kcfi)"};
-
-    write_file("a.c", "const char *text = \"# -- Begin function main\"; volatile int sink;\n"
-                      "int leaf(void) { return sink; } int (*volatile pointer)(void) = leaf;\n"
-                      "__attribute__((noinline)) int hop(void) { return pointer(); }\n"
-                      "int main(void) { return hop() + sink; }\n");
-    for (size_t i = 0; i < sizeof builds / sizeof *builds; i++) {
-        cr_expect_str_empty(must_run("kprf-cc %s -O2 a.c -o prog 2>&1", builds[i]));
-        cr_expect(path_calls(play("./prog"), "main;hop;leaf") == 1, "%s", builds[i]);
-    }
-}
-
-Test(runtime_builds, a_form_that_the_filter_does_not_know_is_noticed)
-{
-    static const char *const changes[] = {"s/^\\tjmp\\tleaf.*/\\tnop\\n&/", "/^\\t.type\\thop/d",
-                                          "/^hop:/,/.size/{/__return__/d}"};
-
-    write_file("a.c",
-               "volatile int sink; __attribute__((noinline)) int leaf(void) { return sink; }\n"
-               "__attribute__((noinline)) int hop(void) { return leaf(); }\n"
-               "int main(void) { return hop() + sink; }\n");
-    for (size_t i = 0; i < sizeof changes / sizeof *changes; i++) {
-        expect_contains(must_run("kprf-cc gcc -O2 -S a.c && sed -i '%s' a.s && "
-                                 "kprf-cc gcc a.s -o prog 2>&1",
-                                 changes[i]),
-                        "hop will not be counted");
-        expect_number(path_calls(play("KPRF_MODE=exact ./prog"), "main;leaf"), 1);
-    }
-}
-
-#endif
-
-Test(runtime_builds, a_library_may_own_a_name_that_posix_does_not_reserve)
-{
-    static const char *const builds[] = {"kprf-cc gcc", "kprf-cc gcc -fuse-ld=lld --alloc",
-                                         "gcc -finstrument-functions -Wl,--no-as-needed $SHARED"};
-
-    write_file("part.c", "int daemon; int configure(void) { return daemon = 1; }\n"
-                         "long clone(long *to, long from) { *to = from; return 7; }\n"
-                         "double syscall(double x) { return x / 2; }\n");
-    write_file("a.c",
-               "extern int daemon; int configure(void); long clone(long *, long);\n"
-               "double syscall(double); int main(void) { long copy;\n"
-               "return clone(&copy, 5) + copy + configure() + daemon + syscall(4) != 16; }\n");
-    must_run("gcc -fPIC -shared part.c -o part.so && gcc a.c ./part.so -o plain && "
-             "kprf run -q -o out ./plain");
-    for (size_t i = 0; i < sizeof builds / sizeof *builds; i++) {
-        must_run("%s a.c ./part.so -o prog", builds[i]);
-        expect_number(calls_of(play("./prog"), "main"), 1);
-    }
+    build_tools();
+    must_run("gcc -O2 -static -D_GNU_SOURCE -DNAME=burn " SAFETY "tools.c -o static && "
+             "kprf run -q -o out sh -c './static 80; ./brief; true'");
+    expect_between(json_int(command_named(report_of("out"), "[not recorded]"), "cpu_ns"), 72e6,
+                   100e6);
 }

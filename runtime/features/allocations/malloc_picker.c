@@ -1,6 +1,6 @@
 #include "features/allocations/malloc_picker.h"
 
-#include "entry/primary.h"
+#include "process/primary.h"
 
 THREAD_LOCAL struct picker_stream picker_stream;
 uint8_t picker_filter[FILTER_SIZE];

@@ -41,14 +41,11 @@ static struct timespec first_expiry(pid_t tid)
 }
 
 /* Raw calls, as glibc's may allocate. */
-cpu_timer cpu_timer_arm(pid_t tid)
+static cpu_timer arm(pid_t tid, struct itimerspec schedule)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = CPU_TIMER_SIGNAL,
                              .sigev_value.sival_ptr = &timers};
-    const struct timespec period = {(time_t)(timers.period_ns / NS_PER_SECOND),
-                                    (long)(timers.period_ns % NS_PER_SECOND)};
-    const struct itimerspec schedule = {period, first_expiry(tid)};
     int id;
 
     event.sigev_notify_thread_id = tid;
@@ -56,6 +53,19 @@ cpu_timer cpu_timer_arm(pid_t tid)
         return 0;
     syscall(SYS_timer_settime, id, 0, &schedule, NULL);
     return id + 1;
+}
+
+cpu_timer cpu_timer_arm(pid_t tid)
+{
+    const struct timespec period = {(time_t)(timers.period_ns / NS_PER_SECOND),
+                                    (long)(timers.period_ns % NS_PER_SECOND)};
+
+    return arm(tid, (struct itimerspec){period, first_expiry(tid)});
+}
+
+cpu_timer cpu_timer_arm_alarm(long ns)
+{
+    return arm((pid_t)syscall(SYS_gettid), (struct itimerspec){{0, ns}, {0, ns}});
 }
 
 void cpu_timer_disarm(cpu_timer timer)

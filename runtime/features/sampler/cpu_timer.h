@@ -14,6 +14,8 @@ typedef int cpu_timer;
 uint64_t cpu_timer_configure(uint64_t period_ns);
 
 cpu_timer cpu_timer_arm(pid_t tid);
+/* For the calling thread, at an interval of its own, below a second. */
+cpu_timer cpu_timer_arm_alarm(long ns);
 void cpu_timer_disarm(cpu_timer timer);
 
 /* The rest is for the signal handler. */

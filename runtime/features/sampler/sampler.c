@@ -17,6 +17,7 @@
 #include "features/signals/actions.h"
 #include "features/signals/masks.h"
 #include "features/signals/signal_stacks.h"
+#include "process/brief.h"
 #include "process/process.h"
 #include "threads/threads.h"
 
@@ -27,6 +28,7 @@ extern HIDDEN struct feature sampler_feature;
 
 static bool is_on;
 static uint64_t period_ns, next_upkeep;
+static cpu_timer alarm_clock; /* of a brief process */
 static THREAD_LOCAL uintptr_t interrupted_pc;
 
 /* A thread's part. */
@@ -128,7 +130,10 @@ static bool takes_tick(siginfo_t *info, ucontext_t *context)
 {
     if (!cpu_timer_has_sent(info))
         return false;
-    if (!sampler_is_on())
+    bool was_on = sampler_is_on();
+    if (brief_is_asleep && brief_may_wake_at(arch_registers(context).pc))
+        process_start();
+    if (!was_on)
         return true;
     struct periods periods = cpu_timer_periods(info);
     if (!threads_own() && cpu_timer_is_of_own_thread())
@@ -310,6 +315,18 @@ static void configure(void)
         perf_clock_prepare();
 }
 
+static void doze(bool is_asleep)
+{
+    lock_write();
+    if (!is_asleep) {
+        cpu_timer_disarm(alarm_clock);
+    } else if (actions_borrow(&ticks)) {
+        signal_stacks_provide();
+        alarm_clock = cpu_timer_arm_alarm(BRIEF_CPU_NS);
+    }
+    lock_release();
+}
+
 static void start_if_configured(void)
 {
     if (config.sample_hz)
@@ -317,6 +334,7 @@ static void start_if_configured(void)
 }
 
 struct feature sampler_feature = {.configure = configure,
+                                  .doze = doze,
                                   .started = start_if_configured,
                                   .thread_begin = thread_begins,
                                   .thread_end = thread_ends,

@@ -6,6 +6,8 @@
 #include "code/real.h"
 #include "features/sampler/sampler.h"
 #include "features/signals/masks.h"
+#include "process/brief.h"
+#include "process/process.h"
 
 struct thread_start {
     void *(*function)(void *);
@@ -37,8 +39,10 @@ WRAPPER int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                            void *(*function)(void *), void *argument)
 {
     struct thread_start *start = NULL;
-    uint64_t spared = masks_spared();
 
+    if (brief_is_asleep)
+        process_start();
+    uint64_t spared = masks_spared();
     if (sampler_is_on() || config.waits || spared) {
         lock_write();
         start = heap_alloc(sizeof *start);

@@ -10,6 +10,7 @@
 #include "features/signals/masks.h"
 #include "features/signals/restart.h"
 #include "features/signals/signal_stacks.h"
+#include "process/brief.h"
 #include "process/process.h"
 #include "record/feature.h"
 
@@ -260,7 +261,7 @@ int actions_change(int signal, const struct sigaction *action, struct sigaction 
     if (old)
         old->sa_handler = SIG_DFL;
     /* A child that ran no fork handler must recover the lock first. */
-    if (store_process && (action || slots[signal].is_borrowed))
+    if (store_process && !brief_is_asleep && (action || slots[signal].is_borrowed))
         process_start();
     if ((!action && !slots[signal].is_borrowed) || (store_process && !process_is_own()))
         return change_in_kernel(signal, action ? &wanted : NULL, old, false);

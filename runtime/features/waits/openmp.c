@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-THREAD_LOCAL bool openmp_is_at_barrier;
 static bool has_tasks;
 
 bool openmp_barriers_only_wait(void)

@@ -5,9 +5,6 @@
 
 #include "code/binding.h"
 
-/* While this is set, what the OpenMP library itself waits in is part of the barrier. */
-extern HIDDEN THREAD_LOCAL bool openmp_is_at_barrier;
-
 /* False in a program with tasks, whose threads run those at a barrier. */
 bool openmp_barriers_only_wait(void);
 

@@ -33,6 +33,7 @@ static struct {
     struct kprf_wait_summary *summary;
 } waits;
 
+THREAD_LOCAL bool waits_are_muted;
 static uint64_t profile_number;
 static uint32_t summary_flags;
 
@@ -287,4 +288,10 @@ static void leave_parents_waits(bool is_intact)
         (lane->top--)->start = 0;
 }
 
-struct feature waits_feature = {.start = start, .reset = reset, .fork = leave_parents_waits};
+static void doze(bool is_asleep)
+{
+    waits_are_muted = is_asleep;
+}
+
+struct feature waits_feature = {
+    .doze = doze, .start = start, .reset = reset, .fork = leave_parents_waits};

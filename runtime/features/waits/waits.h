@@ -22,6 +22,10 @@ struct waiting {
     bool is_timed;
 };
 
+/* While this is set, the thread's blocking calls are passed straight on: they are part of a
+ * barrier's wait, or the process is asleep. */
+extern HIDDEN THREAD_LOCAL bool waits_are_muted;
+
 /* Whether `function`'s frame is the calling thread's top one, and is being recorded. */
 INLINE bool waits_is_recording(uintptr_t function)
 {

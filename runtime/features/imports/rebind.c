@@ -3,7 +3,7 @@
  *
  * dlopen cannot be wrapped, as it looks at its caller. But a library's _init calls __gmon_start__
  * before its constructors run. Where that does not reach us, the next dlsym of the thread does. */
-#include "entry/rebind.h"
+#include "features/imports/rebind.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -16,13 +16,15 @@
 #include "base/message.h"
 #include "code/modules.h"
 #include "code/real.h"
-#include "entry/primary.h"
-#include "entry/wait_calls.h"
 #include "features/allocations/heap_slots.h"
 #include "features/attach/doors.h"
 #include "features/imports/import_globs.h"
 #include "features/imports/imports.h"
+#include "features/waits/openmp.h"
+#include "features/waits/wait_calls.h"
 #include "features/waits/waits.h"
+#include "process/brief.h"
+#include "process/primary.h"
 #include "process/process.h"
 #include "record/feature.h"
 
@@ -90,8 +92,9 @@ static uintptr_t target_of(const struct scope *scope, const struct linkage *modu
 static void rebind_slot(const struct scope *scope, const struct linkage *module,
                         const struct slot *slot)
 {
-    bool is_wait =
-        config.waits && wait_calls_include(slot->name) && linkage_asks_libc(module, slot);
+    bool is_openmp = config.waits && openmp_notice_import(slot->name);
+    bool is_wait = config.waits && wait_calls_include(slot->name) &&
+                   (is_openmp || linkage_asks_libc(module, slot));
     struct import_request request = {.name = slot->name,
                                      .is_counted = slot->use != SLOT_DATA &&
                                                    import_globs_choose(scope, module, slot->name) &&
@@ -118,10 +121,13 @@ static void rebind_slot(const struct scope *scope, const struct linkage *module,
         return;
     }
     bool is_frame = false;
+    /* A library of the program's may have a `send` of its own, with other arguments. */
+    request.is_of_libc =
+        linkage_asks_libc(module, slot) && binding_is_like_libc(scope, request.target);
+    is_wait &= is_openmp || request.is_of_libc;
     uintptr_t value = is_wait ? wait_calls_wrap(scope, slot->name, request.target, &is_frame) : 0;
     value = request.target = value ? value : request.target;
     may_load |= request.listener == before_dlopen && module == scope->modules;
-    request.is_of_libc = linkage_asks_libc(module, slot);
     if ((request.is_counted && !is_frame) || request.listener) {
         value = imports_thunk(&request);
         has_new_address |= request.is_address && request.is_counted;
@@ -255,6 +261,8 @@ static void rebind_new_modules(void)
 
 void rebind_notice_module(void)
 {
+    if (brief_is_asleep && brief_has_new_module())
+        process_start();
     if (load_acquire(&is_on) && !shield_is_up())
         rebind_new_modules();
 }

@@ -1,14 +1,15 @@
 /* Wraps the ways to end a process image that run no exit handlers. */
-#include "entry/ending.h"
+#include "features/endings/ending.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
 
 #include "base/guests.h"
 #include "base/system.h"
-#include "entry/next.h"
+#include "code/next.h"
 #include "features/sampler/sampler.h"
 #include "features/signals/masks.h"
+#include "process/brief.h"
 #include "process/finish.h"
 #include "record/gate.h"
 
@@ -16,7 +17,7 @@ void ending_before_exit(void)
 {
     if (guests_is_caller())
         guests_leave();
-    else if (gate_is_open() && store_process->state != KPRF_STATE_FINISHED)
+    else if (brief_is_asleep || (gate_is_open() && store_process->state != KPRF_STATE_FINISHED))
         finish_profile(false);
 }
 

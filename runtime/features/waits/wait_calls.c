@@ -1,4 +1,4 @@
-#include "entry/wait_calls.h"
+#include "features/waits/wait_calls.h"
 
 #include <dirent.h>
 #include <linux/futex.h>
@@ -9,14 +9,14 @@
 #include "base/attached.h"
 #include "base/config.h"
 #include "code/functions.h"
-#include "entry/hooks.h"
-#include "entry/next.h"
+#include "code/next.h"
 #include "features/imports/imports.h"
 #include "features/remote/remote.h"
 #include "features/waits/blocking.h"
 #include "features/waits/descriptors.h"
 #include "features/waits/openmp.h"
 #include "features/waits/wait_list.h"
+#include "process/primary.h"
 
 #define PARAMETERS long a, long b, long c, long d, long e, long f
 #define ARGUMENTS a, b, c, d, e, f
@@ -30,19 +30,19 @@ INLINE long wait_in_frame(const struct blocking_call *call, bool is_barrier, PAR
     uint32_t era = attached_era();
     struct blocked blocked;
 
-    if (unlikely(openmp_is_at_barrier))
+    if (unlikely(waits_are_muted))
         return call->real(ARGUMENTS);
-    hooks_enter(function, __builtin_return_address(0));
+    this_runtime.open_frame(function, __builtin_return_address(0));
     blocking_begin(&blocked, call, arguments, SITE(), (uintptr_t)function);
     if (is_barrier)
-        openmp_is_at_barrier = true;
+        waits_are_muted = true;
     long result = call->real(ARGUMENTS);
     if (is_barrier)
-        openmp_is_at_barrier = false;
+        waits_are_muted = false;
     if (unlikely(era != attached_era()))
         return result;
     remote_after_wait();
-    hooks_exit(function, __builtin_return_address(0));
+    this_runtime.close_frame(function, __builtin_return_address(0));
     blocking_end(&blocked, call, arguments, result);
     return result;
 }
@@ -193,15 +193,15 @@ INLINE long wait_futex(system_function *real_syscall, PARAMETERS)
     uint32_t era = attached_era();
     struct blocked blocked;
 
-    if (openmp_is_at_barrier || waits_is_recording((uintptr_t)function))
+    if (waits_are_muted || waits_is_recording((uintptr_t)function))
         return real_syscall(SYS_futex, ARGUMENTS);
-    hooks_enter(function, __builtin_return_address(0));
+    this_runtime.open_frame(function, __builtin_return_address(0));
     blocking_begin(&blocked, call, arguments, SITE(), (uintptr_t)function);
     long result = real_syscall(SYS_futex, ARGUMENTS);
     if (unlikely(era != attached_era()))
         return result;
     remote_after_wait();
-    hooks_exit(function, __builtin_return_address(0));
+    this_runtime.close_frame(function, __builtin_return_address(0));
     blocking_end(&blocked, call, arguments, result);
     return result;
 }

@@ -1,4 +1,4 @@
-#include "entry/next.h"
+#include "code/next.h"
 
 #include <spawn.h>
 

@@ -1,4 +1,4 @@
-#include "entry/primary.h"
+#include "process/primary.h"
 
 #include "code/copies.h"
 #include "kprf_note.h"
