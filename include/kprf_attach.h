@@ -17,6 +17,9 @@ enum kprf_request {
     KPRF_REQUEST_JOIN,    /* start a profile; `order` is the path of a struct kprf_order */
     KPRF_REQUEST_LEAVE,   /* finish it, and undo what the process can see */
     KPRF_REQUEST_RELEASE, /* free its memory: no other thread is in the runtime any more */
+    /* Any thread may make these, wherever it stands. `order` is its stack pointer there. */
+    KPRF_REQUEST_LEND_STACK,
+    KPRF_REQUEST_RETURN_STACK, /* the answer is UNRELEASED while other threads have theirs */
 };
 
 enum kprf_answer {

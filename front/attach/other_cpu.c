@@ -36,6 +36,13 @@ void visit_end(struct visit *visit)
     abort();
 }
 
+bool visit_in_passing(struct space *space, int32_t tid, bool is_urgent, uint64_t function,
+                      const uint64_t arguments[static 2], uint64_t *result)
+{
+    (void)space, (void)tid, (void)is_urgent, (void)function, (void)arguments, (void)result;
+    return false;
+}
+
 bool visit_filters(struct space *space, int32_t tid,
                    void (*judge)(const struct sock_filter *steps, size_t count, void *data),
                    void *data)

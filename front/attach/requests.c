@@ -1,12 +1,16 @@
 #include "attach/requests.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "attach/grace.h"
+#include "attach/proc_files.h"
 #include "attach/visit.h"
 
 #define PATIENCE_MS 3000
+#define RETRY_AFTER_US 20000
 /* What the loader of a glibc before 2.34 takes for a dlopen of the program's. */
 #define AS_DLOPEN UINT32_C(0x80000000)
 
@@ -28,44 +32,90 @@ static bool explain_load_failure(struct space *space, struct visit *visit, struc
                 strstr(text, "GLIBC_") ? "; build kprf against its glibc" : "");
 }
 
-static bool load(struct space *space, struct visit *visit, const char *path, uint64_t *start,
-                 struct problem *problem)
+static bool load(struct space *space, const char *path, struct problem *problem)
 {
     uint64_t open = space_symbol(space_libc(space), "dlopen"), handle;
-    const uint64_t arguments[3] = {pass_text(visit, path), RTLD_NOW | (open ? 0 : AS_DLOPEN)};
+    uint64_t flags = RTLD_NOW | (open ? 0 : AS_DLOPEN);
 
     if (!open && !(open = space_symbol(space_libc(space), "__libc_dlopen_mode")))
         return FAIL(problem, "its libc has no dlopen");
-    if (!visit_call(visit, open, arguments, &handle, problem))
+    struct visit *visit = visit_begin(space, PATIENCE_MS, problem);
+    if (!visit)
         return false;
-    /* A handle is a struct link_map, whose first member is the library's address. */
-    return (handle && space_read(space, handle, start, sizeof *start)) ||
-           explain_load_failure(space, visit, problem);
+    bool is_done =
+        visit_call(visit, open, (uint64_t[3]){pass_text(visit, path), flags}, &handle, problem) &&
+        (handle || explain_load_failure(space, visit, problem));
+    visit_end(visit);
+    return is_done && space_refresh(space);
 }
 
-static bool ask(struct space *space, enum kprf_request request, const struct lodging *lodging,
+/* The thread of a kprf that was killed may still be loading the library. A visit waits for that. */
+static bool await_loader(struct space *space, struct problem *problem)
+{
+    struct visit *visit = visit_begin(space, PATIENCE_MS, problem);
+
+    if (visit)
+        visit_end(visit);
+    return visit && space_refresh(space);
+}
+
+/* 0 if the library is not there. */
+static uint64_t entry_point(const struct space *space)
+{
+    Dwfl_Module *runtime = space_module(space, KPRF_ATTACH_LIBRARY);
+    uint64_t start = runtime ? space_start_of(runtime) : 0;
+    Elf64_Ehdr header;
+
+    return start && space_read(space, start, &header, sizeof header) ? start + header.e_entry : 0;
+}
+
+static bool call(struct visit *visit, const struct space *space, enum kprf_request request,
+                 uint64_t argument, enum kprf_answer *answer, struct problem *problem)
+{
+    uint64_t entry = entry_point(space), result = 0;
+    bool is_done =
+        entry ? visit_call(visit, entry, (uint64_t[3]){KPRF_ATTACH_PROTOCOL, request, argument},
+                           &result, problem)
+              : FAIL(problem, "it has ended, or begun another program");
+
+    *answer = (enum kprf_answer)(uint32_t)result;
+    return is_done;
+}
+
+static bool ask(struct space *space, enum kprf_request request, const char *text,
                 enum kprf_answer *answer, struct problem *problem)
 {
     struct visit *visit = visit_begin(space, PATIENCE_MS, problem);
-    Elf64_Ehdr header = {0};
-    uint64_t result = 0;
 
     if (!visit)
         return false;
-    /* Only now is it sure that no earlier kprf's dlopen is half done. */
-    space_refresh(space);
-    Dwfl_Module *runtime = space_module(space, KPRF_ATTACH_LIBRARY);
-    uint64_t start = runtime ? space_start_of(runtime) : 0;
-    bool is_done = runtime || (lodging ? load(space, visit, lodging->library, &start, problem)
-                                       : FAIL(problem, "it has begun another program"));
-    if (is_done && !space_read(space, start, &header, sizeof header))
-        is_done = FAIL(problem, "it has ended, or begun another program");
-    const uint64_t arguments[3] = {KPRF_ATTACH_PROTOCOL, request,
-                                   lodging ? pass_text(visit, lodging->order) : 0};
-    is_done = is_done && visit_call(visit, start + header.e_entry, arguments, &result, problem);
+    bool is_done = call(visit, space, request, text ? pass_text(visit, text) : 0, answer, problem);
     visit_end(visit);
-    *answer = (enum kprf_answer)(uint32_t)result;
     return is_done;
+}
+
+/* Whether the last thread that could be asked has answered DONE. */
+static bool ask_each_thread(struct space *space, enum kprf_request request, bool is_urgent)
+{
+    const uint64_t arguments[] = {KPRF_ATTACH_PROTOCOL, request}, entry = entry_point(space);
+    struct pids threads = proc_files_threads(space->pid);
+    bool is_done = false;
+
+    for (size_t i = 0; entry && i < threads.count; i++) {
+        uint64_t result;
+        if (visit_in_passing(space, threads.items[i], is_urgent, entry, arguments, &result))
+            is_done = (uint32_t)result == KPRF_ANSWER_DONE;
+        if (is_done && request == KPRF_REQUEST_RETURN_STACK)
+            break;
+    }
+    free(threads.items);
+    return is_done;
+}
+
+static void take_stacks_back(struct space *space)
+{
+    if (!ask_each_thread(space, KPRF_REQUEST_RETURN_STACK, false))
+        ask_each_thread(space, KPRF_REQUEST_RETURN_STACK, true);
 }
 
 bool request_leave(struct space *space, struct problem *problem)
@@ -75,24 +125,48 @@ bool request_leave(struct space *space, struct problem *problem)
     return ask(space, KPRF_REQUEST_LEAVE, NULL, &answer, problem);
 }
 
+/* A tick's handler may still be running on a lent stack until the grace is over. */
 bool request_release(struct space *space, struct problem *problem)
 {
-    enum kprf_answer answer;
+    enum kprf_answer answer = KPRF_ANSWER_UNRELEASED;
+    bool is_quiet = grace_await(space, PATIENCE_MS);
 
-    if (!grace_await(space, PATIENCE_MS))
-        return FAIL(problem, "one of its threads is still busy with the last attach; try again");
-    return ask(space, KPRF_REQUEST_RELEASE, NULL, &answer, problem);
+    if (is_quiet)
+        take_stacks_back(space);
+    /* A thread may be inside dlclose or pthread_create, or just ending. */
+    for (uint64_t end_ms = monotonic_ms() + PATIENCE_MS;
+         is_quiet && answer == KPRF_ANSWER_UNRELEASED && monotonic_ms() < end_ms;)
+        if (!ask(space, KPRF_REQUEST_RELEASE, NULL, &answer, problem))
+            return false;
+        else if (answer == KPRF_ANSWER_UNRELEASED)
+            usleep(RETRY_AFTER_US);
+    return answer != KPRF_ANSWER_UNRELEASED ||
+           FAIL(problem, "one of its threads is still busy with the last attach; try again");
+}
+
+static bool try_to_join(struct space *space, const struct lodging *lodging,
+                        enum kprf_answer *answer, struct problem *problem)
+{
+    ask_each_thread(space, KPRF_REQUEST_LEND_STACK, false);
+    if (!ask(space, KPRF_REQUEST_JOIN, lodging->order, answer, problem)) {
+        take_stacks_back(space);
+        return false;
+    }
+    if (*answer == KPRF_ANSWER_FAILED)
+        request_release(space, problem);
+    return true;
 }
 
 bool request_join(struct space *space, const struct lodging *lodging, struct problem *problem)
 {
     enum kprf_answer answer;
 
-    if (!ask(space, KPRF_REQUEST_JOIN, lodging, &answer, problem))
+    if (!(entry_point(space) ? await_loader(space, problem)
+                             : load(space, lodging->library, problem)) ||
+        !try_to_join(space, lodging, &answer, problem))
         return false;
     if (answer == KPRF_ANSWER_UNRELEASED &&
-        !(request_release(space, problem) &&
-          ask(space, KPRF_REQUEST_JOIN, lodging, &answer, problem)))
+        !(request_release(space, problem) && try_to_join(space, lodging, &answer, problem)))
         return false;
     switch (answer) {
     case KPRF_ANSWER_DONE:

@@ -9,6 +9,7 @@
 #include "base/mapped.h"
 #include "base/system.h"
 #include "code/next.h"
+#include "features/attach/lent_stacks.h"
 #include "features/attach/stay.h"
 #include "threads/threads.h"
 
@@ -142,6 +143,14 @@ EXPORT enum kprf_answer kprf_attach_visit(int protocol, enum kprf_request reques
         return join(order);
     if (request == KPRF_REQUEST_RELEASE)
         return release();
+    if (request == KPRF_REQUEST_LEND_STACK) {
+        lent_stacks_lend();
+        return KPRF_ANSWER_DONE;
+    }
+    if (request == KPRF_REQUEST_RETURN_STACK) {
+        lent_stacks_take_back((uintptr_t)order);
+        return lent_stacks_are_out() ? KPRF_ANSWER_UNRELEASED : KPRF_ANSWER_DONE;
+    }
     if (has_begun)
         stay_end(true);
     return KPRF_ANSWER_DONE;

@@ -362,12 +362,10 @@ bool process_join(void)
     return process_start();
 }
 
-void process_leave(bool finishes_profile)
+void process_leave(void)
 {
     size_t count = 0;
 
-    if (finishes_profile)
-        finish_profile(true);
     lock_write();
     shut();
     atomic_add(&attached.departures, 1);

@@ -17,10 +17,9 @@ struct lane *process_acquire_lane(const struct call *call);
  * the variables say so. */
 void process_construct(bool starts_now);
 
-/* For `kprf attach`, in place of the constructor and of the exit. Signal handlers may leave, if
- * they do not finish the profile. */
+/* For `kprf attach`, in place of the constructor and of the exit. Signal handlers may leave. */
 bool process_join(void);
-void process_leave(bool finishes_profile);
+void process_leave(void);
 
 /* Whether the loader's lock may have been held by a thread that a fork left behind. */
 bool process_is_fork(void);

@@ -237,3 +237,12 @@ Test(front_attach, start_stop_and_pid_take_in_the_workers_too)
     cr_expect_str_eq(counts, "1\n2\n");
     cr_expect_str_eq(commands_in("run"), "./prog keep-workers\nworker: blue\nworker: red\n");
 }
+
+Test(front_attach, a_tick_takes_nothing_from_a_small_stack)
+{
+    need_tracing();
+    cr_expect_str_eq(play("start ./prog serve fiber; for i in 1 2; do begin $pid; "
+                          "await has_sampled crunch; ask 0; echo $answer; finish; ask 0; "
+                          "echo $answer; done; stop"),
+                     "lent\nbare\nlent\nbare\n");
+}

@@ -13,11 +13,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
@@ -173,6 +175,24 @@ static void stay_in_handler(void)
     pause();
 }
 
+static void compute_for_good(void)
+{
+    for (;;)
+        compute();
+}
+
+/* It has far less room than a signal's frame takes. */
+static void stay_on_fiber(void)
+{
+    char *pages = mmap(NULL, 5 * 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ucontext_t fiber;
+
+    CHECK(mprotect(pages + 4 * 4096, 4096, PROT_READ | PROT_WRITE) == 0 && getcontext(&fiber) == 0);
+    fiber.uc_stack = (stack_t){.ss_sp = pages + 4 * 4096, .ss_size = 1024};
+    makecontext(&fiber, compute_for_good, 0);
+    setcontext(&fiber);
+}
+
 static void *work_briefly(void *unused)
 {
     for (int i = 0; i < 20; i++)
@@ -244,13 +264,15 @@ NOINLINE static void keep_block(void)
 static void serve(void)
 {
     char line[32];
+    stack_t signal_stack;
 
     CHECK(fgets(line, sizeof line, stdin));
     for (long count = strtol(line, NULL, 10); count > 0; count--) {
         serve_one();
         keep_block();
     }
-    CHECK(write(STDOUT_FILENO, "done\n", 5) == 5);
+    CHECK(sigaltstack(NULL, &signal_stack) == 0);
+    dprintf(STDOUT_FILENO, "%s\n", signal_stack.ss_flags & SS_DISABLE ? "bare" : "lent");
 }
 
 static void confine(unsigned number, unsigned action)
@@ -284,6 +306,7 @@ static const struct scene {
     {"exec", start_again},
     {"keep-workers", keep_workers},
     {"serve", serve},
+    {"fiber", stay_on_fiber},
     {"in-handler", stay_in_handler},
 };
 

@@ -15,6 +15,7 @@
 
 #define MOST_FRAMES 4096
 #define DWARF_RSP 7
+#define SHORT_TIMEOUT_MS 1000
 #define CATCH_PATIENCE_MS 100
 /* Chance finds most programs in their own code within so many stops. */
 #define ATTEMPTS_BEFORE_CATCHING 4
@@ -84,6 +85,14 @@ static enum suitability suitability_of(int64_t number, const uint64_t *arguments
 bool safe_point_forbids_stop(int64_t number)
 {
     return number == SYS_writev || number == SYS_sendmsg || number == SYS_sendfile;
+}
+
+bool safe_point_delays_much(const struct whereabouts *where)
+{
+    bool is_epoll = where->number == SYS_epoll_wait || where->number == SYS_epoll_pwait;
+
+    return where->pc && suitability_of(where->number, where->arguments) == RESTARTS_TIMEOUT &&
+           !(is_epoll && (int)where->arguments[3] <= SHORT_TIMEOUT_MS);
 }
 
 struct candidate {
@@ -202,8 +211,7 @@ static struct walk walk_stack(const struct tracee *tracee)
     return walk;
 }
 
-/* The kernel would restart such a sequence, unless it finds the thread elsewhere by then. */
-static bool is_in_restartable_sequence(const struct tracee *tracee)
+bool safe_point_is_in_sequence(const struct tracee *tracee)
 {
     struct {
         uint64_t area;
@@ -250,7 +258,7 @@ static bool is_safe(const struct tracee *tracee, const struct walk *walk)
     if (is_waiting(tracee) || is_own_futex_wait(tracee, walk))
         return true;
     return space_role(tracee->space, tracee->own.rip) == ROLE_PLAIN && !walk->has_mixed &&
-           !is_in_restartable_sequence(tracee);
+           !safe_point_is_in_sequence(tracee);
 }
 
 /* These come back soon, let no exception through, and look at their return address only before

@@ -3,6 +3,7 @@
 #ifndef FRONT_ATTACH_SAFE_POINT_H
 #define FRONT_ATTACH_SAFE_POINT_H
 
+#include "attach/proc_files.h"
 #include "attach/x86_64/tracee.h"
 
 enum search_result { SAFE_POINT_FOUND, SAFE_POINT_NOT_YET, SAFE_POINT_FAILED };
@@ -12,5 +13,10 @@ enum search_result safe_point_try(struct tracee *tracee, unsigned attempt, struc
 
 /* A thread that sleeps in this system call would lose the rest of its bytes. */
 bool safe_point_forbids_stop(int64_t number);
+
+/* Whether a stop would put off the end of the thread's wait by more than a second, or might. */
+bool safe_point_delays_much(const struct whereabouts *where);
+/* The kernel would restart a restartable sequence, unless it finds the thread elsewhere by then. */
+bool safe_point_is_in_sequence(const struct tracee *tracee);
 
 #endif

@@ -14,6 +14,7 @@
 #include "base/memory.h"
 
 #define PAUSE_BETWEEN_ATTEMPTS_US 200
+#define ATTEMPTS_IN_PASSING 5
 #define LOCK_PATIENCE_MS 500
 
 struct visit {
@@ -52,7 +53,6 @@ static bool enter_stub(struct visit *visit, uint64_t errno_location)
     struct user_regs_struct now = tracee->own;
     bool has_mask = false;
 
-    halt_note_places(tracee, &visit->own_places);
     now.rsp = visit->frame = tracee_push_frame(tracee);
     now.rip = tracee_label(tracee, stub_enter);
     now.r15 = errno_location;
@@ -180,6 +180,8 @@ static bool borrow_thread(struct visit *visit, uint64_t end_ms, struct problem *
         enum search_result result = safe_point_try(&visit->tracee, attempt, problem);
         if (result == SAFE_POINT_FAILED)
             return false;
+        if (result == SAFE_POINT_FOUND)
+            halt_note_places(&visit->tracee, &visit->own_places);
         if (result == SAFE_POINT_FOUND && enter_stub(visit, errno_location))
             return true;
         if (!space_read(space, visit->tracee.stub, &(char){0}, 1))
@@ -219,6 +221,39 @@ bool visit_halt(struct visit *visit, struct places *standing)
     *standing = visit->own_places;
     visit->own_places = (struct places){0};
     return halt_begin(&visit->halt, &visit->tracee, standing);
+}
+
+/* A signal may come first. Our file of the memory is empty after an exec. */
+static bool borrow_in_passing(struct visit *visit, int32_t tid, bool is_urgent)
+{
+    struct tracee *tracee = &visit->tracee;
+    struct whereabouts where = proc_files_whereabouts(tid);
+    uint64_t errno_location = space_symbol(space_libc(tracee->space), "__errno_location");
+
+    if (!strchr("RS", where.state) || proc_files_is_kernel_worker(tid) ||
+        (where.pc && safe_point_forbids_stop(where.number)) ||
+        (!is_urgent && safe_point_delays_much(&where)) || !tracee_seize(tracee, tid))
+        return false;
+    if (!tracee->signal && tracee->own.fs_base && !safe_point_is_in_sequence(tracee) &&
+        space_read(tracee->space, tracee->stub, &(char){0}, 1))
+        return enter_stub(visit, errno_location);
+    tracee_let_go(tracee);
+    return false;
+}
+
+bool visit_in_passing(struct space *space, int32_t tid, bool is_urgent, uint64_t function,
+                      const uint64_t arguments[static 2], uint64_t *result)
+{
+    struct visit *visit = allocate(1, sizeof *visit);
+    struct problem problem;
+    bool is_borrowed = false, has_room = tracee_prepare(&visit->tracee, space);
+
+    for (unsigned attempt = 0; has_room && !is_borrowed && attempt < ATTEMPTS_IN_PASSING; attempt++)
+        is_borrowed = borrow_in_passing(visit, tid, is_urgent);
+    const uint64_t all[] = {arguments[0], arguments[1], visit->tracee.own.rsp};
+    bool is_done = is_borrowed && visit_call(visit, function, all, result, &problem);
+    visit_end(visit);
+    return is_done;
 }
 
 bool visit_filters(struct space *space, int32_t tid,

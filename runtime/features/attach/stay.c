@@ -15,11 +15,12 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "code/binding.h"
+#include "features/attach/lent_stacks.h"
 #include "features/sampler/sampler.h"
 #include "file/output.h"
 #include "process/finish.h"
 #include "process/process.h"
-#include "threads/thread.h"
+#include "threads/threads.h"
 
 #define MOST_VARIABLES 255
 
@@ -69,7 +70,7 @@ bool stay_end(bool finishes_profile)
         return false;
     if (finishes_profile)
         finish_profile(false);
-    process_leave(false);
+    process_leave();
     return true;
 }
 
@@ -116,6 +117,7 @@ static void leave_unwanted_child(bool is_running)
 {
     if (!attached.order || (is_running && stay_is_wanted() && !attached.order->no_children))
         return;
+    lent_stacks_take_back((uintptr_t)__builtin_frame_address(0));
     if (is_running)
         unlink(output_path());
     stay_end(false);
@@ -126,9 +128,17 @@ struct lane **stay_lane_variable(struct thread *thread)
     return *(struct lane ***)thread_state(thread, &stay_feature);
 }
 
-static void note_lane_variable(struct thread *thread)
+static void begin_thread(struct thread *thread)
 {
     *(struct lane ***)thread_state(thread, &stay_feature) = &this_lane;
+    if (attached.is_late)
+        lent_stacks_lend();
+}
+
+static void end_thread(struct thread *thread)
+{
+    if (attached.is_late && thread == threads_own())
+        lent_stacks_take_back((uintptr_t)__builtin_frame_address(0));
 }
 
 /* The threads that held them are not in the child. */
@@ -139,7 +149,8 @@ static void forget_pins(bool is_intact)
 }
 
 struct feature stay_feature = {.fork = forget_pins,
-                               .thread_begin = note_lane_variable,
+                               .thread_begin = begin_thread,
+                               .thread_end = end_thread,
                                .thread_state_size = sizeof(struct lane **),
                                .tick = leave_if_abandoned,
                                .forked = leave_unwanted_child};

@@ -11,6 +11,7 @@
 #include "code/symbols.h"
 #include "code/unwind.h"
 #include "features/waits/descriptors.h"
+#include "process/facts.h"
 #include "record/feature.h"
 #include "record/lanes.h"
 
@@ -175,6 +176,7 @@ void waits_begin(struct waiting *waiting)
 {
     const struct frame *frame = this_lane->top;
 
+    facts_follow_title();
     waiting->profile = profile_number;
     waiting->switches = load_relaxed(&changes.switches);
     waiting->paused = load_relaxed(&store_process->paused_ticks);
