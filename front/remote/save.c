@@ -12,6 +12,7 @@
 #include "command/output.h"
 #include "command/registry.h"
 #include "formats/merged.h"
+#include "load/inlined.h"
 
 static const struct view *first_view_in(enum format format)
 {
@@ -30,6 +31,7 @@ struct options save_options(const char *path)
     options.output = strcmp(path, "-") == 0 ? NULL : path;
     options.format = format == FORMAT_COUNT ? FORMAT_MERGED : format;
     options.view = first_view_in(options.format)->traits;
+    options.with_inline = options.format == FORMAT_HTML || options.format == FORMAT_PPROF;
     return options;
 }
 
@@ -92,13 +94,12 @@ bool save_sum(const struct options *options, struct profile *sum)
     enum status status;
     FILE *out = output_open(options, &status);
 
-    if (!out)
-        return false;
-    if (options->format == FORMAT_MERGED) {
+    if (out && options->format == FORMAT_MERGED) {
         merged_write(sum, out);
-    } else {
-        profile_finish(sum);
+    } else if (out) {
+        sum = finish_with_inlined(sum, options);
         status = (export ? export : first_view_in(options->format)->show)(sum, options, out);
     }
-    return output_close(out, status) == STATUS_DONE;
+    profile_free(sum);
+    return out && output_close(out, status) == STATUS_DONE;
 }

@@ -12,7 +12,7 @@ struct options save_options(const char *path);
 bool save_is_possible(const char *path, const struct follower *follower);
 
 bool save_image(const char *path, const struct image *image);
-/* Takes a sum that is not finished. */
+/* Takes over a sum that is not finished. */
 bool save_sum(const struct options *options, struct profile *sum);
 
 #endif

@@ -181,7 +181,8 @@ static bool write_window(struct session *session, const char *path)
         session->is_whole = false;
     if (session->sum->process_count)
         session->is_whole &= save_sum(&session->options, session->sum);
-    profile_free(session->sum);
+    else
+        profile_free(session->sum);
     return session->is_whole;
 }
 

@@ -189,6 +189,8 @@ int main(int argc, char **argv)
 
     setlocale(LC_CTYPE, "");
     command.options = options_default();
+    command.options.with_inline = true;
+    command.options.pooling = POOL_ALL;
     struct addrinfo *place =
         parse(&command, argc, argv) == STATUS_DONE ? resolve(command.address) : NULL;
     if (!place)

@@ -35,7 +35,7 @@ struct series_set {
 };
 
 struct metrics {
-    const struct options *options;
+    struct options options;
     struct series_set functions, locks;
     struct totals totals;
 };
@@ -44,7 +44,8 @@ struct metrics *metrics_new(const struct options *options)
 {
     struct metrics *metrics = allocate(1, sizeof *metrics);
 
-    metrics->options = options;
+    metrics->options = *options;
+    metrics->options.skips_locations = true;
     metrics->functions.most = MOST_FUNCTIONS;
     metrics->locks.most = MOST_LOCKS;
     return metrics;
@@ -111,7 +112,7 @@ static void add_function(struct metrics *metrics, const struct profile *window, 
 /* Those of KPRF_TIME come first, in case not all can have a series. */
 static void add_functions(struct metrics *metrics, const struct profile *window)
 {
-    const char *pattern = metrics->options->name;
+    const char *pattern = metrics->options.name;
 
     for (uint32_t id = 0; id < window->function_count; id++)
         if (window->functions[id].flags & FUNCTION_PINNED)
@@ -146,8 +147,8 @@ static void take_window(struct followed *process, const struct image *image,
 {
     struct metrics *metrics = data;
     struct problem problem;
-    struct profile *window = load_image(image, metrics->options, &problem);
-    struct profile *whole = window ? load_image(&process->last, metrics->options, &problem) : NULL;
+    struct profile *window = load_image(image, &metrics->options, &problem);
+    struct profile *whole = window ? load_image(&process->last, &metrics->options, &problem) : NULL;
 
     if (whole) {
         profile_finish(window);

@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "load/inlined.h"
 #include "serve/profiles.h"
 
 #define USUAL_SECONDS 30
@@ -138,7 +139,7 @@ static enum MHD_Result send_profile(struct request *request, shaper *make_shape,
     if (!request->sum->process_count)
         return say(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "the profile cannot be read");
     pthread_mutex_lock(&request->server->lock);
-    profile_finish(request->sum);
+    request->sum = finish_with_inlined(request->sum, &request->server->options);
     pthread_mutex_unlock(&request->server->lock);
     if (!make_shape(&shape, request->sum, &request->problem))
         return say(request, MHD_HTTP_NOT_FOUND, request->problem.text);

@@ -50,6 +50,13 @@ struct roots {
     bool no_children;
 };
 
+/* Whether a loader may put the count-only calls of several threads into one of their trees. */
+enum pooling {
+    POOL_NONE,
+    POOL_IF_HUGE, /* by the threads' names; the profile then says so */
+    POOL_ALL,     /* apart from what --thread does not choose */
+};
+
 /* Texts are NULL unless given. */
 struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is only one */
     struct view_traits view;
@@ -92,6 +99,7 @@ struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is o
     const char *source_map;      /* OLD=NEW or a folder, separated by colons */
     const char *debug_dir;       /* folders, separated by colons */
     bool debuginfod;
+    enum pooling pooling;
 
     /* If set, a view's table goes here and is not printed. That is how the page gets them. */
     void (*take_table)(void *taker, const struct selection *selection);

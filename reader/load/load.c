@@ -90,8 +90,14 @@ bool load_into(struct profile *sum, const char *path, const struct options *opti
                const struct sum_options *choice)
 {
     struct problem problem;
-    struct profile *part = load_file(path, options, &problem);
+    struct options loading = *options;
+    struct sum_options adding = *choice;
 
+    if (choice->split == SPLIT_NONE)
+        loading.pooling = POOL_ALL;
+    else if (!options->view.by_thread && !options->thread)
+        loading.pooling = POOL_IF_HUGE;
+    struct profile *part = load_file(path, &loading, &problem);
     if (!part) {
         complain("%s: %s", path, problem.text);
         profile_warn(sum, "This report is partial: it lacks %s (%s).", path, problem.text);
@@ -101,7 +107,9 @@ bool load_into(struct profile *sum, const char *path, const struct options *opti
     if (part->partial)
         complain("%s: corrupt or incomplete, so the report is partial", path);
     agree_on_unmatched(sum, part);
-    bool added = profile_add(sum, part, choice, &problem);
+    if (part->is_pooled_by_name)
+        adding.split = SPLIT_BY_NAME;
+    bool added = profile_add(sum, part, &adding, &problem);
     if (!added)
         complain("%s: %s", path, problem.text);
     profile_free(part);

@@ -24,9 +24,9 @@ bool window_settle(struct image *image, uint64_t until, struct problem *problem)
     if (process) {
         process->ticks_per_second = refined_rate(process, image);
         image->tick = least(tick_of_copy(process, image), until);
-        if (process->state == KPRF_STATE_FINISHED)
-            image->tick = least(image->tick, process->last_tick);
         copy.process = process;
+        if (process->state == KPRF_STATE_FINISHED || !image->live)
+            image->tick = least(image->tick, last_known_tick(&copy));
         copy.end_tick = least(image->tick, process->stopped_tick ? process->stopped_tick : until);
         for (enum kind_id kind = 0; kind < KINDS; kind++)
             if (record_kinds[kind]->settle)

@@ -46,6 +46,9 @@ void profile_charge(struct profile *profile, enum metric metric, uint32_t contex
 void spread_add_bin(struct spread *spread, uint64_t ns, uint64_t calls);
 void spread_add(struct spread *sum, const struct spread *part);
 
+/* The pattern is as for --thread; NULL chooses all. */
+bool thread_is_chosen(const struct thread *thread, const char *pattern);
+
 /* Which threads share a tree in a sum. It may change from one profile_add to the next. */
 enum split { SPLIT_NONE, SPLIT_BY_NAME, SPLIT_BY_THREAD };
 

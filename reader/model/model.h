@@ -272,7 +272,8 @@ struct profile { /* NOLINT(clang-analyzer-optin.performance.Padding): there are 
     enum time_basis time_basis;
     enum metric time; /* the one to show: METRIC_TIME, or METRIC_RAW_TIME under --raw */
     bool has_ranges;
-    bool partial; /* an input could not be read, or only in part */
+    bool is_pooled_by_name; /* so threads of one name cannot be kept apart in a sum */
+    bool partial;           /* an input could not be read, or only in part */
     struct losses losses;
     struct metric_values metrics[METRIC_COUNT];
 

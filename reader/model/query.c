@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/lookup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/problem.h"
+#include "kprf_format/remote.h"
 #include "model/model.h"
 
 bool function_has(const struct profile *profile, enum metric metric, uint32_t id)
@@ -159,12 +161,21 @@ bool profile_is_complete(const struct profile *profile)
     return true;
 }
 
+/* A thread is in each window of its process, and counts once. */
 uint64_t profile_thread_count(const struct profile *profile)
 {
+    struct lookup seen = {0};
     uint64_t count = 0;
 
-    for (uint32_t i = 0; i < profile->thread_count; i++)
-        count += profile->threads[i].thread_count;
+    for (uint32_t i = 0; i < profile->thread_count; i++) {
+        const struct thread *thread = &profile->threads[i];
+        const struct process *process = &profile->processes[thread->process];
+        const uint64_t key[] = {process->run_id, (uint64_t)process->pid, (uint64_t)thread->tid};
+        if (!(process->flags & KPRF_PROCESS_WINDOW) ||
+            lookup_add(&seen, key, sizeof key, thread->process) == thread->process)
+            count += thread->thread_count;
+    }
+    lookup_clear(&seen);
     return count;
 }
 

@@ -18,7 +18,7 @@ struct addition {
     char **roots;              /* by tree of the part, with `has_roots` */
 };
 
-static bool thread_is_chosen(const struct thread *thread, const char *pattern)
+bool thread_is_chosen(const struct thread *thread, const char *pattern)
 {
     char tid[16];
 

@@ -13,11 +13,24 @@
 #define MOST_STACKS 16
 #define MOST_STATISTICS 8
 
+static bool is_series_of_windows(const struct profile *profile)
+{
+    const struct process *first = profile_first_process(profile);
+    uint32_t windows = 0;
+
+    for (uint32_t i = 0; i < profile->process_count; i++)
+        windows += profile->processes[i].flags & KPRF_PROCESS_WINDOW &&
+                   profile->processes[i].pid == first->pid &&
+                   profile->processes[i].run_id == first->run_id;
+    return windows > 1;
+}
+
 static void print_title(const struct profile *profile, const struct options *options, FILE *out)
 {
     char *title = profile->process_count == 1
                       ? copy_text(profile->processes[0].command)
-                      : format_text("%u processes, the first: %s", profile->process_count,
+                      : format_text("%u %s, the first: %s", profile->process_count,
+                                    is_series_of_windows(profile) ? "windows" : "processes",
                                     profile_first_process(profile)->command);
     char *safe = text_safe(title);
     char *fitted = text_fit(safe, options->width ? options->width : SIZE_MAX);

@@ -45,6 +45,7 @@ Test(front_series, the_counts_of_a_series_add_up_to_the_run)
         yajl_val series = report_of("all"), whole = report_of("live*");
         expect_between(calls_of(whole, "request"), 1014, 1e15);
         expect_number(calls_of(series, "request"), calls_of(whole, "request"));
+        expect_contains(must_run("kprf report all"), " windows, the first: ./prog");
         expect_number(calls_of(series, "step"), calls_of(whole, "step"));
     }
 }

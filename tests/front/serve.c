@@ -6,7 +6,7 @@
 /* `serve OPTION...` sets $url and $served. `value SERIES` scrapes one, and `code` gives a status.
  */
 #define SERVING                                                                                  \
-    "export no_proxy='*' NO_PROXY='*'; serve() { kprf-serve --listen 127.0.0.1:0 \"$@\" $pid "   \
+    "export no_proxy='*' NO_PROXY='*'; serve() { kprf serve --listen 127.0.0.1:0 \"$@\" $pid "   \
     "2>said {input}>&- & served=$!; trap 'kill $served $others 2>/dev/null || true' EXIT; "      \
     "until url=$(grep -so 'http://.*' said); do kill -0 $served; sleep 0.01; done; }; "          \
     "value() { curl -sf $url/metrics | awk -v series=\"$1\" '$1 == series { print $2 }'; }; "    \
@@ -117,7 +117,7 @@ Test(front_serve, it_has_no_default_address)
     const char *said =
         with_server("", SERVING "serve; for options in '' '--listen :9464' '--listen 9464' "
                                 "'--listen 127.0.0.1:70000' \"--listen ${url#*//}\"; do "
-                                "kprf-serve $options $pid 2>&1 || echo $?; done");
+                                "kprf serve $options $pid 2>&1 || echo $?; done");
 
     expect_contains(said, "127.0.0.1:9464 1234\n2\n");
     expect_contains(said, "not ':9464'\n2\n");

@@ -26,7 +26,7 @@ static char *command_line(struct recording *recording)
     return quote_command(words, least(size, recording->process->command_size));
 }
 
-static uint64_t last_known_tick(const struct recording *recording)
+uint64_t last_known_tick(const struct recording *recording)
 {
     uint64_t last = greatest(recording->process->start_tick, recording->process->last_tick);
 

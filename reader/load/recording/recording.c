@@ -31,6 +31,10 @@ static bool read_all(struct recording *recording, const struct image *image)
             return false;
     }
     total_threads(recording);
+    for (uint32_t i = 0; recording->pooled_calls && i < recording->profile->thread_count; i++) {
+        struct thread *thread = &recording->profile->threads[i];
+        thread->calls = minus(thread->calls, recording->pooled_calls[i]);
+    }
     warn_of_limits(recording);
     judge_dangling(recording);
     return true;
@@ -58,6 +62,7 @@ bool load_recording(struct profile *profile, const struct image *image,
     free(recording.machine_frames);
     free(recording.code_frames);
     free(recording.places);
+    free(recording.pooled_calls);
     free(recording.lineages);
     free(recording.top_down);
     free(recording.sampled);

@@ -88,6 +88,7 @@ struct recording {
     struct mapping generated;      /* has no record until some such code has a name */
     struct spans loaded, unloaded; /* each item is a mapping */
     struct lookup by_address;      /* functions, by module and ELF address */
+    uint64_t *pooled_calls;        /* by tree: those that threads have counted already; or NULL */
     uint32_t stranger_tree;        /* for threads that the runtime never met; or NO_ID */
 };
 
@@ -134,6 +135,8 @@ static inline const struct kprf_hook_cost *hook_cost_of(const struct recording *
 /* process.c */
 bool read_process(struct recording *recording);
 void warn_of_limits(struct recording *recording);
+/* The latest moment of which the file tells. */
+uint64_t last_known_tick(const struct recording *recording);
 /* When the image was copied, on the process's own clock. */
 uint64_t tick_of_copy(const struct kprf_process *process, const struct image *image);
 /* The runtime has its counter's rate from its first moments only. */
