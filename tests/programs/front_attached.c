@@ -16,7 +16,9 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
@@ -137,14 +139,14 @@ static void compute_unreachably(void)
     compute();
 }
 
-/* The reader is no child of ours, and is slow. */
+/* The reader is slow. */
 static void write_much(void)
 {
     static unsigned char bytes[251 * 4096];
     static int ends[2];
 
     if (!ends[1]) {
-        CHECK(pipe(ends) == 0);
+        CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
         if (!fork()) {
             close(ends[1]);
             size_t offset = 0;
@@ -157,7 +159,12 @@ static void write_much(void)
         for (size_t i = 0; i < sizeof bytes; i++)
             bytes[i] = (unsigned char)(i % 251);
     }
+    struct iovec pieces[] = {
+        {bytes, 100}, {bytes + 100, 500000}, {bytes + 500100, sizeof bytes - 500100}};
+    const struct msghdr message = {.msg_iov = pieces, .msg_iovlen = LENGTH(pieces)};
     CHECK(write(ends[1], bytes, sizeof bytes) == sizeof bytes);
+    CHECK(writev(ends[1], pieces, LENGTH(pieces)) == sizeof bytes);
+    CHECK(sendmsg(ends[1], &message, 0) == sizeof bytes);
 }
 
 static void nap_for_good(int signal)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "attach/proc_files.h"
-#include "attach/x86_64/safe_point.h"
 #include "base/memory.h"
 
 #define MOST_FRAMES 4096
@@ -31,14 +30,11 @@ void halt_note_places(const struct tracee *thread, struct places *standing)
     space_unwind(thread->space, thread->tid, take_interrupted, &(struct search){standing, 0});
 }
 
-/* One that is left asleep in a transfer has to get back from the kernel and into the very bytes
- * that change, within the moment that this takes. */
 static bool stop_thread(struct halt *halt, struct space *space, int32_t tid)
 {
-    struct whereabouts where = proc_files_whereabouts(tid);
     struct tracee thread;
 
-    if ((where.pc && safe_point_forbids_stop(where.number)) || proc_files_is_kernel_worker(tid))
+    if (proc_files_is_kernel_worker(tid))
         return true;
     tracee_prepare(&thread, space);
     if (!tracee_seize(&thread, tid))

@@ -50,8 +50,12 @@ static enum suitability suitability_of(int64_t number, const uint64_t *arguments
     case SYSTEM_IO_URING_ENTER:
         return RESTARTS_TIMEOUT;
     case SYS_recvfrom:
-    case SYS_write:
+    case SYS_recvmsg:
+    case SYS_sendfile:
+    case SYS_sendmsg:
     case SYS_sendto:
+    case SYS_write:
+    case SYS_writev:
         return IS_TRANSFERRING;
     case SYS_accept:
     case SYS_accept4:
@@ -69,7 +73,6 @@ static enum suitability suitability_of(int64_t number, const uint64_t *arguments
     case SYS_read:
     case SYS_readv:
     case SYS_recvmmsg:
-    case SYS_recvmsg:
     case SYS_restart_syscall:
     case SYS_rt_sigsuspend:
     case SYS_select:
@@ -80,11 +83,6 @@ static enum suitability suitability_of(int64_t number, const uint64_t *arguments
     default:
         return IS_UNSUITABLE;
     }
-}
-
-bool safe_point_forbids_stop(int64_t number)
-{
-    return number == SYS_writev || number == SYS_sendmsg || number == SYS_sendfile;
 }
 
 bool safe_point_delays_much(const struct whereabouts *where)
@@ -121,8 +119,7 @@ static int32_t choose_thread(int32_t pid, unsigned attempt)
             continue;
         enum suitability suitability =
             where.pc ? suitability_of(where.number, where.arguments) : IS_RUNNING;
-        if (!where.pc || !safe_point_forbids_stop(where.number))
-            candidates[count++] = (struct candidate){threads.items[i], suitability};
+        candidates[count++] = (struct candidate){threads.items[i], suitability};
         suitable += suitability != IS_UNSUITABLE;
     }
     qsort(candidates, count, sizeof *candidates, compare_candidates);

@@ -88,6 +88,7 @@ label unmapped
 
 label finish_transfer
     syscall
+    mov %rbp, %rsp
     test %rax, %rax
     js .Lgo_back
     add %rax, 8(%rsp)

@@ -27,7 +27,7 @@ extern const char stub_start[], stub_end[],
     stub_enter[], stub_asked[], stub_unmapped[],
     /* From `asked`: calls %r12, and asks again with the result in %r13. */
     stub_call[],
-    /* Takes a frame. Makes the system call in the registers, and adds its count to the frame's. */
+    /* Takes a frame at %rbp. Makes the call in the registers, and adds its count to the frame's. */
     stub_finish_transfer[],
     /* Stands in for a return address, which has been put at `return_address`. */
     stub_catch[], stub_caught[], stub_return_address[],

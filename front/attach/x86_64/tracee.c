@@ -1,17 +1,14 @@
 #include "attach/x86_64/tracee.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "attach/proc_files.h"
+#include "attach/x86_64/transfer.h"
 #include "base/numbers.h"
 #include "load/proc.h"
 
@@ -157,62 +154,26 @@ bool tracee_place_stub(struct tracee *tracee)
     return tracee->has_stub;
 }
 
+/* Unlike the file of its memory, this does not write into a guard page. */
+uint64_t tracee_push(const struct tracee *tracee, uint64_t sp, void *bytes, size_t size)
+{
+    struct iovec here = {bytes, size}, there = {(void *)(sp - size), size};
+
+    return process_vm_writev(tracee->tid, &here, 1, &there, 1, 0) == (ssize_t)size ? sp - size : 0;
+}
+
 uint64_t tracee_push_frame(const struct tracee *tracee)
 {
     const struct user_regs_struct *own = &tracee->own;
     struct stub_frame frame = {0,        own->rax, own->rbx, own->rcx, own->rdx,    own->rsi,
                                own->rdi, own->rbp, own->r8,  own->r9,  own->r10,    own->r11,
                                own->r12, own->r13, own->r14, own->r15, own->eflags, own->rip};
-    uint64_t address = own->rsp - STUB_RED_ZONE - sizeof frame;
 
     if (tracee_is_restarting(tracee)) {
         frame.rax = -own->rax == RESTART_FROM_BLOCK ? SYS_restart_syscall : own->orig_rax;
         frame.rip -= SYSTEM_CALL_SIZE;
     }
-    /* Unlike the file of its memory, this does not write into a guard page. */
-    struct iovec here = {&frame, sizeof frame}, there = {(void *)address, sizeof frame};
-    return process_vm_writev(tracee->tid, &here, 1, &there, 1, 0) == sizeof frame ? address : 0;
-}
-
-static bool would_block(const struct tracee *tracee, int descriptor)
-{
-    char name[32];
-    struct stat status;
-
-    snprintf(name, sizeof name, "fdinfo/%d", descriptor);
-    if (proc_files_number(tracee->tid, name, "flags:", 8) & O_NONBLOCK)
-        return false;
-    snprintf(name, sizeof name, "/proc/%d/fd/%d", tracee->tid, descriptor);
-    return stat(name, &status) == 0 && !S_ISREG(status.st_mode);
-}
-
-/* A call that would have waited to move all its bytes returns those that it has, at a stop. */
-static bool was_cut_short(const struct tracee *tracee)
-{
-    const struct user_regs_struct *own = &tracee->own;
-    bool waits_for_all = own->orig_rax == SYS_write ||
-                         (own->orig_rax == SYS_sendto && !(own->r10 & MSG_DONTWAIT)) ||
-                         (own->orig_rax == SYS_recvfrom &&
-                          (own->r10 & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK)) == MSG_WAITALL);
-
-    return waits_for_all && (!tracee->signal || tracee->signal == TICK_SIGNAL) &&
-           (int64_t)own->rax > 0 && own->rax < own->rdx && would_block(tracee, (int)own->rdi);
-}
-
-/* The rest may take any time, so the stub stays. */
-static bool finish_transfer(struct tracee *tracee)
-{
-    struct user_regs_struct rest = tracee->own;
-
-    if (!tracee->stub || !tracee_place_stub(tracee) || !(rest.rsp = tracee_push_frame(tracee)))
-        return false;
-    rest.rsi += rest.rax;
-    rest.rdx -= rest.rax;
-    rest.rax = rest.orig_rax;
-    rest.orig_rax = UINT64_MAX;
-    rest.rip = tracee_label(tracee, stub_finish_transfer);
-    tracee->keeps_stub = true;
-    return tracee_set(tracee, &rest);
+    return tracee_push(tracee, own->rsp - STUB_RED_ZONE, &frame, sizeof frame);
 }
 
 /* The runtime's tick may have come while the thread was awake for our sake. Its handler would end
@@ -235,7 +196,8 @@ void tracee_let_go(struct tracee *tracee)
 {
     if (!tracee->tid)
         return;
-    if (!was_cut_short(tracee) || !finish_transfer(tracee))
+    /* A signal of the program's would have cut the transfer short too. */
+    if ((tracee->signal && tracee->signal != TICK_SIGNAL) || !transfer_finish(tracee))
         tracee_set(tracee, &tracee->own);
     if (tracee->has_stub && !tracee->keeps_stub)
         space_write(tracee->space, tracee->stub, tracee->padding, stub_size());

@@ -43,6 +43,8 @@ void tracee_let_go(struct tracee *tracee);
 bool tracee_is_restarting(const struct tracee *tracee);
 
 bool tracee_place_stub(struct tracee *tracee);
+/* Writes bytes below that place on its stack, and returns their address; or 0. */
+uint64_t tracee_push(const struct tracee *tracee, uint64_t sp, void *bytes, size_t size);
 /* Writes a frame that leads back to `own`, and returns its address; or 0. */
 uint64_t tracee_push_frame(const struct tracee *tracee);
 

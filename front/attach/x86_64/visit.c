@@ -231,7 +231,6 @@ static bool borrow_in_passing(struct visit *visit, int32_t tid, bool is_urgent)
     uint64_t errno_location = space_symbol(space_libc(tracee->space), "__errno_location");
 
     if (!strchr("RS", where.state) || proc_files_is_kernel_worker(tid) ||
-        (where.pc && safe_point_forbids_stop(where.number)) ||
         (!is_urgent && safe_point_delays_much(&where)) || !tracee_seize(tracee, tid))
         return false;
     if (!tracee->signal && tracee->own.fs_base && !safe_point_is_in_sequence(tracee) &&
