@@ -6,11 +6,10 @@
  * The hooks keep every register but the flags, and overwrite only the red zone. The runtime
  * patches their calls while threads run, so each has a fixed form:
  *
- *   entry       call __kprf_enter    first in the function, and within one cache line
- *               jmp over a pad       in which `light` may count the call
+ *   entry       call __kprf_enter    first in the function, and within an aligned quadword
  *   return      call __kprf_exit
  *               ret
- *   tail call   call __kprf_tail     or __kprf_tail_local, if the target has hooks
+ *   tail call   call __kprf_tail     or __kprf_tail_local, if the target has hooks; likewise
  *               jc __kprf_through    six bytes; if taken, the runtime calls the jump below
  *               jmp TARGET
  */

@@ -21,34 +21,20 @@ static bool has_prefix(const struct assembly *assembly, const struct function *f
     return line->kind == LINE_INSTRUCTION || LINE_IS(line, ".long", ".quad", ".byte");
 }
 
-/* The hook's five bytes are kept within an aligned block of 8 or 16. */
+/* The runtime changes five bytes at once only if they lie within an aligned quadword. */
+#define ALIGN_HOOK "\t.p2align 3,,4"
+
 static void write_entry(const struct output *out, const struct function *function)
 {
-    bool may_align_start = !has_prefix(out->assembly, function), is_first = true;
-    bool has_padding = false;
-
-    for (size_t i = function->label; i < function->mark; i++) {
-        const struct line *line = &out->assembly->lines[i];
-
-        if (line->role != ROLE_MARK && (line->kind == LINE_INSTRUCTION || LINE_IS(line, ".byte"))) {
-            is_first = false;
-            has_padding |= !LINE_IS(line, "endbr64");
-        }
-    }
-    if (may_align_start)
-        output_put(out, is_first ? "\t.p2align 3" : "\t.p2align 4");
+    if (!has_prefix(out->assembly, function))
+        output_put(out, "\t.p2align 3");
     output_copy(out, function->label, function->mark);
-    if (has_padding || !may_align_start)
-        output_put(out, "\t.p2align 4,,4");
+    output_put(out, ALIGN_HOOK);
     /* -mrecord-mcount refers to gcc's label. */
     if (!out->assembly->is_from_clang)
         output_put(out, "1:");
-    if (function->is_instrumented) {
+    if (function->is_instrumented)
         output_put(out, "\tcall\t__kprf_enter");
-        /* A jump over 39 bytes, in which `light` counts calls: see runtime/code/machine.h. */
-        output_put(out, "\t.byte\t0xeb, 39");
-        output_put(out, "\t.fill\t39, 1, 0xcc");
-    }
 }
 
 static void write_exit_hook(const struct output *out)
@@ -134,7 +120,8 @@ static void write_jump(const struct output *out, const struct function *function
                 : takes_loader_address(out->assembly, function))
         write_exit_hook(out);
     else
-        fprintf(out->file, "\tcall\t%s\n\t.byte\t0x0f, 0x82\n\t.long\t__kprf_through - . - 4\n",
+        fprintf(out->file,
+                ALIGN_HOOK "\n\tcall\t%s\n\t.byte\t0x0f, 0x82\n\t.long\t__kprf_through - . - 4\n",
                 has_hooks ? "__kprf_tail_local" : "__kprf_tail");
     output_put(out, text);
 }

@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "model/arcs.h"
 
 static struct edge *edge_between(struct edges *edges, struct lookup *index, uint32_t caller,
                                  uint32_t callee, size_t metric_count)
@@ -25,6 +26,43 @@ static int by_ends(const void *left, const void *right)
     const struct edge *a = left, *b = right;
 
     return a->caller != b->caller ? COMPARE(a->caller, b->caller) : COMPARE(a->callee, b->callee);
+}
+
+/* By function: whether arcs hold all its calls. They do not in a profile of 0.1, or a full one. */
+static bool *find_covered(const struct profile *profile)
+{
+    uint64_t *calls = allocate(profile->function_count, sizeof *calls);
+    bool *is_covered = allocate(profile->function_count, sizeof *is_covered);
+
+    for (const struct arc *arc = profile->arcs; arc < profile->arcs + profile->arc_count; arc++)
+        calls[arc->callee] = plus(calls[arc->callee], arc->calls);
+    /* In a running process, they may have been read a moment later than the contexts. */
+    for (uint32_t id = 0; id < profile->function_count; id++)
+        is_covered[id] = calls[id] && calls[id] >= function_self(profile, METRIC_CALLS, id);
+    free(calls);
+    return is_covered;
+}
+
+/* Paths may have their counts by estimate, or be missing. Arcs are exact. */
+static void count_by_arcs(const struct profile *profile, struct edges *edges, struct lookup *index,
+                          uint32_t metric, uint32_t metric_count)
+{
+    bool *is_covered = find_covered(profile);
+
+    for (struct edge *edge = edges->items; edge < edges->items + edges->count; edge++) {
+        if (is_covered[edge->callee]) {
+            edge->self[metric] = 0;
+            edge->flags &= ~(uint32_t)CONTEXT_CALLS_ESTIMATED;
+        }
+    }
+    for (const struct arc *arc = profile->arcs; arc < profile->arcs + profile->arc_count; arc++) {
+        if (!is_covered[arc->callee] || !arc->calls)
+            continue;
+        struct edge *edge = edge_between(edges, index, arc->caller, arc->callee, metric_count);
+        edge->self[metric] = plus(edge->self[metric], arc->calls);
+        edge->flags |= arc->flags & ARC_ESTIMATED ? CONTEXT_CALLS_ESTIMATED : 0;
+    }
+    free(is_covered);
 }
 
 struct edges edges_collect(const struct profile *profile, const enum metric *metrics,
@@ -49,6 +87,9 @@ struct edges edges_collect(const struct profile *profile, const enum metric *met
                 edge->total[i] = plus(edge->total[i], context_total(profile, metric, id));
         }
     }
+    for (uint32_t i = 0; i < metric_count && profile->arc_count; i++)
+        if (metrics[i] == METRIC_CALLS)
+            count_by_arcs(profile, &edges, &index, i, metric_count);
     lookup_clear(&index);
     if (edges.items)
         qsort(edges.items, edges.count, sizeof *edges.items, by_ends);

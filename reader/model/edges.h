@@ -1,4 +1,5 @@
-/* The call graph: contexts summed by caller and callee. */
+/* The call graph: contexts summed by caller and callee. Their numbers of calls come from the
+ * arcs, where the profile has those. */
 #ifndef READER_MODEL_EDGES_H
 #define READER_MODEL_EDGES_H
 

@@ -37,6 +37,7 @@
     ARRAY(alloc_level, alloc_levels)     \
     OTHER(warning)                       \
     ARRAY(statistic, statistics)         \
+    ARRAY(arc, arcs)                     \
     OTHER(count)
 /* clang-format on */
 

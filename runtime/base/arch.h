@@ -75,10 +75,26 @@ INLINE bool arch_subtract_at_once(void *word, uint32_t amount)
     return true;
 }
 
-/* No signal can split it, but another thread may. */
-INLINE void arch_increment(uint64_t *count)
+/* No signal can split these two, but another thread may. The first takes one from a word's low 16
+ * bits, unless they are 0. */
+INLINE bool arch_count_down(uint64_t *word)
 {
-    __asm__ volatile("incq %0" : "+m"(*count) : : "cc");
+    bool was_zero;
+
+    __asm__ volatile("decw %0" : "+m"(*word), "=@ccs"(was_zero));
+    if (unlikely(was_zero))
+        __asm__ volatile("incw %0" : "+m"(*word) : : "cc");
+    return !was_zero;
+}
+
+INLINE bool arch_swap(uint64_t *word, uint64_t expected, uint64_t value)
+{
+    bool was_expected;
+
+    __asm__ volatile("cmpxchgq %3, %0"
+                     : "+m"(*word), "=@ccz"(was_expected), "+a"(expected)
+                     : "r"(value));
+    return was_expected;
 }
 
 INLINE void arch_capture(struct registers *now)
@@ -162,9 +178,17 @@ INLINE bool arch_subtract_at_once(void *word, uint32_t amount)
     return false;
 }
 
-INLINE void arch_increment(uint64_t *count)
+INLINE bool arch_swap(uint64_t *word, uint64_t expected, uint64_t value)
 {
-    atomic_add(count, 1);
+    return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_RELAXED,
+                                       __ATOMIC_RELAXED);
+}
+
+INLINE bool arch_count_down(uint64_t *word)
+{
+    uint64_t value = load_relaxed(word);
+
+    return (uint16_t)value && arch_swap(word, value, value - 1);
 }
 
 INLINE void arch_capture(struct registers *now)

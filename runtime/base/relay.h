@@ -28,7 +28,9 @@
     ja 1b
     mov \room + RELAY_WORDS(%rsp), %rax
     mov \room + RELAY_WORDS + 8(%rsp), %rcx
-    notrack call *\room + RELAY_TARGET(%rsp)
+    /* notrack call *room(%rsp), in the long form, so that its last four bytes give the room. */
+    .byte 0x3e, 0xff, 0x94, 0x24
+    .long \room + RELAY_TARGET
     cmp %rsp, \room + RELAY_ANCHOR(%rsp)
     jne 2f
     add $\room, %rsp
@@ -37,7 +39,7 @@
     .cfi_undefined %rip
 2:  push $\room
     jmp .L\name\()_popped
-    .cfi_restore %rip
+    .cfi_offset %rip, -8
 3:
 .endm
 
@@ -76,7 +78,7 @@
     pop %rcx
     pop %rax
     pop %rsp
-    .cfi_restore %rip
+    .cfi_offset %rip, -8
 \name\()_end:
 .endm
 
@@ -99,7 +101,7 @@
     mov RELAY_TARGET(%rsp), %rax
     mov RELAY_POPPED(%rsp), %rsp
     ret
-    .cfi_restore %rip
+    .cfi_offset %rip, -8
 .endm
 /* clang-format on */
 

@@ -86,7 +86,7 @@ uintptr_t cfi_described_as(uintptr_t pc)
 {
     const struct stub *stub = stubs_at(pc);
 
-    return stub ? stub->call : pc;
+    return stub ? stub->described_as : pc;
 }
 
 static NOINLINE uint64_t compute_rule(uintptr_t pc)

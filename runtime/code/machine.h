@@ -7,11 +7,11 @@
 
 #define MACHINE_LONGEST_BRANCH 6
 
+#define MACHINE_LARGEST_STUB 128
+
 #ifdef __x86_64__
-#define MACHINE_STUB_SIZE 64
 #define MACHINE_REACH ((uintptr_t)1 << 31)
 #else
-#define MACHINE_STUB_SIZE 128
 #define MACHINE_REACH ((uintptr_t)1 << 27)
 #endif
 
@@ -28,61 +28,61 @@ struct branch {
 struct branch machine_call_before(uintptr_t return_address);
 struct branch machine_jump_at(uintptr_t address);
 
-/* Where it leads, past any PLT entry or thunk. 0 if that is no loaded code. */
-uintptr_t machine_target(const struct branch *branch);
+/* The register that a jump at this address takes its target from, by its number; or -1. */
+int machine_jump_register(uintptr_t address);
+
+/* Where it leads at once. */
+uintptr_t machine_next(const struct branch *branch);
+
+/* Where code leads, past any PLT entry or thunk. 0 if that is no loaded code. */
+uintptr_t machine_past_thunks(uintptr_t address);
+
+INLINE uintptr_t machine_target(const struct branch *branch)
+{
+    return branch->size ? machine_past_thunks(machine_next(branch)) : 0;
+}
+
+/* Whether the code from one address up to another does nothing, so that it may be passed by. */
+bool machine_leads_to(uintptr_t start, uintptr_t end);
 
 /* The word that it goes through, itself or by a PLT entry. 0 if there is none. */
 uintptr_t machine_slot(const struct branch *branch);
 
 /* Each gives an instruction of the same size to put in its place. The first does nothing, or
- * returns if it was a jump. The second goes to a stub, and the third is that one made idle. */
+ * returns if it was a jump. The second calls a stub or goes to it, and the third is the one that
+ * goes there, made idle. */
 struct branch machine_silenced(const struct branch *branch);
-struct branch machine_redirected(const struct branch *branch, uintptr_t stub);
+struct branch machine_redirected(const struct branch *branch, uintptr_t stub, bool as_call);
 struct branch machine_redirected_idle(const struct branch *branch, uintptr_t stub);
 
-/* A stub does this, and changes only what the call that it replaces may change:
- *     if (counts = *tls & *mask) counts[slot]++; else (*slow)();
- *     goto back; */
+/* Whether the CPU lets this instruction come or go while another thread may be running it. */
+bool machine_may_change_live(const struct branch *branch);
+
+/* What a stub compares with `expected`. For a return address, the lower half is enough. */
+enum guard { GUARD_NONE, GUARD_RETURN, GUARD_ARGUMENT, GUARD_REGISTER };
+
+/* A stub does this, and changes only what a hook may change:
+ *     if (guard != expected) { site(); goto after the site; }
+ *     if (!(arc = (*tls)[slot]) || !count_down(arc)) entry();
+ *     goto body;
+ * The second line is left out if `entry` has no size. */
 struct stub_plan {
-    uintptr_t address, back;
-    uintptr_t mask, slow; /* the addresses of two words near the stub */
-    const void *tls;      /* as the calling thread sees it */
+    uintptr_t address, body, expected;
+    struct branch site, entry; /* calls of hooks */
+    const void *tls;           /* as the calling thread sees it */
     uint32_t slot;
-    bool keeps_registers;
+    enum guard guard;
+    uint8_t guard_register;
+    bool keeps_registers, is_tail;
 };
 
-void machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE_STUB_SIZE]);
+struct stub_calls {
+    uintptr_t slow_return; /* from its call of `entry` */
+    struct branch miss;    /* redirect this to try another stub when the guard fails */
+};
 
-/* On x86-64, kprf-cc follows the call of an entry hook with a pad that is jumped over. A pad can
- * count as a stub does, without the jumps there and back. It is filled only once, as a thread may
- * be inside it at any time after that. */
-#define MACHINE_PAD_SIZE 39
-#define MACHINE_PAD_JUMP 2
-
-enum pad { PAD_NONE, PAD_UNUSED, PAD_COUNTS, PAD_DOES_NOTHING };
-
-enum pad machine_pad_after(const struct branch *call);
-
-INLINE uintptr_t machine_pad_address(const struct branch *call)
-{
-    return call->address + call->size + MACHINE_PAD_JUMP;
-}
-
-/* With a plan, the pad counts, and leaves its slow case to the plan's stub. Without, it is idle. */
-void machine_make_pad(const struct branch *call, const struct stub_plan *plan,
-                      uint8_t code[static MACHINE_PAD_SIZE]);
-
-/* Whether a thread that was interrupted at `pc`, in the function at `start`, was held up by the
- * counting in its pad. At the pad's first instructions it was still waiting for the call and for
- * the function's code, as it would without a pad. */
-bool machine_pad_delays(uintptr_t start, uintptr_t pc);
-
-/* Forms of the call that lead into its pad, and over it. */
-struct branch machine_into_pad(const struct branch *call);
-struct branch machine_over_pad(const struct branch *call);
-
-/* If `caller` goes straight to the function with this entry call, the form of it that goes past
- * the function's pad. Otherwise its size is 0. */
-struct branch machine_past_pad(const struct branch *caller, const struct branch *entry);
+/* Returns its size, in whole cache lines; or 0 if something is out of its reach. */
+size_t machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE_LARGEST_STUB],
+                         struct stub_calls *calls);
 
 #endif

@@ -60,15 +60,36 @@ static uintptr_t past_plt(uintptr_t target)
     return image_holds(word, sizeof word, PF_R) ? *(const uintptr_t *)word : 0;
 }
 
-uintptr_t machine_target(const struct branch *branch)
+static uint32_t instruction_of(const struct branch *branch)
 {
     uint32_t instruction;
 
     memcpy(&instruction, branch->bytes, sizeof instruction);
-    uintptr_t target = branch->size ? branch->address + with_sign(instruction, 26) * 4 : 0;
-    if (image_holds(target, 3 * sizeof instruction, PF_X))
+    return instruction;
+}
+
+uintptr_t machine_next(const struct branch *branch)
+{
+    return branch->address + with_sign(instruction_of(branch), 26) * 4;
+}
+
+uintptr_t machine_past_thunks(uintptr_t target)
+{
+    if (image_holds(target, 3 * sizeof(uint32_t), PF_X))
         target = past_plt(target);
     return image_holds(target, 1, PF_X) ? target : 0;
+}
+
+/* These two serve only the hooks of the fentry style, which aarch64 does not have. */
+int machine_jump_register(uintptr_t address)
+{
+    (void)address;
+    return -1;
+}
+
+bool machine_leads_to(uintptr_t start, uintptr_t end)
+{
+    return start == end;
 }
 
 uintptr_t machine_slot(const struct branch *branch)
@@ -82,14 +103,14 @@ struct branch machine_silenced(const struct branch *branch)
     return holding(branch, branch->is_jump ? RETURN : NO_OPERATION);
 }
 
-static uint32_t jump(uintptr_t from, uintptr_t to)
+static uint32_t branch_to(uint32_t kind, uintptr_t from, uintptr_t to)
 {
-    return JUMP | ((uint32_t)((to - from) / 4) & ~BRANCH_MASK);
+    return kind | ((uint32_t)((to - from) / 4) & ~BRANCH_MASK);
 }
 
-struct branch machine_redirected(const struct branch *branch, uintptr_t stub)
+struct branch machine_redirected(const struct branch *branch, uintptr_t stub, bool as_call)
 {
-    return holding(branch, jump(branch->address, stub));
+    return holding(branch, branch_to(as_call ? CALL : JUMP, branch->address, stub));
 }
 
 struct branch machine_redirected_idle(const struct branch *branch, uintptr_t stub)
@@ -98,76 +119,62 @@ struct branch machine_redirected_idle(const struct branch *branch, uintptr_t stu
     return machine_silenced(branch);
 }
 
+/* Of those that we use, the architecture allows B, BL and NOP. It does not allow RET. */
+bool machine_may_change_live(const struct branch *branch)
+{
+    uint32_t instruction = instruction_of(branch), kind = instruction & BRANCH_MASK;
+
+    return kind == CALL || kind == JUMP || instruction == NO_OPERATION;
+}
+
 static uint32_t load_nearby(uint32_t destination, uintptr_t from, uintptr_t word)
 {
     return 0x58000000U | ((uint32_t)((word - from) / 4) & 0x7ffff) << 5 | destination;
 }
 
-/* The hooks here are ordinary calls, so x9 to x17 are free. The count is an exclusive load and
- * store, which a signal between the two makes start again. */
-void machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE_STUB_SIZE])
+static bool is_in_reach(uintptr_t stub, uintptr_t target)
 {
-    const uintptr_t at = plan->address, offset_word = MACHINE_STUB_SIZE - sizeof at;
-    const uintptr_t tls_offset = (uintptr_t)plan->tls - (uintptr_t)__builtin_thread_pointer();
-    const uint32_t slot_offset = plan->slot * (uint32_t)sizeof(kprf_count);
+    return MAX(stub, target) - MIN(stub, target) < MACHINE_REACH - MACHINE_LARGEST_STUB;
+}
+
+/* The hooks here are ordinary calls, so x9 to x17 are free. The count is an exclusive load and
+ * store, which a signal between the two makes start again. Only an entry has stubs. */
+size_t machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE_LARGEST_STUB],
+                         struct stub_calls *calls)
+{
+    enum { SLOW = 60, MISS = 68, LITERALS = MACHINE_LARGEST_STUB - 16 };
+    const uintptr_t at = plan->address, hook = machine_next(&plan->entry);
+    const uintptr_t literals[] = {(uintptr_t)plan->tls - (uintptr_t)__builtin_thread_pointer(),
+                                  plan->expected};
+    const uint32_t offset = plan->slot * (uint32_t)sizeof(void *);
     const uint32_t instructions[] = {
-        load_nearby(9, at, plan->mask),            /* ldr x9, mask */
-        load_nearby(11, at + 4, at + offset_word), /* ldr x11, tls_offset */
-        0xd53bd04a,                                /* mrs x10, tpidr_el0 */
-        0xf86b694c,                                /* ldr x12, [x10, x11] */
-        0x8a09018c,                                /* and x12, x12, x9 */
-        0xb400010c,                                /* cbz x12, slow */
-        0x9140018c | (slot_offset >> 12) << 10,    /* add x12, x12, high, lsl 12 */
-        0x9100018c | (slot_offset & 0xfff) << 10,  /* add x12, x12, low */
-        0xc85f7d89,                                /* again: ldxr x9, [x12] */
-        0x91000529,                                /* add x9, x9, 1 */
-        0xc80b7d89,                                /* stxr w11, x9, [x12] */
-        0x35ffffab,                                /* cbnz w11, again */
-        jump(at + 48, plan->back),                 /* b back */
-        load_nearby(16, at + 52, plan->slow),      /* slow: ldr x16, slow */
-        0xd63f0200,                                /* blr x16 */
-        jump(at + 60, plan->back),                 /* b back */
+        load_nearby(9, at, at + LITERALS + 8),                 /* ldr x9, expected */
+        0x6b09003f,                                            /* cmp w1, w9 */
+        plan->guard == GUARD_NONE ? NO_OPERATION : 0x540001e1, /* b.ne miss */
+        load_nearby(11, at + 12, at + LITERALS),               /* ldr x11, tls_offset */
+        0xd53bd04a,                                            /* mrs x10, tpidr_el0 */
+        0xf86b694c,                                            /* ldr x12, [x10, x11] */
+        0x9140018c | (offset >> 12) << 10,                     /* add x12, x12, high, lsl 12 */
+        0xf940018c | (offset & 0xfff) / 8 << 10,               /* ldr x12, [x12, low] */
+        0xb40000ec,                                            /* cbz x12, slow */
+        0x485f7d89,                                            /* again: ldxrh w9, [x12] */
+        0x340000a9,                                            /* cbz w9, slow */
+        0x51000529,                                            /* sub w9, w9, 1 */
+        0x480b7d89,                                            /* stxrh w11, w9, [x12] */
+        0x35ffff8b,                                            /* cbnz w11, again */
+        branch_to(JUMP, at + SLOW - 4, plan->body),
+        branch_to(CALL, at + SLOW, hook),
+        branch_to(JUMP, at + SLOW + 4, plan->body),
+        branch_to(CALL, at + MISS, hook),
+        branch_to(JUMP, at + MISS + 4, plan->body),
     };
 
-    memset(code, 0, MACHINE_STUB_SIZE);
+    memset(code, 0, MACHINE_LARGEST_STUB);
     memcpy(code, instructions, sizeof instructions);
-    memcpy(code + offset_word, &tls_offset, sizeof tls_offset);
-}
-
-/* There are no pads here, so the rest have nothing to do. */
-enum pad machine_pad_after(const struct branch *call)
-{
-    (void)call;
-    return PAD_NONE;
-}
-
-void machine_make_pad(const struct branch *call, const struct stub_plan *plan,
-                      uint8_t code[static MACHINE_PAD_SIZE])
-{
-    (void)call, (void)plan;
-    memset(code, 0, MACHINE_PAD_SIZE);
-}
-
-bool machine_pad_delays(uintptr_t start, uintptr_t pc)
-{
-    (void)start, (void)pc;
-    return false;
-}
-
-struct branch machine_into_pad(const struct branch *call)
-{
-    return *call;
-}
-
-struct branch machine_over_pad(const struct branch *call)
-{
-    return *call;
-}
-
-struct branch machine_past_pad(const struct branch *caller, const struct branch *entry)
-{
-    (void)caller, (void)entry;
-    return (struct branch){0};
+    memcpy(code + LITERALS, literals, sizeof literals);
+    calls->slow_return = at + SLOW + 4;
+    calls->miss = holding(&(struct branch){at + MISS, 4, false, {0}}, instructions[MISS / 4]);
+    return is_in_reach(at, hook) && is_in_reach(at, plan->body) ? MACHINE_LARGEST_STUB : 0;
 }
 
 #endif

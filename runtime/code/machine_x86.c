@@ -17,6 +17,7 @@ enum {
     CALL_BY_WORD = 0x15,
     JUMP_BY_WORD = 0x25,
     EMPTY_PREFIX = 0x40,
+    CONDITIONAL = 0x0f,
     DIRECT_SIZE = 5,
     INDIRECT_SIZE = 6,
     LONGEST_THUNK = 32,
@@ -69,7 +70,7 @@ static uintptr_t named_address(const struct branch *branch)
     return branch->address + branch->size + (uintptr_t)distance;
 }
 
-static uintptr_t next_address(const struct branch *branch)
+uintptr_t machine_next(const struct branch *branch)
 {
     uintptr_t named = named_address(branch);
 
@@ -100,19 +101,39 @@ static struct branch onward_jump(uintptr_t address)
     return is_thunk || jump.size == INDIRECT_SIZE ? jump : (struct branch){0};
 }
 
-uintptr_t machine_target(const struct branch *branch)
+uintptr_t machine_past_thunks(uintptr_t target)
 {
     enum { MOST_JUMPS = 3 };
-    uintptr_t target = branch->size ? next_address(branch) : 0;
 
     for (int jumps = 0; target && jumps < MOST_JUMPS && image_holds(target, LONGEST_THUNK, PF_X);
          jumps++) {
         struct branch jump = onward_jump(target);
         if (!jump.size)
             break;
-        target = next_address(&jump);
+        target = machine_next(&jump);
     }
     return image_holds(target, 1, PF_X) ? target : 0;
+}
+
+int machine_jump_register(uintptr_t address)
+{
+    enum { JUMP_BY_REGISTER = 0xe0, REGISTER_BITS = 7, HIGH_REGISTERS = 8 };
+    const uint8_t *code = (const uint8_t *)address;
+
+    skip(&code, "\x3e", 1, 1); /* notrack */
+    int first = skip(&code, "\x41", 1, 1) ? HIGH_REGISTERS : 0;
+    if (code[0] != INDIRECT || (code[1] & ~REGISTER_BITS) != JUMP_BY_REGISTER)
+        return -1;
+    return first + (code[1] & REGISTER_BITS);
+}
+
+bool machine_leads_to(uintptr_t start, uintptr_t end)
+{
+    const uint8_t *code = (const uint8_t *)start;
+
+    if (start != end && skip(&code, LANDING_PAD, 4, 4))
+        skip(&code, "\x0f\x1f\x40\0", 4, 4);
+    return (uintptr_t)code == end;
 }
 
 uintptr_t machine_slot(const struct branch *branch)
@@ -135,31 +156,45 @@ struct branch machine_silenced(const struct branch *branch)
     return silent;
 }
 
-struct branch machine_redirected(const struct branch *branch, uintptr_t stub)
+struct branch machine_redirected(const struct branch *branch, uintptr_t stub, bool as_call)
 {
-    struct branch jump = *branch;
-    uint8_t *end = jump.bytes + jump.size;
+    struct branch form = *branch;
+    uint8_t *end = form.bytes + form.size;
 
-    jump.bytes[0] = EMPTY_PREFIX;
-    end[-DIRECT_SIZE] = JUMP;
-    *(any_distance *)(end - 4) = (int32_t)(stub - (jump.address + jump.size));
-    return jump;
+    if (form.bytes[0] != CONDITIONAL) {
+        form.bytes[0] = EMPTY_PREFIX;
+        end[-DIRECT_SIZE] = as_call ? CALL : JUMP;
+    }
+    *(any_distance *)(end - 4) = (int32_t)(stub - (form.address + form.size));
+    return form;
 }
 
 struct branch machine_redirected_idle(const struct branch *branch, uintptr_t stub)
 {
-    struct branch idle = machine_redirected(branch, stub);
+    struct branch idle = machine_redirected(branch, stub, false);
 
     idle.bytes[idle.size - DIRECT_SIZE] = TEST_WITH_NUMBER;
     return idle;
 }
 
+bool machine_may_change_live(const struct branch *branch)
+{
+    (void)branch;
+    return true;
+}
+
 struct writer {
-    uint8_t *at;
-    uintptr_t to_address; /* added to `at`, gives the address at which the code will run */
+    uint8_t *code, *at;
+    uintptr_t address; /* at which `code` will run */
+    bool is_out_of_reach;
 };
 
-static void put_bytes(struct writer *writer, const char *bytes, size_t size)
+static uintptr_t here(const struct writer *writer)
+{
+    return writer->address + (uintptr_t)(writer->at - writer->code);
+}
+
+static void put_bytes(struct writer *writer, const void *bytes, size_t size)
 {
     memcpy(writer->at, bytes, size);
     writer->at += size;
@@ -175,15 +210,36 @@ static void put_number(struct writer *writer, uintptr_t number)
 
 static void put_distance(struct writer *writer, uintptr_t target)
 {
-    put_number(writer, target - ((uintptr_t)writer->at + 4 + writer->to_address));
+    intptr_t distance = (intptr_t)(target - (here(writer) + 4));
+
+    writer->is_out_of_reach |= distance != (int32_t)distance;
+    put_number(writer, (uintptr_t)distance);
+}
+
+static void put_jump(struct writer *writer, uintptr_t target)
+{
+    PUT("\xe9");
+    put_distance(writer, target);
+}
+
+static void put_copy_of_call(struct writer *writer, const struct branch *call)
+{
+    put_bytes(writer, call->bytes, call->size - 4U);
+    put_distance(writer, named_address(call));
+}
+
+/* Points the short jump that ends at `jump_end` at what comes next. */
+static void land(const struct writer *writer, uint8_t *jump_end)
+{
+    jump_end[-1] = (uint8_t)(writer->at - jump_end);
 }
 
 /* At a function's first instruction, the red zone below the stack pointer is free. */
 #define SAVE_SCRATCH "\x4c\x89\x5c\x24\xf8"    /* mov %r11, -8(%rsp) */
 #define RESTORE_SCRATCH "\x4c\x8b\x5c\x24\xf8" /* mov -8(%rsp), %r11 */
-#define SLOW_CASE_OFFSET 44
 
-static void put_counting(struct writer *writer, const struct stub_plan *plan)
+static void put_counting(struct writer *writer, const struct stub_plan *plan,
+                         struct stub_calls *calls)
 {
     uintptr_t thread_pointer;
 
@@ -192,115 +248,83 @@ static void put_counting(struct writer *writer, const struct stub_plan *plan)
         PUT(SAVE_SCRATCH);
     PUT("\x64\x4c\x8b\x1c\x25"); /* mov %fs:tls, %r11 */
     put_number(writer, (uintptr_t)plan->tls - thread_pointer);
-    PUT("\x4c\x85\x1d"); /* test %r11, mask(%rip) */
-    put_distance(writer, plan->mask);
-    PUT("\x0f\x84"); /* jz slow_case */
-    put_distance(writer, plan->address + SLOW_CASE_OFFSET);
-    PUT("\x49\xff\x83"); /* incq slot(%r11) */
-    put_number(writer, plan->slot * sizeof(kprf_count));
+    PUT("\x4d\x8b\x9b"); /* mov slot(%r11), %r11 */
+    put_number(writer, plan->slot * sizeof(void *));
+    PUT("\x4d\x85\xdb\x74?"); /* test %r11, %r11; jz slow */
+    uint8_t *to_slow = writer->at;
+    PUT("\x66\x41\xff\x0b\x78?"); /* decw (%r11); js undo */
+    uint8_t *to_undo = writer->at;
     if (plan->keeps_registers)
         PUT(RESTORE_SCRATCH);
-}
+    put_jump(writer, plan->body);
 
-void machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE_STUB_SIZE])
-{
-    struct writer *writer = &(struct writer){code, plan->address - (uintptr_t)code};
-
-    memset(code, ARCH_BREAKPOINT[0], MACHINE_STUB_SIZE);
-    put_counting(writer, plan);
-    PUT("\xe9"); /* jmp back */
-    put_distance(writer, plan->back);
-
-    writer->at = code + SLOW_CASE_OFFSET;
+    land(writer, to_undo);
+    PUT("\x66\x41\xff\x03"); /* incw (%r11) */
+    land(writer, to_slow);
     if (plan->keeps_registers)
         PUT(RESTORE_SCRATCH);
-    PUT("\xff\x15"); /* call *slow(%rip) */
-    put_distance(writer, plan->slow);
-    PUT("\xe9"); /* jmp back */
-    put_distance(writer, plan->back);
+    put_copy_of_call(writer, &plan->entry);
+    calls->slow_return = here(writer);
 }
 
-/* One instruction that does nothing, of up to 11 bytes. */
-#define LONGEST_NOP "\x66\x66\x2e\x0f\x1f\x84\0\0\0\0\0"
-/* The start of a 7-byte one. Its other bytes may be anything, so it swallows the rest of the call
- * and the jump over the pad, which stays there for threads that return from the hook. */
-#define SWALLOWING_NOP "\x0f\x1f\x80"
-/* From a function's start, allowing for a landing pad or the like before the call. */
-#define LATEST_PAD_END 64
+#define LITERAL (MACHINE_LARGEST_STUB - sizeof(uintptr_t))
 
-static bool starts_counting(uintptr_t address)
+/* Each is 6 or 7 bytes long, so the distance of the jump after it lies in one quadword. */
+static void put_guard(struct writer *writer, const struct stub_plan *plan)
 {
-    return memcmp((const void *)address, SAVE_SCRATCH "\x64\x4c", sizeof SAVE_SCRATCH + 1) == 0;
-}
-
-enum pad machine_pad_after(const struct branch *call)
-{
-    const uint8_t *pad = (const uint8_t *)machine_pad_address(call);
-
-    if (call->size != DIRECT_SIZE || call->is_jump || pad[-2] != SHORT_JUMP ||
-        pad[-1] != MACHINE_PAD_SIZE)
-        return PAD_NONE;
-    if (starts_counting((uintptr_t)pad))
-        return PAD_COUNTS;
-    if (memcmp(pad, LONGEST_NOP LONGEST_NOP, 2 * (sizeof LONGEST_NOP - 1)) == 0)
-        return PAD_DOES_NOTHING;
-    for (size_t i = 0; i < MACHINE_PAD_SIZE; i++)
-        if (pad[i] != (uint8_t)ARCH_BREAKPOINT[0])
-            return PAD_NONE;
-    return PAD_UNUSED;
-}
-
-void machine_make_pad(const struct branch *call, const struct stub_plan *plan,
-                      uint8_t code[static MACHINE_PAD_SIZE])
-{
-    struct writer *writer = &(struct writer){code, machine_pad_address(call) - (uintptr_t)code};
-
-    if (plan)
-        put_counting(writer, plan);
+    if (plan->guard == GUARD_REGISTER) {
+        const uint8_t compare[] = {plan->guard_register < 8 ? 0x48 : 0x4c, 0x3b,
+                                   (uint8_t)(plan->guard_register % 8 << 3 | 5)};
+        put_bytes(writer, compare, sizeof compare); /* cmp literal(%rip), register */
+        put_distance(writer, plan->address + LITERAL);
+        memcpy(writer->code + LITERAL, &plan->expected, sizeof plan->expected);
+        return;
+    }
+    if (plan->guard == GUARD_RETURN)
+        PUT("\x81\x3c\x24"); /* cmpl $expected, (%rsp) */
     else
-        PUT(LONGEST_NOP LONGEST_NOP LONGEST_NOP "\x66\x0f\x1f\x44\0\0");
+        PUT("\x81\xfe"); /* cmp $expected, %esi */
+    put_number(writer, plan->expected);
 }
 
-bool machine_pad_delays(uintptr_t start, uintptr_t pc)
+static void put_miss(struct writer *writer, const struct stub_plan *plan)
 {
-    /* Where the instructions of put_counting() begin, from the third on. */
-    static const uint8_t offsets[] = {14, 21, 27, 34};
+    uintptr_t after_site = plan->site.address + plan->site.size;
 
-    for (size_t i = 0; start && i < sizeof offsets; i++)
-        if (pc >= start + offsets[i] && pc - start < LATEST_PAD_END &&
-            starts_counting(pc - offsets[i]))
-            return true;
-    return false;
+    put_copy_of_call(writer, &plan->site);
+    /* __kprf_through finds the jump by the hook's return address. */
+    if (plan->is_tail) {
+        PUT("\xc7\x44\x24\xf8"); /* movl $low, -8(%rsp) */
+        put_number(writer, after_site);
+        PUT("\xc7\x44\x24\xfc"); /* movl $high, -4(%rsp) */
+        put_number(writer, after_site >> 32);
+    }
+    put_jump(writer, after_site);
 }
 
-struct branch machine_into_pad(const struct branch *call)
+size_t machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE_LARGEST_STUB],
+                         struct stub_calls *calls)
 {
-    struct branch into = *call;
+    struct writer *writer = &(struct writer){code, code, plan->address, false};
+    struct writer miss = {0};
 
-    memcpy(into.bytes, SWALLOWING_NOP, sizeof SWALLOWING_NOP - 1);
-    return into;
-}
-
-struct branch machine_over_pad(const struct branch *call)
-{
-    struct branch over = *call;
-
-    over.bytes[0] = SHORT_JUMP;
-    over.bytes[1] = DIRECT_SIZE + MACHINE_PAD_SIZE;
-    return over;
-}
-
-struct branch machine_past_pad(const struct branch *caller, const struct branch *entry)
-{
-    uintptr_t lead = caller->size == DIRECT_SIZE ? entry->address - next_address(caller) : 1;
-    struct branch past = *caller;
-
-    if (machine_pad_after(entry) == PAD_NONE ||
-        (lead && (lead != 4 || memcmp((const void *)(entry->address - 4), LANDING_PAD, 4) != 0)))
-        return (struct branch){0};
-    *(any_distance *)(past.bytes + 1) +=
-        (int32_t)lead + DIRECT_SIZE + MACHINE_PAD_JUMP + MACHINE_PAD_SIZE;
-    return past;
+    memset(code, ARCH_BREAKPOINT[0], MACHINE_LARGEST_STUB);
+    if (plan->guard != GUARD_NONE) {
+        put_guard(writer, plan);
+        PUT("\x0f\x85"); /* jne miss */
+        miss = *writer;
+        writer->at += 4;
+    }
+    if (plan->entry.size)
+        put_counting(writer, plan, calls);
+    put_jump(writer, plan->body);
+    if (plan->guard == GUARD_NONE)
+        return writer->is_out_of_reach ? 0 : CACHE_LINE;
+    put_distance(&miss, here(writer));
+    calls->miss = (struct branch){here(&miss) - INDIRECT_SIZE, INDIRECT_SIZE, true, {0}};
+    memcpy(calls->miss.bytes, miss.at - INDIRECT_SIZE, INDIRECT_SIZE);
+    put_miss(writer, plan);
+    return writer->is_out_of_reach ? 0 : MACHINE_LARGEST_STUB;
 }
 
 #endif

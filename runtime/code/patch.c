@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -40,32 +41,50 @@ static int protection_at(uintptr_t address)
     return PROT_READ | PROT_EXEC | (is_guarded ? BTI_PROTECTION : 0);
 }
 
-/* One store of a word that holds the bytes and lies within their cache line. */
 static void store_at_once(uintptr_t address, const void *bytes, size_t size)
 {
-    typedef volatile uint64_t __attribute__((aligned(1))) any_word;
-    uintptr_t start = address & -sizeof(uint64_t);
+    volatile uint64_t *place = (uint64_t *)(address & -sizeof(uint64_t));
+    uint64_t word = *place;
 
-    if (address + size > start + sizeof(uint64_t))
-        start = address + size - sizeof(uint64_t);
-    uint64_t word = *(any_word *)start;
-    memcpy((char *)&word + (address - start), bytes, size);
-    *(any_word *)start = word;
+    memcpy((char *)&word + address % sizeof word, bytes, size);
+    *place = word;
 }
 
-/* Taking the right to write away interrupts every CPU that runs this process, which makes each
- * drop the instructions that it has fetched. */
-static void close_pages(void)
+void patch_close(void)
 {
     if (opened.start)
         mprotect(opened.start, opened.size, opened.protection);
     opened.start = NULL;
 }
 
+/* A folder has two links, and one for each folder in it. */
+bool patch_is_alone(void)
+{
+    struct stat tasks;
+
+    return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3;
+}
+
+/* On x86-64, taking the right to write away interrupts every CPU that runs this process. On aarch64
+ * it does not, and each needs a barrier. A forked child has to register again. */
+bool patch_publish(void)
+{
+    enum { SYNC_CORE = 1 << 5, REGISTER_SYNC_CORE = 1 << 6 };
+
+    patch_close();
+    return ARCH_CALL_PUSHES_RETURN || patch_is_alone() ||
+           (syscall(SYS_membarrier, REGISTER_SYNC_CORE, 0, 0) == 0 &&
+            syscall(SYS_membarrier, SYNC_CORE, 0, 0) == 0);
+}
+
 static int open_pages(uintptr_t address, size_t size)
 {
     const uintptr_t page = (uintptr_t)getpagesize(), start = address & -page;
 
+    if (opened.start && start >= (uintptr_t)opened.start &&
+        address + size <= (uintptr_t)opened.start + opened.size)
+        return 0;
+    patch_close();
     opened.size = ROUND_UP(address + size, page) - start;
     /* A program that has made its code writable must find it so afterwards. */
     if (ARCH_CALL_PUSHES_RETURN && madvise((void *)start, opened.size, MADV_POPULATE_WRITE) == 0)
@@ -92,7 +111,6 @@ int patch_write(uintptr_t address, const void *bytes, size_t size)
     else
         memcpy((void *)address, bytes, size);
     __builtin___clear_cache((char *)address, (char *)address + size);
-    close_pages();
     return 0;
 }
 
@@ -119,10 +137,7 @@ bool patch_write_as_debugger(uintptr_t address, const void *bytes, size_t size)
     bool written = aside_try(write_through_proc, &(struct change){address, bytes, size}) == 0;
 
     __builtin___clear_cache((char *)address, (char *)address + size);
-    return written || patch_write(address, bytes, size) == 0;
-}
-
-void patch_after_fork(void)
-{
-    close_pages();
+    written = written || patch_write(address, bytes, size) == 0;
+    patch_close();
+    return written;
 }

@@ -1,10 +1,11 @@
 #include "code/sites.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "code/eh_frame.h"
+#include "code/linkage.h"
 #include "code/patch.h"
+#include "code/stubs.h"
 #include "code/unwind.h"
 
 /* A compiler may put landing pads, a stack check or the user's own padding before the hook. */
@@ -50,48 +51,67 @@ bool sites_next_jump(uintptr_t pc, uintptr_t hook, struct branch *jump)
     return false;
 }
 
-/* A folder has two links, and one for each folder in it. */
-static bool is_only_thread(void)
+uintptr_t sites_target(const struct branch *branch)
 {
-    struct stat tasks;
+    const struct stub *stub = branch->size ? stubs_at(machine_next(branch)) : NULL;
 
-    return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3;
+    return stub ? sites_function_start(stub->plan.body) : machine_target(branch);
+}
+
+static bool is_import(uintptr_t place)
+{
+    struct linkage module;
+    struct image image;
+
+    if (!image_find(place, false, &image) || !linkage_read(&module, image))
+        return false;
+    for (struct slot slot = {0}; linkage_next_slot(&module, &slot);)
+        if ((uintptr_t)slot.place == place)
+            return slot.use != SLOT_DATA;
+    return false;
+}
+
+uintptr_t sites_fixed_target(const struct branch *branch)
+{
+    uintptr_t slot = branch->size ? machine_slot(branch) : 0;
+
+    return !slot || is_import(slot) ? machine_target(branch) : 0;
+}
+
+struct span_of_change {
+    size_t first, end;
+};
+
+static struct span_of_change difference(const struct branch *from, const struct branch *to)
+{
+    struct span_of_change span = {0, to->size};
+
+    while (span.first < span.end && from->bytes[span.first] == to->bytes[span.first])
+        span.first++;
+    while (span.end > span.first && from->bytes[span.end - 1] == to->bytes[span.end - 1])
+        span.end--;
+    return span;
+}
+
+bool sites_may_change(const struct branch *from, const struct branch *to)
+{
+    struct span_of_change span = difference(from, to);
+
+    return (patch_is_atomic(to->address + span.first, span.end - span.first) &&
+            machine_may_change_live(from) && machine_may_change_live(to)) ||
+           patch_is_alone();
 }
 
 bool sites_change(const struct branch *from, const struct branch *to)
 {
-    size_t first = 0, end = to->size;
+    struct span_of_change span = difference(from, to);
 
     if (!to->size || memcmp((const void *)to->address, to->bytes, to->size) == 0)
         return to->size;
-    if (sites_refusal || memcmp((const void *)from->address, from->bytes, from->size) != 0)
+    if (sites_refusal || memcmp((const void *)from->address, from->bytes, from->size) != 0 ||
+        !sites_may_change(from, to))
         return false;
-    while (from->bytes[first] == to->bytes[first])
-        first++;
-    while (from->bytes[end - 1] == to->bytes[end - 1])
-        end--;
-    if (!patch_is_atomic(to->address + first, end - first) && !is_only_thread())
-        return false;
-    sites_refusal = patch_write(to->address + first, to->bytes + first, end - first);
+    sites_refusal =
+        patch_write(to->address + span.first, to->bytes + span.first, span.end - span.first);
     return !sites_refusal;
-}
-
-enum pad sites_fill_pad(const struct branch *call, const struct stub_plan *plan)
-{
-    uint8_t code[MACHINE_PAD_SIZE];
-
-    if (machine_pad_after(call) == PAD_UNUSED && !sites_refusal) {
-        machine_make_pad(call, plan, code);
-        sites_refusal = patch_write(machine_pad_address(call), code, sizeof code);
-    }
-    return machine_pad_after(call);
-}
-
-struct branch sites_idle_form(const struct branch *site)
-{
-    enum pad pad = sites_fill_pad(site, NULL);
-
-    if (pad == PAD_NONE)
-        return machine_silenced(site);
-    return pad == PAD_DOES_NOTHING ? machine_into_pad(site) : machine_over_pad(site);
 }

@@ -6,46 +6,39 @@
 #include "base/heap.h"
 #include "code/patch.h"
 
-#define CODE_SIZE ((uintptr_t)64 * 1024)
-#define AREA_SIZE (CODE_SIZE + ARCH_LARGEST_PAGE)
-#define STUBS_IN_AREA (CODE_SIZE / MACHINE_STUB_SIZE)
+#define AREA_SIZE ((uintptr_t)128 * 1024)
+#define LINES_IN_AREA (AREA_SIZE / CACHE_LINE)
 #define SEARCH_STEP ((uintptr_t)1 << 20)
 #define MOST_ATTEMPTS 128
 
-/* The place of its first stub holds the address of the slow function. After its code comes a page
- * with the stubs' mask, which the kernel zeroes in a forked child as it does the gate. */
+/* A stub takes whole cache lines. */
 struct area {
     struct area *next;
     uintptr_t start;
-    size_t count;
-    struct stub stubs[STUBS_IN_AREA];
+    size_t used;
+    struct stub *stubs[LINES_IN_AREA];
 };
 
 static struct area *areas;
-static uintptr_t mask;
 
-static uintptr_t *mask_of(const struct area *area)
+/* A stub also has to reach whatever the code near it reaches. */
+static bool is_in_reach(uintptr_t start, uintptr_t near)
 {
-    return (uintptr_t *)(area->start + CODE_SIZE);
-}
-
-static bool is_in_reach(uintptr_t start, uintptr_t call)
-{
-    return MAX(start, call) - MIN(start, call) < MACHINE_REACH - 2 * AREA_SIZE;
+    return MAX(start, near) - MIN(start, near) < MACHINE_REACH / 2;
 }
 
 /* Where the kernel likes serves for libraries. Otherwise it looks below the code, as the heap
  * grows above a program's. */
-static uintptr_t map_near(uintptr_t call)
+static uintptr_t map_near(uintptr_t near)
 {
     for (uintptr_t attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         uintptr_t below = attempt * attempt * SEARCH_STEP / 8;
-        uintptr_t hint = attempt && below < call ? (call - below) & -CODE_SIZE : 0;
+        uintptr_t hint = attempt && below < near ? (near - below) & -AREA_SIZE : 0;
         void *start = mmap((void *)hint, AREA_SIZE, PROT_READ | PROT_EXEC,
                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (start == MAP_FAILED)
             return 0;
-        if (is_in_reach((uintptr_t)start, call))
+        if (is_in_reach((uintptr_t)start, near))
             return (uintptr_t)start;
         munmap(start, AREA_SIZE);
     }
@@ -53,68 +46,41 @@ static uintptr_t map_near(uintptr_t call)
     return 0;
 }
 
-static int prepare(const struct area *area, void (*slow)(void))
-{
-    if (mprotect(mask_of(area), ARCH_LARGEST_PAGE, PROT_READ | PROT_WRITE) != 0)
-        return errno;
-    madvise(mask_of(area), ARCH_LARGEST_PAGE, MADV_WIPEONFORK);
-    return patch_write(area->start, &slow, sizeof slow);
-}
-
-static struct area *add_area(uintptr_t call, void (*slow)(void))
+static struct area *add_area(uintptr_t near)
 {
     struct area *area = heap_alloc(sizeof *area);
-    int error = ENOMEM;
 
-    if (area)
-        error = (area->start = map_near(call)) ? prepare(area, slow) : errno;
-    if (error) {
-        if (area && area->start)
-            munmap((void *)area->start, AREA_SIZE);
+    errno = ENOMEM;
+    if (!area || !(area->start = map_near(near))) {
         heap_free(area, sizeof *area);
-        errno = error;
         return NULL;
     }
-    *mask_of(area) = mask;
-    area->count = 1;
     area->next = areas;
     store_release(&areas, area);
     return area;
 }
 
-int stubs_add(const struct branch *call, struct stub_plan *plan, void (*slow)(void))
+int stubs_add(struct stub *stub, uintptr_t near)
 {
     struct area *area = areas;
-    uint8_t code[MACHINE_STUB_SIZE];
+    uint8_t code[MACHINE_LARGEST_STUB];
 
-    while (area && !(area->count < STUBS_IN_AREA && is_in_reach(area->start, call->address)))
+    while (area && !(area->used + sizeof code <= AREA_SIZE && is_in_reach(area->start, near)))
         area = area->next;
-    if (!area && !(area = add_area(call->address, slow)))
+    if (!area && !(area = add_area(near)))
         return errno;
-    plan->address = area->start + area->count * MACHINE_STUB_SIZE;
-    plan->back = machine_pad_after(call) == PAD_NONE ? call->address + call->size
-                                                     : machine_pad_address(call) + MACHINE_PAD_SIZE;
-    plan->mask = (uintptr_t)mask_of(area);
-    plan->slow = area->start;
-    machine_make_stub(plan, code);
-    int error = patch_write(plan->address, code, sizeof code);
-    if (!error)
-        area->stubs[area->count++] = (struct stub){call->address, plan->slot};
+    stub->plan.address = area->start + area->used;
+    size_t size = machine_make_stub(&stub->plan, code, &stub->calls);
+    int error = size ? patch_write(stub->plan.address, code, size) : ENOMEM;
+    for (size_t end = area->used + size; !error && area->used < end; area->used += CACHE_LINE)
+        store_release(&area->stubs[area->used / CACHE_LINE], stub);
     return error;
 }
 
-void stubs_set_open(bool is_open)
-{
-    mask = is_open ? UINTPTR_MAX : 0;
-    for (const struct area *area = load_acquire(&areas); area; area = area->next)
-        if (*mask_of(area) != mask)
-            store_release(mask_of(area), mask);
-}
-
-const struct stub *stubs_at(uintptr_t pc)
+struct stub *stubs_at(uintptr_t pc)
 {
     for (const struct area *area = load_acquire(&areas); area; area = area->next)
-        if (pc - area->start < CODE_SIZE)
-            return &area->stubs[(pc - area->start) / MACHINE_STUB_SIZE];
+        if (pc - area->start < AREA_SIZE)
+            return load_acquire(&area->stubs[(pc - area->start) / CACHE_LINE]);
     return NULL;
 }

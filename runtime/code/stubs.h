@@ -1,25 +1,34 @@
-/* The code that counts a count-only function's calls. Each stub stands in for one call of an entry
- * hook, and lies in an area of our own within that call's reach. None is ever freed or changed. */
+/* Stubs: the code that counts a hot call of a count-only function, with no hook. Each lies in an
+ * area of our own within reach of the instruction that leads to it. None is ever freed. */
 #ifndef KPRF_STUBS_H
 #define KPRF_STUBS_H
 
 #include "code/machine.h"
 
-/* Sets the plan's addresses and writes its stub. `slow` is what that calls when its thread is not
- * ready to count. Returns 0 or an errno value. Needs the write lock. */
-int stubs_add(const struct branch *call, struct stub_plan *plan, void (*slow)(void));
+struct stub {
+    struct stub_plan plan;
+    struct stub_calls calls;
+    uintptr_t described_as; /* an address in the program at which the stack is as it is here */
+    uintptr_t hook_pc;      /* what follows the hook call that it stands in for, if it does */
+};
+
+/* Sets the plan's address and writes the stub, whose record must last. Returns 0 or an errno value.
+ * Needs the write lock. */
+int stubs_add(struct stub *stub, uintptr_t near);
 
 /* Signal handlers may call the rest. */
 
-/* Until they are open, and in a forked child, all stubs take their slow case. */
-void stubs_set_open(bool is_open);
-
-struct stub {
-    uintptr_t call; /* the address of the call that it stands in for */
-    uint32_t slot;
-};
-
 /* NULL unless the address lies in one. */
-const struct stub *stubs_at(uintptr_t pc);
+struct stub *stubs_at(uintptr_t pc);
+
+/* For a hook that a stub has called, the return address that it would have had without stubs. */
+INLINE uintptr_t stubs_hook_pc(uintptr_t pc)
+{
+    const struct stub *stub = stubs_at(pc);
+
+    if (!stub)
+        return pc;
+    return pc == stub->calls.slow_return ? stub->plan.body : stub->hook_pc;
+}
 
 #endif

@@ -49,8 +49,10 @@ static NOINLINE void fentry_probe(void)
 
 void calibrate_seed(struct lane *lane, const struct call *call)
 {
-    lane->edges[0] =
-        (struct edge){edge_signature(lane->top, *call), {{.context = REF_OF(context)}}};
+    lane->edges[0] = (struct edge){edge_signature(lane->top, *call),
+                                   {{.context = REF_OF(context)}},
+                                   &lane->spare_arc,
+                                   &routines_no_site};
 }
 
 static void prepare(const struct lane *model)
@@ -66,6 +68,7 @@ static void prepare(const struct lane *model)
                  .is_fast = model->is_fast || clock_in_use == ARCH_CLOCK,
                  .reads_clock = true,
                  .is_calibrating = true,
+                 .review_after = UINT32_MAX,
                  .stack = &scratch.stack},
         .stack = {.frames = scratch.frames, .capacity = 2, .deepest = 1},
         .frames = {{.function = TAG_FLOOR}},
@@ -104,6 +107,7 @@ static struct kprf_hook_cost measure(const struct lane *model, enum kprf_hook_st
     this_lane = &scratch.lane;
     uint64_t plain = time_probe(plain_probe, &none);
     scratch.lane.times_all = model->times_all;
+    scratch.lane.counts_first = model->counts_first;
     scratch.lane.watch = model->watch ? WATCH_ANYTHING : WATCH_NOTHING; /* it has no ring */
     if (model->reads_clock)
         timed = time_probe(probe, &inner);

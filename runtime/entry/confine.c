@@ -10,7 +10,7 @@
 #include "base/message.h"
 #include "base/probe.h"
 #include "code/module_file.h"
-#include "features/light/demotion.h"
+#include "features/light/patcher.h"
 #include "features/sampler/sampler.h"
 #include "process/process.h"
 
@@ -44,7 +44,7 @@ static void stock_up(const struct sock_fprog *filter)
         modules_list_all();
     lock_write();
     if (!ALLOWS(mprotect, 0, 0, PROT_READ | PROT_WRITE | PROT_EXEC))
-        demotion_keep_counting();
+        patcher_keep_counting();
     if (!ALLOWS(mremap, 0))
         mapping_map_whole();
     if (!ALLOWS(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1))
@@ -74,7 +74,7 @@ void confine_without_writable_code(void)
     if (!process_start() || !process_is_own())
         return;
     lock_write();
-    demotion_keep_counting();
+    patcher_keep_counting();
     lock_release();
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "entry/calibrate.h"
 #include "process/process.h"
+#include "record/arcs.h"
 #include "record/feature.h"
 #include "record/lanes.h"
 #include "record/tree.h"
@@ -92,6 +93,8 @@ static void replay_into(struct lane *lane)
         if (found.tags & TAG_SILENT)
             continue;
         context->calls += path->calls;
+        const struct arc_source source = {.caller = tree_function_in(paths[path->parent].context)};
+        arcs_find(lane, source, context->function, ARC_FRAMED)->calls += path->calls;
         if (!found.tags && context->next_timed != NEVER_TIMED && clock_in_use == ARCH_CLOCK)
             context->ticks += path->ticks;
     }

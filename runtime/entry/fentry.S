@@ -30,8 +30,8 @@
 
     .text
 
-    .globl __fentry__, __return__, hooks_return, hooks_count, leave_fast_path
-    .hidden hooks_return, hooks_count, leave_fast_path
+    .globl __fentry__, __return__, hooks_return, leave_fast_path
+    .hidden hooks_return, leave_fast_path
     .set __return__, hooks_return
 
 .macro read_clock
@@ -49,7 +49,7 @@
 
 /* fast_push(), up to the comparison that tells whether the call is timed. Takes the call's stack
  * pointer in %rdx, and leaves its context in %rcx. */
-.macro push_frame
+.macro push_frame checks_site=0
     mov LANE_TOP(%r11), %rcx
     cmp LANE_DEEPEST(%r11), %rcx
     jae .Lenter_missed
@@ -67,6 +67,8 @@
     mov (%rsp), %rdx
     mov %rdx, NEXT(FRAME_FUNCTION)(%rcx)
     mov %rdx, NEXT(FRAME_HOOK_PC)(%rcx)
+    add FRAME_TAIL(%rcx), %rdx
+    movq $0, NEXT(FRAME_TAIL)(%rcx)
     lea (%rax, %rdx, 8), %rax
     add FRAME_SP(%rcx), %rax
     mov FRAME_CONTEXT(%rcx), %edx
@@ -76,12 +78,22 @@
     add FRAME_TARGET(%rcx), %rax
     cmp (%rdx), %rax
     jne 2f
-1:  mov EDGE_TARGET(%rdx), %rax
-    mov EDGE_TARGET + 4(%rdx), %edx
-    mov %rax, NEXT(FRAME_TARGET)(%rcx)
+1:
+    .if \checks_site
+    mov EDGE_SITE(%rdx), %rax
+    cmpb $0, SITE_STATE(%rax)
+    jne .Lenter_missed
+    .endif
     mov LANE_BASE(%r11), %rax
     cmpl $0, HEADER_IS_ASKED(%rax)
     jne .Lenter_missed
+    mov EDGE_ARC(%rdx), %rax
+    mov %rax, NEXT(FRAME_ARC)(%rcx)
+    incq ARC_CALLS(%rax)
+    mov EDGE_TARGET(%rdx), %rax
+    mov EDGE_TARGET + 4(%rdx), %edx
+    mov %rax, NEXT(FRAME_TARGET)(%rcx)
+    mov LANE_BASE(%r11), %rax
     add $FRAME_SIZE, %rcx
     mov %rcx, LANE_TOP(%r11)
     mov LANE_RECORD(%r11), %rcx
@@ -110,6 +122,21 @@
     mov %rax, FRAME_START(%rdx)
 .endm
 
+/* untimed_edge(): takes the signature in %rax, and leaves the edge in %rcx and its site in %rax. */
+.macro find_untimed_edge otherwise
+    mov %rax, %rcx
+    and LANE_EDGE_MASK(%r11), %rcx
+    add LANE_EDGES(%r11), %rcx
+    cmp (%rcx), %rax
+    je 3f
+    add $EDGE_SIZE, %rcx
+    cmp (%rcx), %rax
+    jne \otherwise
+3:  mov EDGE_SITE(%rcx), %rax
+    cmpb $0, SITE_STATE(%rax)
+    je \otherwise
+.endm
+
 function __fentry__
     export __kprf_enter
     if_fast_is_closed .Lenter_slowly
@@ -119,7 +146,34 @@ function __fentry__
     mov %rdx, LANE_TICKET(%r11)
     cmpb $0, LANE_TIMES_ALL(%r11)
     jne .Lenter_timing_all
-    push_frame
+    cmpb $0, LANE_COUNTS_FIRST(%r11)
+    je .Lenter_framed
+
+    /* quick_count(), for a call that is known by its return address */
+    mov LANE_TOP(%r11), %rcx
+    cmp FRAME_SP(%rcx), %rdx
+    je .Lenter_framed
+    imul $HASH_MULTIPLIER, 8(%rsp), %rax
+    mov (%rsp), %rcx
+    add %rcx, %rax
+    imul .Lscatter(%rip), %rax
+    lea (%rax, %rcx, 8), %rax
+    add LANE_SALT(%r11), %rax
+    find_untimed_edge .Lenter_framed
+    mov EDGE_ARC(%rcx), %rax
+    decw ARC_COUNTDOWN(%rax)
+    js .Lenter_due
+    release_lane
+    mov -24(%rsp), %rcx
+    mov -32(%rsp), %rdx
+    return_to_program
+
+.Lenter_due:
+    incw ARC_COUNTDOWN(%rax)
+    jmp .Lenter_missed
+
+.Lenter_framed:
+    push_frame checks_site=1
     jae .Lenter_timed
 .Lenter_untimed:
     finish_entry
@@ -191,21 +245,29 @@ function hooks_return
 1:  restore rax, r11, rcx, rdx, rsi, rdi, r8, r9, r10
     ret
 
+    /* quick_pass_exit(), but for spot checks */
 .Lreturn_missed:
+    mov %rcx, LANE_TICKET(%r11)
+    cmp LANE_SPOT_SP(%r11), %rcx
+    je 2f
+    mov (%rsp), %rax
+    lea HASH_EXIT(, %rax, 8), %rax
+    find_untimed_edge 2f
+    cmpl $1, SITE_PATIENCE(%rax)
+    jl 1f
+    je 2f
+    decl SITE_PATIENCE(%rax)
+1:  release_lane
+    mov -24(%rsp), %rcx
+    return_to_program
+
+2:  release_lane
     mov -24(%rsp), %rcx
 .Lreturn_slowly:
     mov $IS_RETURN, %r11d
     jmp leave_fast_path
     end_export __kprf_exit
 end_function hooks_return
-
-function hooks_count
-    endbr64
-    mov %rax, -8(%rsp)
-    mov %r11, -16(%rsp)
-    mov $IS_COUNT, %r11d
-    jmp leave_fast_path
-end_function hooks_count
 
 /* %r11 says which hook this is, and the program's %rax and %r11 are in the red zone. If C returns
  * a size to copy, this sets the carry flag and leaves the size for tails.S. */

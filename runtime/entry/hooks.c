@@ -4,9 +4,11 @@
 #include "entry/hooks.h"
 
 #include "base/config.h"
+#include "base/lock.h"
 #include "entry/quick.h"
-#include "entry/shed.h"
 #include "entry/slow.h"
+#include "features/light/patcher.h"
+#include "record/feature.h"
 
 #define HOT __attribute__((aligned(64)))
 #define CALL_OF(function, call_site)                                                   \
@@ -18,6 +20,26 @@
 INLINE bool is_shut(uintptr_t ticket)
 {
     return ticket == GATE_SHUT && !config.sheds_hooks;
+}
+
+#define SHED_BITS 12
+#define SHED_EVERY 64
+
+/* With KPRF_MODE=off, true for every so many calls with one key. Threads may race, harmlessly. */
+INLINE bool shed_is_due(uintptr_t key)
+{
+    static uint8_t hits[1 << SHED_BITS];
+
+    return ++hits[scatter(key) >> (64 - SHED_BITS)] % SHED_EVERY == 0;
+}
+
+static void shed_site(const struct call *call)
+{
+    if (shield_is_up())
+        return;
+    lock_write();
+    patcher_shed(call);
+    lock_release();
 }
 
 /* A hook that was jumped to has its function's return address, so only the function tells. */
@@ -35,7 +57,7 @@ static NOINLINE void enter_slowly(void *function, void *call_site)
         if (shed_is_due(call.hook_pc))
             shed_site(&call);
     } else if (!fast_is_open(ticket) ||
-               !(quick_count(call.hook_pc) || quick_enter(this_lane, call))) {
+               !(quick_count(this_lane, call) || quick_enter(this_lane, call))) {
         slow_enter(&call);
     }
 }
@@ -48,7 +70,7 @@ static NOINLINE void exit_slowly(void *function, void *call_site)
     if (ticket == GATE_SHUT) {
         if (shed_is_due(site_key(&call)))
             shed_site(&call);
-    } else if (!fast_is_open(ticket) || !quick_count(site_key(&call))) {
+    } else if (!fast_is_open(ticket) || !quick_pass_exit(this_lane, call)) {
         slow_exit(&call);
     }
 }
@@ -69,6 +91,23 @@ static HOT NOINLINE void enter_timed(void *function, void *call_site, struct lan
     enter(function, call_site, lane, true);
 }
 
+static HOT NOINLINE void enter_untimed(void *function, void *call_site, struct lane *lane)
+{
+    enter(function, call_site, lane, false);
+}
+
+INLINE void enter_counted(void *function, void *call_site, struct lane *lane)
+{
+    const struct call call = CALL_OF(function, call_site);
+
+    fast_claim(lane, call.sp);
+    const struct edge *edge = untimed_edge(lane, counted_signature(lane, call));
+    bool done = edge && arcs_count_quickly(edge->arc);
+    fast_release(lane);
+    if (unlikely(!done))
+        enter_untimed(function, call_site, lane);
+}
+
 HOT void __cyg_profile_func_enter(void *function, void *call_site)
 {
     uintptr_t ticket = load_relaxed(&gate.value);
@@ -78,8 +117,10 @@ HOT void __cyg_profile_func_enter(void *function, void *call_site)
             enter_slowly(function, call_site);
     } else if (unlikely(this_lane->times_all)) {
         enter_timed(function, call_site, this_lane);
+    } else if (this_lane->counts_first) {
+        enter_counted(function, call_site, this_lane);
     } else {
-        enter(function, call_site, this_lane, false);
+        enter_untimed(function, call_site, this_lane);
     }
 }
 
@@ -175,15 +216,14 @@ uint64_t hooks_try_quickly(const uintptr_t *sp, enum hook hook)
     uintptr_t ticket = load_relaxed(&gate.value);
 
     if (ticket == GATE_SHUT)
-        return config.sheds_hooks &&
-                       shed_is_due(hook == HOOK_FENTRY ? call.call_site : call.hook_pc)
-                   ? QUICK_FAILED
-                   : 0;
+        return config.sheds_hooks && shed_is_due(call.hook_pc) ? QUICK_FAILED : 0;
     if (!fast_is_open(ticket))
         return QUICK_FAILED;
     if (hook == HOOK_FENTRY)
-        return quick_enter(this_lane, call) ? 0 : QUICK_FAILED;
-    return hook == HOOK_RETURN && quick_return(this_lane, call.sp) ? 0 : QUICK_FAILED;
+        return quick_count(this_lane, call) || quick_enter(this_lane, call) ? 0 : QUICK_FAILED;
+    if (hook != HOOK_RETURN)
+        return quick_tail(this_lane, call);
+    return quick_pass_exit(this_lane, call) || quick_return(this_lane, call.sp) ? 0 : QUICK_FAILED;
 }
 
 uint64_t hooks_go_slowly(const uintptr_t *sp, enum hook hook)
@@ -197,20 +237,11 @@ uint64_t hooks_go_slowly(const uintptr_t *sp, enum hook hook)
         slow_enter(&call);
     } else if (hook == HOOK_RETURN) {
         slow_exit(&call);
-    } else if (hook == HOOK_COUNT) {
-        slow_count(&call);
     } else {
         return slow_tail(&call, tail_kind_of(&call, hook));
     }
     return 0;
 }
-
-#ifndef __x86_64__
-void hooks_count(void)
-{
-    slow_count(&CALL_HERE());
-}
-#endif
 
 static void tell_addresses(void)
 {
@@ -220,7 +251,7 @@ static void tell_addresses(void)
     tails_returns =
         (struct tails_returns){(uintptr_t)tails_relay_start, (uintptr_t)tails_relay_end};
 #endif
-    demotion_hooks = (struct demotion_hooks){hooks_count, (uintptr_t)hooks_exit};
+    patcher_exit_hook = (uintptr_t)hooks_exit;
 }
 
 struct feature hooks_feature = {.configure = tell_addresses};
@@ -244,6 +275,17 @@ ALSO_AS_GLIBC(__cyg_profile_func_exit, ARCH_GLIBC_VERSION);
 #define CHECK_OFFSET(type, field, offset) \
     _Static_assert(offsetof(struct type, field) == (offset), #field)
 CHECK_OFFSET(edge, target, EDGE_TARGET);
+CHECK_OFFSET(edge, arc, EDGE_ARC);
+CHECK_OFFSET(edge, site, EDGE_SITE);
+CHECK_OFFSET(site, state, SITE_STATE);
+CHECK_OFFSET(site, patience, SITE_PATIENCE);
+CHECK_OFFSET(kprf_arc, counted, ARC_COUNTDOWN);
+CHECK_OFFSET(kprf_arc, calls, ARC_CALLS);
+CHECK_OFFSET(frame, arc, FRAME_ARC);
+CHECK_OFFSET(frame, tail, FRAME_TAIL);
+CHECK_OFFSET(lane, salt, LANE_SALT);
+CHECK_OFFSET(lane, counts_first, LANE_COUNTS_FIRST);
+CHECK_OFFSET(lane, burst.sp, LANE_SPOT_SP);
 CHECK_OFFSET(lane, ticket, LANE_TICKET);
 CHECK_OFFSET(lane, top, LANE_TOP);
 CHECK_OFFSET(lane, deepest, LANE_DEEPEST);
@@ -274,9 +316,11 @@ _Static_assert(sizeof(struct edge) == EDGE_SIZE && sizeof(struct frame) == FRAME
 _Static_assert(offsetof(struct frame, target.context) == FRAME_CONTEXT, "context");
 _Static_assert(TAG(0) == UINT64_C(1) << 8 * (FRAME_TAGS - FRAME_FUNCTION), "tags");
 _Static_assert(HASH_MULTIPLIER == EDGE_MULTIPLIER && HASH_STRIDE == EDGE_STRIDE &&
-                   HASH_SCATTER == SCATTER_MULTIPLIER && HASH_WAYS == EDGE_WAYS,
+                   HASH_SCATTER == SCATTER_MULTIPLIER && HASH_WAYS == EDGE_WAYS &&
+                   HASH_EXIT == EXIT_MARK,
                "the edges' hash");
 _Static_assert(GATE_WHEN_SHUT == GATE_SHUT && REF_UNIT == KPRF_REF_UNIT &&
+                   THROUGH_FIXED == TAILS_FIXED_PART && ROUTINE_TIMED == 0 &&
                    QUICK_COPY == TAILS_QUICK_COPY && LARGEST_COPY == TAILS_LARGEST_COPY &&
                    TARGET_SIZE_MASK == TARGET_LARGEST_SIZE,
                "constants");

@@ -13,13 +13,9 @@ EXPORT void __cyg_profile_func_exit(void *function, void *call_site);
 HIDDEN void hooks_enter(void *function, void *call_site);
 HIDDEN void hooks_exit(void *function, void *call_site);
 
-/* What a stub calls when its thread is not ready to count. */
-HIDDEN void hooks_count(void);
-
 enum hook {
     HOOK_FENTRY = IS_FENTRY,
     HOOK_RETURN = IS_RETURN,
-    HOOK_COUNT = IS_COUNT,
     HOOK_TAIL = IS_TAIL,
     HOOK_TAIL_LOCAL = IS_TAIL_LOCAL,
 };

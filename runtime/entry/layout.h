@@ -11,17 +11,25 @@
 
 #define IS_FENTRY 0
 #define IS_RETURN 1
-#define IS_COUNT 2
-#define IS_TAIL 3
-#define IS_TAIL_LOCAL 4
+#define IS_TAIL 2
+#define IS_TAIL_LOCAL 3
 
 #define HASH_MULTIPLIER 0x61c88647
 #define HASH_SCATTER 0x9e3779b97f4a7c15
-#define HASH_STRIDE 4
+#define HASH_STRIDE 8
 #define HASH_WAYS 2
+#define HASH_EXIT 3
 
 #define EDGE_TARGET 8
-#define EDGE_SIZE 16
+#define EDGE_ARC 16
+#define EDGE_SITE 24
+#define EDGE_SIZE 32
+
+#define SITE_STATE 0
+#define SITE_PATIENCE 4
+
+#define ARC_COUNTDOWN 0
+#define ARC_CALLS 16
 
 #define LANE_TICKET 0
 #define LANE_TOP 8
@@ -34,9 +42,12 @@
 #define LANE_CLOSED_TICKS 64
 #define LANE_GATE 72
 #define LANE_THROUGH_LIMIT 80
-#define LANE_GOES_THROUGH 88
-#define LANE_LOCAL_GOES_THROUGH 89
-#define LANE_TIMES_ALL 90
+#define LANE_SALT 88
+#define LANE_GOES_THROUGH 96
+#define LANE_LOCAL_GOES_THROUGH 97
+#define LANE_TIMES_ALL 98
+#define LANE_COUNTS_FIRST 99
+#define LANE_SPOT_SP 104
 
 #define FRAME_SP 0
 #define FRAME_FUNCTION 8
@@ -47,7 +58,9 @@
 #define FRAME_CONTEXT 36
 #define FRAME_START 40
 #define FRAME_MARK 48
-#define FRAME_SIZE 80
+#define FRAME_ARC 80
+#define FRAME_TAIL 88
+#define FRAME_SIZE 96
 
 #define CONTEXT_CALLS 0
 #define CONTEXT_NEXT_TIMED 8

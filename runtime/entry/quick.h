@@ -4,23 +4,95 @@
 #ifndef KPRF_QUICK_H
 #define KPRF_QUICK_H
 
-#include "features/light/demotion.h"
+#include "features/light/counting.h"
+#include "features/light/spots.h"
 #include "record/gaps.h"
-#include "threads/counts.h"
+#include "record/origins.h"
 
 #define QUICK_FAILED UINT64_MAX
 
-/* Handles a site of a count-only function that could not be patched. */
-INLINE bool quick_count(uintptr_t hook_pc)
+/* The arc of a count-only call that is known by more than its return address, or NULL. */
+INLINE struct kprf_arc *quick_arc(struct lane *lane, struct call call)
 {
-    uint64_t kept = load_relaxed(demotion_kept_site(hook_pc)), slot = kept >> KEPT_SLOT_SHIFT;
+    bool is_noted = lane->jump.sp == call.sp && lane->jump.call_site == call.call_site;
 
-    if (kept - (slot << KEPT_SLOT_SHIFT) != hook_pc)
+    if (is_noted || tails_is_return(call.call_site)) {
+        struct call by_jump = call;
+        by_jump.call_site = is_noted ? lane->jump.address : *tails_slot_above(&call);
+        const struct edge *edge = untimed_edge(lane, counted_signature(lane, by_jump));
+        if (edge)
+            return edge->arc;
+    }
+    uint64_t key = origins_trail_key(&call);
+    const struct trail *trail = lane->trails && !lane->salt ? origins_trail_for(lane, key) : NULL;
+    return trail && trail->key == key && trail->site->state != ROUTINE_TIMED &&
+                   origins_follow(trail, call.sp)
+               ? trail->arc
+               : NULL;
+}
+
+/* Counts a call of a count-only function. A frame at the same place may have jumped here. */
+INLINE bool quick_count(struct lane *lane, struct call call)
+{
+    if (!lane->counts_first || (call.style == KPRF_HOOKS_FENTRY && lane->top->sp == call.sp))
         return false;
-    kprf_count *counts = load_relaxed(&own_counts);
-    if (slot && counts)
-        arch_increment(&counts[slot - 1]);
-    return !slot || counts;
+    fast_claim(lane, call.sp);
+    const struct edge *edge = untimed_edge(lane, counted_signature(lane, call));
+    struct kprf_arc *arc = edge                                  ? edge->arc
+                           : call.hook_pc == lane->burst.stub_pc ? lane->burst.arc
+                                                                 : quick_arc(lane, call);
+    bool done = arc && arcs_count_quickly(arc);
+    if (unlikely(!done) && arc && (done = spots_want(lane, arc)))
+        spots_enter(lane, &call);
+    if (done && lane->jump.sp == call.sp)
+        lane->jump.sp = 0;
+    fast_release(lane);
+    return done;
+}
+
+/* False once, when the site has become worth patching. */
+INLINE bool quick_has_patience(struct site *site)
+{
+    return site->patience <= 0 || --site->patience > 0;
+}
+
+/* Passes by the exit of a function that is not timed, or ends a spot check. */
+INLINE bool quick_pass_exit(struct lane *lane, struct call call)
+{
+    if (!lane->counts_first)
+        return false;
+    fast_claim(lane, call.sp);
+    bool done = unlikely(spots_is_exit(lane, &call));
+    if (done)
+        spots_exit(lane);
+    const struct edge *edge = untimed_edge(lane, exit_signature(call));
+    if (edge)
+        done = done || quick_has_patience(edge->site);
+    else /* Our frame for a tail call ends with an exit hook, whoever went through it. */
+        done = call.style == KPRF_HOOKS_FENTRY && in_runtime(call.hook_pc) && changes.demotions &&
+               lane->top->sp != call.sp && counting_goes_through(lane, call.sp);
+    fast_release(lane);
+    return done;
+}
+
+/* As slow_tail(), for a function that is not timed. */
+INLINE uint64_t quick_tail(struct lane *lane, struct call call)
+{
+    uint64_t size = QUICK_FAILED;
+
+    if (!lane->counts_first || lane->top->sp == call.sp)
+        return size;
+    fast_claim(lane, call.sp);
+    const struct edge *edge = untimed_edge(lane, tail_signature(call));
+    if (edge && quick_has_patience(edge->site)) {
+        size = edge->target.word;
+        if (!size)
+            counting_note_jump(lane, &call, edge->site->hook_pc);
+    } else if (!edge && untimed_edge(lane, exit_signature(call))) {
+        size = 0;
+    }
+    fast_release(lane);
+    return size;
 }
 
 /* Pushes a call that has a gap. */

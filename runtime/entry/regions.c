@@ -4,6 +4,7 @@
 #include "base/lock.h"
 #include "entry/calibrate.h"
 #include "process/detour.h"
+#include "record/arcs.h"
 #include "record/feature.h"
 #include "record/frames.h"
 #include "record/gaps.h"
@@ -45,7 +46,7 @@ static bool find_caller(struct lane *lane, const struct call *call, uint64_t now
 static void push_region(struct detour *detour, const struct call *call, uintptr_t function)
 {
     struct lane *lane = detour->lane;
-    const struct gap gap = lane->is_light ? gaps_at(lane, locate_hook(call)) : (struct gap){0};
+    const struct gap gap = gaps_at(lane, locate_hook(call));
     const struct frame *top = lane->top;
     uintptr_t cfa = gap.nearest_cfa ? gap.nearest_cfa : frame_cfa(top);
     const struct call as_inlined = {.function = function,
@@ -56,6 +57,9 @@ static void push_region(struct detour *detour, const struct call *call, uintptr_
     calibrate_once(lane, KPRF_HOOKS_CYG);
     struct tagged_target found = gaps_target(lane, &gap, function, KPRF_HOOKS_CYG);
     target_set_size(&found.target, cfa - as_inlined.sp);
+    found.arc =
+        arcs_find(lane, (struct arc_source){.caller = tree_function_in(gaps_context(lane, &gap))},
+                  tree_function(lane, function, KPRF_HOOKS_CYG), ARC_FRAMED);
     /* The time so far lies in the caller, and not in the region. */
     frames_book_overhead(lane, detour->began);
     frames_push(lane, &as_inlined, found);

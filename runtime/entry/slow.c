@@ -1,9 +1,10 @@
 #include "entry/slow.h"
 
-#include "code/stubs.h"
+#include "base/message.h"
 #include "entry/calibrate.h"
 #include "entry/early.h"
 #include "entry/primary.h"
+#include "features/light/counting.h"
 #include "features/light/light.h"
 #include "process/process.h"
 #include "process/unload.h"
@@ -13,8 +14,9 @@
 #include "record/gaps.h"
 #include "record/lanes.h"
 #include "record/locate.h"
+#include "record/origins.h"
 #include "record/stacks.h"
-#include "threads/counts.h"
+#include "record/tree.h"
 #include "threads/names.h"
 
 static void count_overflow(struct lane *lane)
@@ -53,9 +55,42 @@ static void begin_overflow(struct lane *lane, const struct call *call, uintptr_t
             (__typeof__(lane->stack->overflow)){cfa, call->call_site, call->hook_pc, 1};
 }
 
+/* kprf-cc 0.1 followed the entry hook with a jump over breakpoints. */
+static void refuse_old_object(const struct call *call)
+{
+    static bool has_told;
+    const struct module *module = modules_at(call->hook_pc);
+
+    if (call->style != KPRF_HOOKS_FENTRY || has_told || !module ||
+        __builtin_memcmp((const void *)call->hook_pc, "\xeb\x27\xcc\xcc", 4) != 0)
+        return;
+    has_told = true;
+    message_say("%s has code that kprf-cc 0.1 compiled, whose profile may be wrong; rebuild it",
+                module->path);
+}
+
+/* `folded_caller` is from tails_fold(). */
+static struct kprf_arc *arc_of(struct lane *lane, const struct call *call, const struct site *site,
+                               const struct cursor *cursor, struct gap *gap, kprf_ref folded_caller)
+{
+    if (!lane->is_recording)
+        return &lane->spare_arc;
+    const struct origin origin = origins_find(lane, call, site, *cursor, NULL);
+    struct arc_source source = origin.source;
+    gap->may_be_known &= !origin.is_fleeting;
+    /* A wait's path keeps the functions without hooks too. */
+    if (gap->count && lane->gap[0] & TAG_UNHOOKED)
+        source = (struct arc_source){
+            call->call_site - 1, tree_function(lane, lane->gap[0] & ADDRESS_BITS, KPRF_HOOKS_CYG),
+            0};
+    else if (folded_caller && !gap->count)
+        source.caller = tree_function_in(folded_caller);
+    return arcs_find(lane, source, tree_function(lane, call->function, call->style), ARC_FRAMED);
+}
+
 /* Finds the caller on the real stack, and the context for the call. False if it is lost. */
 static bool resolve(struct lane *lane, const struct call *call, uint64_t now,
-                    struct tagged_target *found, struct gap *gap)
+                    kprf_ref folded_caller, struct tagged_target *found, struct gap *gap)
 {
     struct cursor cursor = locate_function(lane, call);
 
@@ -74,18 +109,19 @@ static bool resolve(struct lane *lane, const struct call *call, uint64_t now,
     bool is_stable = unload_check(lane, call->function);
     calibrate_once(lane, call->style);
     names_poll(lane->thread);
-    if (lane->is_light)
-        *gap = gaps_before(lane, call, cursor);
+    refuse_old_object(call);
+    struct site *site = routines_site(lane, call, SITE_ENTRY);
+    *gap = gaps_before(lane, call, cursor);
     *found = gaps_target(lane, gap, call->function, call->style);
     target_set_size(&found->target, cursor.at.sp - call->sp);
+    found->arc = arc_of(lane, call, site, &cursor, gap, folded_caller);
     /* A handler lies at any distance from what it interrupted, so a match would prove nothing. */
     if (check.in_handler || (lane->outer && lane_depth(lane) == 0)) {
         found->tags |= TAG_SIGNAL;
-    } else if (is_stable &&
-               (!lane->is_light || (gap->may_be_known && !light_watches_pause(lane, call)))) {
+    } else if (is_stable && gap->may_be_known && !light_watches_pause(lane, call)) {
         struct call with_gap = *call;
         with_gap.gap_hash = gap->hash;
-        edges_add(lane, &with_gap, *found);
+        edges_add(lane, &with_gap, *found, site);
     }
     return true;
 }
@@ -103,8 +139,7 @@ static void enter(struct lane *lane, const struct call *call)
     struct tagged_target found;
     struct gap gap = {0};
 
-    if (!lane->stack->overflow.open)
-        tails_fold(lane, call);
+    kprf_ref folded_caller = lane->stack->overflow.open ? 0 : tails_fold(lane, call);
     bool is_known = !lane->stack->overflow.open && find_edge(lane, call, &found);
     bool has_room = lane->top < lane->deepest;
     if (is_known && has_room && !lane->is_charged) {
@@ -113,7 +148,8 @@ static void enter(struct lane *lane, const struct call *call)
     }
     uint64_t began = frames_now(lane);
     bool was_quick = features_charge(lane) && is_known && has_room;
-    if (!(is_known && stacks_make_room(lane)) && !resolve(lane, call, began, &found, &gap)) {
+    if (!(is_known && stacks_make_room(lane)) &&
+        !resolve(lane, call, began, folded_caller, &found, &gap)) {
         frames_book_overhead(lane, began);
         return;
     }
@@ -122,10 +158,8 @@ static void enter(struct lane *lane, const struct call *call)
     frames_push(lane, call, found);
     uint64_t ended = lane->top->start ? lane->top->start : frames_now(lane);
     frames_book_time(lane, lane_depth(lane) - 1, began, ended);
-    if (lane->is_light) {
-        gaps_keep_found(lane, &gap);
-        light_entered(lane, ended - began);
-    }
+    gaps_keep_found(lane, &gap);
+    light_entered(lane, ended - began);
 }
 
 static bool is_frame_of(const struct frame *frame, const struct call *call)
@@ -174,8 +208,7 @@ static bool pop(struct lane *lane, uint64_t now)
     const struct frame *frame = lane->top;
     bool added = frames_pop(lane, now);
 
-    if (lane->is_light)
-        light_review(lane, frame, now);
+    light_review(lane, frame, now);
     if (lane->top->sp == frame->sp && frame_has_left(frame_call(lane->top)))
         added |= pop(lane, now);
     return added;
@@ -190,11 +223,13 @@ static bool is_top(const struct lane *lane, const struct call *call)
 
 static void leave(struct lane *lane, const struct call *call)
 {
-    uint64_t now = frames_now(lane);
-    bool was_quick = features_charge(lane), was_top = is_top(lane, call);
+    bool was_top = is_top(lane, call);
 
-    if (was_top ||
-        (!(lane->is_light && light_takes_hook(lane, call, SITE_EXIT)) && uncover(lane, call, now)))
+    if (!was_top && counting_exit(lane, call))
+        return;
+    uint64_t now = frames_now(lane);
+    bool was_quick = features_charge(lane);
+    if (was_top || uncover(lane, call, now))
         was_quick &= !pop(lane, now);
     if (!was_quick || !was_top)
         frames_book_overhead(lane, now);
@@ -202,9 +237,19 @@ static void leave(struct lane *lane, const struct call *call)
         frames_book_time(lane, lane_depth(lane), now, frames_now(lane));
 }
 
-/* Returns how many bytes to copy for a call through our frame, or 0 for a plain jump. */
-static uint64_t leave_by_jump(struct lane *lane, const struct call *call, enum tail_kind kind)
+/* Where a tail call through a register goes, or 0. fentry.S has saved these below the call. */
+static uintptr_t jump_target_of(const struct call *call)
 {
+    static const int8_t words[] = {-2, -4, -5, 0, 0, 0, -6, -7, -8, -9, -10, -3, 0, 0, 0, 0};
+    int number = machine_jump_register(call->hook_pc + TAILS_JUMP_OFFSET);
+
+    return number >= 0 && words[number] ? ((const uintptr_t *)call->sp)[words[number]] : 0;
+}
+
+/* Returns how many bytes to copy for a call through our frame, or 0 for a plain jump. */
+static uint64_t leave_by_jump(struct lane *lane, const struct call *raw, enum tail_kind kind)
+{
+    const struct call plain = counting_plain_call(raw), *call = &plain;
     uint64_t now = frames_now(lane), size = 0;
     bool was_top = is_top(lane, call);
 
@@ -212,8 +257,8 @@ static uint64_t leave_by_jump(struct lane *lane, const struct call *call, enum t
         leave(lane, call);
         return 0;
     }
-    if (!was_top && lane->is_light && light_takes_hook(lane, call, SITE_TAIL))
-        return 0;
+    if (!was_top && counting_tail(lane, raw, jump_target_of(call), &size))
+        return size;
     features_charge(lane);
     struct cursor cursor = locate_function(lane, call);
     if (was_top || locate_top(lane, &cursor, NULL, now).top == TOP_IS_OWN_FRAME) {
@@ -221,6 +266,7 @@ static uint64_t leave_by_jump(struct lane *lane, const struct call *call, enum t
         struct frame *frame = lane->top;
         while (frame_is_inlined(frame))
             frame--;
+        frame->tail = call->hook_pc;
         if (tails_go_through(lane, kind))
             size = tails_size_to_copy(lane, call, locate_function(lane, call));
         if (!size && frame->target.style == KPRF_HOOKS_FENTRY)
@@ -264,13 +310,16 @@ void slow_enter(const struct call *call)
         process_count_lost_call();
         return;
     }
-    if (unlikely(lane->is_calibrating))
+    const struct call plain = counting_plain_call(call);
+    if (unlikely(lane->is_calibrating)) {
         calibrate_seed(lane, call);
-    /* What is known of an address may be another module's by now. */
-    if (lane->is_light)
-        unload_check(lane, call->function);
-    if (!lane->is_light || !light_takes_hook(lane, call, SITE_ENTRY))
         enter(lane, call);
+    } else {
+        /* What is known of an address may be another module's by now. */
+        bool is_stable = !mode.demotes || unload_check(lane, plain.function);
+        if (!counting_enter(lane, call, is_stable))
+            enter(lane, &plain);
+    }
     release(lane);
 }
 
@@ -305,20 +354,10 @@ uint64_t slow_tail(const struct call *call, enum tail_kind kind)
     return size;
 }
 
-void slow_count(const struct call *call)
-{
-    struct lane *lane = acquire(call);
-
-    if (!lane) {
-        process_count_lost_call();
-        return;
-    }
-    counts_add(lane, stubs_at(call->hook_pc)->slot);
-    release(lane);
-}
-
 void slow_finish_exit(struct lane *lane, uint64_t now)
 {
+    /* If the file has been replaced, this puts zeros in its place. */
+    gate_is_open();
     pop(lane, now);
     frames_book_overhead(lane, now);
     release(lane);

@@ -10,8 +10,6 @@ void slow_exit(const struct call *call);
 /* Before a tail call. Returns how many bytes of the stack to copy for a call through our frame, or
  * 0 for a plain jump. */
 uint64_t slow_tail(const struct call *call, enum tail_kind kind);
-/* For a stub whose thread is not ready to count. */
-void slow_count(const struct call *call);
 
 /* Takes over from a fast path that has claimed the lane and read the clock. */
 void slow_finish_exit(struct lane *lane, uint64_t now);

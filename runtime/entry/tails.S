@@ -20,6 +20,9 @@ function hooks_\name
     mov %rcx, -24(%rsp)
     lea 8(%rsp), %rcx
     unless_top_is_plain 3f
+    mov (%rsp), %rcx
+    mov %rcx, FRAME_TAIL(%rax)
+    lea 8(%rsp), %rcx
     cmpb $0, \goes_through(%r11)
     je 1f
     cmp LANE_THROUGH_LIMIT(%r11), %rax
@@ -105,5 +108,9 @@ end_function __kprf_through
 
     tail_hook tail, IS_TAIL, LANE_GOES_THROUGH
     tail_hook tail_local, IS_TAIL_LOCAL, LANE_LOCAL_GOES_THROUGH
+
+/* An object from kprf-cc 0.1 must load to be told that it needs rebuilding. */
+    .globl __kprf_tail_libc_1
+    .set __kprf_tail_libc_1, __kprf_tail_1
 
 #endif

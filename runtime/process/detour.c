@@ -30,7 +30,7 @@ kprf_ref detour_context(struct detour detour)
 {
     struct lane *lane = detour.lane;
 
-    if (!lane->is_light || !lane->is_recording || !changes.demotions || lane->stack->overflow.open)
+    if (!lane->is_recording || !changes.demotions || lane->stack->overflow.open)
         return lane->top->target.context;
     struct cursor cursor = locate_hook(&CALL_HERE());
     locate_top(lane, &cursor, NULL, detour.began);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "record/arcs.h"
 #include "record/spread.h"
 
 static void clear_context(struct kprf_context *context)
@@ -37,8 +38,7 @@ void clear_profile(uint64_t now)
         clear_cut(record);
     for (walk = (struct store_walk){.kind = KPRF_SECTION_THREADS}; (record = store_next(&walk));)
         clear_thread(record, now);
-    for (walk = (struct store_walk){.kind = KPRF_SECTION_COUNTS}; (record = store_next(&walk));)
-        *(kprf_count *)record = 0;
+    arcs_clear_all();
     walk = (struct store_walk){.kind = KPRF_SECTION_EVENT_COUNTS};
     for (struct kprf_event_counts *counts; (counts = store_next(&walk));)
         memset(counts->values, 0, walk.section->record_size - sizeof *counts);
@@ -46,6 +46,7 @@ void clear_profile(uint64_t now)
 
 void clear_lane(const struct lane *lane)
 {
+    arcs_clear_lane(lane);
     for (size_t i = 0; i < lane->child_capacity; i++)
         if (lane->children[i])
             clear_context(store_at(lane->children[i]));

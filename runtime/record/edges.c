@@ -7,12 +7,13 @@
 #include "record/fast.h"
 
 #define SET_SIZE (EDGE_WAYS * sizeof(struct edge))
-#define FIRST_SIZE ((size_t)2048)
-#define LARGEST_SIZE ((size_t)4 << 20)
+#define FIRST_SIZE ((size_t)4096)
+#define LARGEST_SIZE ((size_t)8 << 20)
 #define GROWTH 4
-/* alloca makes edges without end, so the cache grows only as the tree does. */
-#define FREE_SIZE ((size_t)32 * 1024)
-#define SIZE_PER_CONTEXT 512
+#define LOSSES_PART 16
+/* alloca makes edges without end, so the cache grows only as the tree and the arcs do. */
+#define FREE_SIZE ((size_t)64 * 1024)
+#define SIZE_PER_RECORD 1024
 
 /* An edge with tags has its place in this list added to its signature. Stack distances are
  * multiples of 8, so that never gives the signature of another edge. */
@@ -38,12 +39,12 @@ void edges_free(struct lane *lane)
 bool edges_find(const struct lane *lane, const struct call *call, struct tagged_target *found)
 {
     uint64_t signature = edge_signature(lane->top, *call);
-    const struct edge *set = edge_set(lane, lane->top, *call);
+    const struct edge *set = edge_set(lane, edge_place(lane->top, *call));
 
     for (const struct edge *edge = set; edge < set + EDGE_WAYS; edge++) {
         uint64_t variant = edge->signature - signature;
         if (variant < COUNT_OF(variants)) {
-            *found = (struct tagged_target){edge->target, variants[variant]};
+            *found = (struct tagged_target){edge->target, variants[variant], edge->arc};
             return true;
         }
     }
@@ -55,6 +56,8 @@ static void write_edge(volatile struct edge *place, struct edge edge)
 {
     place->signature = 0;
     place->target.word = edge.target.word;
+    place->arc = edge.arc;
+    place->site = edge.site;
     place->signature = edge.signature;
 }
 
@@ -63,8 +66,9 @@ static void grow(struct lane *lane)
 {
     size_t size = MIN(size_of(lane) * GROWTH, LARGEST_SIZE);
 
-    lane->edges_added = 0;
-    if (size == size_of(lane) || size > FREE_SIZE + lane->child_count * SIZE_PER_CONTEXT)
+    lane->edges_lost = 0;
+    if (size == size_of(lane) ||
+        size > FREE_SIZE + (lane->child_count + lane->arcs.count) * SIZE_PER_RECORD)
         return;
     lock_write();
     struct edge *larger = heap_alloc(size);
@@ -78,21 +82,37 @@ static void grow(struct lane *lane)
     lock_release();
 }
 
-void edges_add(struct lane *lane, const struct call *call, struct tagged_target found)
+void edges_put(struct lane *lane, uint64_t place, struct edge edge)
+{
+    struct edge *set = edge_set(lane, place);
+
+    if (set[0].signature == edge.signature || set[1].signature == edge.signature) {
+        write_edge(&set[set[0].signature != edge.signature], edge);
+        return;
+    }
+    /* Only an edge that pushes out a live one is a sign of a cache that is too small. */
+    if (set[1].signature && ++lane->edges_lost > size_of(lane) / SET_SIZE / LOSSES_PART) {
+        grow(lane);
+        set = edge_set(lane, place);
+    }
+    write_edge(&set[1], set[0]);
+    write_edge(&set[0], edge);
+}
+
+void edges_add(struct lane *lane, const struct call *call, struct tagged_target found,
+               struct site *site)
 {
     uint64_t variant = COUNT_OF(variants) - 1;
 
     while (variant > 0 && variants[variant] != found.tags)
         variant--;
-    if (++lane->edges_added > size_of(lane) / SET_SIZE / 2)
-        grow(lane);
-    struct edge *set = edge_set(lane, lane->top, *call);
-    write_edge(&set[1], set[0]);
-    write_edge(&set[0], (struct edge){edge_signature(lane->top, *call) + variant, found.target});
+    edges_put(lane, edge_place(lane->top, *call),
+              (struct edge){edge_signature(lane->top, *call) + variant, found.target, found.arc,
+                            site ? site : &routines_no_site});
 }
 
 void edges_clear(struct lane *lane)
 {
     memset(lane->edges, 0, size_of(lane));
-    lane->edges_added = 0;
+    lane->edges_lost = 0;
 }

@@ -5,20 +5,34 @@
 #define KPRF_FAST_H
 
 #include "file/store.h"
-#include "record/lane.h"
 #include "record/ring.h"
+#include "record/routines.h"
 #include "record/spread.h"
 
 /* Arguments that are yet to be popped, or a small alloca, lower the exit's stack pointer. */
 #define EXIT_SLACK 256
 
 #define EDGE_MULTIPLIER 0x61c88647
-#define EDGE_STRIDE 4 /* so that neighbouring contexts have neighbouring sets */
+#define EDGE_STRIDE 8 /* so that neighbouring contexts have neighbouring sets */
+
+/* Sets the signature of an exit or a tail call apart from that of any call. */
+#define EXIT_MARK 3
+
+/* As lane_at(), for a reference that is ours or has been checked. */
+INLINE void *fast_at(const struct lane *lane, kprf_ref ref)
+{
+    return lane->base + (size_t)ref * KPRF_REF_UNIT;
+}
+
+INLINE uint64_t hook_hash(struct call call)
+{
+    return scatter(call.call_site * EDGE_MULTIPLIER + call.function + call.gap_hash) +
+           call.hook_pc * 8;
+}
 
 INLINE uint64_t call_hash(const struct frame *caller, struct call call)
 {
-    return scatter(call.call_site * EDGE_MULTIPLIER + call.function + call.gap_hash) +
-           call.hook_pc * 8 - call.sp + caller->sp;
+    return hook_hash(call) - call.sp + caller->sp + caller->tail * 8;
 }
 
 INLINE uint64_t edge_signature(const struct frame *caller, struct call call)
@@ -28,11 +42,42 @@ INLINE uint64_t edge_signature(const struct frame *caller, struct call call)
 
 /* Some CPUs hold back all later loads until they know the address of a store, here the one that
  * counts the call. So the values loaded from `caller` are only added, which is quick. */
-INLINE struct edge *edge_set(const struct lane *lane, const struct frame *caller, struct call call)
+INLINE uint64_t edge_place(const struct frame *caller, struct call call)
 {
-    uint64_t offset = call_hash(caller, call) + (uint64_t)caller->target.context * EDGE_STRIDE;
+    return call_hash(caller, call) + (uint64_t)caller->target.context * EDGE_STRIDE;
+}
 
-    return (struct edge *)((char *)lane->edges + (offset & lane->edge_mask));
+INLINE struct edge *edge_set(const struct lane *lane, uint64_t place)
+{
+    return (struct edge *)((char *)lane->edges + (place & lane->edge_mask));
+}
+
+/* The hooks of a function that is not timed have edges too, which no frame has a part in. Each of
+ * these signatures is its own place. */
+INLINE uint64_t counted_signature(const struct lane *lane, struct call call)
+{
+    return hook_hash(call) + lane->salt;
+}
+
+INLINE uint64_t exit_signature(struct call call)
+{
+    /* A hook that was jumped to has its function's return address, so only the function tells. */
+    return (call.hook_pc == call.call_site ? call.function : call.hook_pc) * 8 + EXIT_MARK;
+}
+
+INLINE uint64_t tail_signature(struct call call)
+{
+    return hook_hash(call) + call.sp * 4 + EXIT_MARK;
+}
+
+/* NULL if there is none, or if its function is timed again. */
+INLINE const struct edge *untimed_edge(const struct lane *lane, uint64_t signature)
+{
+    const struct edge *edge = edge_set(lane, signature);
+
+    if (unlikely(edge->signature != signature) && (++edge)->signature != signature)
+        return NULL;
+    return likely(load_relaxed(&edge->site->state) != ROUTINE_TIMED) ? edge : NULL;
 }
 
 INLINE bool frame_exits_here(const struct frame *frame, struct call call)
@@ -57,6 +102,7 @@ INLINE struct frame *frame_prepare(struct frame *caller, struct call call)
     frame->function = call.function;
     frame->call_site = call.call_site;
     frame->hook_pc = call.hook_pc;
+    frame->tail = 0;
     return frame;
 }
 
@@ -100,14 +146,18 @@ INLINE bool fast_push(struct lane *lane, struct call call, bool times_all)
                  load_relaxed(&((const struct kprf_header *)lane->base)->is_asked)))
         return false;
     uint64_t signature = edge_signature(caller, call);
-    const struct edge *edge = edge_set(lane, caller, call);
+    const struct edge *edge = edge_set(lane, edge_place(caller, call));
     struct frame *frame = frame_prepare(caller, call);
     if (unlikely(edge->signature != signature) && (++edge)->signature != signature)
         return false;
+    if (!times_all && unlikely(load_relaxed(&edge->site->state) != ROUTINE_TIMED))
+        return false;
     kprf_ref ref = load_relaxed(&edge->target.context);
-    struct kprf_context *context = lane_at(lane, ref);
+    struct kprf_context *context = fast_at(lane, ref);
     frame->target = edge->target;
+    frame->arc = edge->arc;
     frame_publish(lane, frame, ref);
+    frame->arc->calls++;
     bool is_timed = context->calls++ >= context->next_timed;
     if (times_all ? likely(is_timed) : unlikely(is_timed)) {
         frame->mark = lane->closed_ticks;
@@ -135,13 +185,13 @@ INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now,
 {
     bool is_watched = watch == WATCH_ANYTHING;
     uint64_t start = frame->start, total = now - start;
-    struct kprf_context *context = lane_at(lane, frame->target.context);
+    struct kprf_context *context = fast_at(lane, frame->target.context);
     struct kprf_thread *thread = lane->record;
     kprf_ref tally = load_relaxed(&context->tally), pending = load_relaxed(&thread->pending_bucket);
 
     if (unlikely(!store_holds(tally) || !store_holds(pending)))
         return false;
-    struct kprf_tally *spread = lane_at(lane, tally);
+    struct kprf_tally *spread = fast_at(lane, tally);
     uint64_t bucket = spread_bucket(total);
     kprf_ref page = spread->pages[bucket / KPRF_BUCKETS_PER_PAGE];
 
@@ -157,10 +207,11 @@ INLINE bool fast_pop_timed(struct lane *lane, struct frame *frame, uint64_t now,
     lane->top = frame - 1;
     thread->current = frame[-1].target.context;
     context->ticks += total;
+    frame->arc->ticks += total;
     /* Its callees have raised `closed_ticks` by their time since `mark`; the rest is its own. */
     uint64_t closed = frame->mark + total, self = closed - lane->closed_ticks;
     lane->closed_ticks = closed;
-    ++*(uint64_t *)lane_at(lane, pending);
+    ++*(uint64_t *)fast_at(lane, pending);
     thread->pending_bucket = page + (kprf_ref)(bucket % KPRF_BUCKETS_PER_PAGE);
     spread_widen(spread, total, self);
     if (is_watched)

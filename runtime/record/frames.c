@@ -62,12 +62,14 @@ void frames_push(struct lane *lane, const struct call *call, struct tagged_targe
 
     frame->function |= found.tags;
     frame->target = found.target;
+    frame->arc = found.arc ? found.arc : &lane->spare_arc;
     note_extent(lane, frame);
     frame_publish(lane, frame, found.target.context);
     if (frame->function & TAG_LOST)
         atomic_add(&store_process->lost_calls, 1);
     if (frame->function & TAG_SILENT)
         return;
+    frame->arc->calls++;
     if (frame->function & TAG_CUT)
         cut_enter(lane, frame, true);
     if (context->calls++ >= context->next_timed)
@@ -90,6 +92,7 @@ static void book(struct lane *lane, struct frame *frame, uint64_t now, bool has_
         frame->start = 0;
         signal_fence();
         context->ticks += adds_to_context(frame) ? total : 0;
+        frame->arc->ticks += total;
         lane->closed_ticks = frame->mark + total;
         lane->record->last_tick = MAX(lane->record->last_tick, now);
         frame->banked += total;
@@ -116,7 +119,7 @@ bool frames_pop(struct lane *lane, uint64_t now)
     frame_publish(lane, frame - 1, frame[-1].target.context);
     if (!was_timed || (frame->function & TAG_PARTIAL))
         return false;
-    if (lane->review_after)
+    if (mode.demotes)
         spread_add_recent(lane_at(lane, context->tally), frame->banked);
     return spread_record(lane, context->tally, frame->banked, frame->banked_self);
 }
@@ -137,8 +140,7 @@ void frames_settle(struct lane *lane, uint64_t now)
         if (frame->target.context == lane->idle)
             continue;
         book(lane, frame, now, false);
-        if (lane->is_light && (frame->gap = gaps_keep(frame)))
-            tags |= TAG_GAP;
+        tags |= gaps_set_aside(frame);
         frame->function = (frame->function & (ADDRESS_BITS | LASTING_TAGS)) | tags;
         frame->target.context = lane->idle;
     }
@@ -164,6 +166,9 @@ static void bind_frame(struct lane *lane, struct frame *frame, bool was_reset, u
     frame->function |= found.tags;
     frame->target.context = found.target.context;
     frame->start = 0;
+    /* Another lane's spare may be gone. */
+    if ((uintptr_t)((char *)frame->arc - mapping.base) >= mapping.cap)
+        frame->arc = &lane->spare_arc;
     note_extent(lane, frame);
     if (frame->function & TAG_CUT)
         cut_enter(lane, frame, false);
@@ -177,8 +182,7 @@ static const struct routine *demoted_routine(struct lane *lane, const struct fra
 {
     const struct routine *routine = routines_of_frame(lane, frame);
 
-    return routine &&
-                   (routine->state == ROUTINE_COUNTED || routine->demotion > lane->demotions_seen)
+    return routine && (routine->state != ROUTINE_TIMED || routine->demotion > lane->demotions_seen)
                ? routine
                : NULL;
 }
@@ -226,7 +230,7 @@ void frames_bind(struct lane *lane, uint64_t since)
     struct stack *stack = lane->stack;
     bool was_reset = stack->resets != lane->resets_seen;
 
-    if (lane->is_light && changes.demotions)
+    if (changes.demotions)
         frames_drop_demoted(lane);
     if (was_reset) {
         stack->deepest = 0;

@@ -65,7 +65,11 @@ static void add_to_shape(struct walk *walk, uintptr_t slot)
 {
     uintptr_t word = (slot - walk->sp) / sizeof slot;
 
-    if (word > UINT16_MAX || walk->shape.count == SHAPE_WORDS)
+    /* A longer gap is known by its size and its innermost part, so that a call costs no more for
+     * the depth of a recursion above it. */
+    if (walk->shape.count == SHAPE_WORDS)
+        return;
+    if (word > UINT16_MAX)
         walk->gap.may_be_known = false;
     else
         walk->shape.words[walk->shape.count++] = (uint16_t)word;
@@ -73,10 +77,10 @@ static void add_to_shape(struct walk *walk, uintptr_t slot)
 
 static void add_tail_callers(struct walk *walk, const struct cursor *cursor, uintptr_t callee)
 {
-    uintptr_t starts[TAILS_LONGEST_GUESS];
+    struct tails_way way = tails_way_to(cursor, callee);
 
-    for (size_t count = tails_callers(cursor, callee, starts); count > 0; count--)
-        add(walk, starts[count - 1]);
+    while (way.count)
+        add(walk, way.starts[--way.count]);
 }
 
 static bool is_top(const struct lane *lane, const struct cursor *cursor)
@@ -121,12 +125,24 @@ static void walk_to_top(struct walk *walk, struct cursor cursor, uintptr_t calle
         walk->gap.is_unsure |= routine && routine->hosts_counted;
         bool has_arrived = is_top(lane, &cursor);
         /* After a tail call, the top's machine frame is another function's. */
-        if (routine && (!has_arrived || frame_has_left(lane->top)))
+        if (routine && (!has_arrived || frame_has_left(lane->top) ||
+                        (jump && routine != routines_of_frame(lane, lane->top))))
             add_routine(walk, routine, &cursor);
         if (has_arrived)
             return;
         callee = routine ? routine->start : 0;
     }
+}
+
+/* A count-only function may have been the last to leave the top frame by a jump. */
+static void add_last_to_leave(struct walk *walk)
+{
+    struct lane *lane = walk->lane;
+    const struct routine *routine =
+        frame_has_left(lane->top) ? routines_at(lane, lane->top->tail) : NULL;
+
+    if (routine && routine_was_counted(routine) && routine != routines_of_frame(lane, lane->top))
+        add(walk, routine->start);
 }
 
 static bool is_wrapper(const struct call *call)
@@ -163,12 +179,16 @@ struct gap gaps_before(struct lane *lane, const struct call *call, struct cursor
 {
     struct walk walk = {
         lane, {.may_be_known = true}, .sp = call->sp, .wants_all = is_wrapper(call)};
+    if (!mode.demotes)
+        return walk.gap;
     const struct routine *host = is_wrapper(call) ? NULL : routines_at(lane, call->hook_pc - 1);
     bool is_inlined = host && call->style == KPRF_HOOKS_CYG && host->start != call->function;
 
     walk.gap.is_unsure = is_inlined && host->hosts_counted;
-    if (is_top(lane, &cursor))
+    if (is_top(lane, &cursor)) {
+        add_last_to_leave(&walk);
         return walk.gap;
+    }
     if (is_inlined)
         add_routine(&walk, host, &cursor);
     walk_to_top(&walk, cursor, host ? host->start : call->hook_pc);
@@ -184,7 +204,8 @@ struct gap gaps_at(struct lane *lane, struct cursor cursor)
 {
     struct walk walk = {.lane = lane, .sp = cursor.at.sp};
 
-    walk_to_top(&walk, cursor, 0);
+    if (mode.demotes)
+        walk_to_top(&walk, cursor, 0);
     return walk.gap;
 }
 

@@ -72,8 +72,8 @@ struct kept_gap {
 
 /* For a frame that has just been pushed. It does nothing while the lane is recording. */
 void gaps_keep_found(struct lane *lane, const struct gap *gap);
-/* For a frame that is about to lose its context. */
-const struct kept_gap *gaps_keep(const struct frame *frame);
+/* For a frame that is about to lose its context. Returns the tag that it then needs. */
+uint64_t gaps_set_aside(struct frame *frame);
 /* `inner`'s functions below those of `outer` and `function`. */
 const struct kept_gap *gaps_join(const struct kept_gap *outer, uintptr_t function,
                                  const struct kept_gap *inner);

@@ -2,7 +2,6 @@
 
 #include "base/lock.h"
 #include "base/message.h"
-#include "code/stubs.h"
 #include "file/output.h"
 
 _Alignas(ARCH_LARGEST_PAGE) union gate_page gate;
@@ -11,7 +10,6 @@ struct changes changes;
 void gate_set(uintptr_t value)
 {
     store_release(&gate.value, value);
-    stubs_set_open(value > GATE_SHUT);
 }
 
 void gate_lose_file(void)

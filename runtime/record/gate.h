@@ -20,7 +20,6 @@ extern HIDDEN struct changes {
     uint64_t switches; /* starts, stops and resets */
     uint64_t resets, unloads;
     uint64_t demotions;        /* functions that have turned count-only */
-    uint64_t stale_edges;      /* those of them that still call an entry hook somewhere */
     uint64_t active_at_reset;  /* active time is the clock less all stops */
     uint64_t active_at_window; /* when the latest window from outside opened */
 } changes;

@@ -48,7 +48,7 @@ static const struct kept_gap *keep_from(kprf_ref ref, unsigned room)
                  function->address | (function->flags & KPRF_FUNCTION_UNHOOKED ? TAG_UNHOOKED : 0));
 }
 
-const struct kept_gap *gaps_keep(const struct frame *frame)
+static const struct kept_gap *gap_of(const struct frame *frame)
 {
     if (frame->function & TAG_GAP)
         return frame->gap;
@@ -56,6 +56,11 @@ const struct kept_gap *gaps_keep(const struct frame *frame)
         return NULL;
     return keep_from(((struct kprf_context *)store_at(frame->target.context))->parent,
                      LONGEST_KEPT);
+}
+
+uint64_t gaps_set_aside(struct frame *frame)
+{
+    return mode.demotes && (frame->gap = gap_of(frame)) ? TAG_GAP : 0;
 }
 
 static const struct kept_gap *append(const struct kept_gap *outer, const struct kept_gap *inner,

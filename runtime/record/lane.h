@@ -9,7 +9,9 @@
 #define KPRF_LANE_H
 
 #include "base/map.h"
+#include "kprf_format/arcs.h"
 #include "record/gate.h"
+#include "record/mode.h"
 #include "record/ring_state.h"
 
 #define NEVER_TIMED UINT64_MAX
@@ -67,15 +69,19 @@ struct frame {
         uint64_t cut_mark;
         const struct kept_gap *gap;
     };
+    struct kprf_arc *arc;
+    uintptr_t tail; /* the `hook_pc` of the latest tail call from its machine frame, or 0 */
 };
 
 /* A call that the slow path has checked against the real stack. When the same function is
  * next called from the same place, by the same hook, at the same distance below the same context,
  * that context's frame is still live, whatever jumps were made. The signature is a 64-bit hash of
- * those five. */
+ * those five, and of the tail call if it is one. */
 struct edge {
     uint64_t signature;
     union target target;
+    struct kprf_arc *arc;
+    struct site *site; /* whose state says whether the edge still holds */
 };
 
 #define EDGE_WAYS 2
@@ -84,6 +90,7 @@ struct edge {
 struct tagged_target {
     union target target;
     uint64_t tags;
+    struct kprf_arc *arc; /* or NULL */
 };
 
 /* The open calls of one machine stack: a thread's own, or a coroutine's. */
@@ -127,6 +134,21 @@ struct absence {
     uint64_t ticks, until, closed_ticks;
 };
 
+#define BURST_SPOTS 16
+
+/* The spot checks that are under way; see features/light/spots.h. */
+struct burst {
+    uintptr_t sp, call_site, function; /* of the call that is being timed; `sp` is 0 if none is */
+    uint64_t start, began, random;
+    struct kprf_arc *arc; /* NULL between bursts */
+    const struct routine *routine;
+    uintptr_t stub_pc; /* the `hook_pc` of the arc's stub, if it has one */
+    uint32_t count, calls_left;
+    uint64_t ticks[BURST_SPOTS];
+};
+
+enum arc_kind { ARC_FRAMED, ARC_COUNTED, ARC_KINDS };
+
 /* What a timed exit has to do, besides adding up its time. */
 enum watch { WATCH_NOTHING, WATCH_RING, WATCH_ANYTHING };
 
@@ -143,15 +165,22 @@ struct lane {
     uint64_t closed_ticks; /* rises by the time of each call that ends, less its callees' */
     uintptr_t gate;        /* the latest that it has caught up with */
     const struct frame *through_limit;
+    uint64_t salt;                         /* sets edges apart while it is not recording */
     bool goes_through, local_goes_through; /* a tail call does; see tails.h */
-    bool times_all; /* an entry may read the clock before it knows that it has to */
-    uint8_t watch;  /* enum watch */
-    bool is_light;
-    uint32_t review_after; /* in `light`, a function is reviewed after so many calls; else 0 */
-    struct shape *shapes;  /* see gaps.h */
+    bool times_all;    /* an entry may read the clock before it knows that it has to */
+    bool counts_first; /* an entry is most likely a count-only function's */
+    uint8_t watch;     /* enum watch */
+    struct burst burst;
+    uint32_t review_after; /* as in `mode`, but never for the lane that calibrates */
+    /* The latest plain jump by a count-only function, until a call takes it for its origin. */
+    struct {
+        uintptr_t sp, call_site, address;
+    } jump;
+    struct trail *trails; /* see origins.h */
+    struct shape *shapes; /* see gaps.h */
     struct ring_state ring;
 
-    uint64_t switches_seen, resets_seen, unloads_seen, demotions_seen, stale_edges_seen;
+    uint64_t switches_seen, resets_seen, unloads_seen, demotions_seen;
     uint64_t paused_seen, active_seen;
     bool is_fast, reads_clock, is_recording, is_calibrating;
     bool is_awake;   /* as its thread was when it last caught up */
@@ -159,11 +188,12 @@ struct lane {
     struct stack *stack, bare_stack;
     struct frame bare_floor;
 
-    struct pool paths, extra_contexts;
+    struct pool paths, extra_contexts, arc_pools[ARC_KINDS];
+    struct kprf_arc spare_arc;
     kprf_ref idle;
     kprf_ref *children; /* a hash table of contexts by parent and function */
-    size_t child_capacity, child_count, edges_added;
-    struct map function_at, known, regions;
+    size_t child_capacity, child_count, edges_lost;
+    struct map function_at, known, regions, arcs;
     struct map routine_at, site_at; /* see routines.h */
     uintptr_t *gap;
     size_t gap_capacity;
@@ -190,9 +220,10 @@ INLINE uint32_t lane_depth(const struct lane *lane)
     return (uint32_t)(lane->top - lane->stack->frames);
 }
 
+/* See store_holds(). */
 INLINE void *lane_at(const struct lane *lane, kprf_ref ref)
 {
-    return lane->base + (size_t)ref * KPRF_REF_UNIT;
+    return lane->base + (size_t)(likely(store_holds(ref)) ? ref : 0) * KPRF_REF_UNIT;
 }
 
 INLINE void target_set_size(union target *target, uintptr_t size)

@@ -1,19 +1,16 @@
 #include "record/lanes.h"
 
-#include "base/config.h"
 #include "base/guests.h"
 #include "base/heap.h"
 #include "base/probe.h"
 #include "record/edges.h"
 #include "record/frames.h"
 #include "record/gaps.h"
+#include "record/origins.h"
 #include "record/ring.h"
 #include "record/spread.h"
 #include "record/stacks.h"
 #include "record/tree.h"
-
-/* Timing this many calls costs about as much as making a function count-only. */
-#define REVIEW_AFTER 256
 
 struct lane no_lane;
 THREAD_LOCAL struct lane *this_lane = &no_lane;
@@ -40,15 +37,14 @@ struct lane *lanes_create(struct thread *thread, struct kprf_thread *record)
     lane->thread = thread;
     lane->record = record;
     spread_flush(record, true);
-    lane->reads_clock = config.mode != KPRF_MODE_COUNT;
+    lane->reads_clock = mode.reads_clock;
+    lane->review_after = mode.review_after;
+    lane->counts_first = mode.demotes;
     lane->is_fast = clock_in_use == ARCH_CLOCK || !lane->reads_clock;
-    lane->is_light = config.mode == KPRF_MODE_LIGHT && config.may_patch;
     /* Valgrind would report what through.S reads below the stack pointer. */
     lane->goes_through = !probe_is_under_valgrind();
     /* In `light`, any callee may have turned count-only. */
-    lane->local_goes_through = lane->goes_through && lane->is_light;
-    if (lane->is_light)
-        lane->review_after = config.light_after ? (uint32_t)config.light_after : REVIEW_AFTER;
+    lane->local_goes_through = lane->goes_through && mode.demotes;
     if (!edges_create(lane) || !tree_create(lane)) {
         edges_free(lane);
         heap_free(lane, sizeof *lane);
@@ -80,6 +76,7 @@ void lanes_free(struct lane *lane)
     map_free(&lane->routine_at);
     map_free(&lane->site_at);
     heap_free(lane->shapes, sizeof *lane->shapes << SHAPE_BITS);
+    heap_free(lane->trails, sizeof *lane->trails << TRAIL_BITS);
     heap_free(lane->gap, lane->gap_capacity * sizeof *lane->gap);
     heap_free(lane, sizeof *lane);
 }

@@ -6,9 +6,12 @@
 #include "code/exclude.h"
 #include "code/parts.h"
 #include "code/sites.h"
+#include "record/mode.h"
 
 /* What a lane's tables hold for "there is none". */
 #define NONE 1
+
+struct site routines_no_site;
 
 static struct routine *newest, *newest_module;
 static struct map by_start;
@@ -36,13 +39,12 @@ static struct routine *find_or_add(uintptr_t start)
     if (!(routine = heap_alloc(sizeof *routine)) || !map_put(&by_start, start, (uintptr_t)routine))
         return NULL;
     enum choice choice = exclude_choice_at(modules_key(module, start));
-    *routine =
-        (struct routine){.next = newest,
-                         .start = start,
-                         .module_signature = module->signature,
-                         .state = choice == CHOICE_EXCLUDED ? ROUTINE_EXCLUDED : ROUTINE_TIMED,
-                         .stays_timed = choice == CHOICE_PINNED,
-                         .slot = NO_SLOT};
+    *routine = (struct routine){.next = newest,
+                                .start = start,
+                                .module_signature = module->signature,
+                                .state = choice == CHOICE_EXCLUDED ? ROUTINE_OFF : ROUTINE_TIMED,
+                                .is_excluded = choice == CHOICE_EXCLUDED,
+                                .stays_timed = choice == CHOICE_PINNED};
     store_release(&newest, routine);
     return routine;
 }
@@ -81,7 +83,7 @@ struct routine *routines_starting_at(uintptr_t start)
 
 struct routine *routines_at(struct lane *lane, uintptr_t pc)
 {
-    uintptr_t known = pc ? map_get(&lane->routine_at, pc) : NONE;
+    uintptr_t known = pc && mode.demotes ? map_get(&lane->routine_at, pc) : NONE;
 
     if (known)
         return known == NONE ? NULL : (struct routine *)known;
@@ -103,9 +105,42 @@ struct site *routines_add_site(struct routine *routine, struct site wanted)
         return site;
     *site = wanted;
     site->routine = routine;
+    site->state = (uint8_t)routine->state;
     site->next = routine->sites;
     store_release(&routine->sites, site);
     return site;
+}
+
+void routines_set_state(struct routine *routine, enum routine_state state)
+{
+    store_release(&routine->state, state);
+    for (struct site *site = routine->sites; site; site = site->next)
+        store_release(&site->state, (uint8_t)state);
+}
+
+struct routine *routines_first(void)
+{
+    return newest;
+}
+
+struct routine *routines_find(uintptr_t start)
+{
+    return start ? (struct routine *)map_get(&by_start, start) : NULL;
+}
+
+/* A function may be inlined in itself, but a machine function's own hook is the first to fire. */
+static bool is_inlined_entry(const struct routine *routine, uintptr_t hook_pc)
+{
+    uintptr_t start = cfi_function_at(hook_pc);
+    struct routine *machine = start ? find_or_add(start) : NULL;
+
+    if (!machine)
+        return false;
+    if (routines_starting_at(start) != routine)
+        return true;
+    if (!machine->own_entry)
+        machine->own_entry = hook_pc;
+    return machine->own_entry != hook_pc;
 }
 
 static struct routine *routine_of_call(const struct call *call, enum site_kind kind)
@@ -124,7 +159,8 @@ struct site *routines_site(struct lane *lane, const struct call *call, enum site
     /* A hook that was jumped to has its function's return address, so only the function tells. */
     bool is_jump = call->style == KPRF_HOOKS_CYG && call->hook_pc == call->call_site;
     uintptr_t hook_pc = is_jump ? call->function : call->hook_pc;
-    uintptr_t known = in_runtime(hook_pc) ? NONE : map_get(&lane->site_at, hook_pc);
+    uintptr_t known =
+        !mode.demotes || in_runtime(hook_pc) ? NONE : map_get(&lane->site_at, hook_pc);
 
     if (known)
         return known == NONE ? NULL : (struct site *)known;
@@ -133,6 +169,8 @@ struct site *routines_site(struct lane *lane, const struct call *call, enum site
         wanted.original = sites_call_before(hook_pc);
     lock_write();
     struct routine *routine = routine_of_call(call, kind);
+    if (routine && kind == SITE_ENTRY && call->style == KPRF_HOOKS_CYG)
+        wanted.is_inlined = is_inlined_entry(routine, hook_pc);
     struct site *site = routine ? routines_add_site(routine, wanted) : NULL;
     map_put(&lane->site_at, hook_pc, site ? (uintptr_t)site : NONE);
     lock_release();

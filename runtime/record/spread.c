@@ -83,9 +83,9 @@ static kprf_ref create_page(void)
     return ref;
 }
 
-bool spread_record(const struct lane *lane, kprf_ref ref, uint64_t total, uint64_t self)
+static bool add_to_bucket(const struct lane *lane, struct kprf_tally *spread, uint64_t total,
+                          uint64_t calls)
 {
-    struct kprf_tally *spread = lane_at(lane, ref);
     uint64_t bucket = spread_bucket(total);
     kprf_ref *page = &spread->pages[bucket / KPRF_BUCKETS_PER_PAGE];
     bool is_new = !*page;
@@ -98,9 +98,26 @@ bool spread_record(const struct lane *lane, kprf_ref ref, uint64_t total, uint64
         store_release(page, created ? created : spreads.scratch_page);
         lock_release();
     }
-    ((struct kprf_buckets *)lane_at(lane, *page))->calls[bucket % KPRF_BUCKETS_PER_PAGE]++;
+    ((struct kprf_buckets *)lane_at(lane, *page))->calls[bucket % KPRF_BUCKETS_PER_PAGE] += calls;
+    return is_new;
+}
+
+bool spread_record(const struct lane *lane, kprf_ref ref, uint64_t total, uint64_t self)
+{
+    struct kprf_tally *spread = lane_at(lane, ref);
+    bool is_new = add_to_bucket(lane, spread, total, 1);
+
     spread_widen(spread, total, self);
     return is_new;
+}
+
+void spread_record_spot(const struct lane *lane, kprf_ref ref, uint64_t total, uint64_t calls)
+{
+    struct kprf_tally *spread = lane_at(lane, ref);
+
+    add_to_bucket(lane, spread, total, calls);
+    spread->min = MIN(spread->min, total);
+    spread->max = MAX(spread->max, total);
 }
 
 void spread_flush(struct kprf_thread *thread, bool keep)

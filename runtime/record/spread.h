@@ -35,6 +35,9 @@ INLINE void spread_add_recent(struct kprf_tally *spread, uint64_t total)
 /* Adds a page if need be, and returns whether it had to. */
 bool spread_record(const struct lane *lane, kprf_ref ref, uint64_t total, uint64_t self);
 
+/* The same for a spot check, which stands for so many calls and has no self time. */
+void spread_record_spot(const struct lane *lane, kprf_ref ref, uint64_t total, uint64_t calls);
+
 /* Counts a thread's pending bucket, or with `keep` false forgets it. */
 void spread_flush(struct kprf_thread *thread, bool keep);
 

@@ -210,6 +210,7 @@ static struct frame taken_over(const struct lane *lane, struct frame frame)
     frame.function &= ADDRESS_BITS | TAG_FLOOR | TAG_REGION | TAG_SIGNAL | TAG_GAP;
     frame.target.context = lane->idle;
     frame.start = 0;
+    frame.arc = NULL;
     return frame;
 }
 
@@ -232,8 +233,7 @@ static struct stack *copy_from_owner(struct lane *lane, struct stack *stack)
     }
     for (size_t i = 0; i <= depth; i++) {
         frames[i] = stack->frames[i];
-        if (i > 0 && lane->is_light && (frames[i].gap = gaps_keep(&frames[i])))
-            frames[i].function |= TAG_GAP;
+        frames[i].function |= i > 0 ? gaps_set_aside(&frames[i]) : 0;
         frames[i] = taken_over(lane, frames[i]);
     }
     copy->frames = frames;

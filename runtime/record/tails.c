@@ -1,14 +1,12 @@
 #include "record/tails.h"
 
-#include "base/config.h"
 #include "base/lock.h"
 #include "code/linkage.h"
+#include "code/sites.h"
 #include "record/frames.h"
 #include "record/routines.h"
 
 #define LONGEST_CHAIN 12
-/* kprf-cc puts a conditional jump between a tail hook and the tail call. */
-#define BRANCH_AFTER_HOOK 6
 
 /* No function of libc takes more on the stack, as C lets a call have 127 arguments. */
 #define LIBC_ARGUMENTS 1024
@@ -79,7 +77,7 @@ uint64_t tails_size_to_copy(const struct lane *lane, const struct call *call, st
     uint64_t size = has_caller ? MAX(cursor.at.sp - bottom, sizeof bottom) : UINT64_MAX;
     if (size <= TAILS_QUICK_COPY)
         return size;
-    if (has_caller && leads_to_libc(call->hook_pc + BRANCH_AFTER_HOOK))
+    if (has_caller && leads_to_libc(call->hook_pc + TAILS_JUMP_OFFSET))
         return LIBC_ARGUMENTS;
     return size <= TAILS_LARGEST_COPY && has_room_for(lane, call->sp, size) ? size : 0;
 }
@@ -91,57 +89,69 @@ static uintptr_t called_from(const struct cursor *cursor)
     if (jump)
         return jump_target(jump);
     struct branch call = machine_call_before(cursor->at.pc);
-    return machine_target(&call);
+    return sites_target(&call);
 }
 
-static bool has_tail_calls(const struct routine *routine)
+static const struct routine *target_of(const struct site *tail)
 {
-    const struct site *site = routine->sites;
-
-    while (site && site->kind != SITE_TAIL)
-        site = site->next;
-    return site != NULL;
+    return routines_starting_at(jump_target(tail->hook_pc + TAILS_JUMP_OFFSET));
 }
 
-/* Follows direct jumps. Returns the length of a way that leads to the callee, or 0. */
-static size_t find_way(const struct routine *from, uintptr_t callee, uintptr_t *starts, size_t room)
+/* Follows direct jumps, and counts the ways that lead to the callee. With none given, any jump
+ * will do that cannot be followed. The first way that is found stays in `way`. */
+static size_t find_ways(const struct routine *from, const struct routine *callee, size_t depth,
+                        struct tails_way *way)
 {
-    size_t rest = 0;
+    size_t ways = 0;
 
-    *starts = from->start;
-    for (const struct site *site = from->sites; site; site = site->next)
-        if (site->kind == SITE_TAIL && jump_target(site->hook_pc + BRANCH_AFTER_HOOK) == callee)
-            return 1;
-    for (const struct site *site = from->sites; site && room > 1 && !rest; site = site->next) {
-        const struct routine *next =
-            site->kind == SITE_TAIL
-                ? routines_starting_at(jump_target(site->hook_pc + BRANCH_AFTER_HOOK))
-                : NULL;
-        if (next && next != from && routine_was_counted(next))
-            rest = find_way(next, callee, starts + 1, room - 1);
+    for (const struct site *site = from->sites; site; site = site->next) {
+        const struct routine *next = site->kind == SITE_TAIL ? target_of(site) : NULL;
+        bool is_first = !way->count;
+        size_t found = 0;
+        if (site->kind == SITE_TAIL &&
+            (callee ? next == callee : !next || !next->is_instrumented)) {
+            found = 1;
+            if (is_first)
+                *way = (struct tails_way){.count = depth + 1, site->hook_pc + TAILS_JUMP_OFFSET};
+        } else if (next && next != from && routine_was_counted(next) &&
+                   depth + 1 < TAILS_LONGEST_GUESS) {
+            found = find_ways(next, callee, depth + 1, way);
+        }
+        if (found && is_first)
+            way->starts[depth] = from->start;
+        ways += found;
     }
-    return rest ? rest + 1 : 0;
+    return ways;
+}
+
+struct tails_way tails_way_to(const struct cursor *cursor, uintptr_t callee)
+{
+    bool may_have = ARCH_CALL_PUSHES_RETURN && load_relaxed(&changes.demotions);
+    uintptr_t called = may_have ? called_from(cursor) : 0;
+    struct tails_way way = {0};
+
+    if (!called || called == callee || in_runtime(called))
+        return way;
+    lock_write();
+    const struct routine *first = routines_starting_at(called),
+                         *last = routines_starting_at(callee);
+    if (first && routine_was_counted(first) && first != last) {
+        size_t ways = last ? find_ways(first, last, 0, &way) : 0;
+        ways = ways ? ways : find_ways(first, NULL, 0, &way);
+        way.jump = ways == 1 ? way.jump : 0;
+    }
+    lock_release();
+    return way;
 }
 
 size_t tails_callers(const struct cursor *cursor, uintptr_t callee,
                      uintptr_t starts[static TAILS_LONGEST_GUESS])
 {
-    bool may_have = config.mode == KPRF_MODE_LIGHT && ARCH_CALL_PUSHES_RETURN;
-    uintptr_t called = may_have && load_relaxed(&changes.demotions) ? called_from(cursor) : 0;
-    size_t count = 0;
+    const struct tails_way way = tails_way_to(cursor, callee);
 
-    if (!called || called == callee || in_runtime(called))
-        return 0;
-    lock_write();
-    const struct routine *first = routines_starting_at(called);
-    /* If no direct jump leads there, an indirect one did. */
-    if (first && routine_was_counted(first) && has_tail_calls(first) &&
-        routines_starting_at(callee) != first) {
-        count = find_way(first, callee, starts, TAILS_LONGEST_GUESS);
-        count += !count;
-    }
-    lock_release();
-    return count;
+    for (size_t i = 0; i < way.count; i++)
+        starts[i] = way.starts[i];
+    return way.count;
 }
 
 static bool has_left_at(const struct frame *frame, const struct call *call)
@@ -156,7 +166,7 @@ static uintptr_t function_of(const struct frame *frame)
 
 /* It goes back to where the same caller called the same callee, so every edge in the tree is true.
  */
-void tails_fold(struct lane *lane, const struct call *call)
+kprf_ref tails_fold(struct lane *lane, const struct call *call)
 {
     const struct frame *keep = lane->top;
 
@@ -167,6 +177,11 @@ void tails_fold(struct lane *lane, const struct call *call)
         else if (keep == lane->top && lane->top - frame + 1 == LONGEST_CHAIN)
             keep--;
     }
-    if (keep != lane->top)
-        frames_unwind_to(lane, keep, frames_now(lane));
+    if (keep == lane->top)
+        return 0;
+    kprf_ref caller = function_of(keep) == function_of(lane->top) ? 0 : lane->top->target.context;
+    uintptr_t tail = lane->top->tail;
+    frames_unwind_to(lane, keep, frames_now(lane));
+    lane->top->tail = tail;
+    return caller;
 }

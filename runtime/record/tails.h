@@ -22,6 +22,10 @@ enum tail_kind {
 #define TAILS_QUICK_COPY 1024
 #define TAILS_LARGEST_COPY 8192
 #define TAILS_LONGEST_GUESS 4
+/* kprf-cc puts a conditional jump between a tail hook and the tail call. */
+#define TAILS_JUMP_OFFSET 6
+/* The part of our frame that lies above the copy. */
+#define TAILS_FIXED_PART 56
 
 INLINE bool tails_go_through(const struct lane *lane, enum tail_kind kind)
 {
@@ -47,14 +51,31 @@ INLINE bool tails_is_return(uintptr_t pc)
  * where the frame keeps that. Otherwise returns 0. */
 uintptr_t tails_jump_of(struct cursor cursor, uintptr_t *slot);
 
-/* A count-only function that made a tail call has left no trace on the stack. But the call that
+/* That same place, for a call that returns to our frame. The call there gives the copy's size. */
+INLINE uintptr_t *tails_slot_above(const struct call *call)
+{
+    typedef uint32_t __attribute__((aligned(1))) any_size;
+
+    return (uintptr_t *)(call->sp + ((const any_size *)call->call_site)[-1] + TAILS_FIXED_PART);
+}
+
+struct tails_way {
+    uintptr_t starts[TAILS_LONGEST_GUESS]; /* outermost first */
+    size_t count;
+    uintptr_t jump; /* by which the last one left, or 0 if that is not certain */
+};
+
+/* A count-only function that made a plain jump has left no trace on the stack. But the call that
  * the cursor returns from still names it. This finds the functions between there and the machine
- * function `callee`, outermost first, and returns their number. Signal handlers may call it. */
+ * function `callee`. Signal handlers may call it. */
+struct tails_way tails_way_to(const struct cursor *cursor, uintptr_t callee);
+/* The same, but only the functions. Returns their number. */
 size_t tails_callers(const struct cursor *cursor, uintptr_t callee,
                      uintptr_t starts[static TAILS_LONGEST_GUESS]);
 
 /* Before a call is pushed: if it continues a cycle or a long chain of tail calls, closes the
- * frames that would otherwise make the tree ever deeper. */
-void tails_fold(struct lane *lane, const struct call *call);
+ * frames that would otherwise make the tree ever deeper. Returns the context of the true caller if
+ * that is then no longer the top frame's function, and else 0. */
+kprf_ref tails_fold(struct lane *lane, const struct call *call);
 
 #endif

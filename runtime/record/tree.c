@@ -45,12 +45,13 @@ void tree_free(struct lane *lane)
         }
     }
     map_free(&lane->known);
+    map_free(&lane->arcs);
     map_free(&lane->function_at);
     map_free(&lane->regions);
     heap_free(lane->children, lane->child_capacity * sizeof *lane->children);
 }
 
-static kprf_ref function_ref(struct lane *lane, uintptr_t function, enum kprf_hook_style style)
+kprf_ref tree_function(struct lane *lane, uintptr_t function, enum kprf_hook_style style)
 {
     kprf_ref ref = (kprf_ref)map_get(&lane->function_at, function);
 
@@ -186,9 +187,16 @@ kprf_ref tree_anchor(kprf_ref caller)
     return caller && (context->flags & TRANSPARENT) ? context->parent : caller;
 }
 
+kprf_ref tree_function_in(kprf_ref context)
+{
+    kprf_ref anchor = tree_anchor(context);
+
+    return anchor ? ((const struct kprf_context *)store_at(anchor))->function : 0;
+}
+
 kprf_ref tree_counted(struct lane *lane, kprf_ref caller, uintptr_t function)
 {
-    kprf_ref ref = function_ref(lane, function & ADDRESS_BITS, KPRF_HOOKS_CYG);
+    kprf_ref ref = tree_function(lane, function & ADDRESS_BITS, KPRF_HOOKS_CYG);
     kprf_ref anchor = tree_anchor(caller);
 
     if (ref <= FUNCTION_DROPPED ||
@@ -203,7 +211,7 @@ kprf_ref tree_counted(struct lane *lane, kprf_ref caller, uintptr_t function)
 
 static struct tagged_target tagged(kprf_ref context, enum kprf_hook_style style, uint64_t tags)
 {
-    return (struct tagged_target){{{0, style == KPRF_HOOKS_FENTRY, context}}, tags};
+    return (struct tagged_target){{{0, style == KPRF_HOOKS_FENTRY, context}}, tags, NULL};
 }
 
 struct tagged_target tree_target(struct lane *lane, kprf_ref caller, uintptr_t function,
@@ -212,7 +220,7 @@ struct tagged_target tree_target(struct lane *lane, kprf_ref caller, uintptr_t f
     if (!lane->is_recording)
         return tagged(lane->idle, style, 0);
     uint32_t flags = style == KPRF_HOOKS_FENTRY ? KPRF_CONTEXT_FENTRY : 0;
-    kprf_ref ref = function_ref(lane, function, style), anchor = tree_anchor(caller);
+    kprf_ref ref = tree_function(lane, function, style), anchor = tree_anchor(caller);
     struct kprf_context *parent = anchor ? store_at(anchor) : NULL;
     bool in_tree = !parent || !(parent->flags & KPRF_CONTEXT_DETACHED);
     kprf_ref child = in_tree ? child_of(lane, anchor, ref, flags) : 0;

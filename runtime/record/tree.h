@@ -9,6 +9,9 @@ bool tree_create(struct lane *lane);
 /* Frees a lane's tables, and may merge its spreads into the process's. Needs the write lock. */
 void tree_free(struct lane *lane);
 
+/* A function's record, or a stand-in from functions.h. */
+kprf_ref tree_function(struct lane *lane, uintptr_t function, enum kprf_hook_style style);
+
 /* Where a call counts. `function` is an address, or a name with TAG_REGION. The size is 0. */
 struct tagged_target tree_target(struct lane *lane, kprf_ref caller, uintptr_t function,
                                  enum kprf_hook_style style);
@@ -21,6 +24,8 @@ kprf_ref tree_counted(struct lane *lane, kprf_ref caller, uintptr_t function);
 
 /* The context that a caller's callees hang on: its own, unless it was excluded or dropped. */
 kprf_ref tree_anchor(kprf_ref caller);
+/* The function of that context, or 0. */
+kprf_ref tree_function_in(kprf_ref context);
 
 /* NULL for want of memory. */
 struct known *tree_known(struct lane *lane, kprf_ref function);

@@ -5,9 +5,12 @@
 #include "record/clear.h"
 #include "record/edges.h"
 #include "record/frames.h"
+#include "record/origins.h"
 #include "record/ring.h"
 #include "record/stacks.h"
 #include "threads/counts.h"
+
+#define PAUSED_SALT UINT64_C(0x5bd1e9955bd1e980)
 
 void catch_up_recording(struct lane *lane)
 {
@@ -34,11 +37,13 @@ void catch_up_recording(struct lane *lane)
         frames_settle(lane, now);
         lane->is_recording = false;
     }
-    lane->times_all = lane->is_recording && lane->reads_clock && !exclude_is_used();
+    lane->times_all = lane->is_recording && mode.reads_clock && !mode.demotes && !exclude_is_used();
+    lane->salt = lane->is_recording ? 0 : PAUSED_SALT;
+    lane->burst = (struct burst){0};
     counts_close();
     ring_attach(lane);
     lane->watch = lane->ring.is_on ? WATCH_RING : WATCH_NOTHING;
-    if (lane->review_after)
+    if (mode.demotes)
         lane->watch = WATCH_ANYTHING;
     lane->paused_seen = paused;
     lane->active_seen = active;
@@ -55,6 +60,9 @@ void catch_up_unloads(struct lane *lane)
     shield_raise();
     lane->unloads_seen = load_acquire(&changes.unloads);
     edges_clear(lane);
+    counts_empty(&lane->thread->counts);
+    for (size_t i = 0; lane->trails && i < 1 << TRAIL_BITS; i++)
+        lane->trails[i].key = 0;
     map_free(&lane->function_at);
     map_free(&lane->routine_at);
     map_free(&lane->site_at);
@@ -83,7 +91,6 @@ void catch_up(struct lane *lane)
     uintptr_t latest = load_acquire(&gate.value);
     uint64_t switches = load_acquire(&changes.switches);
     uint64_t demotions = load_acquire(&changes.demotions);
-    uint64_t stale_edges = load_acquire(&changes.stale_edges);
 
     catch_up_unloads(lane);
     if (lane->stack->taken_tick)
@@ -94,9 +101,6 @@ void catch_up(struct lane *lane)
     }
     if (lane->demotions_seen != demotions)
         catch_up_demotions(lane, demotions);
-    if (lane->stale_edges_seen != stale_edges)
-        edges_clear(lane);
-    lane->stale_edges_seen = stale_edges;
     lane->gate = latest > GATE_SHUT ? latest : 0;
     shield_lower();
 }

@@ -1,35 +1,26 @@
-/* The calls of count-only functions. Each such function has a slot, and each thread a count for
- * every slot in the profile itself, so counts need no atomic change and outlast a kill. */
+/* How a stub finds the arc that it counts in. Each stub has a slot, and each thread a table of
+ * slots in which it touches only those that it uses. An empty slot leads to the slow path. */
 #ifndef KPRF_COUNTS_H
 #define KPRF_COUNTS_H
 
-#include "record/routines.h"
 #include "threads/thread.h"
 
-/* What a stub reads: the thread's counts, or NULL to send it to the slow path. */
-extern HIDDEN THREAD_LOCAL kprf_count *own_counts;
+#define COUNTS_SLOTS 16384
 
-INLINE void counts_close(void)
-{
-    own_counts = NULL;
-}
+/* What a stub reads: the thread's table, or one that is empty. */
+extern HIDDEN THREAD_LOCAL struct kprf_arc **own_counts;
 
-/* Counts one call, and lets the thread count the next by itself. The caller has acquired the lane,
- * and does not hold the lock. */
-void counts_add(struct lane *lane, uint32_t slot);
+/* Sends the thread's next count to the slow path, where it catches up. */
+void counts_close(void);
 
-/* The rest need the write lock. */
+/* Lets a stub count by itself. The caller has acquired the lane, and does not hold the lock. */
+void counts_open(struct lane *lane, uint32_t slot, struct kprf_arc *arc);
 
-/* Sends every thread's next count to the slow path, where it catches up. */
+/* Empties the calling thread's table. */
+void counts_empty(struct counts *counts);
+
+/* These need the write lock. */
 void counts_close_all(void);
-
-/* `function` is the routine's record, or 0 if that is not at hand. False if there are too many. */
-bool counts_give_slot(struct routine *routine, kprf_ref function);
-/* All that have one, linked by `next_slot`. */
-struct routine *counts_first_routine(void);
-
 void counts_free(struct counts *counts);
-/* In a forked child. */
-void counts_forget(void);
 
 #endif

@@ -4,12 +4,11 @@
 
 #include "record/feature.h"
 
-/* Where a thread's count-only calls are counted; see counts.h. */
+/* Where a thread's stubs find its arcs; see counts.h. */
 struct counts {
-    kprf_count *in_profile, *scratch;
-    uint32_t capacity, scratch_capacity;
-    uint64_t resets_seen;
-    kprf_count **open; /* its `own_counts`, while that is set */
+    struct kprf_arc **table;
+    uint32_t used;           /* no later slot is filled */
+    struct kprf_arc ***open; /* its `own_counts`, while that is set */
 };
 
 struct thread {

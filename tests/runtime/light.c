@@ -43,7 +43,7 @@ static void check_long_calls(const char *scene)
 
     expect_number(calls_of(report, "moody"), HOT_CALLS + 600);
     cr_expect(is_count_only(report, "moody"));
-    cr_expect(function_int(report, "moody", "p99_ns") >= 600000, "%s", scene);
+    cr_expect(function_int(report, "moody", "max_ns") >= 600000, "%s", scene);
 }
 
 static void check_open_calls(void)
@@ -53,7 +53,9 @@ static void check_open_calls(void)
     expect_number(calls_of(report, "descend"), 6 + (1 << 15) - 1);
     cr_expect(is_count_only(report, "descend"));
     cr_expect(function_int(report, "descend", "total_ns") >= 100 * MS);
-    cr_expect(function_int(report, "open_calls", "self_ns") >= 190 * MS);
+    cr_expect(function_int(report, "open_calls", "total_ns") -
+                  function_int(report, "descend", "total_ns") >=
+              190 * MS);
 }
 
 static void check_switches_and_forks(void)
@@ -157,12 +159,11 @@ Test(runtime_light, an_excluded_function_loses_its_hooks)
 Test(runtime_light, counts_exactly_where_code_cannot_be_written)
 {
     build_scenes("kprf-cc gcc", "light.c");
-    struct outcome refused = run("mkdir out; " LIGHT "KPRF_FILE=out ./prog hardened");
+    yajl_val refused = play(LIGHT "./prog hardened");
 
-    cr_expect(refused.status == 0 && count_lines(refused.err) == 1, "%s", refused.err);
-    expect_contains(refused.err, "does not let the program's code be changed");
-    check_heat(report_of("out"), "hardened", 1);
-    expect_number(function_int(report_of("out"), "tiny", "timed_calls"), 2 * HOT_CALLS);
+    check_heat(refused, "hardened", 1);
+    expect_between(function_int(refused, "tiny", "timed_calls"), 1, 0.01 * HOT_CALLS);
+    expect_contains(must_run("kprf-report out"), "hot functions kept their hooks");
 
     must_run("rm out/*; WARM=1 " LIGHT "KPRF_FILE=out ./prog hardened");
     expect_number(calls_of(report_of("out"), "tiny"), 3 * HOT_CALLS);

@@ -1,8 +1,8 @@
-/* Count-only calls. Each thread has an exact count for each function, which is split here among
- * that function's paths in the thread. */
+/* What count-only calls are split among paths by. And that split for profiles of 0.1, in which a
+ * thread has only one count for each function. */
 #include <stdlib.h>
 
-#include "load/recording/recording.h"
+#include "load/recording/splits.h"
 
 /* The calls from when a function was timed weigh as much as this many samples. They are exact,
  * but may all be from its first moments. */
@@ -15,11 +15,9 @@
 /* One function in one tree. */
 struct share {
     uint32_t tree, function;
-    uint64_t calls, calls_of_parts;
-    uint64_t timed_calls, weight;
-    uint32_t uncalled_paths; /* those that were used, and have no timed call */
+    struct portions portions;
+    uint64_t calls_of_parts, timed_calls;
     bool has_path;
-    uint64_t weight_served, calls_served;
 };
 
 struct counts {
@@ -27,7 +25,6 @@ struct counts {
     struct share *shares;
     uint32_t share_count;
     struct lookup by_place; /* shares, by tree and function */
-    bool *is_uncalled;      /* by context */
 };
 
 static struct share *find_share(const struct counts *counts, uint32_t tree, uint32_t function)
@@ -62,7 +59,7 @@ static void add_calls(struct counts *counts, uint32_t tree, uint32_t record, uin
         APPEND(counts->shares, counts->share_count,
                (struct share){.tree = tree, .function = function});
     struct share *share = &counts->shares[index];
-    uint64_t *sum = piece->continues_calls ? &share->calls_of_parts : &share->calls;
+    uint64_t *sum = piece->continues_calls ? &share->calls_of_parts : &share->portions.calls;
     *sum = plus(*sum, calls);
 }
 
@@ -84,8 +81,8 @@ static void gather(struct counts *counts)
                       calls);
     }
     for (uint32_t i = 0; i < counts->share_count; i++)
-        counts->shares[i].calls =
-            greatest(counts->shares[i].calls, counts->shares[i].calls_of_parts);
+        counts->shares[i].portions.calls =
+            greatest(counts->shares[i].portions.calls, counts->shares[i].calls_of_parts);
     free(functions);
 }
 
@@ -128,9 +125,8 @@ static void give_each_a_path(struct counts *counts)
 }
 
 /* The CPU time at and below each context, less that of calls of the same function within it. */
-static uint64_t *find_cpu_times(const struct counts *counts)
+static uint64_t *find_cpu_times(const struct profile *profile)
 {
-    const struct profile *profile = counts->recording->profile;
     const struct context *contexts = profile->contexts;
     uint64_t *times = allocate(profile->context_count, sizeof *times);
 
@@ -195,45 +191,63 @@ static uint64_t *find_trust(const struct profile *profile)
     return trust;
 }
 
-static uint64_t *weigh_paths(struct counts *counts)
+struct evidence evidence_gather(const struct profile *profile)
+{
+    return (struct evidence){find_cpu_times(profile), find_trust(profile), find_uncalled(profile)};
+}
+
+void evidence_free(struct evidence *evidence)
+{
+    free(evidence->cpu_ns);
+    free(evidence->trust);
+    free(evidence->is_uncalled);
+}
+
+uint64_t evidence_weight(const struct recording *recording, const struct evidence *evidence,
+                         uint32_t context, uint64_t timed_calls)
+{
+    return 1 + plus(scale(evidence->cpu_ns[context], WEIGHT_UNIT, samples_ns(recording, 1)),
+                    scale(context_self(recording->profile, METRIC_CALLS, context),
+                          WEIGHT_OF_TIMED_CALLS * evidence->trust[context], timed_calls));
+}
+
+uint64_t portions_serve(struct portions *portions, uint64_t weight, bool is_uncalled)
+{
+    uint64_t reserved = portions->calls >= portions->uncalled_paths ? portions->uncalled_paths : 0;
+    uint64_t before = portions->calls_served;
+
+    portions->weight_served = plus(portions->weight_served, weight);
+    portions->calls_served =
+        scale(portions->calls - reserved, portions->weight_served, portions->weight);
+    return portions->calls_served - before + (is_uncalled && reserved);
+}
+
+static uint64_t *weigh_paths(struct counts *counts, const struct evidence *evidence)
 {
     const struct profile *profile = counts->recording->profile;
-    uint64_t *weights = find_cpu_times(counts), *trust = find_trust(profile);
+    uint64_t *weights = allocate(profile->context_count, sizeof *weights);
     struct share *share;
 
     for (uint32_t id = 0; id < profile->context_count; id++) {
         if ((share = share_of_context(counts, id))) {
             share->timed_calls = plus(share->timed_calls, context_self(profile, METRIC_CALLS, id));
-            share->uncalled_paths += counts->is_uncalled[id];
+            share->portions.uncalled_paths += evidence->is_uncalled[id];
         }
     }
     for (uint32_t id = 0; id < profile->context_count; id++) {
-        if (!(share = share_of_context(counts, id)))
-            continue;
-        weights[id] = 1 + plus(scale(weights[id], WEIGHT_UNIT, samples_ns(counts->recording, 1)),
-                               scale(context_self(profile, METRIC_CALLS, id),
-                                     WEIGHT_OF_TIMED_CALLS * trust[id], share->timed_calls));
-        share->weight = plus(share->weight, weights[id]);
+        if ((share = share_of_context(counts, id))) {
+            weights[id] = evidence_weight(counts->recording, evidence, id, share->timed_calls);
+            share->portions.weight = plus(share->portions.weight, weights[id]);
+        }
     }
-    free(trust);
     return weights;
-}
-
-/* A path that was seen had a call. The rest go by weight, and rounding loses none. */
-static uint64_t serve(struct share *share, uint64_t weight, bool is_uncalled)
-{
-    uint64_t reserved = share->calls >= share->uncalled_paths ? share->uncalled_paths : 0;
-    uint64_t before = share->calls_served;
-
-    share->weight_served = plus(share->weight_served, weight);
-    share->calls_served = scale(share->calls - reserved, share->weight_served, share->weight);
-    return share->calls_served - before + (is_uncalled && reserved);
 }
 
 static void split(struct counts *counts)
 {
     struct profile *profile = counts->recording->profile;
-    uint64_t *weights = weigh_paths(counts);
+    struct evidence evidence = evidence_gather(profile);
+    uint64_t *weights = weigh_paths(counts, &evidence);
 
     for (uint32_t id = 0; id < profile->context_count; id++) {
         struct share *share = share_of_context(counts, id);
@@ -241,13 +255,14 @@ static void split(struct counts *counts)
         if (!share)
             continue;
         profile_charge(profile, METRIC_CALLS, id,
-                       serve(share, weights[id], counts->is_uncalled[id]));
+                       portions_serve(&share->portions, weights[id], evidence.is_uncalled[id]));
         context->flags |= CONTEXT_CALLS_ESTIMATED | CONTEXT_ESTIMATED;
         /* The caller's self time holds whatever of these calls no sample has hit. */
         if (context->parent != NO_ID)
             profile->contexts[context->parent].flags |= CONTEXT_ESTIMATED;
     }
     free(weights);
+    evidence_free(&evidence);
 }
 
 void read_counts(struct recording *recording)
@@ -257,10 +272,8 @@ void read_counts(struct recording *recording)
     gather(&counts);
     if (counts.shares) {
         give_each_a_path(&counts);
-        counts.is_uncalled = find_uncalled(recording->profile);
         split(&counts);
     }
     free(counts.shares);
-    free(counts.is_uncalled);
     lookup_clear(&counts.by_place);
 }

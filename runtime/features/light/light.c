@@ -1,16 +1,21 @@
 #include "features/light/light.h"
 
+#include <errno.h>
+
 #include "base/config.h"
 #include "base/heap.h"
 #include "base/lock.h"
 #include "code/patch.h"
 #include "code/sites.h"
-#include "features/light/demotion.h"
+#include "features/light/patcher.h"
+#include "features/light/spots.h"
 #include "process/detour.h"
 #include "process/unload.h"
 #include "record/frames.h"
 #include "record/gaps.h"
+#include "record/lanes.h"
 #include "record/locate.h"
+#include "threads/acquire.h"
 #include "threads/counts.h"
 #include "threads/threads.h"
 
@@ -33,10 +38,8 @@
 /* While recording is stopped, every call of a timed function takes the slow path. So it turns
  * count-only after this many in one stop. */
 #define PAUSED_CALLS 16
-/* After a stop this long, even counting ends. */
-#define IDLE_AFTER_MS 20
 
-static uint64_t last_review, next_review;
+static uint64_t last_switch, last_review, next_review;
 
 static uint64_t timing_cost(enum kprf_hook_style style)
 {
@@ -45,27 +48,9 @@ static uint64_t timing_cost(enum kprf_hook_style style)
     return MAX((cost->inner + cost->outer) / 1000, 1);
 }
 
-bool light_takes_hook(struct lane *lane, const struct call *call, enum site_kind kind)
-{
-    struct site *site = routines_site(lane, call, kind);
-    struct routine *routine = site ? site->routine : NULL;
-
-    if (!routine || load_acquire(&routine->state) == ROUTINE_TIMED)
-        return false;
-    if (kind == SITE_ENTRY && routine->state != ROUTINE_EXCLUDED)
-        counts_add(lane, routine->slot);
-    if ((*demotion_kept_site(site->hook_pc) << (64 - KEPT_SLOT_SHIFT)) !=
-        site->hook_pc << (64 - KEPT_SLOT_SHIFT)) {
-        lock_write();
-        demotion_patch(site);
-        lock_release();
-    }
-    return true;
-}
-
 static bool is_paused(const struct lane *lane)
 {
-    return !lane->is_recording && lane->is_awake && !sites_refusal;
+    return !lane->is_recording && lane->is_awake && mode.demotes;
 }
 
 bool light_watches_pause(struct lane *lane, const struct call *call)
@@ -88,7 +73,7 @@ static void watch_pause(struct lane *lane)
     if (++routine->paused_calls != PAUSED_CALLS)
         return;
     lock_write();
-    if (store_process->stopped_tick && demotion_begin(routine, 0))
+    if (store_process->stopped_tick && patcher_demote(routine, 0))
         routine->is_counted_for_pause = true;
     lock_release();
 }
@@ -108,17 +93,15 @@ void light_review(struct lane *lane, const struct frame *frame, uint64_t now)
     const struct kprf_context *context = lane_at(lane, frame->target.context);
     struct kprf_tally *recent = context->tally ? lane_at(lane, context->tally) : NULL;
 
-    if (!recent || !frame->target.context || recent->recent_calls < lane->review_after)
+    if (!mode.demotes || !recent || !frame->target.context ||
+        recent->recent_calls < mode.review_after)
         return;
     struct routine *routine = routines_of_frame(lane, frame);
     if (routine && !routine->stays_timed &&
         (config.light_after || costs_too_much(lane, recent, frame->target.style, now))) {
-        if (!sites_refusal) {
-            lock_write();
-            demotion_begin(routine, context->function);
-            lock_release();
-        }
-        demotion_tell_of_refusal(config.light_after ? CALLS_WORTH_TELLING : recent->recent_calls);
+        lock_write();
+        patcher_demote(routine, context->function);
+        lock_release();
     }
     recent->recent_calls = 0;
     recent->recent_ticks = 0;
@@ -133,16 +116,31 @@ void light_entered(struct lane *lane, uint64_t slow_ticks)
 
     if (is_paused(lane))
         watch_pause(lane);
-    if (!top->start)
+    if (!top->start || !mode.demotes)
         return;
     /* No exit has had it reviewed, as its calls end by a jump or an exception. */
-    if (recent->recent_calls >= lane->review_after)
+    if (recent->recent_calls >= mode.review_after)
         light_review(lane, top, top->start);
     if (!config.light_after)
         recent->recent_calls +=
             (uint32_t)MIN(slow_ticks / timing_cost(top->target.style), HEAVIEST_HOOK);
     if (!recent->reviewed_tick)
         recent->reviewed_tick = top->start;
+}
+
+bool light_is_counting(const ucontext_t *context)
+{
+    struct cursor cursor = unwind_from_signal(context);
+
+    if (!load_relaxed(&changes.demotions) || !in_runtime(cursor.at.pc))
+        return stubs_at(cursor.at.pc);
+    while (in_runtime(cursor.at.pc) && unwind_step(&cursor))
+        continue;
+    uintptr_t start = unwind_function_of(cursor.at.pc);
+    lock_read();
+    const struct routine *routine = routines_find(start);
+    lock_release();
+    return routine && (routine->state != ROUTINE_TIMED || routine->hosts_counted);
 }
 
 static void note_running_functions(struct lane *lane)
@@ -156,36 +154,42 @@ static void note_running_functions(struct lane *lane)
     }
 }
 
-static uint64_t calls_so_far(uint32_t slot)
+static void sum_calls(void)
 {
-    uint64_t calls = 0;
+    struct store_walk walk = {.kind = KPRF_SECTION_ARCS};
 
-    for (const struct thread *thread = threads_first(); thread; thread = thread->next)
-        if (slot < thread->counts.capacity)
-            calls += load_relaxed(&thread->counts.in_profile[slot]);
-    return calls;
+    for (const struct kprf_arc *arc; (arc = store_next(&walk));) {
+        const struct kprf_function *callee = store_at(arcs_site(arc)->callee);
+        struct routine *routine = arc->counted ? routines_find(callee->address) : NULL;
+        if (routine)
+            routine->calls += arcs_counted(arc);
+    }
 }
 
-/* The sum falls when a thread ends or takes a larger section. That review then tells nothing. */
+/* The sum falls at a reset. That review then tells nothing. */
 static bool has_turned_long(struct routine *routine, uint64_t now)
 {
-    uint64_t calls = calls_so_far(routine->slot), before = routine->calls_at_review;
+    uint64_t calls = routine->calls, before = routine->calls_at_review;
     uint64_t wait = store_process->ticks_per_second / REVIEWS_PER_SECOND
                     << MIN(routine->demotion_count - 1, LONGEST_BACKOFF);
     uint64_t least =
         timing_cost(routine->sites->style) * (routine->was_on_stack ? LONG_CALL : RARE_CALL);
 
     routine->calls_at_review = calls;
+    routine->calls = 0;
     routine->was_on_stack = false;
-    return calls > before && routine->counted_tick < last_review &&
-           now - routine->counted_tick > wait && (now - last_review) / (calls - before) > least;
+    return routine->state == ROUTINE_COUNTED && calls > before &&
+           routine->counted_tick < last_review && now - routine->counted_tick > wait &&
+           (now - last_review) / (calls - before) > least;
 }
 
 static void review(uint64_t now)
 {
-    for (struct routine *routine = counts_first_routine(); routine; routine = routine->next_slot)
-        if (routine->state == ROUTINE_COUNTED && has_turned_long(routine, now))
-            demotion_end(routine);
+    sum_calls();
+    for (struct routine *routine = patcher_first_demoted(); routine;
+         routine = routine->next_demoted)
+        if (has_turned_long(routine, now))
+            patcher_promote(routine);
     last_review = now;
 }
 
@@ -195,22 +199,18 @@ static void on_tick(void)
     bool is_due = now >= load_relaxed(&next_review);
 
     /* A thread that only counts has no hook at which to catch up. */
-    if (!this_lane->is_light || lane_is_busy(this_lane) ||
-        (!is_due && this_lane->gate == gate.value))
+    if (!changes.demotions || lane_is_busy(this_lane) || (!is_due && this_lane->gate == gate.value))
         return;
     struct detour detour = detour_begin(&CALL_HERE());
     if (!detour.lane || !is_due) {
         detour_end(detour);
         return;
     }
-    if (changes.demotions)
-        note_running_functions(detour.lane);
+    note_running_functions(detour.lane);
     lock_write();
     uint64_t stopped = store_process->stopped_tick, began = clock_now();
     if (now >= next_review && !unload_is_under_way()) {
-        if (stopped && now > stopped + rate / 1000 * IDLE_AFTER_MS)
-            demotion_set_idle(true);
-        else if (!stopped && !config.light_after)
+        if (!stopped && !config.light_after)
             review(now);
         next_review = now + MAX(rate / REVIEWS_PER_SECOND, (clock_now() - began) * REVIEW_SHARE);
     }
@@ -221,23 +221,48 @@ static void on_tick(void)
 /* After a short stop, only the pinned functions are worth timing again at once. */
 static void on_pause(bool is_paused)
 {
-    if (is_paused || config.mode != KPRF_MODE_LIGHT)
+    if (!mode.demotes)
         return;
     lock_write();
-    for (struct routine *routine = counts_first_routine(); routine; routine = routine->next_slot)
-        if (routine->is_counted_for_pause && (demotion_is_idle() || routine->stays_timed))
-            demotion_end(routine);
-    demotion_set_idle(false);
-    last_review = next_review = clock_now();
+    uint64_t now = clock_now();
+    bool was_long = now - last_switch > store_process->ticks_per_second / 1000 * LONG_STOP_MS;
+    for (struct routine *routine = is_paused ? NULL : patcher_first_demoted(); routine;
+         routine = routine->next_demoted) {
+        patcher_switch_on(routine);
+        if (routine->is_counted_for_pause && (was_long || routine->stays_timed))
+            patcher_promote(routine);
+    }
+    last_switch = last_review = next_review = now;
     lock_release();
 }
 
-static void on_start(void)
+static void on_configure(void)
 {
-    if (config.mode == KPRF_MODE_LIGHT && (!config.may_patch || sites_refusal))
+    mode_choose();
+    sites_refusal = config.may_patch ? 0 : EPERM;
+}
+
+static void note_refusal(void)
+{
+    if (mode.demotes && sites_refusal)
         atomic_or(&store_process->flags, KPRF_PROCESS_UNPATCHED);
-    if (config.paused && !counts_first_routine())
-        demotion_set_idle(true);
+}
+
+static void on_finish(void)
+{
+    struct lane *lane = acquire_existing_lane(&CALL_HERE());
+
+    if (lane) {
+        spots_end_burst(lane);
+        lanes_release(lane);
+    }
+}
+
+static void on_leave(void)
+{
+    lock_write();
+    patcher_restore_all();
+    lock_release();
 }
 
 /* The child's open calls will get new contexts, and keep their gaps. */
@@ -245,18 +270,26 @@ static void on_fork(bool is_intact)
 {
     struct lane *lane = threads_own() ? threads_own()->lane : NULL;
 
-    patch_after_fork();
-    counts_forget();
+    /* The parent may have been in the middle of a write. */
+    patch_close();
+    counts_close();
+    arcs_forget();
     if (!is_intact) {
         heap_forget();
         gaps_forget();
+        origins_forget();
     }
     routines_after_fork(is_intact);
-    for (struct frame *frame = lane && lane->is_light ? lane->top : NULL;
-         frame && frame > lane->stack->frames; frame--)
-        if ((frame->gap = gaps_keep(frame)))
-            frame->function |= TAG_GAP;
+    for (struct frame *frame = lane ? lane->top : NULL; frame && frame > lane->stack->frames;
+         frame--)
+        frame->function |= gaps_set_aside(frame);
 }
 
-struct feature light_feature = {
-    .start = on_start, .tick = on_tick, .pause = on_pause, .fork = on_fork};
+struct feature light_feature = {.configure = on_configure,
+                                .start = note_refusal,
+                                .tick = on_tick,
+                                .pause = on_pause,
+                                .fork = on_fork,
+                                .finish = on_finish,
+                                .refresh = note_refusal,
+                                .leave = on_leave};

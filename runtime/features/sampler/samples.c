@@ -6,8 +6,8 @@
 #include "base/config.h"
 #include "base/lock.h"
 #include "base/message.h"
-#include "code/stubs.h"
 #include "features/backtraces/backtraces.h"
+#include "features/light/light.h"
 #include "threads/threads.h"
 
 #define SHARE_OF_CAP 8
@@ -139,12 +139,6 @@ static kprf_ref charge_context(const struct lane *lane, const struct frame *anch
     return store_ref(context);
 }
 
-static bool is_counting_at(uintptr_t pc)
-{
-    return stubs_at(pc) ||
-           (load_relaxed(&changes.demotions) && machine_pad_delays(unwind_function_of(pc + 1), pc));
-}
-
 /* The cost of hooks is calibrated. That of counting is known only from its samples. */
 static void charge_counting(const struct lane *lane, uint32_t weight)
 {
@@ -162,7 +156,7 @@ static void record_at(const ucontext_t *context, uint32_t weight)
     const struct module *module = backtraces_module_at(at.pc);
 
     if (lane->record) {
-        bool is_counting = !lane_is_busy(lane) && is_counting_at(at.pc);
+        bool is_counting = light_is_counting(context);
         lane->record->last_tick = clock_now();
         if (is_counting)
             charge_counting(lane, weight);

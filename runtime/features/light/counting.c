@@ -1,0 +1,262 @@
+#include "features/light/counting.h"
+
+#include "base/heap.h"
+#include "base/lock.h"
+#include "code/functions.h"
+#include "code/sites.h"
+#include "features/light/light.h"
+#include "features/light/patcher.h"
+#include "features/light/spots.h"
+#include "record/edges.h"
+#include "record/fast.h"
+#include "record/frames.h"
+#include "record/locate.h"
+#include "record/tree.h"
+#include "threads/counts.h"
+
+#define PAUSED_COUNTDOWN 512
+
+struct call counting_plain_call(const struct call *call)
+{
+    struct call plain = *call;
+
+    plain.hook_pc = stubs_hook_pc(call->hook_pc);
+    if (call->style == KPRF_HOOKS_FENTRY && call->function)
+        plain.function = plain.hook_pc;
+    return plain;
+}
+
+/* The stub whose own way to the slow path this call has taken, or NULL. */
+static const struct shortcut *shortcut_of(const struct call *call)
+{
+    const struct stub *stub = stubs_at(call->hook_pc);
+
+    return stub && call->hook_pc == stub->calls.slow_return ? (const struct shortcut *)stub : NULL;
+}
+
+static void meet(struct site *site)
+{
+    if (site->is_met && site->state != ROUTINE_OFF)
+        return;
+    lock_write();
+    if (!site->is_met && !sites_refusal)
+        site->patience = MAX(site->patience, patcher_patience());
+    site->is_met = true;
+    patcher_meet(site);
+    lock_release();
+}
+
+static void remember(struct lane *lane, uint64_t signature, struct site *site, struct kprf_arc *arc)
+{
+    edges_put(lane, signature, (struct edge){signature, .site = site, .arc = arc});
+}
+
+static void count_for_nothing(struct lane *lane, const struct call *call, struct site *site)
+{
+    const struct shortcut *shortcut = shortcut_of(call);
+    uint64_t stopped = store_process->stopped_tick;
+
+    if (shortcut)
+        counts_open(lane, shortcut->stub.plan.slot, &lane->spare_arc);
+    else
+        remember(lane, counted_signature(lane, *call), site, &lane->spare_arc);
+    if (arcs_count_quickly(&lane->spare_arc))
+        return;
+    arcs_count(&lane->spare_arc, 0, PAUSED_COUNTDOWN);
+    if (!stopped || site->state != ROUTINE_COUNTED || sites_refusal ||
+        clock_now() < stopped + store_process->ticks_per_second / 1000 * LONG_STOP_MS)
+        return;
+    lock_write();
+    if (store_process->stopped_tick)
+        patcher_switch_off(site->routine);
+    lock_release();
+}
+
+static struct trail *blank_trail(struct lane *lane, const struct call *call)
+{
+    if (!lane->trails) {
+        lock_write();
+        lane->trails = heap_alloc(sizeof *lane->trails << TRAIL_BITS);
+        lock_release();
+    }
+    return lane->trails ? origins_trail_for(lane, origins_trail_key(call)) : NULL;
+}
+
+static void keep_trail(struct lane *lane, const struct call *call, struct trail *found,
+                       struct site *site, struct kprf_arc *arc)
+{
+    struct trail *trail = blank_trail(lane, call);
+
+    if (!trail)
+        return;
+    trail->key = 0;
+    signal_fence();
+    for (uint32_t i = 0; i < found->count; i++)
+        trail->steps[i] = found->steps[i];
+    trail->count = found->count;
+    trail->site = site;
+    trail->arc = arc;
+    signal_fence();
+    trail->key = origins_trail_key(call);
+}
+
+static struct kprf_arc *arc_of(struct lane *lane, struct arc_source source, struct routine *callee)
+{
+    kprf_ref function = tree_function(lane, callee->start, KPRF_HOOKS_CYG);
+    struct kprf_arc *arc = arcs_find(lane, source, function, ARC_COUNTED);
+
+    if (arc == &lane->spare_arc) {
+        atomic_add(&store_process->lost_calls, 1);
+        return NULL;
+    }
+    struct kprf_function *record = store_at(function);
+    if (callee->is_inlined && !(record->flags & KPRF_FUNCTION_INLINED))
+        atomic_or(&record->flags, KPRF_FUNCTION_INLINED);
+    return arc;
+}
+
+/* Nothing would close the frames that jumped straight here, as the function's exits may be gone. */
+static void close_frames_that_left(struct lane *lane, const struct call *call)
+{
+    const struct frame *keep = lane->top;
+
+    while (keep->sp == call->sp && frame_has_left(frame_call(keep)))
+        keep--;
+    if (!tails_is_return(call->call_site))
+        frames_unwind_to(lane, keep, frames_now(lane));
+}
+
+static void leave_shorter_way(struct lane *lane, const struct call *call, struct site *site,
+                              const struct origin *origin, struct trail *trail,
+                              struct kprf_arc *arc)
+{
+    const struct shortcut *shortcut = shortcut_of(call);
+    struct call by_jump = *call;
+
+    by_jump.call_site = origin->source.site;
+    if (shortcut && origin->proof <= PROOF_JUMP)
+        counts_open(lane, shortcut->stub.plan.slot, arc);
+    else if (origin->proof <= PROOF_RETURN && !shortcut)
+        remember(lane, counted_signature(lane, *call), site, arc);
+    else if (origin->proof == PROOF_JUMP)
+        remember(lane, counted_signature(lane, by_jump), site, arc);
+    else if (origin->proof == PROOF_TRAIL)
+        keep_trail(lane, call, trail, site, arc);
+}
+
+static void count(struct lane *lane, const struct call *call, const struct call *plain,
+                  struct site *site, bool is_stable)
+{
+    const struct shortcut *shortcut = shortcut_of(call);
+    struct origin origin = {.proof = PROOF_JUMP};
+    struct trail trail;
+
+    if (shortcut && shortcut->from->kind == SITE_TAIL) {
+        origin.source.site = shortcut->from->hook_pc + TAILS_JUMP_OFFSET;
+        origin.source.caller = tree_function(lane, shortcut->from->routine->start, KPRF_HOOKS_CYG);
+    } else {
+        origin = origins_find(lane, plain, site, locate_function(lane, plain), &trail);
+        close_frames_that_left(lane, plain);
+    }
+    struct kprf_arc *arc = arc_of(lane, origin.source, site->routine);
+    if (!arc)
+        return;
+    origin.proof = is_stable ? origin.proof : PROOF_NONE;
+    leave_shorter_way(lane, call, site, &origin, &trail, arc);
+    if (arcs_count_quickly(arc))
+        return;
+    /* A call that always comes this way would take far longer than the rest. */
+    uint16_t countdown = origin.proof == PROOF_NONE && lane->burst.arc != arc
+                             ? PAUSED_COUNTDOWN
+                             : spots_consider(lane, arc, site->routine, call);
+    bool is_hot = arcs_counted(arc) >= (uint64_t)patcher_patience();
+    if (!is_hot && lane->burst.arc != arc)
+        countdown = (uint16_t)MIN(countdown, (uint64_t)patcher_patience() - arcs_counted(arc));
+    arcs_count(arc, 1, countdown);
+    if (is_hot && !shortcut && origin.proof <= PROOF_JUMP && !sites_refusal) {
+        lock_write();
+        patcher_add_shortcut(site, &origin, call->call_site);
+        lock_release();
+    }
+}
+
+bool counting_enter(struct lane *lane, const struct call *call, bool is_stable)
+{
+    const struct call plain = counting_plain_call(call);
+    const struct shortcut *shortcut = shortcut_of(call);
+    struct site *site = routines_site(lane, &plain, SITE_ENTRY);
+
+    /* A jump that came by a stub has left no other trace. */
+    if (!site || (load_acquire(&site->state) == ROUTINE_TIMED &&
+                  !(shortcut && shortcut->from->kind == SITE_TAIL)))
+        return false;
+    meet(site);
+    if (lane->is_recording && !site->routine->is_excluded)
+        count(lane, call, &plain, site, is_stable);
+    else
+        count_for_nothing(lane, call, site);
+    return true;
+}
+
+static bool has_lost_patience(const struct site *site)
+{
+    return site->patience <= 0 && !sites_refusal;
+}
+
+bool counting_exit(struct lane *lane, const struct call *call)
+{
+    struct site *site = routines_site(lane, call, SITE_EXIT);
+
+    if (!site || load_acquire(&site->state) == ROUTINE_TIMED)
+        return false;
+    meet(site);
+    remember(lane, exit_signature(*call), site, NULL);
+    if (has_lost_patience(site)) {
+        lock_write();
+        patcher_silence_exits(site->routine);
+        lock_release();
+    }
+    return true;
+}
+
+static void speed_up_tail(struct lane *lane, struct site *site, uintptr_t target)
+{
+    const struct branch jump = machine_jump_at(site->hook_pc + TAILS_JUMP_OFFSET);
+
+    lock_write();
+    target = jump.size ? sites_fixed_target(&jump) : target;
+    const struct routine *callee = routines_starting_at(machine_past_thunks(target));
+    if (target && !(callee && callee->is_instrumented && !callee->is_excluded))
+        patcher_bypass(site, target);
+    if (!site->routine->has_silent_exits)
+        patcher_silence_exits(site->routine);
+    /* A jump through a register may go on to other targets. */
+    site->patience = lane->is_recording && !sites_refusal ? patcher_patience() : 0;
+    lock_release();
+}
+
+bool counting_tail(struct lane *lane, const struct call *call, uintptr_t target, uint64_t *size)
+{
+    const struct call plain = counting_plain_call(call);
+    struct site *site = routines_site(lane, &plain, SITE_TAIL);
+
+    if (!site || load_acquire(&site->state) == ROUTINE_TIMED)
+        return false;
+    meet(site);
+    *size = 0;
+    if (site->routine->is_excluded) {
+        remember(lane, exit_signature(*call), site, NULL);
+        return true;
+    }
+    if (!tails_is_return(call->call_site) && lane->goes_through &&
+        counting_goes_through(lane, call->sp))
+        *size = tails_size_to_copy(lane, &plain, locate_function(lane, &plain));
+    if (!*size)
+        counting_note_jump(lane, call, site->hook_pc);
+    uint64_t signature = tail_signature(*call);
+    if (*size <= TAILS_QUICK_COPY)
+        edges_put(lane, signature, (struct edge){signature, {.word = *size}, .site = site});
+    if (has_lost_patience(site))
+        speed_up_tail(lane, site, target);
+    return true;
+}

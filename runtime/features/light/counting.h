@@ -1,0 +1,49 @@
+/* The slow path of the hooks of a function that is not timed. Each of these returns false if the
+ * function is timed. Otherwise it does all that the hook has to, and leaves an edge by which the
+ * next such call can do without it.
+ *
+ * The caller has acquired the lane. `call` is as the hook saw it, so its `hook_pc` may be in a
+ * stub. */
+#ifndef KPRF_COUNTING_H
+#define KPRF_COUNTING_H
+
+#include "record/tails.h"
+
+/* `is_stable` is from unload_check(). */
+bool counting_enter(struct lane *lane, const struct call *call, bool is_stable);
+bool counting_exit(struct lane *lane, const struct call *call);
+
+/* `target` is where a jump through a register goes, or 0. Sets the size to copy, as slow_tail()
+ * returns it. */
+bool counting_tail(struct lane *lane, const struct call *call, uintptr_t target, uint64_t *size);
+
+/* The call as it would be without stubs. */
+struct call counting_plain_call(const struct call *call);
+
+/* A count-only function's tail call goes through our frame, which names the jump for whatever is
+ * called next. Far below the nearest timed call it does not, or a recursion would need more stack.
+ */
+#define COUNTING_DEEPEST_THROUGH ((uintptr_t)64 * 1024)
+
+INLINE bool counting_goes_through(const struct lane *lane, uintptr_t sp)
+{
+    return lane->top->sp - sp < COUNTING_DEEPEST_THROUGH;
+}
+
+/* For a tail call that does not go through our frame. If its function returns to one, that is made
+ * to name the jump. Otherwise the lane does. */
+INLINE void counting_note_jump(struct lane *lane, const struct call *call, uintptr_t hook_pc)
+{
+    if (!tails_is_return(call->call_site)) {
+        lane->jump.sp = call->sp;
+        lane->jump.call_site = call->call_site;
+        lane->jump.address = hook_pc + TAILS_JUMP_OFFSET;
+        return;
+    }
+    uintptr_t *slot = tails_slot_above(call);
+    *slot = hook_pc + TAILS_JUMP_OFFSET;
+    if (lane->top->sp == (uintptr_t)(slot + 1))
+        lane->top->tail = hook_pc;
+}
+
+#endif

@@ -1,0 +1,225 @@
+#include "features/light/forms.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/heap.h"
+#include "code/modules.h"
+#include "code/patch.h"
+#include "code/sites.h"
+#include "record/tails.h"
+#include "threads/counts.h"
+
+/* Past this many comparisons in a row, the hook's own table is as quick. */
+#define MOST_GUARDS 6
+
+static uint32_t slot_count;
+
+static bool is_same(const struct branch *one, const struct branch *other)
+{
+    return one->size == other->size && memcmp(one->bytes, other->bytes, one->size) == 0;
+}
+
+/* A module that was loaded again has its original code again. */
+bool forms_change(struct site *site, struct branch form)
+{
+    if (!site->latest.size && is_same(&form, &site->original))
+        return true;
+    if (!(site->latest.size && sites_change(&site->latest, &form)) &&
+        !sites_change(&site->original, &form))
+        return false;
+    site->latest = form;
+    return true;
+}
+
+static bool all_lead_to_counted(const struct site *site)
+{
+    for (const struct shortcut *shortcut = site->shortcuts; shortcut;
+         shortcut = shortcut->next_of_site)
+        if (shortcut->entry && shortcut->entry->state != ROUTINE_COUNTED)
+            return false;
+    return true;
+}
+
+static struct branch into_stubs(const struct site *site)
+{
+    return machine_redirected(&site->original, site->shortcuts->stub.plan.address,
+                              site->kind == SITE_CALL);
+}
+
+static struct branch wanted_form(const struct site *site)
+{
+    const struct routine *routine = site->routine;
+    bool is_way_out = site->kind == SITE_EXIT || site->kind == SITE_TAIL;
+
+    if (routine->state == ROUTINE_TIMED)
+        return site->original;
+    if (routine->state == ROUTINE_OFF && site->kind == SITE_CALL)
+        return site->original;
+    /* From either form, silence is a change of one byte, and so is the way back. */
+    if (routine->state == ROUTINE_OFF)
+        return site->shortcuts && site->latest.size && !is_same(&site->latest, &site->original)
+                   ? machine_redirected_idle(&site->original, site->shortcuts->stub.plan.address)
+                   : machine_silenced(&site->original);
+    if (is_way_out && !routine->has_silent_exits)
+        return site->original;
+    if (site->kind == SITE_EXIT || site->is_silent)
+        return machine_silenced(&site->original);
+    return site->shortcuts && all_lead_to_counted(site) ? into_stubs(site) : site->original;
+}
+
+bool forms_settle(struct site *site)
+{
+    if (!site->original.size)
+        return true;
+    if (forms_change(site, wanted_form(site)))
+        return true;
+    /* What matters most is that an entry is not left silent. */
+    return site->kind == SITE_ENTRY && site->state == ROUTINE_COUNTED &&
+           forms_change(site, site->original);
+}
+
+/* Adds a stub to the end of its site's list, unless that has it. The stub that was last ends in a
+ * call of the hook, which is redirected just as the site's own would be. */
+static void add(struct site *from, struct site *entry, struct stub_plan plan)
+{
+    struct shortcut **end = &from->shortcuts, *last = NULL, *shortcut;
+    unsigned count = 0;
+
+    for (; *end; count++, last = *end, end = &last->next_of_site)
+        if ((*end)->stub.plan.expected == plan.expected || (*end)->stub.plan.guard == GUARD_NONE)
+            return;
+    const struct branch trial = machine_redirected(&from->original, 0, from->kind == SITE_CALL);
+    if (count == MOST_GUARDS || slot_count == COUNTS_SLOTS || sites_refusal ||
+        (entry && !entry->original.size) || !from->original.size ||
+        !(last || sites_may_change(&from->original, &trial)) ||
+        !(shortcut = heap_alloc(sizeof *shortcut)))
+        return;
+    plan.tls = &own_counts;
+    plan.slot = slot_count++;
+    plan.site = from->original;
+    plan.keeps_registers = from->style == KPRF_HOOKS_FENTRY;
+    if (entry) {
+        plan.entry = entry->original;
+        plan.body = entry->hook_pc;
+    }
+    *shortcut = (struct shortcut){
+        {plan, .described_as = (entry && from->kind != SITE_TAIL ? entry : from)->original.address,
+         .hook_pc = from->hook_pc},
+        .from = from,
+        .entry = entry};
+    int error = stubs_add(&shortcut->stub, from->original.address);
+    if (!error && !patch_publish()) {
+        sites_refusal = ENOSYS;
+        return;
+    }
+    /* Another module may have room near it. */
+    sites_refusal = error == ENOMEM ? 0 : error;
+    if (error) {
+        slot_count--;
+        heap_free(shortcut, sizeof *shortcut);
+        return;
+    }
+    *end = shortcut;
+    if (entry) {
+        shortcut->next_of_callee = entry->routine->shortcuts;
+        entry->routine->shortcuts = shortcut;
+    }
+    if (last) {
+        const struct branch link =
+            machine_redirected(&last->stub.calls.miss, shortcut->stub.plan.address, false);
+        sites_change(&last->stub.calls.miss, &link);
+    }
+}
+
+static void settle_tail(struct site *tail)
+{
+    if (tail->routine->has_silent_exits)
+        forms_settle(tail);
+    else if (tail->patience <= 0)
+        patcher_silence_exits(tail->routine);
+}
+
+/* False unless the jump always goes to the target, or a stub can check that it does. */
+static bool plan_for_jump(const struct site *tail, uintptr_t target, struct stub_plan *plan)
+{
+    uintptr_t jump = tail->hook_pc + TAILS_JUMP_OFFSET;
+    const struct branch direct = machine_jump_at(jump);
+    int through = machine_jump_register(jump);
+
+    *plan = (struct stub_plan){.guard = through < 0 ? GUARD_NONE : GUARD_REGISTER,
+                               .guard_register = (uint8_t)through,
+                               .expected = target,
+                               .body = jump,
+                               .is_tail = true};
+    return tail->state == ROUTINE_COUNTED &&
+           (through >= 0 || sites_fixed_target(&direct) == target);
+}
+
+/* A direct call is pointed at its stub, and so needs no comparison. */
+static bool redirect_call(struct site *entry, uintptr_t call_site)
+{
+    struct routine *routine = entry->routine;
+    const struct branch call = machine_call_before(call_site);
+    uintptr_t target = sites_fixed_target(&call);
+
+    if (entry->style != KPRF_HOOKS_FENTRY || !target ||
+        !machine_leads_to(target, entry->original.address) ||
+        modules_at(call_site) != modules_at(target))
+        return false;
+    struct site *site = routines_add_site(routine, (struct site){.hook_pc = call_site,
+                                                                 .original = call,
+                                                                 .kind = SITE_CALL,
+                                                                 .style = entry->style});
+    if (site)
+        add(site, entry, (struct stub_plan){.guard = GUARD_NONE});
+    return site && site->shortcuts && forms_settle(site);
+}
+
+/* Whether the first one's code is there for as long as the second's. */
+static bool outlives(const struct site *callee, const struct site *caller)
+{
+    const struct module *module = modules_at(callee->hook_pc);
+
+    return module && (module->is_program || module == modules_at(caller->hook_pc));
+}
+
+void patcher_add_shortcut(struct site *entry, const struct origin *origin, uintptr_t call_site)
+{
+    struct stub_plan plan = {.guard = GUARD_NONE};
+
+    if (entry->state != ROUTINE_COUNTED || sites_refusal)
+        return;
+    if (origin->proof == PROOF_JUMP && origin->tail) {
+        uintptr_t start = sites_function_start(entry->hook_pc);
+        if (entry->style == KPRF_HOOKS_FENTRY && machine_leads_to(start, entry->original.address) &&
+            plan_for_jump(origin->tail, start, &plan) &&
+            (plan.guard == GUARD_NONE || outlives(entry, origin->tail)))
+            add(origin->tail, entry, plan);
+        settle_tail(origin->tail);
+    } else if (origin->proof == PROOF_SITE) {
+        add(entry, entry, plan);
+        forms_settle(entry);
+    } else if (origin->proof == PROOF_RETURN && !entry->is_inlined &&
+               !redirect_call(entry, call_site)) {
+        plan.guard = entry->style == KPRF_HOOKS_FENTRY ? GUARD_RETURN : GUARD_ARGUMENT;
+        plan.expected = call_site;
+        add(entry, entry, plan);
+        forms_settle(entry);
+    }
+    patch_close();
+}
+
+void patcher_bypass(struct site *tail, uintptr_t target)
+{
+    struct stub_plan plan;
+
+    if (tail->leads_to_hooks || !plan_for_jump(tail, target, &plan))
+        return;
+    if (plan.guard == GUARD_NONE)
+        tail->is_silent = true;
+    else
+        add(tail, NULL, plan);
+    settle_tail(tail);
+    patch_close();
+}

@@ -1,0 +1,13 @@
+/* The patcher's own: the bytes that a site should have. These need the write lock, and
+ * patch_close() afterwards. */
+#ifndef KPRF_FORMS_H
+#define KPRF_FORMS_H
+
+#include "features/light/patcher.h"
+
+/* Gives a site the form that its function's state calls for. False if it keeps another. */
+bool forms_settle(struct site *site);
+
+bool forms_change(struct site *site, struct branch form);
+
+#endif

@@ -1,0 +1,260 @@
+#include "record/origins.h"
+
+#include "base/lock.h"
+#include "code/eh_frame.h"
+#include "code/functions.h"
+#include "code/sites.h"
+#include "code/stubs.h"
+#include "record/locate.h"
+#include "record/routines.h"
+#include "record/tails.h"
+#include "record/tree.h"
+
+/* With -finstrument-functions, only the frames tell which inlined function a place belongs to. This
+ * keeps what they told, for when that function is count-only. */
+static struct map owners;
+
+struct search {
+    struct lane *lane;
+    const struct call *call;
+    struct trail *trail;
+    struct cursor cursor; /* has just left the machine frame in question... */
+    uintptr_t pc;         /* ...in which this is the call or jump... */
+    unsigned depth;       /* ...and which is so many above the callee's own */
+    bool is_jump;         /* `pc` is a tail call */
+    bool has_trail;
+};
+
+static bool is_recorded(const struct frame *frame)
+{
+    return !(frame->function & TAG_SILENT) &&
+           ((const struct kprf_context *)store_at(frame->target.context))->function;
+}
+
+/* The innermost recorded call that is open in the machine frame. */
+static const struct frame *open_call(const struct search *search)
+{
+    const struct frame *frame = locate_frame(search->lane, &search->cursor);
+
+    while (frame && !is_recorded(frame))
+        frame = frame_cfa(frame - 1) == frame_cfa(frame) && !(frame[-1].function & TAG_FLOOR)
+                    ? frame - 1
+                    : NULL;
+    return frame;
+}
+
+static struct routine *routine_at(const struct search *search, uintptr_t pc)
+{
+    return changes.demotions ? routines_at(search->lane, pc) : NULL;
+}
+
+/* A timed function may lack its frame too: the lane does not follow count-only code to another
+ * stack. */
+static kprf_ref hooked_function(const struct search *search, const struct routine *routine)
+{
+    kprf_ref function = routine && routine->is_instrumented
+                            ? tree_function(search->lane, routine->start, KPRF_HOOKS_CYG)
+                            : 0;
+
+    return function > FUNCTION_DROPPED ? function : 0;
+}
+
+static struct origin from(const struct search *search, kprf_ref caller, bool is_direct)
+{
+    struct origin origin = {{is_direct ? search->pc : 0, caller, .flags = 0}, .proof = PROOF_TRAIL};
+
+    if (!is_direct)
+        origin.source.flags = KPRF_CALL_INDIRECT;
+    else if (search->is_jump)
+        origin.proof = PROOF_JUMP;
+    else
+        origin.proof = search->depth ? PROOF_RETURN : PROOF_SITE;
+    if (origin.proof == PROOF_SITE)
+        origin.source.flags = KPRF_CALL_INLINED;
+    if (!is_direct && (!search->has_trail || search->cursor.crossed_signal))
+        origin.proof = PROOF_NONE;
+    if (search->is_jump && changes.demotions)
+        origin.tail = routines_site(
+            search->lane,
+            &(struct call){.hook_pc = search->pc - TAILS_JUMP_OFFSET, .style = KPRF_HOOKS_FENTRY},
+            SITE_TAIL);
+    /* A jump through a register has other targets too. */
+    if (origin.tail && (!is_direct || machine_jump_register(search->pc) < 0))
+        origin.tail->leads_to_hooks = true;
+    return origin;
+}
+
+/* The function of this frame has left by a jump, or a count-only one has after it. */
+static struct origin from_frame_that_left(struct search *search, const struct frame *frame)
+{
+    search->pc = stubs_hook_pc(frame_call(frame)->tail) + TAILS_JUMP_OFFSET;
+    search->is_jump = true;
+    kprf_ref hooked = hooked_function(search, routine_at(search, search->pc));
+    struct origin origin =
+        from(search, hooked ? hooked : tree_function_in(frame->target.context), !search->depth);
+
+    origin.proof = PROOF_NONE;
+    return origin;
+}
+
+/* Corrects an origin in a machine frame that may have count-only functions inlined in it. */
+static void settle_owner(const struct search *search, const struct frame *frame,
+                         struct origin *origin)
+{
+    const struct routine *host = routines_at(search->lane, search->pc);
+
+    if (!host || (frame && frame->function & TAG_REGION))
+        return;
+    uint64_t key = search->pc + scatter(host->module_signature);
+    lock_write();
+    uintptr_t owner = map_get(&owners, key);
+    if (!owner && frame && !host->hosts_counted)
+        map_put(&owners, key, frame->function & ADDRESS_BITS);
+    lock_release();
+    if (host->hosts_counted && owner) {
+        origin->source.caller = tree_function(search->lane, owner, KPRF_HOOKS_CYG);
+    } else if (host->hosts_counted) {
+        origin->source.site = search->pc;
+        origin->source.flags |= KPRF_CALL_IN_HOST;
+    }
+}
+
+/* False if nothing in the machine frame is recorded. */
+static bool find_in_frame(struct search *search, bool is_callees, struct origin *origin)
+{
+    const struct frame *frame = open_call(search);
+    const struct routine *routine = is_callees ? NULL : routine_at(search, search->pc);
+    kprf_ref hooked = hooked_function(search, routine);
+    bool has_left = frame && frame_has_left(frame_call(frame));
+
+    if (has_left && !hooked) {
+        *origin = from_frame_that_left(search, frame);
+        return true;
+    }
+    if (is_callees || (!frame && !hooked))
+        return false;
+    /* A frame of the fentry style is its machine function's own, unless that has gone on to a
+     * count-only one. Any other lies within the machine function. */
+    bool is_within = frame && !has_left && frame->target.style != KPRF_HOOKS_FENTRY;
+    *origin = from(search, is_within || !hooked ? tree_function_in(frame->target.context) : hooked,
+                   search->depth <= 1 && !search->cursor.crossed_signal);
+    if (mode.demotes && (is_within || (routine && routine->hosts_counted)))
+        settle_owner(search, frame, origin);
+    return true;
+}
+
+static uintptr_t target_of(struct branch branch)
+{
+    return sites_target(&branch);
+}
+
+/* The lane's note of a jump is stale if that went to code without hooks, which has returned. */
+static bool find_in_note(struct search *search, struct origin *origin)
+{
+    struct lane *lane = search->lane;
+    const struct registers *at = &search->cursor.at;
+
+    if (lane->jump.sp + FENTRY_FRAME_SIZE != at->sp || lane->jump.call_site != at->pc)
+        return false;
+    uintptr_t callee = unwind_function_of(search->pc + 1);
+    if (!search->depth)
+        lane->jump.sp = 0;
+    if (target_of(machine_jump_at(lane->jump.address)) != callee &&
+        target_of(machine_call_before(at->pc)) == callee)
+        return false;
+    search->pc = lane->jump.address;
+    search->is_jump = true;
+    search->has_trail = false;
+    *origin = from(search, hooked_function(search, routine_at(search, search->pc)), !search->depth);
+    origin->is_fleeting = true;
+    return true;
+}
+
+/* A count-only function may have left by a jump that has no hook any more. The call that it returns
+ * to names it. */
+static bool find_in_code(struct search *search, struct origin *origin)
+{
+    uintptr_t callee = changes.demotions ? unwind_function_of(search->pc + 1) : 0;
+    struct tails_way way = {0};
+
+    if (callee && !search->cursor.interrupted)
+        way = tails_way_to(&search->cursor, callee);
+    kprf_ref caller =
+        way.count ? hooked_function(search, routine_at(search, way.starts[way.count - 1])) : 0;
+    if (!caller)
+        return false;
+    search->pc = way.jump;
+    search->is_jump = way.jump != 0;
+    *origin = from(search, caller, !search->depth);
+    origin->source.flags |= way.jump ? 0 : KPRF_CALL_GUESSED;
+    if (!search->depth)
+        origin->proof = tails_is_return(search->call->call_site) ? PROOF_NONE : PROOF_RETURN;
+    return true;
+}
+
+static void add_step(struct search *search, uintptr_t slot, uintptr_t start, uintptr_t size)
+{
+    struct trail *trail = search->trail;
+    uintptr_t word = (slot - search->call->sp) / sizeof slot;
+
+    search->has_trail &= slot && word <= UINT16_MAX;
+    if (search->has_trail && trail->count < TRAIL_STEPS)
+        trail->steps[trail->count++] =
+            (__typeof__(*trail->steps)){(uint32_t)start, (uint16_t)size, (uint16_t)word};
+}
+
+/* The latest step was into a function without hooks. Any of its calls will do. */
+static void widen_step(const struct search *search)
+{
+    struct trail *trail = search->trail;
+    struct eh_entry function;
+
+    if (search->has_trail && search->depth > 1 && !search->is_jump && trail->count < TRAIL_STEPS &&
+        !search->cursor.left_pc && eh_frame_find(search->pc, &function) &&
+        function.end - function.start <= UINT16_MAX) {
+        trail->steps[trail->count - 1].start = (uint32_t)function.start;
+        trail->steps[trail->count - 1].size = (uint16_t)(function.end - function.start);
+    }
+}
+
+static bool step_out(struct search *search)
+{
+    uintptr_t slot, jump = tails_jump_of(search->cursor, &slot);
+    const struct cursor *cursor = &search->cursor;
+
+    widen_step(search);
+    /* The call's own return address is in the trail's key. */
+    search->has_trail &= !cursor->interrupted;
+    if (search->depth++)
+        add_step(search, cursor->return_slot, cursor->at.pc, 0);
+    if (jump)
+        add_step(search, slot, jump, 0);
+    search->is_jump = jump != 0;
+    search->pc = jump ? jump : cursor->at.pc - !cursor->interrupted;
+    return unwind_step(&search->cursor);
+}
+
+struct origin origins_find(struct lane *lane, const struct call *call, const struct site *site,
+                           struct cursor cursor, struct trail *trail)
+{
+    struct search search = {lane, call, trail, cursor, call->hook_pc - 1, .has_trail = trail};
+    bool may_be_inlined = site ? site->is_inlined : call->style == KPRF_HOOKS_CYG;
+    struct origin origin;
+
+    if (trail)
+        trail->count = 0;
+    do {
+        if (find_in_frame(&search, !search.depth && !may_be_inlined, &origin) ||
+            find_in_note(&search, &origin) || find_in_code(&search, &origin))
+            return origin;
+    } while (step_out(&search));
+    /* Unwinding may have broken off in the caller itself. */
+    kprf_ref hooked = hooked_function(&search, routine_at(&search, search.pc));
+    return from(&search, hooked ? hooked : tree_function_in(lane->top->target.context),
+                search.depth == 1 && !search.cursor.reached_end);
+}
+
+void origins_forget(void)
+{
+    owners = (struct map){0};
+}

@@ -1,0 +1,71 @@
+/* Tells who made a call, from the real stack. The caller is the nearest function that is recorded,
+ * whether it has a frame on the lane or is count-only. One rule serves all modes, so their arcs are
+ * the same. */
+#ifndef KPRF_ORIGINS_H
+#define KPRF_ORIGINS_H
+
+#include "code/unwind.h"
+#include "record/arcs.h"
+
+/* What another call must share with this one to have the same origin. */
+enum origin_proof {
+    PROOF_SITE,   /* the hook, as the call is inlined */
+    PROOF_RETURN, /* the return address too */
+    PROOF_JUMP,   /* the jump, which our frame for tail calls names, or the lane's note */
+    PROOF_TRAIL,  /* the functions on the stack between the two */
+    PROOF_NONE,
+};
+
+struct origin {
+    struct arc_source source;
+    enum origin_proof proof;
+    struct site *tail; /* the tail call that led here, if its function is count-only */
+    bool is_fleeting;  /* nothing on the stack shows it */
+};
+
+#define TRAIL_STEPS 28
+#define TRAIL_BITS 6
+
+/* The way from a callback to its caller. Each step is a word of the stack that must lie in a range
+ * of code, so a recursion like qsort's has one trail for each depth. A longer way is trusted after
+ * its first steps. */
+struct trail {
+    uint64_t key;
+    struct kprf_arc *arc;
+    struct site *site;
+    uint32_t count;
+    struct {
+        uint32_t start;
+        uint16_t size, word; /* the second counts from the call's `sp` */
+    } steps[TRAIL_STEPS];
+};
+
+INLINE uint64_t origins_trail_key(const struct call *call)
+{
+    return scatter(scatter(call->call_site + scatter(call->sp)) + call->hook_pc);
+}
+
+INLINE struct trail *origins_trail_for(const struct lane *lane, uint64_t key)
+{
+    return &lane->trails[key >> (64 - TRAIL_BITS)];
+}
+
+/* Each step that holds proves that the next word is there to be read. */
+INLINE bool origins_follow(const struct trail *trail, uintptr_t sp)
+{
+    for (size_t i = 0; i < trail->count; i++)
+        if ((uint32_t)((const uintptr_t *)sp)[trail->steps[i].word] - trail->steps[i].start >
+            trail->steps[i].size)
+            return false;
+    return true;
+}
+
+/* The caller has acquired the lane, and the call has no frame yet. The cursor has just left its
+ * machine frame. `site` and `trail` may be NULL. */
+struct origin origins_find(struct lane *lane, const struct call *call, const struct site *site,
+                           struct cursor cursor, struct trail *trail);
+
+/* In a forked child whose parent was changing something. */
+void origins_forget(void);
+
+#endif
