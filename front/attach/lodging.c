@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@
 #include "attach/proc_files.h"
 #include "base/lookup.h"
 #include "base/memory.h"
+#include "base/pattern.h"
 #include "front.h"
 #include "load/image.h"
 #include "run/folder.h"
@@ -57,6 +59,48 @@ static bool copy_in(const struct lodging *lodging, int source, const char *name)
     return copy >= 0 && close(copy) == 0 && sent == 0;
 }
 
+/* Takes the descriptor over. */
+static void remove_folder(int parent, const char *name, int descriptor)
+{
+    DIR *folder = fdopendir(descriptor);
+
+    for (struct dirent *entry; folder && (entry = readdir(folder));)
+        unlinkat(descriptor, entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+static bool is_abandoned(int folder)
+{
+    int order = openat(folder, KPRF_ATTACH_ORDER, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    uint32_t lease = 0;
+
+    if (order >= 0) {
+        (void)!pread(order, &lease, sizeof lease, 0);
+        close(order);
+    }
+    return lease & FUTEX_OWNER_DIED;
+}
+
+/* Removes what guards that were killed have left there. */
+static void sweep(int parent)
+{
+    DIR *place = fdopendir(dup(parent));
+
+    for (struct dirent *entry; place && (entry = readdir(place));) {
+        if (!pattern_matches("kprf-????????????????", entry->d_name))
+            continue;
+        int folder = openat(parent, entry->d_name, ONLY_A_FOLDER);
+        if (folder >= 0 && is_abandoned(folder))
+            remove_folder(parent, entry->d_name, folder);
+        else if (folder >= 0)
+            close(folder);
+    }
+    if (place)
+        closedir(place);
+}
+
 static bool make_folder(struct lodging *lodging, int root, const char *place, bool must_execute)
 {
     struct statvfs mount;
@@ -65,6 +109,7 @@ static bool make_folder(struct lodging *lodging, int root, const char *place, bo
         return false;
     if (fstatvfs(lodging->parent, &mount) == 0 && !(must_execute && mount.f_flag & ST_NOEXEC) &&
         mkdirat(lodging->parent, lodging->name, S_IRWXU) == 0) {
+        sweep(lodging->parent);
         lodging->folder = openat(lodging->parent, lodging->name, ONLY_A_FOLDER);
         lodging->path = format_text("%s/%s", place, lodging->name);
         return true;
