@@ -246,6 +246,7 @@ const struct kind timing_kind = {
                NUMBER(timing, spread.measured, FIRST), NUMBER(timing, spread.incomplete, FIRST),
                NUMBER(timing, calls, SUM), NUMBER(timing, spread.min, FIRST),
                NUMBER(timing, spread.max, FIRST), NUMBER(timing, spread.self_min, FIRST),
-               NUMBER(timing, spread.self_max, FIRST)),
+               NUMBER(timing, spread.self_max, FIRST), NUMBER(timing, spread.counted, LATER),
+               NUMBER(timing, spread.spot_checks, LATER), NUMBER(timing, spread.stood_for, LATER)),
     .add = add_timing,
 };

@@ -51,7 +51,7 @@ enum time_basis { TIME_WALL, TIME_CPU, TIME_TICKS };
 enum context_flag {
     CONTEXT_ESTIMATED = 1 << 0, /* some of its time is estimated */
     CONTEXT_CUT = 1 << 1,       /* the tree was cut here; its self time holds what lay below */
-    CONTEXT_CALLS_ESTIMATED = 1 << 2, /* its share of its function's exact count is an estimate */
+    CONTEXT_CALLS_ESTIMATED = 1 << 2, /* its share of its edge's exact count is an estimate */
 };
 
 /* One call path. A parent always comes before its children. In a finished profile the order is
@@ -80,6 +80,9 @@ struct spread {
     uint64_t min, max, self_min, self_max;
     struct histogram_bin *bins; /* by rising `ns` */
     uint32_t bin_count;
+    /* Count-only calls, those of them that were timed all the same, and the calls that these count
+     * for in the bins. */
+    uint64_t counted, spot_checks, stood_for;
 };
 
 /* The timed calls of one function in one tree. */
@@ -333,7 +336,9 @@ bool function_has(const struct profile *profile, enum metric metric, uint32_t id
 /* The mean total or self time of one call, or NOT_MEASURED. */
 uint64_t function_mean(const struct profile *profile, uint32_t id, bool self);
 
-/* The duration that `percent` of the calls did not exceed, or NOT_MEASURED. */
+uint64_t spread_calls(const struct spread *spread); /* in its bins */
+
+/* The duration that `percent` of the calls did not exceed. NOT_MEASURED if too few were timed. */
 uint64_t spread_percentile(const struct spread *spread, double percent);
 
 enum unit { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_TICKS, UNIT_BYTES };
