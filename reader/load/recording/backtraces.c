@@ -126,11 +126,18 @@ static bool repeats_anchor(const struct recording *recording, struct place ancho
                            const struct machine_frame *frame)
 {
     const struct function *functions = recording->profile->functions;
+    const struct context *contexts = recording->profile->contexts;
 
     if (anchor.function == NO_ID)
         return false;
     if (frame->function == NO_ID)
         return true;
+    /* A region lies in the machine frame of the function that began it. */
+    while (functions[anchor.function].flags & FUNCTION_REGION && anchor.context != NO_ID &&
+           contexts[anchor.context].parent != NO_ID) {
+        anchor.context = contexts[anchor.context].parent;
+        anchor.function = contexts[anchor.context].function;
+    }
     if (functions[anchor.function].flags & FUNCTION_IMPORTED)
         return same_stem(functions[frame->function].symbol, functions[anchor.function].symbol);
     return frame->function == anchor.function &&
