@@ -4,7 +4,7 @@
 PAGE_STYLES := $(patsubst %,reader/html/page/%.css,theme layout widgets)
 PAGE_SCRIPTS := $(patsubst %,reader/html/page/%.js,profile format dom state scope address frames \
 	palette surface painter tooltip flame search tracks track_painter timeline growth columns table sheets \
-	listings waits histogram call_panel panel summary keys main)
+	listings waits histogram source call_panel panel summary keys main)
 
 $(BUILD)/gen/page.html: reader/html/page/page.html $(PAGE_STYLES) $(PAGE_SCRIPTS)
 	@mkdir -p $(@D)

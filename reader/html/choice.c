@@ -11,9 +11,10 @@
 #include "print/text.h"
 
 #define MOST_FUNCTION_BYTES 3500000
+#define MOST_SOURCE_BYTES 3000000
 
 /* About what each part of a function takes on the page. */
-enum { ENTRY_BYTES = 60, METRIC_BYTES = 12, LATENCY_BYTES = 80, BIN_BYTES = 12, LINE_BYTES = 60 };
+enum { ENTRY_BYTES = 60, METRIC_BYTES = 12, LATENCY_BYTES = 80, BIN_BYTES = 12, LINE_BYTES = 30 };
 
 /* Added to a share, which is at most 1. */
 enum { STANDS_OUT = 1, ASKED_FOR = 2, NEEDED = 4 };
@@ -35,10 +36,9 @@ static uint64_t *estimate_sizes(const struct page *page)
                     length_of(function->name) + length_of(function->bare_name) +
                     length_of(function->file) + length_of(module_name(profile, function->module)) +
                     (function->spread.measured ? LATENCY_BYTES : 0) +
-                    (uint64_t)BIN_BYTES * function->spread.bin_count;
+                    (uint64_t)BIN_BYTES * function->spread.bin_count +
+                    (page->lines ? (uint64_t)LINE_BYTES * page->lines[id].line_count : 0);
     }
-    for (uint32_t i = 0; i < profile->spot_count; i++)
-        sizes[profile->spots[i].function] += profile->spots[i].cpu_ns ? LINE_BYTES : 0;
     return sizes;
 }
 
@@ -107,6 +107,21 @@ static void note_left_out(struct page *page)
                           page->series[page->metrics.chosen].label));
 }
 
+/* `order` has the functions by falling weight. */
+static void choose_texts(struct page *page, const uint32_t *order)
+{
+    uint32_t count = page->profile->function_count;
+    uint64_t bytes = 0;
+
+    page->has_text = allocate(count, sizeof *page->has_text);
+    for (uint32_t i = 0; page->sources && i < count && bytes < MOST_SOURCE_BYTES; i++) {
+        if (page->places[order[i]] == NO_ID)
+            continue;
+        bytes += page_source_size(page, order[i], page->sources);
+        page->has_text[order[i]] = true;
+    }
+}
+
 bool page_lists(const struct page *page, uint32_t id)
 {
     return page->function_rows ? page->function_rows[id].rank != NO_ID
@@ -134,6 +149,7 @@ void page_choose_functions(struct page *page)
     for (uint32_t id = 0; id < count; id++)
         if (page->places[id] != NO_ID)
             page->places[id] = page->function_count++;
+    choose_texts(page, order);
     page->is_huge = page->function_count < count;
     if (page->is_huge)
         note_left_out(page);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "formats/hot_lines.h"
+#include "base/numbers.h"
 #include "html/page.h"
 #include "model/filter.h"
 #include "print/cells.h"
@@ -15,8 +15,11 @@ static uint32_t flags_of(const struct page *page, uint32_t id)
 
     if (page->function_rows)
         flags |= page_row_flags(&page->function_rows[id], &page->function_rows[id].change);
-    else if (cell_subject((struct subject){page->profile, id, NO_ID}, page->options).suffix)
+    else if (!(function->flags & FUNCTION_INLINED) &&
+             cell_subject((struct subject){page->profile, id, NO_ID}, page->options).suffix)
         flags |= PAGE_OVERHEAD; /* the same functions as `flat` marks */
+    if (function->flags & FUNCTION_INLINED)
+        flags |= PAGE_INLINED;
     if (function->flags & FUNCTION_COUNTED)
         flags |= PAGE_COUNTED;
     if (function->flags & FUNCTION_WAIT)
@@ -82,21 +85,38 @@ void page_write_timing(const struct page *page, uint64_t timed_calls, const stru
     json_object_end(json);
 }
 
-static void write_lines(const struct page *page, const struct hot_lines *lines, uint32_t id)
+/* By function id and then by place: the own values of the code that was inlined into it. */
+static uint64_t *sum_inlined(const struct page *page)
 {
-    json_array(page->json, "lines");
-    for (uint32_t at = lines->starts[id]; at < lines->starts[id + 1]; at++) {
-        const struct hot_line *line = &lines->items[at];
-        json_array(page->json, NULL);
-        page_text(page, NULL, line->file ? line->file : "");
-        json_number(page->json, NULL, line->line);
-        json_number(page->json, NULL, line->cpu_ns);
-        json_array_end(page->json);
+    const struct profile *profile = page->profile;
+    uint32_t count = page->metrics.count;
+    uint32_t *hosts = allocate(profile->context_count, sizeof *hosts);
+    uint64_t *sums = allocate((size_t)profile->function_count * count, sizeof *sums);
+
+    for (uint32_t id = 0; id < profile->context_count; id++) {
+        const struct context *context = &profile->contexts[id];
+        bool is_inlined = profile->functions[context->function].flags & FUNCTION_INLINED &&
+                          context->parent != NO_ID;
+        hosts[id] = is_inlined ? hosts[context->parent] : context->function;
+        uint64_t *own = &sums[(size_t)hosts[id] * count];
+        for (uint32_t i = 0; is_inlined && i < count; i++)
+            own[i] = plus(own[i], context_self(profile, page->metrics.items[i], id));
     }
-    json_array_end(page->json);
+    free(hosts);
+    return sums;
 }
 
-static void write_function(const struct page *page, const struct hot_lines *lines, uint32_t id,
+static void write_inlined(const struct page *page, const uint64_t *sums)
+{
+    for (uint32_t i = 0; i < page->metrics.count; i++) {
+        if (sums[i]) {
+            page_numbers(page, "inlined", sums, page->metrics.count);
+            return;
+        }
+    }
+}
+
+static void write_function(const struct page *page, uint32_t id, const uint64_t *inlined,
                            bool is_lock)
 {
     const struct function *function = &page->profile->functions[id];
@@ -125,14 +145,15 @@ static void write_function(const struct page *page, const struct hot_lines *line
         json_array_end(page->json);
     }
     page_write_timing(page, function->timed_calls, &function->spread);
-    if (lines->starts[id] < lines->starts[id + 1])
-        write_lines(page, lines, id);
+    write_inlined(page, inlined);
+    if (page->lines)
+        page_write_lines(page, id, page->has_text[id] ? page->sources : NULL);
     json_object_end(page->json);
 }
 
 void page_write_functions(const struct page *page)
 {
-    struct hot_lines lines = hot_lines_collect(page->profile);
+    uint64_t *inlined = sum_inlined(page);
     const struct waits *waits = &page->profile->waits;
     bool *is_lock = allocate(page->profile->function_count, sizeof *is_lock);
 
@@ -141,8 +162,8 @@ void page_write_functions(const struct page *page)
     json_array(page->json, "functions");
     for (uint32_t id = 0; id < page->profile->function_count; id++)
         if (page_place(page, id) >= 0)
-            write_function(page, &lines, id, is_lock[id]);
+            write_function(page, id, &inlined[(size_t)id * page->metrics.count], is_lock[id]);
     json_array_end(page->json);
-    hot_lines_free(&lines);
+    free(inlined);
     free(is_lock);
 }

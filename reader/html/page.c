@@ -175,4 +175,5 @@ void page_end(struct page *page)
     fputs(data_mark() + strlen(DATA_MARK), page->out);
     notes_free(&page->notes);
     free(page->places);
+    free(page->has_text);
 }

@@ -5,6 +5,8 @@
 #include "formats/export.h"
 #include "html/comparison.h"
 #include "html/report.h"
+#include "model/line_figures.h"
+#include "names/sources.h"
 #include "print/json.h"
 
 #define PAGE_MOST_PATHS 50000
@@ -29,6 +31,7 @@ enum page_flag {
     PAGE_ADDED = 1 << 11,
     PAGE_REMOVED = 1 << 12,
     PAGE_LOCK = 1 << 13,
+    PAGE_INLINED = 1 << 14,
 };
 
 /* How the page shows one of the profile's metrics. */
@@ -53,10 +56,13 @@ struct page {
     const struct options *options;
     const struct page_row *function_rows; /* these two only in a comparison */
     const struct page_change *context_changes;
-    uint32_t *places;        /* by function id: its index on the page, or NO_ID */
-    uint32_t function_count; /* of those that have one */
-    bool is_huge;            /* some have none, so the page is sparing with all else too */
-    char **images;           /* by process: what tells it from the others of its pid, or NULL */
+    uint32_t *places;             /* by function id: its index on the page, or NO_ID */
+    uint32_t function_count;      /* of those that have one */
+    bool is_huge;                 /* some have none, so the page is sparing with all else too */
+    struct function_lines *lines; /* by function id; NULL in a comparison */
+    struct sources *sources;      /* NULL without --source */
+    bool *has_text;               /* by function id: there is room for its source */
+    char **images; /* by process: what tells it from the others of its pid, or NULL */
     struct metric_list metrics;
     bool has_work;                      /* as its first metric */
     struct series series[METRIC_COUNT]; /* one for each of `metrics` */
@@ -116,6 +122,9 @@ void page_choose_functions(struct page *page);
 void page_write_heading(struct page *page);
 void page_write_tree(struct page *page);
 void page_write_functions(const struct page *page);
+/* `sources` is NULL to leave the text out. */
+void page_write_lines(const struct page *page, uint32_t id, struct sources *sources);
+uint64_t page_source_size(const struct page *page, uint32_t id, struct sources *sources);
 void page_write_edges(const struct page *page);
 void page_write_listings(const struct page *page, const struct page_sheet *sheets, size_t count);
 void page_write_sheet(const struct page *page, const struct page_sheet *sheet);

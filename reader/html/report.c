@@ -66,7 +66,7 @@ static void choose_series(struct page *page, const struct profile *profile)
     page->series[0] = page->series[1];
     page->series[0].key = "work";
     page->series[0].label = "Work";
-    page->series[1].label = "Time with waits";
+    page->series[1].label = page->options->raw ? "Raw time with waits" : "Time with waits";
 }
 
 /* An exec keeps the pid, and may keep the name. */
@@ -119,7 +119,11 @@ enum status html_write_report(const struct profile *profile, const struct option
     page.split = split ? split : profile;
     page.profile = whole ? whole : page.split;
     page.images = name_images(profile);
+    struct sources sources = {.map = options->source_map};
+    page.sources = options->with_source ? &sources : NULL;
+    page.lines = line_figures_collect(page.profile);
     page_begin(&page, title, out);
+    json_boolean(page.json, "hasSource", options->with_source);
     page_write_heading(&page);
     page_write_listings(&page, sheets, sheet_count);
     page_write_groups(&page);
@@ -128,6 +132,8 @@ enum status html_write_report(const struct profile *profile, const struct option
     page_write_timeline(&page);
     page_end(&page);
     free(title);
+    line_figures_free(page.profile, page.lines);
+    sources_free(&sources);
     for (uint32_t id = 0; id < profile->process_count; id++)
         free(page.images[id]);
     free(page.images);

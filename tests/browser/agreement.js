@@ -3,6 +3,7 @@
 'use strict';
 const assert = require('node:assert/strict');
 const { execFileSync } = require('node:child_process');
+const fs = require('node:fs');
 const { nanoseconds } = require('./browser');
 
 const report = (...words) => execFileSync('kprf-report', words,
@@ -46,7 +47,7 @@ async function expectTable(page, sheet, columns, words, { inOrder = false, more 
 
 async function functions(page, input) {
   await expectTable(page, 'Functions',
-    { Function: 'name', Self: 'self', 'With waits': 'total', Calls: 'calls' }, ['flat', input],
+    { Function: 'name', Self: 'self', 'With waits': 'total', Calls: 'calls' }, ['flat', '--inline', input],
     { more: true });
 }
 
@@ -72,7 +73,7 @@ async function tables(page, input) {
     { Name: 'name', Tid: 'tid', Total: 'total', 'Total%': 'share', Calls: 'calls' },
     ['threads', input]);
   await expectTable(page, 'Modules', { Module: 'name', 'Self%': 'self_share', Self: 'self' },
-    ['modules', input]);
+    ['modules', '--inline', input]);
   await page.click('#tabs button', 'Processes');
   assert.deepEqual((await page.rows()).map((row) => `${row.Pid} ${row.Command}`),
     json('processes', input).processes.map(({ pid, command }) => `${pid} ${command}`));
@@ -82,7 +83,7 @@ async function tables(page, input) {
 }
 
 async function graphAndPanel(page) {
-  const { contexts, functions: all } = json('tree', 'hang', '--depth', '0', '--min-share', '0');
+  const { contexts, functions: all } = json('tree', '--inline', 'hang', '--depth', '0', '--min-share', '0');
   const paths = new Map();
   for (const { id, parent, function: func } of contexts) {
     paths.set(id, `${paths.get(parent) ?? ''}/${all.find((each) => each.id === func).name}`);
@@ -104,7 +105,7 @@ async function graphAndPanel(page) {
     for (const more of document.querySelectorAll('#panel .more')) more.click();
     return [...document.querySelectorAll('#panel button.entry')].map((entry) => entry.title);
   });
-  for (const edge of json('callers', 'transfer', 'hang').edges) {
+  for (const edge of json('callers', '--inline', 'transfer', 'hang').edges) {
     const mark = edge.calls_estimated ? '~' : '';
     const count = edge.calls === null ? 'calls were not' : `${mark}${edge.calls.toLocaleString('en-US')} call`;
     assert.ok(edge.relation === 'function' ||
@@ -132,7 +133,7 @@ async function hang(page) {
   assert.match(await page.text('#panel'), /^pthread_mutex_lock[^]*checking, held by.*spender/);
   const { tid } = threads.find(({ name }) => name === 'saver');
   await expectTable(page, 'Functions', { Function: 'name', Total: 'total', Calls: 'calls' },
-    ['flat', 'hang', '--thread', String(tid)], { more: true });
+    ['flat', '--inline', 'hang', '--thread', String(tid)], { more: true });
 
   await page.press('a', 'f', ...'libc.so');
   assert.ok((await page.rows()).length > 0, 'the filter matches modules');
@@ -207,6 +208,23 @@ async function memory(page) {
   assert.equal(await page.text('#panel h2'), first);
 }
 
+async function source(page) {
+  const { lines } = json('source', 'transfer', 'hang');
+  const isSameTime = (shown, ns) => isSameCell(shown.split(' ').slice(0, 2).join(' '), ns ? `${ns} ns` : '');
+  assert.ok(!fs.readFileSync('hang.html', 'utf8').includes('audit();'), 'no text unless asked for');
+  await page.open('hang.html', { hash: '#sheet=Source&selected=transfer' });
+  assert.match(await page.text('.caption'), /^transfer.*--source/);
+  await page.open('source.html', { hash: '#sheet=Source&selected=transfer' });
+  const rows = await page.rows();
+  assert.equal(rows.length, lines.length);
+  lines.forEach((line, at) => {
+    const row = rows[at], seen = JSON.stringify([row, line]);
+    assert.equal(row.Text.trim(), line.source?.trim() ?? row.Text.trim());
+    assert.ok(isSameTime(row.Total, line.total_ns) && isSameTime(row.Self, line.self_ns), seen);
+    assert.equal(Number(row.Calls.replace(/\D/g, '')), line.calls ?? 0, seen);
+  });
+}
+
 module.exports = async (page) => {
-  for (const step of [hang, family, pipeline, comparison, memory]) await step(page);
+  for (const step of [hang, source, family, pipeline, comparison, memory]) await step(page);
 };

@@ -66,8 +66,8 @@ async function unfinishedAndEstimated(page) {
   await page.click('#tabs button', 'Threads');
   assert.match(await page.text('tbody'), /~\d/);
   await page.open('auto.html');
-  assert.match(await page.tooltipAt(0, 0.5), /^all\s+Raw time\s+~/);
-  assert.match(await page.tooltipAt(1, 0.01), /^main[^]*Raw time\s+~/);
+  assert.match(await page.tooltipAt(0, 0.5), /^all\s+Raw time.*\s+~/);
+  assert.match(await page.tooltipAt(1, 0.01), /^main[^]*Raw time.*\s+~/);
 }
 
 async function empty(page) {

@@ -117,6 +117,7 @@ static void make_agreement(void)
              "kprf run -q --alloc -o memory ./cache && kprf-report -o memory.html memory");
     must_run("kprf run -q -o pipeline sh -c 'seq 30000 | sort -r | wc' && "
              "kprf-report -o pipeline.html pipeline");
+    must_run("kprf-report --source -o source.html hang");
     must_run("for side in 0 1; do mkdir $side; kprf-cc gcc -O1 -g -DIS_NEW=$side "
              "$ROOT/tests/programs/page_changed.c -o prog || exit; for run in 0 1 2; do "
              "KPRF_MODE=exact KPRF_SAMPLE_HZ=1000 "

@@ -47,6 +47,9 @@ function showLegend() {
   const key = (/** @type {string} */ name) => [element('span', `swatch ${name}`), name];
   fill(byId('legend'), [
     estimates ? element('span', 'badge', '~ marks an estimate') : null,
+    state.view === 'graph' && profile.functions.some(({ flags }) => flags & Flag.INLINED)
+      ? element('i', '', 'inlined')
+      : null,
     ...(waits.some(({ flags }) => flags & Flag.LOCK) ? key('lock') : []),
     ...(waits.some(({ flags }) => !(flags & Flag.LOCK)) ? key('wait') : []),
     ...(state.view === 'timeline' && profile.slowCalls.length > 0 ? key('slow') : []),
@@ -133,6 +136,7 @@ function start() {
       if (state.view === 'memory') choose({ view: 'graph' });
       (state.view === 'graph' ? graph : timeline).openSelected();
     }),
+    ...(profile.functions.some(({ lines }) => lines) ? [sourceSheet()] : []),
     ...(profile.waits.length > 0 ? [waitSheet()] : []),
     ...listings,
   ]);

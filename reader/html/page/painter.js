@@ -2,6 +2,7 @@
 
 const NARROWEST_FRAME = 0.4; // pixels; narrower neighbours are drawn as one sliver
 const NARROWEST_LIT = 3;
+const INLINED_OPACITY = 0.72;
 
 /**
  * @typedef {object} Scene
@@ -79,7 +80,8 @@ class Painter extends Surface {
     const [fillColour, labelColour] = this.coloursOf(scene, frame);
     const drawn = width > 2 ? width - 1 : width * 0.7;
     const isAboveZoom = frame.depth < scene.zoomed.depth;
-    pen.globalAlpha = isAboveZoom ? 0.3 : 1;
+    const isInlined = (flagsOf(frame.func) & Flag.INLINED) !== 0;
+    pen.globalAlpha = isAboveZoom ? 0.3 : isInlined ? INLINED_OPACITY : 1;
     this.paintBox(fillColour, x, y, drawn);
     pen.globalAlpha = 1;
     if (frame.func === PRUNED || frame.flags & Flag.TRUNCATED) {
@@ -89,7 +91,9 @@ class Painter extends Surface {
     if (profile.comparison && frame.func === state.selected) this.paintOutline({ x, y, width });
     if (width < NARROWEST_LABEL) return;
     pen.fillStyle = isAboveZoom ? palette().text : labelColour;
+    if (isInlined) pen.font = `italic ${this.font}`;
     this.paintLabel(nameOf(frame.func), this.figureOf(frame), x, y, drawn);
+    if (isInlined) pen.font = this.font;
   }
 
   /** @param {Frame} frame @returns {string} */

@@ -92,7 +92,7 @@ function heatColours() {
   const isMixed = scope.functions.some(({ flags }) => !(flags & (Flag.SAMPLED | Flag.WAIT)));
   return scope.functions.map(({ flags }, index) => {
     if (flags & Flag.WAIT) return waitColour(flags);
-    if (flags & Flag.SAMPLED && isMixed) return sampled;
+    if (flags & Flag.SAMPLED && !(flags & Flag.INLINED) && isMixed) return sampled;
     return rampColour(heat, Math.sqrt(own[index] / most));
   });
 }

@@ -28,11 +28,12 @@ function panelHeader(func) {
   /** @type {[number, string][]} */
   const badges = [
     [Flag.COUNTED, 'only counted: its time comes from samples'],
-    [func.flags & Flag.COUNTED ? 0 : Flag.ESTIMATED, 'time is estimated'],
+    [func.flags & (Flag.COUNTED | Flag.INLINED) ? 0 : Flag.ESTIMATED, 'time is estimated'],
     [Flag.WAIT, isPreemption(func.flags) ? 'waiting for a CPU' : 'a wait'],
     [Flag.IMPORTED, 'a library call'],
     [Flag.OVERHEAD, 'mostly overhead, so its time is rough'],
-    [isPreemption(func.flags) ? 0 : Flag.SAMPLED, 'uninstrumented'],
+    [isPreemption(func.flags) || func.flags & Flag.INLINED ? 0 : Flag.SAMPLED, 'uninstrumented'],
+    [Flag.INLINED, 'inlined: it has time, but no count'],
     [Flag.SELF_IS_NOISE, 'self change is within the noise'],
     [Flag.ADDED, 'added'],
     [Flag.REMOVED, 'removed'],
@@ -62,6 +63,9 @@ function profileFigures(func) {
       ['Total', formatMetric(func.total[metric], metric, func.flags)],
       ['Calls', calls === null ? '–' : formatExact(calls)],
     ]),
+    func.inlined?.[metric] ? titled(element('p', 'aside', 'Self with its inlined code: ',
+      formatMetric(func.self[metric] + func.inlined[metric], metric, func.flags)),
+    'As in the text report, or with --no-inline') : null,
   ]);
 }
 
@@ -154,7 +158,8 @@ function edgeEntry(edge, other, whole) {
   };
   const entry = button('entry', follow,
     qualified(...splitName(nameOf(other))),
-    element('span', 'muted', flags & Flag.SAMPLED ? '' : `${mark}${formatValue(calls, 'count')}×`),
+    element('span', 'muted', flags & Flag.INLINED ? 'inlined'
+      : flags & Flag.SAMPLED ? '' : `${mark}${formatValue(calls, 'count')}×`),
     element('span', '', edge.caller === edge.callee ? 'recursion' : edgeValue(edge)));
   entry.style.setProperty('--share', cssShare(edge.total[metric], whole));
   const count = flags & Flag.SAMPLED ? 'calls were not counted' : mark + plural(calls, 'call');
@@ -176,21 +181,8 @@ function edgeSection(selected, title, near, far) {
   return panelSection(title, scope.lacksEdges ? `${aside}, without pruned paths` : aside, [list]);
 }
 
-/** @param {NonNullable<Func['lines']>} lines @returns {HTMLElement} */
-function linesSection(lines) {
-  const whole = lines.reduce((sum, [, , ns]) => sum + ns, 0);
-  return panelSection('Hot lines', 'Sampled CPU time', [shortList(lines, ([file, line, ns]) => {
-    const entry = element('div', 'entry',
-      file ? qualified(baseName(file), `:${line || '?'}`) : qualified('', '(no line known)'),
-      element('span', 'muted', formatShare(ns, whole)),
-      element('span', '', `~${formatValue(ns, 'ns')}`));
-    entry.style.setProperty('--share', cssShare(ns, whole));
-    return titled(entry, file);
-  })]);
-}
-
 function showPanel() {
-  const shown = state.selected >= 0 ? state.selected : leadingFunction();
+  const shown = shownFunction();
   const panel = byId('panel'), func = scope.functions[shown];
   panel.tabIndex = -1;
   panel.scrollTop = 0;
@@ -202,10 +194,10 @@ function showPanel() {
     panelHeader(func),
     chosenCallSection(shown) ?? chosenThreadSection(),
     profile.comparison ? comparisonFigures(func) : profileFigures(func),
+    hotLinesSection(func),
     func.latency ? latencySection(func, func.latency) : null,
     edgeSection(shown, 'Callers', 'callee', 'caller'),
     edgeSection(shown, 'Callees', 'caller', 'callee'),
-    func.lines ? linesSection(func.lines) : null,
     profile.comparison ? null : otherMetrics(func),
   ]);
 }

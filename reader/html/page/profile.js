@@ -22,6 +22,10 @@
  * @property {[duration: number, calls: number][]} bins by rising duration
  */
 
+/** The file is empty if it is the function's own, and null for time that has no line.
+ * @typedef {[line: number, total: number, self: number | null, calls: number | null,
+ *   file: string | null, text?: string]} Line */
+
 /**
  * @typedef {object} Func
  * @property {string} name shortened
@@ -36,7 +40,9 @@
  * @property {(number | null)[]} [noise] in a comparison: of its self value, and of its total
  * @property {number | null} [rank] in a comparison: its place among the rows of the text
  * @property {Latency} [latency]
- * @property {[file: string, line: number, ns: number][]} [lines] hottest first
+ * @property {number[]} [inlined] by metric: the self values of the code that was inlined into it
+ * @property {Line[]} [lines]
+ * @property {string} [sourceNote] why its text is missing or may be wrong
  */
 
 /**
@@ -170,6 +176,7 @@
  * @property {Part[]} parts none if all threads share one
  * @property {Wait[]} waits
  * @property {Block[]} blocks
+ * @property {boolean} [hasSource] whether --source was given
  * @property {boolean} [hasTimeline] whether one was recorded, even if it is empty
  * @property {Growth[]} growth
  * @property {string | null} [memorySummary]
@@ -193,6 +200,7 @@ const Flag = Object.freeze({
   ADDED: 2048,
   REMOVED: 4096,
   LOCK: 8192,
+  INLINED: 16384,
 });
 
 /** As in reader/model/timeline.h. */

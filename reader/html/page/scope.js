@@ -78,6 +78,7 @@ function joinFunctions(parts) {
     total: cleared(func.total),
     latency: undefined,
     lines: undefined,
+    inlined: undefined,
   }));
   const seen = new Set();
   for (const { index, self, total, latency } of parts.flatMap((part) => part.functions)) {

@@ -24,7 +24,7 @@ function nameColumn() {
       ? titled(element('span', 'muted', ' *'), 'The hooks in it cost more than its own code')
       : null, func.flags & Flag.WAIT
       ? element('span', func.flags & Flag.LOCK ? 'tag lock' : 'tag', 'waiting')
-      : null));
+      : null, func.flags & Flag.INLINED ? element('span', 'muted', ' (inlined)') : null));
 }
 
 /** @returns {Column} */

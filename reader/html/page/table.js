@@ -20,6 +20,8 @@ const ROWS_AT_ONCE = 100;
  * @property {(query: string) => (row: number) => boolean} matcher for the filter
  * @property {string} [sort] the usual order, as in the state, if a column gives it
  * @property {boolean} [followsScope] whether choosing a thread changes it
+ * @property {boolean} [followsSelection] whether choosing a function does
+ * @property {() => string} [caption] a line above the table
  * @property {string} [hint] what choosing a row does
  * @property {(row: number) => Partial<State> | null} choice what a row stands for
  * @property {() => void} [reveal] brings the chosen one into view, even if it was chosen before
@@ -63,6 +65,7 @@ class Table {
       // Choosing a thread must not rebuild the list of threads under the keyboard's focus.
       if (this.sheet.followsScope || !isSame(changed, ['only'])) this.render();
     });
+    watch(['selected'], () => this.sheet.followsSelection && this.render());
     watch(['selected', 'only', 'slow'], () => this.markChosen());
   }
 
@@ -113,7 +116,7 @@ class Table {
     const head = element('tr', '', ...this.columns.map((column) => this.heading(column)));
     const table = element('table', '', element('thead', '', head), this.body);
     this.body.replaceChildren();
-    fill(this.view, [table]);
+    fill(this.view, [sheet.caption ? element('p', 'caption', sheet.caption()) : null, table]);
     this.view.scrollTop = 0;
     this.addRows();
   }
