@@ -84,7 +84,9 @@ static void dispatch_with_signals_blocked(struct errand *errand)
     if (!ALLOWS(SYS_futex, 0, FUTEX_WAIT) || !ALLOWS(SYS_exit, 0) ||
         syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &errand->mask, sizeof all) != 0)
         return;
+    shield_begin_sleep();
     dispatch(errand);
+    shield_end_sleep();
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &errand->mask, NULL, sizeof all);
 }
 

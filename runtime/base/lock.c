@@ -1,8 +1,10 @@
 #include "base/lock.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,6 +13,7 @@
 
 #define WRITER (UINT32_C(1) << 30)
 #define SLEEPERS (UINT32_C(1) << 31)
+#define YIELDS 2
 
 /* The number of readers, and those two bits. Not libc's lock, whose system calls we could not
  * keep from a seccomp filter: without futex, this one spins. */
@@ -18,6 +21,7 @@ static uint32_t lock;
 
 static THREAD_LOCAL struct {
     uint64_t signal_mask;
+    long own_sleeps;
     int saved_errno, cancel_state;
     uint32_t shield_depth, lock_depth;
     uint32_t share; /* what this thread has added to the lock */
@@ -97,20 +101,47 @@ static bool replace_lock(uint32_t seen, uint32_t wanted)
                                        __ATOMIC_RELAXED);
 }
 
-/* A release wakes one sleeper. That one cannot know of the others, so it sets the bit again. */
+static long count_sleeps(void)
+{
+    struct rusage usage;
+
+    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : 0;
+}
+
+void shield_begin_sleep(void)
+{
+    held.own_sleeps -= count_sleeps();
+}
+
+void shield_end_sleep(void)
+{
+    held.own_sleeps += count_sleeps();
+}
+
+long shield_own_sleeps(void)
+{
+    return held.own_sleeps;
+}
+
+/* A holder that takes long has most likely lost its CPU, so it is offered ours. Sleepers are all
+ * woken at once: one by one, each would wait for a CPU while the rest slept on a free lock. */
 static void acquire(uint32_t share, uint32_t obstacles)
 {
     shield_raise();
     if (held.lock_depth++ > 0)
         return;
     held.share = share;
-    for (uint32_t sleepers = 0;;) {
+    for (unsigned tries = 0;;) {
         uint32_t seen = load_relaxed(&lock);
-        if (!(seen & obstacles) && replace_lock(seen, (seen + share) | sleepers))
-            return;
-        if (seen & obstacles && replace_lock(seen, seen | SLEEPERS)) {
+        if (!(seen & obstacles)) {
+            if (replace_lock(seen, seen + share))
+                return;
+        } else if (tries++ < YIELDS) {
+            syscall(SYS_sched_yield);
+        } else if (replace_lock(seen, seen | SLEEPERS)) {
+            shield_begin_sleep();
             syscall(SYS_futex, &lock, FUTEX_WAIT_PRIVATE, seen | SLEEPERS, NULL);
-            sleepers = SLEEPERS;
+            shield_end_sleep();
         }
     }
 }
@@ -142,7 +173,7 @@ void lock_release(void)
     if (--held.lock_depth == 0 &&
         __atomic_sub_fetch(&lock, held.share, __ATOMIC_RELEASE) == SLEEPERS &&
         replace_lock(SLEEPERS, 0))
-        syscall(SYS_futex, &lock, FUTEX_WAKE_PRIVATE, 1);
+        syscall(SYS_futex, &lock, FUTEX_WAKE_PRIVATE, INT_MAX);
     shield_lower();
 }
 

@@ -17,6 +17,12 @@ void shield_unblock_later(int signal);
 /* Drops a signal that our own system call has just raised. Needs the shield. */
 void shield_discard(int signal);
 
+/* Around a sleep of the runtime's own, under the shield. The kernel counts it as the thread's, and
+ * the last tells how many of that count are ours. */
+void shield_begin_sleep(void);
+void shield_end_sleep(void);
+long shield_own_sleeps(void);
+
 /* Each raises the shield too. A reader must not go on to write. */
 void lock_read(void);
 void lock_write(void);

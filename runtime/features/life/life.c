@@ -76,7 +76,10 @@ static void step(struct thread *thread)
     struct kprf_life *life = state->life;
     struct rusage usage;
 
-    if (thread != threads_own() || getrusage(RUSAGE_THREAD, &usage) != 0)
+    /* The runtime sleeps only for its other threads, when those lack a CPU. */
+    if (thread == threads_own() && getrusage(RUSAGE_THREAD, &usage) == 0)
+        usage.ru_nvcsw -= shield_own_sleeps();
+    else
         usage.ru_nvcsw = usage.ru_nivcsw = -1;
     uint64_t running = clock_ns(tasks_cpu_clock(thread->record->tid)),
              now = clock_ns(CLOCK_MONOTONIC);
