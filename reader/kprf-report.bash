@@ -3,11 +3,12 @@
 
 _kprf_report() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} choices='' files=''
-    local views='flat tree callers threads processes modules lines alloc stats info top suggest
+    local views='flat tree callers threads processes modules lines source alloc stats info top suggest
         waits slow diff merge'
     local options='--format --output --pid --sort --reverse --columns --limit --depth --min-share
         --name --module --thread --metric --raw --full-names --kind --through --by-path
-        --fail-above --interval --batch --iterations --idle --debug-dir --debuginfod --color --width --help --version'
+        --fail-above --interval --batch --iterations --idle --inline --no-inline --source --source-map
+        --debug-dir --debuginfod --color --width --help --version'
 
     # Bash splits --option=value into three words.
     if [ "$word" = = ]; then
@@ -23,9 +24,9 @@ _kprf_report() {
     -c | --columns) choices=all ;;
     -p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
     --color) choices='auto always never' ;;
-    --debug-dir) files=-d ;;
+    --debug-dir | --source-map) files=-d ;;
     -o | --output) files=-f ;;
-    callers | -[dntw] | --limit | --depth | --min-share | --name | --module | --thread) ;;
+    callers | source | -[dntw] | --limit | --depth | --min-share | --name | --module | --thread) ;;
     --kind | --through | --fail-above | --interval | --iterations | --width) ;;
     *)
         if [[ $word = -* ]]; then

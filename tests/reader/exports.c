@@ -16,7 +16,7 @@
 
 static yajl_val profile_and_export(const char *command)
 {
-    must_run("KPRF_FILE=p.kPrf2 %s; kprf-report -o p.pb.gz p.kPrf2 && "
+    must_run("KPRF_FILE=p.kPrf2 %s; kprf-report --no-inline -o p.pb.gz p.kPrf2 && "
              "kprf-report -o p.callgrind p.kPrf2",
              command);
     return report_of("p.kPrf2");
@@ -200,7 +200,8 @@ Test(reader_exports, metric_leads_and_failures_keep_the_old_file)
         struct outcome outcome = run("kprf-report --format %s --metric cpu -o old", formats[i]);
         expect_number(outcome.status, 2);
         expect_contains(outcome.err, "calls, time");
-        expect_number(run("kprf-report --format %s --name leaf -o old", formats[i]).status, 2);
+        if (strcmp(formats[i], "html") != 0) /* there it chooses the table's rows */
+            expect_number(run("kprf-report --format %s --name leaf -o old", formats[i]).status, 2);
         expect_number(run("ulimit -f 0; kprf-report --format %s -o old", formats[i]).status, 1);
         cr_expect_str_eq(read_file("old"), "kept");
     }
