@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "kprf_format/arcs.h"
+#include "load/recording/batches.h"
 #include "load/recording/splits.h"
 #include "load/recording/window.h"
 #include "names/demangle.h"
@@ -72,6 +73,25 @@ static struct call_site read_site(struct recording *recording, const struct kprf
     return site;
 }
 
+/* Each timing gets the part of its function's support that it has of the histogram. */
+static void note_support(struct profile *profile, const struct support *supports)
+{
+    for (uint32_t id = 0; id < profile->timing_count; id++) {
+        struct spread *spread = &profile->timings[id].spread;
+        struct function *function = &profile->functions[profile->timings[id].function];
+        const struct support *support = &supports[profile->timings[id].function];
+        uint64_t part = spread_calls(spread), whole = spread_calls(&function->spread);
+        if (!support->counted || !whole)
+            continue;
+        spread->counted = scale(support->counted, part, whole);
+        spread->spot_checks = scale(support->spot_checks, part, whole);
+        spread->stood_for = scale(minus(whole, function->timed_calls), part, whole);
+        function->spread.counted = plus(function->spread.counted, spread->counted);
+        function->spread.spot_checks = plus(function->spread.spot_checks, spread->spot_checks);
+        function->spread.stood_for = plus(function->spread.stood_for, spread->stood_for);
+    }
+}
+
 static struct call_site *read_sites(struct recording *recording, struct support *supports)
 {
     struct records *records = &recording->records;
@@ -86,40 +106,68 @@ static struct call_site *read_sites(struct recording *recording, struct support 
     return sites;
 }
 
+/* NULL if the arc is of no use. */
+static const struct arc *site_of(struct recording *recording, const struct call_site *sites,
+                                 const struct kprf_arc *record)
+{
+    uint32_t index = records_index_of(&recording->records, KPRF_SECTION_CALL_SITES, record->site);
+
+    return index == NO_ID || sites[index].arc.callee == NO_ID || sites[index].continues
+               ? NULL
+               : &sites[index].arc;
+}
+
+static void split_batch(struct recording *recording, struct batch batch, void *sites)
+{
+    struct pair *pairs = NULL;
+    uint32_t count = 0, tree = 0;
+
+    for (struct cursor at = records_of(&recording->records, KPRF_SECTION_ARCS);
+         batch_next(recording, batch, &at, &tree);) {
+        const struct kprf_arc *record = at.record;
+        const struct arc *site = site_of(recording, sites, record);
+        if (site && at.section->record_size == KPRF_SHORT_ARC_SIZE)
+            APPEND(pairs, count,
+                   (struct pair){tree, site->callee, site->caller, !(site->flags & ARC_ESTIMATED),
+                                 kprf_arc_counted(record->counted)});
+    }
+    if (count)
+        split_pairs(recording, pairs, count);
+    free(pairs);
+}
+
 static void read_arcs(struct recording *recording)
 {
     struct profile *profile = recording->profile;
     struct records *records = &recording->records;
     struct support *supports = allocate(profile->function_count, sizeof *supports);
     struct call_site *sites = read_sites(recording, supports);
-    struct pair *pairs = NULL;
-    uint32_t pair_count = 0;
+    uint32_t *pools = find_pools(recording, KPRF_SECTION_ARCS), tree = 0;
     bool has_counted = false;
 
-    for (struct cursor at = records_of(records, KPRF_SECTION_ARCS); cursor_next(&at);) {
+    for (struct cursor at = records_of(records, KPRF_SECTION_ARCS);
+         batch_next(recording, (struct batch){0, NO_ID}, &at, &tree);) {
         const struct kprf_arc record = RECORD_AT(&at, struct kprf_arc);
-        uint32_t index = records_index_of(records, KPRF_SECTION_CALL_SITES, record.site);
-        if (index == NO_ID || sites[index].arc.callee == NO_ID || sites[index].continues)
+        const struct arc *site = site_of(recording, sites, &record);
+        if (!site)
             continue;
-        struct arc arc = sites[index].arc;
+        struct arc arc = *site;
         uint64_t counted = kprf_arc_counted(record.counted);
-        arc.tree = tree_of_thread(recording, at.section->owner);
+        arc.tree = pools[tree];
         arc.calls = plus(counted, least(record.calls, NUMBER_MAX));
         arc.ns = ns_of(recording, least(record.ticks, NUMBER_MAX));
         if (arc.calls || arc.ns)
             profile_add_arc(profile, &arc);
         if (at.section->record_size != KPRF_SHORT_ARC_SIZE)
             continue;
-        APPEND(
-            pairs, pair_count,
-            (struct pair){arc.tree, arc.callee, arc.caller, !(arc.flags & ARC_ESTIMATED), counted});
         supports[arc.callee].counted = plus(supports[arc.callee].counted, counted);
         profile->functions[arc.callee].flags |= counted ? FUNCTION_COUNTED : 0;
         has_counted |= counted > 0;
     }
+    note_support(profile, supports);
     if (has_counted)
-        split_pairs(recording, pairs, pair_count);
-    free(pairs);
+        split_in_batches(recording, KPRF_SECTION_ARCS, split_batch, sites);
+    free(pools);
     free(sites);
     free(supports);
 }

@@ -231,3 +231,17 @@ Test(reader_merge, damage_never_crashes)
     must_run("cp " FROZEN " frozen");
     expect_between(survive_damage("frozen", all_views, LENGTH(all_views), 320), 0, 100);
 }
+
+/* A report splits so many count-only calls in batches, where `merge` keeps each thread apart. */
+Test(reader_merge, many_threads_give_the_same_report_in_batches)
+{
+    must_run("kprf-cc gcc -O1 -DFEW $ROOT/tests/workloads/crowd.c -o crowd && "
+             "KPRF_MODE=light KPRF_FILE=one ./crowd 150 && kprf-report merge -o apart one");
+    yajl_val report = report_of("one");
+    expect_number(calls_of(report, "step_1999"), 1150);
+    expect_same("--format json", "one", "apart");
+    expect_same("callers 'step_19*' -f csv", "one", "apart");
+    expect_same(
+        text_of("tree -f csv --thread %d", (int)json_int(json_item(report, "threads", 70), "tid")),
+        "one", "apart");
+}

@@ -1,5 +1,5 @@
-/* Many threads that each call all of 20,000 small functions. The main thread calls them first,
- * until `light` only counts them. Usage: crowd THREADS */
+/* Many threads that each call all of 20,000 small functions, or with -DFEW of 1,000. The main
+ * thread calls them first, until `light` only counts them. Usage: crowd THREADS */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -15,7 +15,11 @@
 #define TEN_THOUSAND(F, n) THOUSAND(F, n##0) THOUSAND(F, n##1) THOUSAND(F, n##2) THOUSAND(F, n##3) \
     THOUSAND(F, n##4) THOUSAND(F, n##5) THOUSAND(F, n##6) THOUSAND(F, n##7) THOUSAND(F, n##8) \
     THOUSAND(F, n##9)
+#ifdef FEW
+#define ALL(F) THOUSAND(F, 1)
+#else
 #define ALL(F) TEN_THOUSAND(F, 1) TEN_THOUSAND(F, 2)
+#endif
 
 #define DEFINE(n) static void step_##n(void) { sink = n; }
 #define LIST(n) step_##n,

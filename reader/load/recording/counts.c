@@ -2,6 +2,7 @@
  * thread has only one count for each function. */
 #include <stdlib.h>
 
+#include "load/recording/batches.h"
 #include "load/recording/splits.h"
 
 /* The calls from when a function was timed weigh as much as this many samples. They are exact,
@@ -24,7 +25,8 @@ struct counts {
     struct recording *recording;
     struct share *shares;
     uint32_t share_count;
-    struct lookup by_place; /* shares, by tree and function */
+    struct lookup by_place;    /* shares, by tree and function */
+    struct share **by_context; /* or NULL for one that has none */
 };
 
 static struct share *find_share(const struct counts *counts, uint32_t tree, uint32_t function)
@@ -51,7 +53,6 @@ static void add_calls(struct counts *counts, uint32_t tree, uint32_t record, uin
     const struct piece *piece = &counts->recording->pieces[record];
     const uint32_t function = counts->recording->functions[record], key[] = {tree, function};
 
-    counts->recording->profile->functions[function].flags |= FUNCTION_COUNTED;
     if (piece->continues_calls && !piece->begins_calls)
         return;
     uint32_t index = lookup_add(&counts->by_place, key, sizeof key, counts->share_count);
@@ -63,27 +64,27 @@ static void add_calls(struct counts *counts, uint32_t tree, uint32_t record, uin
     *sum = plus(*sum, calls);
 }
 
-static void gather(struct counts *counts)
+/* The function record that a count is of, or NO_ID. `slots` has one for each slot. */
+static uint32_t record_of_count(const struct cursor *at, const uint32_t *slots)
 {
-    struct records *records = &counts->recording->records;
-    uint32_t slot_count = records->sets[KPRF_SECTION_COUNTED].count;
-    uint32_t *functions = allocate(slot_count, sizeof *functions);
+    uint32_t slot = (at->position ? at->position : at->section->count) - 1;
 
-    for (struct cursor at = records_of(records, KPRF_SECTION_COUNTED); cursor_next(&at);)
-        functions[at.index] = records_index_of(records, KPRF_SECTION_FUNCTIONS,
-                                               ((const struct kprf_counted *)at.record)->function);
-    for (struct cursor at = records_of(records, KPRF_SECTION_COUNTS); cursor_next(&at);) {
-        kprf_count calls = *(const kprf_count *)at.record;
-        uint64_t offset = (uint64_t)((const unsigned char *)at.record - records->image->bytes);
-        uint64_t slot = (offset - at.section->offset) / at.section->record_size;
-        if (calls && slot < slot_count && functions[slot] != NO_ID)
-            add_calls(counts, tree_of_thread(counts->recording, at.section->owner), functions[slot],
-                      calls);
-    }
+    return *(const kprf_count *)at->record && slot < at->records->sets[KPRF_SECTION_COUNTED].count
+               ? slots[slot]
+               : NO_ID;
+}
+
+static void gather(struct counts *counts, struct batch batch, const uint32_t *slots)
+{
+    uint32_t tree = 0;
+
+    for (struct cursor at = records_of(&counts->recording->records, KPRF_SECTION_COUNTS);
+         batch_next(counts->recording, batch, &at, &tree);)
+        if (record_of_count(&at, slots) != NO_ID)
+            add_calls(counts, tree, record_of_count(&at, slots), *(const kprf_count *)at.record);
     for (uint32_t i = 0; i < counts->share_count; i++)
         counts->shares[i].portions.calls =
             greatest(counts->shares[i].portions.calls, counts->shares[i].calls_of_parts);
-    free(functions);
 }
 
 /* Follows another thread's path as far as this thread can have taken it. */
@@ -229,13 +230,13 @@ static uint64_t *weigh_paths(struct counts *counts, const struct evidence *evide
     struct share *share;
 
     for (uint32_t id = 0; id < profile->context_count; id++) {
-        if ((share = share_of_context(counts, id))) {
+        if ((share = counts->by_context[id] = share_of_context(counts, id))) {
             share->timed_calls = plus(share->timed_calls, context_self(profile, METRIC_CALLS, id));
             share->portions.uncalled_paths += evidence->is_uncalled[id];
         }
     }
     for (uint32_t id = 0; id < profile->context_count; id++) {
-        if ((share = share_of_context(counts, id))) {
+        if ((share = counts->by_context[id])) {
             weights[id] = evidence_weight(counts->recording, evidence, id, share->timed_calls);
             share->portions.weight = plus(share->portions.weight, weights[id]);
         }
@@ -247,10 +248,11 @@ static void split(struct counts *counts)
 {
     struct profile *profile = counts->recording->profile;
     struct evidence evidence = evidence_gather(profile);
-    uint64_t *weights = weigh_paths(counts, &evidence);
 
+    counts->by_context = allocate(profile->context_count, sizeof *counts->by_context);
+    uint64_t *weights = weigh_paths(counts, &evidence);
     for (uint32_t id = 0; id < profile->context_count; id++) {
-        struct share *share = share_of_context(counts, id);
+        struct share *share = counts->by_context[id];
         struct context *context = &profile->contexts[id];
         if (!share)
             continue;
@@ -262,18 +264,36 @@ static void split(struct counts *counts)
             profile->contexts[context->parent].flags |= CONTEXT_ESTIMATED;
     }
     free(weights);
+    free(counts->by_context);
     evidence_free(&evidence);
 }
 
-void read_counts(struct recording *recording)
+static void split_batch(struct recording *recording, struct batch batch, void *slots)
 {
     struct counts counts = {.recording = recording};
 
-    gather(&counts);
+    gather(&counts, batch, slots);
     if (counts.shares) {
         give_each_a_path(&counts);
         split(&counts);
     }
     free(counts.shares);
     lookup_clear(&counts.by_place);
+}
+
+void read_counts(struct recording *recording)
+{
+    struct records *records = &recording->records;
+    uint32_t *slots = allocate(records->sets[KPRF_SECTION_COUNTED].count, sizeof *slots);
+
+    for (struct cursor at = records_of(records, KPRF_SECTION_COUNTED); cursor_next(&at);)
+        slots[at.index] = records_index_of(records, KPRF_SECTION_FUNCTIONS,
+                                           ((const struct kprf_counted *)at.record)->function);
+    for (struct cursor at = records_of(records, KPRF_SECTION_COUNTS); cursor_next(&at);) {
+        uint32_t function = mapped(recording->functions, record_of_count(&at, slots));
+        if (function != NO_ID)
+            recording->profile->functions[function].flags |= FUNCTION_COUNTED;
+    }
+    split_in_batches(recording, KPRF_SECTION_COUNTS, split_batch, slots);
+    free(slots);
 }
