@@ -176,10 +176,17 @@ bool folder_prepare(const char *folder)
     return true;
 }
 
+static const char *whole_pattern(void)
+{
+    const char *pattern = getenv("KPRF_FILE");
+
+    return pattern ? pattern : ".";
+}
+
 /* KPRF_FILE is absolute by now. */
 static const char *last_part_of_pattern(void)
 {
-    const char *pattern = getenv("KPRF_FILE");
+    const char *pattern = whole_pattern();
     struct stat status;
 
     return stat(pattern, &status) == 0 && S_ISDIR(status.st_mode) ? NULL : basename(pattern);
@@ -205,7 +212,7 @@ static char *fill_in(char *pattern, const char *program)
 
 static char *path_of(const char *name)
 {
-    const char *pattern = getenv("KPRF_FILE"), *last = last_part_of_pattern();
+    const char *pattern = whole_pattern(), *last = last_part_of_pattern();
     int length = last ? (int)(last - pattern) - 1 : (int)strlen(pattern);
     char *folder = fill_in(format_text("%.*s", length, pattern), "");
     char *path = format_text("%s/%s", folder, name);

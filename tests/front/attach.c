@@ -71,8 +71,9 @@ Test(front_attach, leaves_code_slots_handlers_masks_timers_and_descriptors_as_th
 /* Alone in its process, each scene's thread is the one that kprf has to borrow. */
 Test(front_attach, no_thread_notices_wherever_it_is_borrowed)
 {
-    static const char *const scenes[] = {"compute", "allocate", "load",    "copy",  "await",
-                                         "poll",    "nap",      "sigwait", "write", "in-handler"};
+    static const char *const scenes[] = {"compute", "allocate",   "load", "copy",
+                                         "await",   "poll",       "nap",  "sigwait",
+                                         "write",   "in-handler", "alarm"};
 
     need_tracing();
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)

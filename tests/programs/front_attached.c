@@ -28,6 +28,8 @@
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 #define CHECK(condition) ((condition) ? (void)0 : fail(#condition))
 
+enum { PAGE = 4096, GUARD = 4 * PAGE };
+
 static char **arguments;
 static volatile unsigned long sink;
 
@@ -177,9 +179,33 @@ static void nap_for_good(int signal)
 /* As PostgreSQL's helpers do, which a handler forks. */
 static void stay_in_handler(void)
 {
-    signal(SIGALRM, nap_for_good);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = nap_for_good}, NULL);
     ualarm(1000, 0);
     pause();
+}
+
+static volatile sig_atomic_t alarms;
+
+static void count_alarm(int signal)
+{
+    (void)signal;
+    alarms++;
+}
+
+/* A signal that comes while the thread is borrowed must still end its sleep. */
+static void await_alarm(void)
+{
+    sigset_t alarm, none;
+    int before = alarms;
+
+    sigemptyset(&none);
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    sigprocmask(SIG_BLOCK, &alarm, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = count_alarm}, NULL);
+    ualarm(2000, 0);
+    CHECK(ppoll(NULL, 0, &(struct timespec){20, 0}, &none) < 0 && alarms == before + 1);
+    CHECK(sigprocmask(SIG_BLOCK, NULL, &alarm) == 0 && sigismember(&alarm, SIGALRM));
 }
 
 static void compute_for_good(void)
@@ -191,11 +217,11 @@ static void compute_for_good(void)
 /* It has far less room than a signal's frame takes. */
 static void stay_on_fiber(void)
 {
-    char *pages = mmap(NULL, 5 * 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages = mmap(NULL, GUARD + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     ucontext_t fiber;
 
-    CHECK(mprotect(pages + 4 * 4096, 4096, PROT_READ | PROT_WRITE) == 0 && getcontext(&fiber) == 0);
-    fiber.uc_stack = (stack_t){.ss_sp = pages + 4 * 4096, .ss_size = 1024};
+    CHECK(mprotect(pages + GUARD, PAGE, PROT_READ | PROT_WRITE) == 0 && getcontext(&fiber) == 0);
+    fiber.uc_stack = (stack_t){.ss_sp = pages + GUARD, .ss_size = 1024};
     makecontext(&fiber, compute_for_good, 0);
     setcontext(&fiber);
 }
@@ -263,9 +289,9 @@ NOINLINE static void serve_one(void)
 
 NOINLINE static void keep_block(void)
 {
-    void *volatile block = malloc(1000);
+    static void *volatile block;
 
-    CHECK(block);
+    CHECK(block = malloc(1000));
 }
 
 static void serve(void)
@@ -298,23 +324,12 @@ static const struct scene {
     const char *name;
     void (*play)(void);
 } scenes[] = {
-    {"compute", compute},
-    {"allocate", allocate},
-    {"load", load},
-    {"copy", copy},
-    {"await", await_events},
-    {"poll", poll_events},
-    {"nap", nap},
-    {"sigwait", await_signal},
-    {"masked", compute_unreachably},
-    {"write", write_much},
-    {"threads", start_threads},
-    {"children", start_children},
-    {"exec", start_again},
-    {"keep-workers", keep_workers},
-    {"serve", serve},
-    {"fiber", stay_on_fiber},
-    {"in-handler", stay_in_handler},
+    {"compute", compute},   {"allocate", allocate},         {"load", load},
+    {"copy", copy},         {"await", await_events},        {"poll", poll_events},
+    {"nap", nap},           {"sigwait", await_signal},      {"masked", compute_unreachably},
+    {"write", write_much},  {"threads", start_threads},     {"children", start_children},
+    {"exec", start_again},  {"keep-workers", keep_workers}, {"serve", serve},
+    {"alarm", await_alarm}, {"fiber", stay_on_fiber},       {"in-handler", stay_in_handler},
 };
 
 static void *play(void *name)
