@@ -63,6 +63,10 @@ KPRF_API void kprf_thread_resume(void) KPRF_OR();
 KPRF_API void kprf_region_begin(const char *name) KPRF_OR();
 KPRF_API void kprf_region_end(void) KPRF_OR();
 
+/* Names the innermost timed call or region among slow calls and on the timeline. 127 bytes are
+ * copied, and NULL takes the name away. Signal handlers may call it. */
+KPRF_API void kprf_label(const char *text) KPRF_OR();
+
 KPRF_INLINE_ void kprf_region_cleanup_(const char *unused)
 {
     (void)unused;

@@ -7,7 +7,7 @@
 #include "base/numbers.h"
 #include "formats/export.h"
 #include "formats/formats.h"
-#include "print/json.h"
+#include "print/details.h"
 #include "print/text.h"
 
 /* Above any pid that Linux gives out. */
@@ -126,6 +126,7 @@ static void write_call(const struct trace *trace, uint32_t track_id, uint32_t in
         json_boolean(json, "set_aside", true);
     if (call->flags & CALL_CONTINUED)
         json_boolean(json, "continued", true);
+    details_write(json, (struct call_place){timeline, track_id, index}, false);
     if (slow != LOOKUP_MISSING) {
         json_number(json, "slow_call", slow + 1);
         json_boolean(json, "truncated", timeline->slow_calls[slow].flags & SLOW_TRUNCATED);

@@ -29,6 +29,7 @@
     OTHER(timeline)                      \
     OTHER(track)                         \
     OTHER(slow_call)                     \
+    OTHER(detail)                        \
     ARRAY(event, events)                 \
     OTHER(event_value)                   \
     ARRAY(loose_value, loose_values)     \

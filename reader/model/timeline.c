@@ -29,6 +29,31 @@ bool inside_next(struct inside *at)
     return false;
 }
 
+int details_compare(const struct detail *a, const struct detail *b)
+{
+    if (a->track != b->track)
+        return COMPARE(a->track, b->track);
+    return a->call != b->call ? COMPARE(a->call, b->call) : COMPARE(a->kind, b->kind);
+}
+
+struct detail_range details_of(struct call_place call, enum detail_role kind)
+{
+    const struct detail *details = call.timeline->details;
+    const struct detail wanted = {call.track, call.call, .kind = kind};
+    uint32_t low = 0, count = call.timeline->detail_count, end;
+
+    for (uint32_t high = count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (details_compare(&details[middle], &wanted) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (end = low; end < count && details_compare(&details[end], &wanted) == 0;)
+        end++;
+    return (struct detail_range){end > low ? &details[low] : NULL, end - low};
+}
+
 uint32_t timeline_add_track(struct timeline *timeline, const struct track *track)
 {
     APPEND(timeline->tracks, timeline->track_count, *track);

@@ -65,6 +65,17 @@ struct slow_call {
     uint64_t running_ns, off_cpu_ns, blocked_ns, preempted_ns;
 };
 
+/* As enum kprf_detail_kind. */
+enum detail_role { DETAIL_LABEL, DETAIL_ARGUMENT, DETAIL_RESULT, DETAIL_KINDS };
+enum value_form { VALUE_UNKNOWN, VALUE_NUMBER, VALUE_WORD, VALUE_TEXT, VALUE_FORMS };
+
+/* A call's label, one of its arguments, or its result. Each piece of the call has them. */
+struct detail {
+    uint32_t track, call;
+    uint32_t kind, form;
+    const char *name, *value; /* a number is written as JSON would have it */
+};
+
 /* All zero in a profile that has none. */
 struct timeline {
     bool recorded;
@@ -72,8 +83,29 @@ struct timeline {
     uint64_t left_out; /* loops and idle waits above it */
     struct track *tracks;
     struct slow_call *slow_calls; /* hung ones, KPRF_TIME's, then the slowest first */
-    uint32_t track_count, slow_call_count;
+    struct detail *details;       /* by track, call and kind */
+    uint32_t track_count, slow_call_count, detail_count;
 };
+
+struct call_place {
+    const struct timeline *timeline;
+    uint32_t track, call;
+};
+
+static inline struct call_place slow_call_place(const struct timeline *timeline,
+                                                const struct slow_call *slow)
+{
+    return (struct call_place){timeline, slow->track, slow->call};
+}
+
+struct detail_range {
+    const struct detail *first;
+    uint32_t count;
+};
+
+struct detail_range details_of(struct call_place call, enum detail_role kind);
+/* -1, 0 or 1, in the order of a timeline's details. */
+int details_compare(const struct detail *a, const struct detail *b);
 
 /* Visits the calls in a slow call, over all its pieces:
  *     for (struct inside at = inside_of(timeline, slow); inside_next(&at);) */

@@ -150,6 +150,12 @@ void json_thousandths(struct json *json, const char *key, uint64_t value)
     yajl_gen_number(json->generator, digits, (size_t)length);
 }
 
+void json_digits(struct json *json, const char *key, const char *digits)
+{
+    put_key(json, key);
+    yajl_gen_number(json->generator, digits, strlen(digits));
+}
+
 void json_real(struct json *json, const char *key, double value)
 {
     char digits[32];

@@ -24,6 +24,8 @@ void json_signed(struct json *json, const char *key, int64_t value);
 void json_number(struct json *json, const char *key, uint64_t value);
 /* value / 1000, with all three decimals. */
 void json_thousandths(struct json *json, const char *key, uint64_t value);
+/* `digits` must be a number as JSON writes them. */
+void json_digits(struct json *json, const char *key, const char *digits);
 /* null unless finite. */
 void json_real(struct json *json, const char *key, double value);
 /* NULL gives null. Keys and texts may hold any bytes. '<' is escaped, so the output is safe

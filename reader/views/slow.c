@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "print/cells.h"
+#include "print/details.h"
 #include "print/hangs.h"
 #include "print/stack.h"
 #include "print/summary.h"
@@ -34,7 +35,10 @@ enum field {
     CAUSE,
     WAITS_FOR,
     HOLDER_TID,
-    PATH /* JSON has an array in its place */
+    /* JSON has these in other forms. */
+    PATH,
+    LABEL,
+    VALUES
 };
 
 static const struct column columns[] = {
@@ -53,6 +57,8 @@ static const struct column columns[] = {
     {"truncated", "truncated", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA, TRUNCATED},
     {"pinned", "pinned", COLUMN_BOOLEAN, UNIT_COUNT, COLUMN_EXTRA, PINNED},
     {"name", "function", COLUMN_TEXT, UNIT_COUNT, 0, NAME},
+    {"label", "label", COLUMN_TEXT, UNIT_COUNT, COLUMN_OPTIONAL, LABEL},
+    {"values", "arguments", COLUMN_TEXT, UNIT_COUNT, COLUMN_OPTIONAL, VALUES},
     {"cause", "mostly", COLUMN_TEXT, UNIT_COUNT, 0, CAUSE},
     {"call_path", "path", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA | COLUMN_PATH, PATH},
     {"waits_for", "waits for", COLUMN_TEXT, UNIT_COUNT, COLUMN_OPTIONAL, WAITS_FOR},
@@ -156,6 +162,10 @@ static struct cell list_cell(const void *data, uint32_t row, const struct column
         return name_cell(list, slow, track->calls[slow->call].function);
     case CAUSE:
         return cause_cell(list, slow, list->figures[row]);
+    case LABEL:
+        return cell_text(details_label(slow_call_place(&profile->timeline, slow)));
+    case VALUES:
+        return cell_owning(details_values(slow_call_place(&profile->timeline, slow)));
     case WAITS_FOR:
         return cell_text(wait ? wait->object : NULL);
     case PATH:
@@ -227,6 +237,7 @@ static void write_inside(const struct profile *profile, const struct slow_call *
         json_number(json, "total_ns", at.call->total_ns);
         json_boolean(json, "wait", function->flags & FUNCTION_WAIT);
         json_boolean(json, "open", at.call->flags & CALL_OPEN);
+        details_write(json, (struct call_place){&profile->timeline, slow->track, at.index}, false);
         json_object_end(json);
     }
     json_array_end(json);
@@ -261,8 +272,9 @@ static void write_list(const struct table *table, const struct list *list, struc
         const struct slow_call *slow = &profile->timeline.slow_calls[list->indexes[rows[i]]];
         json_object(json, NULL);
         for (const struct column *column = columns; column < columns + LENGTH(columns); column++)
-            if (column->tag != PATH)
+            if (column->tag < PATH)
                 json_cell(json, column, list_cell(list, rows[i], column));
+        details_write(json, slow_call_place(&profile->timeline, slow), true);
         write_path(profile, slow, json);
         write_inside(profile, slow, json);
         json_object_end(json);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "print/cells.h"
+#include "print/details.h"
 #include "print/hangs.h"
 #include "print/stack.h"
 
@@ -282,6 +283,23 @@ static void describe_present(const struct tree *tree, FILE *out)
     free(blocks);
 }
 
+/* Not as sentences, which would be wrapped and lose their spaces. */
+static void describe_request(const struct tree *tree, FILE *out)
+{
+    const struct call_place call = slow_call_place(&tree->profile->timeline, tree->slow);
+    char *values = details_values(call);
+    const char *const lines[][2] = {{"Label: ", details_label(call)}, {"Arguments: ", values}};
+
+    for (size_t i = 0; i < LENGTH(lines); i++) {
+        if (!lines[i][1])
+            continue;
+        fputs(lines[i][0], out);
+        text_print(out, lines[i][1]);
+        fputc('\n', out);
+    }
+    free(values);
+}
+
 static void describe(const struct tree *tree, uint32_t index, struct slow_figures figures,
                      FILE *out)
 {
@@ -298,6 +316,7 @@ static void describe(const struct tree *tree, uint32_t index, struct slow_figure
                   human(slow->total_ns, UNIT_NANOSECONDS).text, tree->track->tid,
                   profile->threads[tree->track->thread].name,
                   human(figures.since_start_ns, UNIT_NANOSECONDS).text);
+    describe_request(tree, out);
     if (slow->context != NO_ID) {
         char *path = path_text(profile, options, slow->context);
         text_sentence(out, options, "Path: %s", path);

@@ -19,6 +19,7 @@
     ROW(imports)       \
     ROW(unmatched)     \
     ROW(timeline)      \
+    ROW(details)       \
     ROW(remote)        \
     ROW(calibrate)     \
     ROW(stay)

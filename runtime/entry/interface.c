@@ -5,6 +5,7 @@
 #include "entry/slow.h"
 #include "features/allocations/allocs.h"
 #include "features/counters/counters.h"
+#include "features/details/details.h"
 #include "features/imports/rebind.h"
 #include "features/sampler/sampler.h"
 #include "features/sampler/samples.h"

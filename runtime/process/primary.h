@@ -22,6 +22,7 @@
     X(void, thread_resume, control_resume, (void), ()) \
     X(void, region_begin, regions_begin, (const char *name), (name)) \
     X(void, region_end, regions_end, (void), ()) \
+    X(void, label, details_label, (const char *text), (text)) \
     X(int, sampler_start, sampler_start, (unsigned hz), (hz)) \
     X(void, sampler_stop, sampler_stop, (void), ()) \
     X(void, sampler_reset, samples_reset, (void), ()) \

@@ -32,6 +32,10 @@ struct feature {
     /* A brief process falls asleep instead of starting, or wakes: see process/brief.h. */
     void (*doze)(bool is_asleep);
 
+    /* The frame's call, which was timed from `start`, was slow, and is about to go into the ring.
+     */
+    void (*slow_call)(struct lane *lane, const struct frame *frame, uint64_t start);
+
     /* Another process has left a request. No lock or lane is held. */
     void (*answer)(void);
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/heap.h"
 #include "base/lock.h"
+#include "record/feature.h"
 #include "record/readings.h"
 #include "record/rings.h"
 #include "record/slowest.h"
@@ -50,7 +51,7 @@ static void begin_lap(struct lane *lane)
     ring->lap_end = first + ring->capacity;
 }
 
-static void put(struct lane *lane, uint64_t start, uint64_t length, kprf_ref context)
+void ring_add(struct lane *lane, uint64_t start, uint64_t length, kprf_ref context)
 {
     if (lane->ring.written >= lane->ring.lap_end)
         begin_lap(lane);
@@ -65,7 +66,7 @@ static void read_cpu_clock(struct lane *lane, const struct frame *frame, uint64_
     struct kprf_ring_event note;
 
     if (is_wanted && readings_describe(ring->readings, start, &now, &note))
-        put(lane, note.start, note.length, frame->target.context);
+        ring_add(lane, note.start, note.length, frame->target.context);
     readings_keep(ring->readings, &now, frame - 1);
     ring->due_tick = now.tick + MAX(threshold_ticks() / READINGS_IN_THRESHOLD, least_reading_gap());
 }
@@ -82,10 +83,10 @@ static void put_piece(struct lane *lane, const struct frame *frame, uint64_t sta
     }
     uint64_t flags = (earlier ? KPRF_RING_RESUMED : 0) | (has_ended ? 0 : KPRF_RING_SET_ASIDE);
     if (flags)
-        put(lane, frame->sp, MIN(earlier, KPRF_RING_TICKS) | KPRF_NOTE_PIECE,
-            frame->target.context);
+        ring_add(lane, frame->sp, MIN(earlier, KPRF_RING_TICKS) | KPRF_NOTE_PIECE,
+                 frame->target.context);
     flags |= frame->function & TAG_PARTIAL ? KPRF_RING_PARTIAL : 0;
-    put(lane, start, MIN(end - start, KPRF_RING_TICKS) | flags, frame->target.context);
+    ring_add(lane, start, MIN(end - start, KPRF_RING_TICKS) | flags, frame->target.context);
 }
 
 void ring_note_slowly(struct lane *lane, const struct frame *frame, uint64_t start, uint64_t total,
@@ -103,6 +104,8 @@ void ring_note_slowly(struct lane *lane, const struct frame *frame, uint64_t sta
     if (ring->readings && lane->thread == this_lane->thread &&
         (wants_usage || start + total >= ring->due_tick))
         read_cpu_clock(lane, frame, start, wants_usage);
+    if (is_slow)
+        FEATURES_TELL(slow_call, (lane, frame, start));
     put_piece(lane, frame, start, total, earlier, has_ended);
     if (is_slow)
         slowest_offer(lane, frame, threshold);

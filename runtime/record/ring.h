@@ -37,6 +37,9 @@ INLINE void ring_note(struct lane *lane, const struct frame *frame, uint64_t sta
 void ring_note_slowly(struct lane *lane, const struct frame *frame, uint64_t start, uint64_t total,
                       bool has_ended);
 
+/* Any event, from outside the fast path. */
+void ring_add(struct lane *lane, uint64_t start, uint64_t length, kprf_ref context);
+
 /* The lane is back from a loan, and its frames' starts are about to be moved past that time. */
 void ring_note_absence(struct lane *lane, const struct absence *absence);
 

@@ -78,6 +78,18 @@ Test(runtime_lives, see_into_handlers_fibers_and_code_that_block_every_signal)
     expect_work(report, *name, 100);
 }
 
+Test(runtime_lives, meet_the_threads_that_libc_starts)
+{
+    build_scenes("gcc -DKPRF_DISABLE", "lives.c");
+    FOR_EACH(variables, "KPRF_MODE=light KPRF_WAITS=1", "KPRF_MODE=count")
+    {
+        yajl_val report = play(
+            text_of("%s LD_PRELOAD=$PREFIX/lib/libkprf.so ./prog started_by_libc", *variables));
+        FOR_EACH(name, "in_c11_thread", "on_timer", "on_read")
+        expect_work(report, *name, 100);
+    }
+}
+
 Test(runtime_lives, go_on_after_a_cancellation)
 {
     build_scenes("gcc -DKPRF_DISABLE", "lives.c");

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "load/recording/details.h"
+
 static uint64_t moment_of(const struct recording *recording, uint64_t tick)
 {
     const struct kprf_process *process = recording->process;
@@ -100,6 +102,7 @@ static void fill_tracks(const struct recording *recording, struct history *histo
     for (uint32_t track = 0; track < timeline->track_count; track++) {
         mark_wanted(&histories[track], needs_all_calls(recording->options));
         fill_track(recording, &histories[track], &timeline->tracks[track]);
+        details_fill_track(recording->profile, &histories[track], track);
     }
     for (uint32_t i = 0; i < timeline->slow_call_count; i++) {
         struct slow_call *slow = &timeline->slow_calls[i];
@@ -115,6 +118,7 @@ static void free_history(struct history *history)
 {
     free(history->pieces);
     free(history->usages);
+    details_free(history);
 }
 
 static void read_tracks(struct timeline_reading *reading)

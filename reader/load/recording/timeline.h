@@ -2,7 +2,7 @@
 #ifndef READER_LOAD_RECORDING_TIMELINE_H
 #define READER_LOAD_RECORDING_TIMELINE_H
 
-#include "kprf_format/timeline.h"
+#include "kprf_format/details.h"
 #include "load/recording/recording.h"
 #include "model/hangs.h"
 
@@ -27,6 +27,8 @@ struct call_piece {
     uint32_t previous; /* its call's piece before it, or NO_ID */
     uint32_t around;   /* once ordered: the piece that it lies in, or NO_ID */
     uint32_t depth;
+    kprf_ref record;                     /* of its context */
+    uint32_t details[KPRF_DETAIL_KINDS]; /* 1 + an index into the history's, or 0 */
 };
 
 /* All that the file has of one thread record. */
@@ -34,7 +36,8 @@ struct history {
     const struct kprf_thread *thread;
     struct call_piece *pieces;
     struct kprf_ring_event *usages;
-    uint32_t piece_count, usage_count;
+    struct raw_detail *details;
+    uint32_t piece_count, usage_count, detail_count;
     uint64_t since; /* no call is missing from here on; 0 if none was overwritten */
     uint64_t until;
     bool has_ring;

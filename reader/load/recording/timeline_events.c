@@ -1,7 +1,7 @@
 /* Takes the sound events out of rings and kept records. */
 #include <stdlib.h>
 
-#include "load/recording/timeline.h"
+#include "load/recording/details.h"
 
 #define NO_NUMBER UINT64_MAX
 #define NOTE_KINDS (KPRF_NOTE_PIECE | KPRF_NOTE_USAGE)
@@ -154,6 +154,7 @@ bool name_piece(struct recording *recording, kprf_ref context, const struct kprf
     struct place place = recording->places[at.index];
     piece->function = place.function;
     piece->context = place.context;
+    piece->record = context;
     piece->usage = piece->previous = NO_ID;
     return recording->records.image->bytes + (size_t)at.section->owner * KPRF_REF_UNIT ==
                (const unsigned char *)thread &&
@@ -204,13 +205,16 @@ static void take_stretch(struct recording *recording, struct lane_reading *lane,
         const struct kprf_ring_event *event = event_in(stretch, number - stretch->origin);
         if (low_number(stretch->lane, event) != (uint32_t)number)
             continue;
-        if (number != lane->next)
+        bool is_next = number == lane->next;
+        if (!is_next)
             *lane = (struct lane_reading){lane->history, .whole_since = NO_NUMBER};
         lane->next = number + 1;
         if ((event->length & NOTE_KINDS) == KPRF_NOTE_PIECE) {
             lane->piece_note = *event;
         } else if ((event->length & NOTE_KINDS) == KPRF_NOTE_USAGE) {
             lane->usage_note = *event;
+        } else if ((event->length & NOTE_KINDS) == KPRF_NOTE_DETAIL) {
+            details_take_note(lane->history, event, is_next);
         } else if (!(event->length & KPRF_RING_NOTE)) {
             take_call(recording, lane, event);
             lane->piece_note.context = lane->usage_note.context = 0;
@@ -247,6 +251,7 @@ void read_ring_events(struct timeline_reading *reading)
         qsort(gathering.stretches, gathering.stretch_count, sizeof *gathering.stretches,
               compare_stretches);
     take_stretches(&gathering);
+    details_take_open(reading);
     free(gathering.stretches);
     if (gathering.is_damaged && !reading->was_running)
         profile_warn(recording->profile,

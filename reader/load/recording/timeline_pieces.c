@@ -1,7 +1,7 @@
 /* From one thread's events to calls that nest. */
 #include <stdlib.h>
 
-#include "load/recording/timeline.h"
+#include "load/recording/details.h"
 
 /* For sorting some pieces while the others stay where they are. */
 struct key {
@@ -114,6 +114,8 @@ static void join(struct history *history, uint32_t before, uint32_t after)
         b->previous = before;
         return;
     }
+    for (uint32_t kind = 0; kind < KPRF_DETAIL_KINDS; kind++)
+        b->details[kind] = b->details[kind] ? b->details[kind] : a->details[kind];
     b->start = a->start;
     b->earlier = a->earlier;
     b->previous = a->previous;
@@ -249,6 +251,7 @@ void arrange_pieces(const struct timeline_reading *reading, struct history *hist
     else
         history->since = history->until;
     history->since = least(history->since, history->until);
+    details_find_calls(history);
     clip(reading, history);
     join_resumed(history);
     join_open(history, first_open);

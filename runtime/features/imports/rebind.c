@@ -20,6 +20,7 @@
 #include "features/attach/doors.h"
 #include "features/imports/import_globs.h"
 #include "features/imports/imports.h"
+#include "features/sampler/libc_threads.h"
 #include "features/waits/openmp.h"
 #include "features/waits/wait_calls.h"
 #include "features/waits/waits.h"
@@ -168,6 +169,8 @@ static void rebind_scope(const struct scope *scope, size_t first_new)
         modules_register(&module->image);
         if (attached.is_late && !is_spared(scope, module))
             doors_open(scope, module);
+        if (config.sample_hz && !is_spared(scope, module))
+            libc_threads_rebind(scope, module);
         for (struct slot slot = {0}; !is_spared(scope, module) && linkage_next_slot(module, &slot);)
             if (slot.is_import)
                 rebind_slot(scope, module, &slot);
@@ -286,7 +289,8 @@ static void report_globs(void)
 
 static void started(void)
 {
-    if (!config.waits && !config.calls && !attached.is_late && !heap_slots_are_wanted())
+    if (!config.waits && !config.calls && !config.sample_hz && !attached.is_late &&
+        !heap_slots_are_wanted())
         return;
     real_resolve();
     if (real.is_static) {

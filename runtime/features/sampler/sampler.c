@@ -198,6 +198,16 @@ void sampler_meet_thread(void)
         perf_clock_on_birth(&own->clock, roster_has_timer(threads_own()->record->tid));
 }
 
+bool sampler_make_room(void)
+{
+    if (!sampler_is_on())
+        return false;
+    lock_write();
+    bool has_made_room = is_on_here() && roster_make_room();
+    lock_release();
+    return has_made_room;
+}
+
 void sampler_bar_thread(bool is_barred)
 {
     if (!sampler_is_on() || !process_is_own() || !threads_register())

@@ -15,6 +15,8 @@ bool sampler_is_on(void);
 uintptr_t sampler_interrupted_pc(void);
 /* Registers the calling thread, which has just begun. */
 void sampler_meet_thread(void);
+/* The program has found the queue of signals full. Returns whether we have freed a place. */
+bool sampler_make_room(void);
 /* Leaves SIGURG to the program from now on. */
 void sampler_use_ticks_only(void);
 /* While a thread traps its own system calls, no handler of ours could return. */

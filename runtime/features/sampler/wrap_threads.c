@@ -4,6 +4,7 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "code/real.h"
+#include "features/life/life.h"
 #include "features/sampler/sampler.h"
 #include "features/signals/masks.h"
 #include "process/brief.h"
@@ -30,6 +31,7 @@ static void *register_and_run(void *data)
     free_start(data);
     masks_inherit(start.spared_signals);
     sampler_meet_thread();
+    life_note_start((uintptr_t)start.function);
     return start.function(start.argument);
 }
 

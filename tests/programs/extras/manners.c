@@ -420,10 +420,10 @@ static void full_queue(void)
     for (int i = 0; i < THREADS; i++)
         CHECK(pthread_create(&thread, NULL, idle, &barrier) == 0);
     pthread_barrier_wait(&barrier);
-    while (timers < 32 && timer_create(CLOCK_MONOTONIC, NULL, &timer) == 0)
+    while (timers < 60 && timer_create(CLOCK_MONOTONIC, NULL, &timer) == 0)
         timers++;
     block_all();
-    while (signals < 24 && pthread_sigqueue(pthread_self(), SIGRTMIN, (union sigval){0}) == 0)
+    while (signals < 4 && pthread_sigqueue(pthread_self(), SIGRTMIN, (union sigval){0}) == 0)
         signals++;
     burn_ms(30);
     printf("%d timers, %d signals\n", timers, signals);
