@@ -24,8 +24,13 @@
          "chooses, and it chooses light. off records nothing.") \
     WORD(START, paused, "running|paused", (false, true), "whether recording begins at once", \
          "paused records nothing until kprf start, kprf window or kprf_start().") \
+    TEXT(INSTRUMENT, instrument, "GLOBS", "functions to record with no rebuild, on x86-64", \
+         "A glob means the program's own functions, and GLOB@MODULE those of the modules whose " \
+         "file name matches, with or without its version. kprf report info lists those that had " \
+         "to be left alone.") \
     TEXT(TIME, time, "GLOBS", "functions that light always times", \
-         "Name those whose percentiles or slow calls you want.") \
+         "Name those whose percentiles or slow calls you want. It instruments them as " \
+         "KPRF_INSTRUMENT does, if they were not rebuilt.") \
     WORD(WAITS, waits, "0|1", (false, true), "record blocking calls and contended locks", \
          "kprf run turns this on, unless it is given --no-waits.") \
     TEXT(LEDGER, ledger, "off", "give even the briefest processes a profile", \

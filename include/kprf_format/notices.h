@@ -14,6 +14,9 @@ struct kprf_notice {
 /* How a notice starts if libkprf-alloc.so was loaded, and sees no allocation. */
 #define KPRF_NOTICE_UNTRACED "malloc is not traced"
 
+/* How a notice starts that names a function without hooks. "SYMBOL (MODULE): REASON." follows. */
+#define KPRF_NOTICE_LEFT_ALONE "Left alone: "
+
 /* What follows the pattern in a notice that it matched nothing. Such a notice holds for a sum only
  * if every process has it. */
 #define KPRF_NOTICE_UNMATCHED "\" matches no "

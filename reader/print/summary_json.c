@@ -1,4 +1,5 @@
 /* The keys that describe a whole profile, and its processes. */
+#include "print/left_alone.h"
 #include "print/summary.h"
 
 static uint64_t unless_zero(uint64_t value)
@@ -14,6 +15,24 @@ static void write_sentences(struct json *json, const char *key, char **sentences
         json_string(json, NULL, *sentence);
     json_array_end(json);
     summary_warnings_free(sentences);
+}
+
+static void write_left_alone(const struct profile *profile, struct json *json)
+{
+    struct left_alone *list = left_alone_list(profile);
+
+    if (list->name) {
+        json_array(json, "left_alone");
+        for (const struct left_alone *left = list; left->name; left++) {
+            json_object(json, NULL);
+            json_string(json, "name", left->name);
+            json_string(json, "module", left->module);
+            json_string(json, "reason", left->reason);
+            json_object_end(json);
+        }
+        json_array_end(json);
+    }
+    left_alone_free(list);
 }
 
 void summary_json(const struct profile *profile, struct json *json)
@@ -38,6 +57,7 @@ void summary_json(const struct profile *profile, struct json *json)
     json_number(json, "allocations", profile->losses.allocations);
     json_object_end(json);
     write_sentences(json, "warnings", summary_warnings(profile));
+    write_left_alone(profile, json);
     write_sentences(json, "advice", summary_advice(profile));
 }
 

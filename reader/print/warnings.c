@@ -8,6 +8,7 @@
 #include "kprf_format/notices.h"
 #include "kprf_format/remote.h"
 #include "print/hangs.h"
+#include "print/left_alone.h"
 #include "print/summary.h"
 
 #define ENOUGH_SAMPLES 100
@@ -168,10 +169,27 @@ static void add_own(struct warnings *warnings, const struct profile *profile)
     uint32_t unmatched = 0;
 
     for (uint32_t i = 0; i < profile->warning_count; i++)
-        if (!strstr(profile->warnings[i], KPRF_NOTICE_UNMATCHED) || ++unmatched <= MOST_UNMATCHED)
+        if (!left_alone_is_notice(profile->warnings[i]) &&
+            (!strstr(profile->warnings[i], KPRF_NOTICE_UNMATCHED) || ++unmatched <= MOST_UNMATCHED))
             add(warnings, "%s", profile->warnings[i]);
     if (unmatched > MOST_UNMATCHED)
         add(warnings, "So it is with %u more of the patterns.", unmatched - MOST_UNMATCHED);
+}
+
+static void add_left_alone(struct warnings *warnings, const struct profile *profile)
+{
+    enum { MOST_NAMED = 3 };
+    struct left_alone *list = left_alone_list(profile);
+    uint32_t count = 0;
+
+    while (list[count].name)
+        count++;
+    for (uint32_t i = 0; i < count && count <= MOST_NAMED; i++)
+        add(warnings, "%s was left alone and has no count, as %s.", list[i].name, list[i].reason);
+    if (count > MOST_NAMED)
+        add(warnings,
+            "%u functions were left alone and have no counts. `kprf report info` says why.", count);
+    left_alone_free(list);
 }
 
 static void add_deadlocks(struct warnings *warnings, const struct profile *profile)
@@ -193,6 +211,7 @@ static void add_cautions(struct warnings *warnings, const struct profile *profil
     add_overlap(warnings, profile);
     add_losses(warnings, profile);
     add_own(warnings, profile);
+    add_left_alone(warnings, profile);
     add_few_samples(warnings, profile);
     add_events(warnings, profile);
 }

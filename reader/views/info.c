@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "print/cells.h"
+#include "print/left_alone.h"
 #include "print/summary.h"
 #include "views/slow.h"
 #include "views/views.h"
@@ -149,6 +150,15 @@ static void add_count_only(struct facts *facts, const struct profile *profile)
         plural(functions));
 }
 
+static void add_left_alone(struct facts *facts, const struct profile *profile)
+{
+    struct left_alone *list = left_alone_list(profile);
+
+    for (const struct left_alone *left = list; left->name; left++)
+        add(facts, "left alone", "%s (%s): %s", left->name, left->module, left->reason);
+    left_alone_free(list);
+}
+
 static void add_whole(struct facts *facts, const struct profile *profile)
 {
     enum unit unit = metric_unit(profile, METRIC_TIME);
@@ -170,6 +180,7 @@ static void add_whole(struct facts *facts, const struct profile *profile)
     add(facts, "functions", "%s", number(profile->function_count).text);
     if (count_processes_in(profile, KPRF_MODE_LIGHT))
         add_count_only(facts, profile);
+    add_left_alone(facts, profile);
     add(facts, "contexts", "%s", number(profile->context_count).text);
     add(facts, "threads", "%s", number(profile_thread_count(profile)).text);
     add(facts, "losses", "%s calls, %s contexts, %s samples, %s allocations",

@@ -151,6 +151,11 @@ void lock_read(void)
     acquire(1, WRITER);
 }
 
+bool lock_is_free(void)
+{
+    return !(load_relaxed(&lock) & ~SLEEPERS);
+}
+
 void lock_write(void)
 {
     INVARIANT(!lock_is_held() || lock_is_held_for_writing());

@@ -27,6 +27,9 @@ long shield_own_sleeps(void);
 void lock_read(void);
 void lock_write(void);
 void lock_release(void);
+/* Only while every other thread is stopped. */
+bool lock_is_free(void);
+
 /* For invariants. */
 bool lock_is_held(void);
 bool lock_is_held_for_writing(void);

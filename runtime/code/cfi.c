@@ -3,6 +3,7 @@
 #include "code/cfi_row.h"
 #include "code/dwarf.h"
 #include "code/modules.h"
+#include "code/moved.h"
 #include "code/stubs.h"
 #include "code/unwind.h"
 
@@ -86,7 +87,7 @@ uintptr_t cfi_described_as(uintptr_t pc)
 {
     const struct stub *stub = stubs_at(pc);
 
-    return stub ? stub->described_as : pc;
+    return moved_origin(stub ? stub->described_as : pc);
 }
 
 static NOINLINE uint64_t compute_rule(uintptr_t pc)
@@ -110,6 +111,11 @@ static NOINLINE uint64_t compute_start(uintptr_t pc)
 {
     struct eh_entry entry;
 
+    const struct stub *stub = stubs_at(pc);
+    uintptr_t owner = moved_function(stub ? stub->described_as : pc);
+
+    if (owner)
+        return owner;
     return eh_frame_find(cfi_described_as(pc), &entry) ? entry.start : 0;
 }
 

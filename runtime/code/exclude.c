@@ -13,6 +13,7 @@ static struct patterns listed = {.variable = "KPRF_EXCLUDE", .lack = NO_SUCH_NAM
 static struct patterns filed = {.variable = "KPRF_EXCLUDE_FILE", .lack = NO_SUCH_NAME};
 static struct patterns pinned = {
     .variable = "KPRF_TIME",
+    .names_modules = true,
     .lack =
         "function that was timed. Check its spelling, that it ran, and that it was not inlined."};
 static struct map choices;
@@ -52,10 +53,26 @@ void exclude_scan(const struct module *module)
 {
     struct elf_file file;
 
-    if ((exclude_is_used() || patterns_exist(&pinned)) && modules_open_file(module, &file)) {
+    if ((exclude_pins_in(module, true) || exclude_is_used()) && modules_open_file(module, &file)) {
         elf_file_functions(&file, check_symbol, (void *)module);
         elf_file_close(&file);
     }
+    /* A region belongs to no module. */
+    patterns_aim(&pinned, "", true);
+}
+
+bool exclude_pins_in(const struct module *module, bool takes_bare)
+{
+    return patterns_aim(&pinned, module->path, takes_bare);
+}
+
+void exclude_pin(const struct module *module, uintptr_t address, const char *pattern_text)
+{
+    const struct pattern *pattern = patterns_foresee_text(&pinned, pattern_text);
+    uint64_t key = modules_key(module, address);
+
+    if (pattern)
+        map_put(&choices, key, map_get(&choices, key) | pattern->bit);
 }
 
 enum choice exclude_choice_at(uint64_t key)

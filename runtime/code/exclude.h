@@ -13,6 +13,11 @@ bool exclude_is_used(void);
 /* Notes which of a new module's functions match. */
 void exclude_scan(const struct module *module);
 
+/* Whether KPRF_TIME has a pattern for the module, as patterns_aim() tells. */
+bool exclude_pins_in(const struct module *module, bool takes_bare);
+/* For a function whose name only the planner could read. */
+void exclude_pin(const struct module *module, uintptr_t address, const char *pattern_text);
+
 /* `key` is from modules_key(). */
 enum choice exclude_choice_at(uint64_t key);
 enum choice exclude_choice_of(const char *name);

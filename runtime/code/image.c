@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "code/modules.h"
+#include "code/moved.h"
 #include "code/real.h"
 
 const Elf64_Phdr *image_header(const struct image *image, uint32_t type)
@@ -135,6 +136,8 @@ bool image_is_loaded(uintptr_t address)
 
 bool image_holds(uintptr_t address, size_t size, uint32_t permission)
 {
+    if (moved_holds(address, size))
+        return !(permission & PF_W);
     struct image image;
     const Elf64_Phdr *segment =
         image_find(address, false, &image) ? image_segment(&image, address) : NULL;

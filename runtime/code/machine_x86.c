@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "code/image.h"
+#include "code/moved.h"
 
 enum {
     CALL = 0xe8,
@@ -131,6 +132,8 @@ bool machine_leads_to(uintptr_t start, uintptr_t end)
 {
     const uint8_t *code = (const uint8_t *)start;
 
+    if (moved_function(end))
+        return moved_function(end) == start;
     if (start != end && skip(&code, LANDING_PAD, 4, 4))
         skip(&code, "\x0f\x1f\x40\0", 4, 4);
     return (uintptr_t)code == end;

@@ -9,6 +9,7 @@
 #include "code/exclude.h"
 #include "code/loaded.h"
 #include "code/module_file.h"
+#include "code/moved.h"
 #include "file/store.h"
 
 static struct module *newest;
@@ -24,6 +25,7 @@ struct module *modules_at(uintptr_t address)
 {
     struct module *module;
 
+    address = moved_origin(address);
     if (loaded_find(address, address + 1, &module))
         return module;
     module = modules_first();
@@ -160,7 +162,8 @@ bool modules_verify(uintptr_t address)
 
     if (!module || module->is_program)
         return true;
-    return image_find(address, true, &image) && signature_of(&image) == module->signature;
+    return image_find(moved_origin(address), true, &image) &&
+           signature_of(&image) == module->signature;
 }
 
 bool modules_image(const struct module *module, struct image *image)

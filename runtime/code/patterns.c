@@ -67,10 +67,17 @@ static void add_pattern(struct patterns *set, struct span pattern)
     added->bit = UINT64_C(1) << set->count++ % PATTERN_BITS;
     *last = added;
     last = &added->next;
+    char *at = set->names_modules ? strrchr(added->text, '@') : NULL;
+    if (at)
+        *at = '\0';
     add_glob(set, added, added->text);
     plain_glob(added->text, plain);
     if (strcmp(added->text, plain) != 0)
         add_glob(set, added, plain);
+    if (at) {
+        *at = '@';
+        added->modules = at + 1;
+    }
 }
 
 /* Commas within brackets belong to a C++ name, and so does the # of a lambda. */
@@ -160,6 +167,8 @@ static void use(struct pattern *pattern)
 
 static void note_match(struct search *search, struct pattern *pattern)
 {
+    if (pattern->is_elsewhere)
+        return;
     search->found = pattern;
     search->bits |= pattern->bit;
     if (search->is_use)
@@ -220,6 +229,45 @@ void patterns_use(const struct patterns *set, uint64_t bits)
     for (struct pattern *pattern = first; pattern && bits; pattern = pattern->next)
         if (pattern->set == set && pattern->is_foreseen && pattern->bit & bits)
             use(pattern);
+}
+
+/* A library may be named without its version, or without all from ".so" on. */
+static bool is_module(const char *glob, const char *path)
+{
+    static char name[256];
+    const char *slash = strrchr(path, '/');
+
+    text_format(name, sizeof name, "%s", slash ? slash + 1 : path);
+    for (char *end = name + strlen(name); end; end = strrchr(name, '.')) {
+        *end = '\0';
+        if (glob_matches(glob, name))
+            return true;
+    }
+    return strchr(glob, '/') && glob_matches(glob, path);
+}
+
+bool patterns_aim(const struct patterns *set, const char *path, bool takes_bare)
+{
+    bool has_any = false;
+
+    for (struct pattern *pattern = first; pattern; pattern = pattern->next) {
+        if (pattern->set != set)
+            continue;
+        pattern->is_elsewhere = pattern->modules ? !is_module(pattern->modules, path) : !takes_bare;
+        has_any |= !pattern->is_elsewhere;
+    }
+    return has_any;
+}
+
+const struct pattern *patterns_foresee_text(const struct patterns *set, const char *text)
+{
+    struct pattern *pattern = first;
+
+    while (pattern && (pattern->set != set || strcmp(pattern->text, text) != 0))
+        pattern = pattern->next;
+    if (pattern)
+        pattern->is_foreseen = true;
+    return pattern;
 }
 
 struct pattern *patterns_first(void)

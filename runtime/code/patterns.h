@@ -11,9 +11,11 @@ struct pattern {
     struct pattern *next; /* in the order of writing, over all sets */
     const struct patterns *set;
     struct kprf_notice *notice;
-    uint64_t bit; /* in what patterns_foresee returns; a long list shares them */
+    uint64_t bit;        /* in what patterns_foresee returns; a long list shares them */
+    const char *modules; /* what follows its "@", or NULL */
     bool is_foreseen, is_used, is_said;
-    char text[]; /* as written */
+    bool is_elsewhere; /* see patterns_aim() */
+    char text[];       /* as written */
 };
 
 struct patterns {
@@ -23,6 +25,7 @@ struct patterns {
     struct glob *globs;
     struct map literals;
     uint32_t count;
+    bool names_modules; /* a pattern may end in @MODULE */
 };
 
 INLINE bool patterns_exist(const struct patterns *set)
@@ -44,6 +47,13 @@ const struct pattern *patterns_match_symbol(const struct patterns *set, const ch
 #define PATTERN_BITS 60
 uint64_t patterns_foresee(const struct patterns *set, const char *symbol);
 void patterns_use(const struct patterns *set, uint64_t bits);
+
+/* Keeps the searches that follow to the patterns that are meant for the module at this path, and
+ * returns whether there are any. `takes_bare` says if those that name no module are. */
+bool patterns_aim(const struct patterns *set, const char *path, bool takes_bare);
+
+/* For a match that was made elsewhere. NULL if the set has no pattern that is written so. */
+const struct pattern *patterns_foresee_text(const struct patterns *set, const char *text);
 
 /* Globs, separated by commas. */
 void patterns_add_list(struct patterns *set, const char *globs);

@@ -4,6 +4,7 @@
 
 #include "code/eh_frame.h"
 #include "code/linkage.h"
+#include "code/moved.h"
 #include "code/patch.h"
 #include "code/stubs.h"
 #include "code/unwind.h"
@@ -25,7 +26,7 @@ uintptr_t sites_function_start(uintptr_t hook_pc)
     enum { DIRECT_CALL = 0xe8, ADDRESS_PREFIX = 0x67, DIRECT_SIZE = 5, INDIRECT_SIZE = 6 };
     uintptr_t start = unwind_function_of(hook_pc);
 
-    if (start && hook_pc - start <= LONGEST_PREFIX)
+    if (start && moved_origin(hook_pc) - start <= LONGEST_PREFIX)
         return start;
     const uint8_t *end = (const uint8_t *)hook_pc;
     bool is_direct = end[-DIRECT_SIZE] == DIRECT_CALL && end[-INDIRECT_SIZE] != ADDRESS_PREFIX;

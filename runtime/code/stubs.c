@@ -29,18 +29,18 @@ static bool is_in_reach(uintptr_t start, uintptr_t near)
 
 /* Where the kernel likes serves for libraries. Otherwise it looks below the code, as the heap
  * grows above a program's. */
-static uintptr_t map_near(uintptr_t near)
+uintptr_t stubs_map_near(uintptr_t near, size_t size)
 {
     for (uintptr_t attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        uintptr_t below = attempt * attempt * SEARCH_STEP / 8;
+        uintptr_t below = attempt * attempt * SEARCH_STEP / 8 + size;
         uintptr_t hint = attempt && below < near ? (near - below) & -AREA_SIZE : 0;
-        void *start = mmap((void *)hint, AREA_SIZE, PROT_READ | PROT_EXEC,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        void *start =
+            mmap((void *)hint, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (start == MAP_FAILED)
             return 0;
         if (is_in_reach((uintptr_t)start, near))
             return (uintptr_t)start;
-        munmap(start, AREA_SIZE);
+        munmap(start, size);
     }
     errno = ENOMEM;
     return 0;
@@ -51,7 +51,7 @@ static struct area *add_area(uintptr_t near)
     struct area *area = heap_alloc(sizeof *area);
 
     errno = ENOMEM;
-    if (!area || !(area->start = map_near(near))) {
+    if (!area || !(area->start = stubs_map_near(near, AREA_SIZE))) {
         heap_free(area, sizeof *area);
         return NULL;
     }

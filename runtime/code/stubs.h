@@ -16,6 +16,9 @@ struct stub {
  * Needs the write lock. */
 int stubs_add(struct stub *stub, uintptr_t near);
 
+/* Maps executable memory within reach of that code. Returns 0 and sets errno if it cannot. */
+uintptr_t stubs_map_near(uintptr_t near, size_t size);
+
 /* Signal handlers may call the rest. */
 
 /* NULL unless the address lies in one. */

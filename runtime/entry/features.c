@@ -17,6 +17,7 @@
     ROW(life)          \
     ROW(waits)         \
     ROW(imports)       \
+    ROW(instrument)    \
     ROW(unmatched)     \
     ROW(timeline)      \
     ROW(details)       \

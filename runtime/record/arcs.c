@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "code/functions.h"
 #include "code/modules.h"
+#include "code/moved.h"
 
 static struct map call_sites;
 
@@ -34,8 +35,10 @@ static kprf_ref find_site(struct kprf_call_site *site, enum store_rank rank)
 struct kprf_arc *arcs_find(struct lane *lane, struct arc_source source, kprf_ref callee,
                            enum arc_kind kind)
 {
-    struct kprf_call_site site = {
-        .address = source.site, .caller = source.caller, .callee = callee, .flags = source.flags};
+    struct kprf_call_site site = {.address = moved_origin(source.site),
+                                  .caller = source.caller,
+                                  .callee = callee,
+                                  .flags = source.flags};
     uint64_t key = key_of(&site) + kind;
     struct kprf_arc *arc = (struct kprf_arc *)map_get(&lane->arcs, key);
     struct pool *pool = &lane->arc_pools[kind];

@@ -200,6 +200,7 @@ static void check_seed(unsigned seed, const char *compiler, const char *flags)
     check_run(seed, build, "KPRF_MODE=exact ./prog", true);
     check_run(seed, build, "KPRF_MODE=light ./prog", true);
     check_run(seed, build, "kprf run -q -o out --mode exact --calls '*' ./plain", false);
+    check_run(seed, build, "kprf run -q -o out --instrument '*,*@library' ./plain", true);
 }
 
 /* KPRFTEST_SEEDS asks for a longer run. */

@@ -20,6 +20,7 @@
 #include "features/attach/doors.h"
 #include "features/imports/import_globs.h"
 #include "features/imports/imports.h"
+#include "features/instrument/instrument.h"
 #include "features/sampler/libc_threads.h"
 #include "features/waits/openmp.h"
 #include "features/waits/wait_calls.h"
@@ -264,6 +265,7 @@ static void rebind_new_modules(void)
 
 void rebind_notice_module(void)
 {
+    instrument_new_modules();
     if (brief_is_asleep && brief_has_new_module())
         process_start();
     if (load_acquire(&is_on) && !shield_is_up())

@@ -1,0 +1,159 @@
+/* kprf's planner: reads a program or library, and writes the plan by which the runtime gives hooks
+ * to the functions that the user has named. See kprf_plan.h. The runtime and kprf run it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "choice.h"
+#include "survey.h"
+#include "writer.h"
+
+static const char usage[] =
+    "Usage: planner FILE ROOT PATH program|library live|new INSTRUMENT TIME >PLAN\n"
+    "This is a part of kprf; see --instrument in kprf(1).\n";
+
+enum argument { FILE_TO_READ = 1, ROOT, PATH, ROLE, STATE, INSTRUMENT, TIME, ARGUMENT_COUNT };
+
+struct chosen {
+    struct function function;
+    const char *name, *pin, *refusal;
+};
+
+/* These are the runtime's own means, so a hook in one would call itself. */
+static const char *refusal_by_name(const char *path)
+{
+    const char *name = basename(path);
+
+    if (strncmp(name, "libc.so", strlen("libc.so")) == 0 ||
+        strncmp(name, "libc-2.", strlen("libc-2.")) == 0 ||
+        strncmp(name, "ld-", strlen("ld-")) == 0 ||
+        strncmp(name, "libpthread", strlen("libpthread")) == 0)
+        return "kprf itself runs on it; --calls counts the calls into it";
+    return NULL;
+}
+
+static size_t stem_length(const char *name)
+{
+    return strcspn(name, ".");
+}
+
+static int compare_stems(const void *left, const void *right)
+{
+    const char *a = (*(struct chosen *const *)left)->name,
+               *b = (*(struct chosen *const *)right)->name;
+    size_t a_length = stem_length(a), b_length = stem_length(b);
+
+    return a_length != b_length ? (a_length > b_length) - (a_length < b_length)
+                                : memcmp(a, b, a_length);
+}
+
+/* A report joins a function with the compiler's copies of it, such as f.isra.0. Without one of
+ * them, the count would be too low. */
+static void keep_copies_together(struct chosen *chosen, size_t count)
+{
+    struct chosen **sorted = allocate(count, sizeof(struct chosen *));
+
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = &chosen[i];
+    qsort(sorted, count, sizeof(struct chosen *), compare_stems);
+    for (size_t first = 0, end; first < count; first = end) {
+        bool has_refusal = false, has_copy = false;
+
+        for (end = first; end < count && compare_stems(&sorted[first], &sorted[end]) == 0; end++) {
+            has_refusal |= sorted[end]->refusal && *sorted[end]->refusal;
+            has_copy |= strchr(sorted[end]->name, '.') != NULL;
+        }
+        for (size_t i = first; i < end && has_refusal && has_copy; i++)
+            if (!sorted[i]->refusal)
+                sorted[i]->refusal = "the compiler made a copy of it that is left alone";
+    }
+    free(sorted);
+}
+
+static void add_function(struct writer *writer, struct chosen *chosen)
+{
+    const struct unit *unit = chosen->function.unit;
+    uint32_t size = unit->end - unit->start;
+    struct kprf_plan_function record = {
+        unit->start,
+        size,
+        writer_add_text(writer, chosen->name),
+        writer_add_text(writer, chosen->refusal),
+        writer_add_text(writer, chosen->pin),
+        kprf_plan_hash(module_bytes(chosen->function.module, unit->start, size), size),
+        .first_door = (uint32_t)writer->door_count,
+        .first_run = (uint32_t)writer->run_count};
+
+    if (!chosen->refusal)
+        writer_add_code(writer, &chosen->function);
+    record.door_count = (uint32_t)writer->door_count - record.first_door;
+    record.run_count = (uint32_t)writer->run_count - record.first_run;
+    APPEND(writer->functions, writer->function_count, record);
+}
+
+static struct chosen *choose(const struct module *module, size_t *count)
+{
+    struct chosen *chosen = NULL;
+
+    for (struct unit *unit = module->units; unit < module->units + module->unit_count; unit++) {
+        struct chosen next = {.function.unit = unit};
+
+        for (size_t i = 0; i < unit->name_count && !unit->is_plt && !unit_is_cold_part(unit); i++)
+            if (choice_matches(unit->names[i], &next.pin) && !next.name)
+                next.name = unit->names[i];
+        if (next.name)
+            APPEND(chosen, *count, next);
+    }
+    return chosen;
+}
+
+/* A thread that stood on an island or a shortened call could not go on once a running process gets
+ * its code back. */
+static void plan_functions(struct writer *writer, struct module *module, bool is_live)
+{
+    size_t count = 0;
+    struct chosen *chosen = choose(module, &count);
+
+    if (!count)
+        return;
+    survey_module(module);
+    for (struct chosen *each = chosen; each < chosen + count; each++) {
+        each->refusal = function_read(&each->function, module, each->function.unit);
+        if (!each->refusal)
+            each->refusal = moves_choose(&each->function, !is_live);
+    }
+    keep_copies_together(chosen, count);
+    for (struct chosen *each = chosen; each < chosen + count; each++)
+        each->function.unit->is_planned = !each->refusal;
+    for (struct chosen *each = chosen; each < chosen + count; each++) {
+        if (!each->refusal || *each->refusal)
+            add_function(writer, each);
+        free(each->function.steps);
+    }
+    free(chosen);
+}
+
+int main(int argc, char **argv)
+{
+    static struct writer writer;
+    static struct module module;
+
+    if (argc != ARGUMENT_COUNT) {
+        fputs(usage, stderr);
+        return 2;
+    }
+    writer_add_text(&writer, NULL);
+    if (choice_start(argv[INSTRUMENT], argv[TIME], argv[PATH],
+                     strcmp(argv[ROLE], "program") == 0)) {
+        const char *refusal = refusal_by_name(argv[PATH]);
+
+        refusal = refusal ? refusal : module_open(&module, argv[FILE_TO_READ], argv[ROOT]);
+        writer.refusal = writer_add_text(&writer, refusal);
+        if (!refusal)
+            plan_functions(&writer, &module, strcmp(argv[STATE], "live") == 0);
+    }
+    for (const char *text; (text = choice_next_matched());) {
+        uint32_t added = writer_add_text(&writer, text);
+        APPEND(writer.matched, writer.matched_count, added);
+    }
+    return writer_save(&writer, stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,169 @@
+#include "survey.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode.h"
+
+/* An address that a unit with an indirect jump names, and so perhaps that of a switch's table. */
+struct table {
+    struct unit *unit;
+    uint32_t address;
+    bool is_relative;
+};
+
+struct jump {
+    struct unit *from;
+    uint32_t target;
+};
+
+struct survey {
+    struct module *module;
+    struct table *tables;
+    struct jump *jumps; /* between units */
+    size_t table_count, jump_count;
+};
+
+static void note_instruction(struct survey *survey, struct unit *unit,
+                             const struct instruction *seen)
+{
+    struct module *module = survey->module;
+
+    module_mark(module, seen->address, MARK_INSTRUCTION | (seen->is_landing_pad ? MARK_FIXED : 0));
+    if (seen->flow == FLOW_CALL)
+        module_mark(module, seen->target, MARK_CALLED);
+    else if (seen->target && (seen->target < unit->start || seen->target >= unit->end))
+        APPEND(survey->jumps, survey->jump_count, (struct jump){unit, seen->target});
+    if (!seen->named)
+        return;
+    module_mark(module, seen->named, MARK_TAKEN);
+    if (seen->distance_at ? seen->loads_address : true)
+        APPEND(survey->tables, survey->table_count,
+               (struct table){unit, seen->named, seen->distance_at != 0});
+}
+
+/* Returns whether it holds nothing but padding. */
+static bool read_unit(struct survey *survey, struct unit *unit)
+{
+    size_t first_table = survey->table_count;
+    bool is_padding = true, has_indirect_jump = false;
+    uint32_t at = unit->start, flags_from = 0;
+    struct instruction seen;
+
+    for (; at < unit->end && decode(survey->module, at, unit->end, &seen); at += seen.size) {
+        note_instruction(survey, unit, &seen);
+        if (seen.reads_flags && flags_from)
+            module_mark(survey->module, flags_from, MARK_GIVES_FLAGS);
+        if (seen.writes_flags || seen.flow > FLOW_ON)
+            flags_from = seen.flow == FLOW_CALL ? seen.target : 0;
+        if (seen.flow != FLOW_NOTHING)
+            unit->runs_on = (seen.flow == FLOW_ON || seen.flow == FLOW_BRANCH) && !seen.is_pinned;
+        has_indirect_jump |= seen.flow == FLOW_INDIRECT_JUMP;
+        is_padding &= seen.flow == FLOW_NOTHING || (seen.flow == FLOW_TRAP && seen.size == 1);
+    }
+    unit->is_decoded = at == unit->end;
+    unit->padded_end = unit->end;
+    /* A cold part may jump by a table whose address its function has loaded. */
+    if (!has_indirect_jump &&
+        (!survey->jump_count || survey->jumps[survey->jump_count - 1].from != unit))
+        survey->table_count = first_table;
+    return is_padding && unit->is_decoded;
+}
+
+/* Nothing tells where a table ends, so it is read for as long as it leads to instructions. A mark
+ * too many only leaves less room. An unreachable case may lead to the end of a unit. */
+static void read_table(struct survey *survey, const struct table *table)
+{
+    const struct module *module = survey->module;
+    size_t size = table->is_relative ? sizeof(int32_t) : sizeof(uint64_t);
+    const uint8_t *entry;
+
+    for (uint64_t at = table->address; (entry = module_bytes(module, at, size)); at += size) {
+        int32_t distance = 0;
+        uint64_t target = 0;
+
+        memcpy(table->is_relative ? (void *)&distance : (void *)&target, entry, size);
+        target += table->is_relative ? table->address + (uint64_t)(int64_t)distance : 0;
+        const struct unit *unit = module_unit_at(module, target),
+                          *before = module_unit_at(module, target - 1);
+        if (!(module_marks(module, target) & MARK_INSTRUCTION) &&
+            !(before && before->end == target))
+            return;
+        if (unit && (unit == table->unit || target != unit->start))
+            module_mark(module, target, MARK_FIXED | (unit == table->unit ? MARK_IN_TABLE : 0));
+        else if (unit && table->is_relative)
+            module_mark(module, target, MARK_IN_TABLE);
+        /* Only a switch has relative entries, and it may be the only way into a cold part. */
+        if (unit && unit != table->unit && table->is_relative && target == unit->start)
+            APPEND(survey->jumps, survey->jump_count, (struct jump){table->unit, (uint32_t)target});
+    }
+}
+
+bool unit_is_cold_part(const struct unit *unit)
+{
+    return unit->name_count &&
+           (strstr(unit->names[0], ".cold") || strstr(unit->names[0], ".__part."));
+}
+
+/* Without a symbol, a cold part looks like a function that one other only jumps to. Either way it
+ * can be taken as a part of that one. */
+static bool is_part(const struct module *module, const struct unit *unit)
+{
+    if (!unit->jumper || unit->jumper == unit || !unit->has_unwind_entry || unit->is_plt ||
+        module_marks(module, unit->start) & MARK_CALLED)
+        return false;
+    if (unit->name_count)
+        return unit_is_cold_part(unit);
+    return !(module_marks(module, unit->start) & MARK_TAKEN) ||
+           unwinding_frame_at(module, unit->start) != FRAME_NONE;
+}
+
+static struct unit *function_of(struct unit *unit)
+{
+    return unit->owner ? unit->owner : unit;
+}
+
+static void join_parts(struct survey *survey)
+{
+    struct module *module = survey->module;
+
+    for (size_t i = 0; i < survey->jump_count; i++) {
+        struct unit *from = survey->jumps[i].from,
+                    *to = module_unit_at(module, survey->jumps[i].target);
+
+        if (to)
+            to->jumper = to->jumper && to->jumper != from ? to : from;
+    }
+    for (struct unit *unit = module->units; unit < module->units + module->unit_count; unit++) {
+        if (!is_part(module, unit) || !unit->jumper->name_count || unit_is_cold_part(unit->jumper))
+            continue;
+        unit->owner = unit->jumper;
+        unit->next_part = unit->owner->next_part;
+        unit->owner->next_part = unit;
+    }
+    for (size_t i = 0; i < survey->jump_count; i++) {
+        struct unit *to = module_unit_at(module, survey->jumps[i].target);
+
+        if (!to || function_of(to) != function_of(survey->jumps[i].from))
+            module_mark(module, survey->jumps[i].target, MARK_FIXED);
+    }
+}
+
+void survey_module(struct module *module)
+{
+    struct survey survey = {.module = module};
+
+    for (struct unit *unit = module->units; unit < module->units + module->unit_count; unit++) {
+        bool is_padding = read_unit(&survey, unit) && !unit->has_unwind_entry && !unit->name_count;
+
+        if (is_padding && unit > module->units && unit[-1].end == unit->start &&
+            unit[-1].is_decoded && !unit[-1].runs_on)
+            unit[-1].padded_end = unit->end;
+        unwinding_mark_landing_pads(module, unit);
+    }
+    for (size_t i = 0; i < survey.table_count; i++)
+        read_table(&survey, &survey.tables[i]);
+    join_parts(&survey);
+    free(survey.tables);
+    free(survey.jumps);
+}

@@ -1,0 +1,13 @@
+/* Reads all of a module's code, to learn every way by which control can reach an instruction. */
+#ifndef PLANNER_SURVEY_H
+#define PLANNER_SURVEY_H
+
+#include "module.h"
+
+/* Sets the marks, gives padding to the unit before it, and joins parts to their functions. */
+void survey_module(struct module *module);
+
+/* By its name. */
+bool unit_is_cold_part(const struct unit *unit);
+
+#endif

@@ -1,0 +1,30 @@
+/* Collects a plan, and writes it out. */
+#ifndef PLANNER_WRITER_H
+#define PLANNER_WRITER_H
+
+#include <stdio.h>
+
+#include "function.h"
+
+struct writer {
+    struct kprf_plan_function *functions;
+    struct kprf_plan_door *doors;
+    struct kprf_plan_run *runs;
+    struct kprf_plan_place *places;
+    uint32_t *fixups, *matched;
+    uint8_t *code;
+    char *texts;
+    size_t function_count, door_count, run_count, place_count, fixup_count, matched_count;
+    size_t code_size, texts_size;
+    uint32_t refusal;
+};
+
+/* 0 for NULL. */
+uint32_t writer_add_text(struct writer *writer, const char *text);
+
+/* In code.c. Adds the new code and the doors of a function whose moves are chosen. */
+void writer_add_code(struct writer *writer, struct function *function);
+
+bool writer_save(const struct writer *writer, FILE *file);
+
+#endif
