@@ -176,20 +176,31 @@ uint64_t tracee_push_frame(const struct tracee *tracee)
     return tracee_push(tracee, own->rsp - STUB_RED_ZONE, &frame, sizeof frame);
 }
 
-/* The runtime's tick may have come while the thread was awake for our sake. Its handler would end
- * the sleep that the thread is going back to. */
-static void drop_tick(struct tracee *tracee)
+static bool has_tick_pending(const struct tracee *tracee)
 {
     uint64_t blocked = proc_files_number(tracee->tid, "status", "SigBlk:", 16);
-    uint64_t pending = proc_files_number(tracee->tid, "status", "SigPnd:", 16);
-    struct user_regs_struct now;
-    siginfo_t info;
 
-    if (!tracee->signal && (pending & ~blocked) >> (TICK_SIGNAL - 1) & 1)
-        tracee_step(tracee, TRACEE_NO_LIMIT, &now);
-    if (tracee->signal == TICK_SIGNAL && ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) == 0 &&
-        info.si_code == SI_TIMER)
-        tracee->signal = 0;
+    return (proc_files_number(tracee->tid, "status", "SigPnd:", 16) & ~blocked) >>
+               (TICK_SIGNAL - 1) &
+           1;
+}
+
+/* The runtime's tick may have come while the thread was awake for our sake. Its handler would end
+ * the sleep that the thread is going back to. */
+static void drop_ticks(struct tracee *tracee)
+{
+    for (siginfo_t info; tracee->tid;) {
+        if (tracee->signal == TICK_SIGNAL &&
+            ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) == 0 && info.si_code == SI_TIMER)
+            tracee->signal = 0;
+        if (tracee->signal || !has_tick_pending(tracee))
+            return;
+        /* The kernel drops a deleted timer's tick by itself, and then starts the call again. */
+        if (tracee_step(tracee, TRACEE_NO_LIMIT, &(struct user_regs_struct){0}) != STOP_SIGNAL &&
+            !(tracee->tid && tracee_interrupt(tracee, false) && tracee_adopt_registers(tracee) &&
+              tracee_is_restarting(tracee)))
+            return;
+    }
 }
 
 void tracee_let_go(struct tracee *tracee)
@@ -203,7 +214,7 @@ void tracee_let_go(struct tracee *tracee)
         space_write(tracee->space, tracee->stub, tracee->padding, stub_size());
     tracee->has_stub = false;
     if (tracee_is_restarting(tracee))
-        drop_tick(tracee);
+        drop_ticks(tracee);
     if (tracee->tid && ptrace(PTRACE_DETACH, tracee->tid, 0, (long)tracee->signal) != 0)
         wait_for_stop(tracee, TRACEE_NO_LIMIT);
     tracee->tid = 0;
