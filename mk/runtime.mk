@@ -21,7 +21,7 @@ IS_X86 := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
 RUNTIME_FLAGS += $(if $(IS_X86),-fcf-protection=full,-mbranch-protection=standard)
 $(ARCHIVE_HOOKS) $(SHARED_HOOKS): RUNTIME_FLAGS += -O2 -foptimize-sibling-calls -mgeneral-regs-only
 $(RUNTIME_OBJ)/entry/calibrate.o: RUNTIME_FLAGS += -O2 $(if $(IS_X86),-mno-red-zone)
-$(RUNTIME_OBJ)/entry/wrap_system.o $(RUNTIME_OBJ)/features/waits/wait_calls.o: \
+$(RUNTIME_OBJ)/features/sandbox/wrap_system.o $(RUNTIME_OBJ)/features/waits/wait_calls.o: \
 	RUNTIME_FLAGS += -O2 -foptimize-sibling-calls
 $(RUNTIME_OBJ)/base/system.o: RUNTIME_FLAGS += -fno-builtin
 

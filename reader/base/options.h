@@ -34,6 +34,7 @@ struct view_traits {
     bool lines;              /* it shows source lines */
     bool inlines;            /* its text has inlined frames */
     bool all_stacks;         /* its notes give the open stack of every thread */
+    bool has_roots;          /* its paths start with their command, if there are several */
     bool needs_no_functions; /* a profile without functions is worth showing */
 };
 

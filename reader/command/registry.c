@@ -19,7 +19,7 @@ const struct view views[] = {
     {"flat", "", "functions by their own time (the default)", TABLES | EXPORTS,
      .traits.statistics = true, .show = view_flat},
     {"tree", "", "the call tree", TABLES | EXPORTS, .traits.statistics = true,
-     .traits.inlines = true, .show = view_tree},
+     .traits.inlines = true, .traits.has_roots = true, .show = view_tree},
     {"callers", "NAME", "who calls a function, and what it calls", TABLES, .operands = TAKES_NAME,
      .show = view_callers},
     {"waits", "", "what threads waited for: locks, sleeps and I/O", TABLES,

@@ -132,8 +132,8 @@ enum status load_check_choices(const struct profile *sum, const struct options *
 
 static bool wants_roots(const struct options *options)
 {
-    return options->format == FORMAT_HTML || options->format == FORMAT_FOLDED ||
-           options->format == FORMAT_PPROF;
+    return options->view.has_roots || options->format == FORMAT_HTML ||
+           options->format == FORMAT_FOLDED || options->format == FORMAT_PPROF;
 }
 
 static bool has_several_commands(const struct profile *sum)

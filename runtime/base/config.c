@@ -30,9 +30,11 @@ static char **variables(void)
 
 static bool sets(const char *entry, const char *name)
 {
-    size_t length = strlen(name);
-
-    return strncmp(entry, name, length) == 0 && entry[length] == '=';
+    while (*name && *entry == *name) {
+        entry++;
+        name++;
+    }
+    return !*name && *entry == '=';
 }
 
 /* NULL if the variable is unset or blank. Not getenv, which programs replace. */

@@ -103,7 +103,7 @@ kprf_ref functions_at(uintptr_t address)
 kprf_ref functions_region(const char *name)
 {
     lock_read();
-    bool is_wait = functions_is_wait((uintptr_t)name);
+    bool is_wait = functions_is_wait(map_text_key(name));
     lock_release();
     return function_named(name, is_wait ? KPRF_FUNCTION_WAIT : 0);
 }

@@ -18,7 +18,7 @@ void functions_note_call(kprf_ref function);
 /* Lets a wrapper stand in the tree as a function with this name and these flags, by passing
  * `address` to the hooks. The name must live for ever. Needs the write lock. */
 bool functions_declare(uintptr_t address, const char *name, uint32_t flags);
-/* Whether it was declared as a wait. That may also be the address of a region's name. Needs the
+/* Whether it was declared as a wait. A region is declared by its name's map_text_key(). Needs the
  * lock. */
 bool functions_is_wait(uintptr_t address);
 

@@ -53,6 +53,7 @@ Test(runtime_builds, paths_start_with_their_command_only_if_there_are_several)
     must_run("kprf run -q -o out sh -c './burn 30; ./brief; true'");
     cr_expect_str_eq(must_run("kprf report -f folded out | sed 's/[; ].*//' | sort -u"),
                      "brief\nburn\nsh\n");
+    must_run("kprf report tree --depth 1 -f csv out | grep -w burn");
     must_run("kprf run -q -o out env ./burn 30");
     must_run("kprf report -f folded out | grep 'main;spin' && ! kprf report -f folded out | grep "
              "'^burn'");

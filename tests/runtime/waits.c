@@ -16,7 +16,7 @@ static void check_locks(yajl_val report, const char *heap_lock)
     yajl_val busy = expect_wait(report, "pthread_mutex_lock", "busy_lock", "want_busy", 2);
 
     expect_held(busy, "hold_long");
-    cr_expect(json_int(busy, "total_ns") >= 3 * HOLD_NS);
+    cr_expect(json_int(busy, "total_ns") >= 3 * span_in("bounds").least);
     expect_held(expect_wait(report, "pthread_rwlock_rdlock", "table+0x28", "read_table", 1),
                 "write_table");
     expect_held(expect_wait(report, "mtx_lock", "c11_lock", "want_c11", 1), "hold_c11");
@@ -93,7 +93,8 @@ Test(runtime_waits, survive_merging_and_choosing_threads)
     cr_expect(!find_wait(own, "mtx_lock", NULL, NULL));
     expect_number(json_length(report_of("waits --name c11_lock out"), "waits"), 1);
     expect_wait(report_of("waits --through read_times out"), "read", "/dev/full", "files", 5);
-    expect_contains(must_run("kprf-report waits --by-path out"), "files > read_times > read");
+    expect_contains(must_run("kprf-report waits --by-path --limit 0 out"),
+                    "files > read_times > read");
     must_run("kprf-report out | grep 'pthread_mutex_lock  *busy_lock  *want_busy  *[hw]'");
 }
 
@@ -172,13 +173,13 @@ Test(runtime_waits, follow_stop_reset_and_fork)
 {
     build_waiting("kprf-cc gcc");
     yajl_val report = play(WAITS "./prog switched");
-    int64_t recorded = strtol(read_file("printed"), NULL, 10);
+    const struct span_ns recorded = span_in("printed");
 
     expect_wait(report, "usleep", NULL, "nap", 2);
-    expect_between(json_int(expect_wait(report, "read", NULL, "read_times", 0), "total_ns"), 2 * MS,
-                   recorded + MS);
+    expect_between(json_int(expect_wait(report, "read", NULL, "read_times", 0), "total_ns"),
+                   recorded.least, recorded.most);
     for (size_t i = 0; i < json_length(report, "threads"); i++)
-        expect_between(life_of(json_item(report, "threads", i)), 2 * MS, recorded + 150 * MS);
+        expect_between(life_of(json_item(report, "threads", i)), recorded.least, recorded.most);
     report = play(WAITS "./prog forked");
     check_locks(report, read_file("printed"));
     check_files(report);
@@ -211,16 +212,18 @@ Test(runtime_waits, lives_are_divided_at_exit_in_dumps_and_live)
         cr_skip_test("this kernel does not say how long threads were pre-empted");
     build_waiting("kprf-cc gcc");
     const yajl_val finished = play("./prog lives");
+    const double computed = strtod(read_file("printed"), NULL);
     const yajl_val reports[] = {finished, report_of("dumped.kPrf2"),
                                 parse_json(read_file("live.json"))};
 
     for (size_t i = 0; i < 3; i++) {
         yajl_val computer = thread_named(reports[i], "computer");
         yajl_val dozer = thread_named(reports[i], "dozer");
-        expect_between(json_int(computer, "running_ns"), 60 * MS, 90 * MS);
-        cr_expect(json_int(computer, "preempted_ns") >= 20 * MS);
+        int64_t running = json_int(computer, "running_ns");
+        expect_between(running, 0.95 * computed, 1.2 * computed);
+        cr_expect(json_int(computer, "preempted_ns") >= running / 3);
         cr_expect(json_int(computer, "blocked_ns") < life_of(computer) / 2);
-        expect_between(json_int(dozer, "running_ns"), 1, 20 * MS);
-        cr_expect(json_int(dozer, "blocked_ns") >= 120 * MS);
+        expect_between(json_int(dozer, "running_ns"), 1, computed / 3);
+        cr_expect(json_int(dozer, "blocked_ns") >= life_of(computer));
     }
 }

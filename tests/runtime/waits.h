@@ -2,11 +2,25 @@
 #ifndef TESTS_WAITS_H
 #define TESTS_WAITS_H
 
+#include <stdlib.h>
+
 #include "scenes.h"
 
 #define WAITING "$ROOT/tests/programs/waits/"
 #define PRELOAD "LD_PRELOAD=$PREFIX/lib/libkprf.so "
-#define HOLD_NS (19 * MS)
+
+/* What a scene's own stopwatch allows, widened for the error in the rate of kprf's clock. */
+struct span_ns {
+    double least, most;
+};
+
+static inline struct span_ns span_in(const char *path)
+{
+    char *rest;
+    double least = strtod(read_file(path), &rest);
+
+    return (struct span_ns){0.98 * least, 1.02 * strtod(rest, NULL)};
+}
 
 static inline bool text_is(yajl_val row, const char *key, const char *text)
 {
@@ -43,7 +57,7 @@ static inline yajl_val expect_wait(yajl_val report, const char *call, const char
 /* For a wait that a scene has forced. `holder` may be NULL. */
 static inline void expect_held(yajl_val row, const char *holder)
 {
-    expect_between(json_int(row, "max_ns"), HOLD_NS, 30000 * MS);
+    expect_between(json_int(row, "max_ns"), span_in("bounds").least, span_in("bounds").most);
     cr_expect(text_is(row, "holder", holder), "%s is not held by %s in:\n%s",
               json_text(row, "call"), holder, must_run("kprf-report waits out"));
 }

@@ -16,6 +16,7 @@
 #include "features/waits/descriptors.h"
 #include "features/waits/openmp.h"
 #include "features/waits/wait_list.h"
+#include "process/brief.h"
 #include "process/primary.h"
 
 #define PARAMETERS long a, long b, long c, long d, long e, long f
@@ -97,7 +98,7 @@ enum witnessed {
 /* A name is forgotten before a close, as another thread may get the number right after it. */
 INLINE long witness(const struct blocking_call *call, enum witnessed effect, PARAMETERS)
 {
-    if (effect == CLOSES_DESCRIPTOR)
+    if (effect == CLOSES_DESCRIPTOR && !brief_is_asleep)
         descriptors_forget((int)a);
     if (effect == CLOSES_STREAM && a)
         descriptors_forget(((const FILE *)a)->_fileno);

@@ -264,7 +264,7 @@ static KEPT void interrupted(void)
     signal(SIGALRM, on_alarm);
     for (volatile int i = 0; i < 2; i++)
         if (!sigsetjmp(escape, 1)) {
-            ualarm(HOLD_US, 0);
+            raise(SIGALRM);
             sigsuspend(&none);
             CHECK(0);
         }
@@ -308,26 +308,39 @@ static KEPT void nap(void)
     usleep(1000);
 }
 
+/* Lets much more time pass than is recorded, so that counting it would show. */
+static void outlast(long long recorded_us)
+{
+    for (long long end = clock_us(CLOCK_MONOTONIC) + 3 * recorded_us;
+         clock_us(CLOCK_MONOTONIC) < end;)
+        usleep(1000);
+}
+
+/* Prints the least and the most that can have been recorded. */
 static KEPT void switched(void)
 {
     CHECK(pipe(ends) == 0);
     nap();
     start_rival(&rival, read_pipe);
-    usleep(10 * HOLD_US);
-    long long began = clock_us(CLOCK_MONOTONIC);
+    outlast(least_us);
+    long long before = clock_us(CLOCK_MONOTONIC);
     kprf_reset();
+    long long began = clock_us(CLOCK_MONOTONIC);
     nap();
+    long long least = clock_us(CLOCK_MONOTONIC) - began;
     kprf_stop();
-    long long stopped = clock_us(CLOCK_MONOTONIC);
+    long long most = clock_us(CLOCK_MONOTONIC) - before;
     nap();
-    usleep(10 * HOLD_US);
-    began += clock_us(CLOCK_MONOTONIC) - stopped;
+    outlast(most);
+    before = clock_us(CLOCK_MONOTONIC);
     kprf_start();
+    began = clock_us(CLOCK_MONOTONIC);
     nap();
+    least += clock_us(CLOCK_MONOTONIC) - began;
     CHECK(write(ends[1], "", 1) == 1);
     join_rival(&rival);
-    printf("%lld", 1000 * (clock_us(CLOCK_MONOTONIC) - began));
-    fflush(stdout);
+    kprf_stop();
+    printf("%lld000 %lld000", least, most + clock_us(CLOCK_MONOTONIC) - before);
 }
 
 static KEPT void forked(void)
@@ -355,6 +368,7 @@ static KEPT void compute(void)
 {
     pthread_setname_np(pthread_self(), "computer");
     burn_ms(60);
+    printf("%lld000", clock_us(CLOCK_THREAD_CPUTIME_ID));
 }
 
 static KEPT void doze(void)

@@ -1,4 +1,4 @@
-#include "entry/confine.h"
+#include "features/sandbox/confine.h"
 
 #include <errno.h>
 #include <fcntl.h>

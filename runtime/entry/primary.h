@@ -1,1 +1,0 @@
-#include "process/primary.h"
