@@ -1,7 +1,7 @@
 #include "load/recording/batches.h"
 
+#include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "model/kind.h"
 
@@ -9,6 +9,7 @@
 #define BATCH_RECORDS 100000
 /* Beyond this, a tree for each thread is not worth its memory. */
 #define MOST_RECORDS_APART 1000000
+#define KEPT_BYTES (32 << 20)
 
 bool batch_next(struct recording *recording, struct batch batch, struct cursor *at, uint32_t *tree)
 {
@@ -119,6 +120,9 @@ void split_in_batches(struct recording *recording, uint32_t section_kind, batch_
         free(counts);
         return;
     }
+    /* Or each batch would get its memory from the kernel anew, which takes a third of the time. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * KEPT_BYTES);
     uint32_t *pools = find_pools(recording, section_kind);
     struct profile *original = copy_paths(profile);
     if (!recording->pooled_calls)

@@ -25,15 +25,14 @@ struct counts {
     struct recording *recording;
     struct share *shares;
     uint32_t share_count;
-    struct lookup by_place;    /* shares, by tree and function */
+    struct lookup *by_tree;    /* shares, by function. One table for all would miss the cache. */
     struct share **by_context; /* or NULL for one that has none */
 };
 
 static struct share *find_share(const struct counts *counts, uint32_t tree, uint32_t function)
 {
-    const uint32_t key[] = {tree, function};
     uint32_t index = counts->recording->profile->functions[function].flags & FUNCTION_COUNTED
-                         ? lookup_find(&counts->by_place, key, sizeof key)
+                         ? lookup_find(&counts->by_tree[tree], &function, sizeof function)
                          : LOOKUP_MISSING;
 
     return index < counts->share_count ? &counts->shares[index] : NULL;
@@ -51,11 +50,12 @@ static struct share *share_of_context(const struct counts *counts, uint32_t id)
 static void add_calls(struct counts *counts, uint32_t tree, uint32_t record, uint64_t calls)
 {
     const struct piece *piece = &counts->recording->pieces[record];
-    const uint32_t function = counts->recording->functions[record], key[] = {tree, function};
+    const uint32_t function = counts->recording->functions[record];
 
     if (piece->continues_calls && !piece->begins_calls)
         return;
-    uint32_t index = lookup_add(&counts->by_place, key, sizeof key, counts->share_count);
+    uint32_t index =
+        lookup_add(&counts->by_tree[tree], &function, sizeof function, counts->share_count);
     if (index == counts->share_count)
         APPEND(counts->shares, counts->share_count,
                (struct share){.tree = tree, .function = function});
@@ -270,7 +270,8 @@ static void split(struct counts *counts)
 
 static void split_batch(struct recording *recording, struct batch batch, void *slots)
 {
-    struct counts counts = {.recording = recording};
+    uint32_t tree_count = recording->profile->tree_count;
+    struct counts counts = {recording, .by_tree = allocate(tree_count, sizeof(struct lookup))};
 
     gather(&counts, batch, slots);
     if (counts.shares) {
@@ -278,7 +279,9 @@ static void split_batch(struct recording *recording, struct batch batch, void *s
         split(&counts);
     }
     free(counts.shares);
-    lookup_clear(&counts.by_place);
+    for (uint32_t tree = 0; tree < tree_count; tree++)
+        lookup_clear(&counts.by_tree[tree]);
+    free(counts.by_tree);
 }
 
 void read_counts(struct recording *recording)
