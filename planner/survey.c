@@ -70,32 +70,51 @@ static bool read_unit(struct survey *survey, struct unit *unit)
     return is_padding && unit->is_decoded;
 }
 
+/* Every word that could be an address has its mark already. This tells a switch's from the rest,
+ * though some of its cases may lie in a cold part. */
+static void read_absolute_table(const struct module *module, const struct table *table)
+{
+    enum { MOST_ELSEWHERE = 64 };
+    const uint8_t *entry;
+    uint64_t target;
+
+    for (uint64_t at = table->address, elsewhere = 0;
+         elsewhere < MOST_ELSEWHERE && (entry = module_bytes(module, at, sizeof target));
+         at += sizeof target) {
+        memcpy(&target, entry, sizeof target);
+        if (!module_marks(module, target))
+            return;
+        bool is_own = target >= table->unit->start && target < table->unit->end;
+        elsewhere = is_own ? 0 : elsewhere + 1;
+        module_mark(module, target, is_own ? MARK_IN_TABLE : 0);
+    }
+}
+
 /* Nothing tells where a table ends, so it is read for as long as it leads to instructions. A mark
  * too many only leaves less room. An unreachable case may lead to the end of a unit. */
-static void read_table(struct survey *survey, const struct table *table)
+static void read_relative_table(struct survey *survey, const struct table *table)
 {
     const struct module *module = survey->module;
-    size_t size = table->is_relative ? sizeof(int32_t) : sizeof(uint64_t);
     const uint8_t *entry;
+    int32_t distance;
 
-    for (uint64_t at = table->address; (entry = module_bytes(module, at, size)); at += size) {
-        int32_t distance = 0;
-        uint64_t target = 0;
-
-        memcpy(table->is_relative ? (void *)&distance : (void *)&target, entry, size);
-        target += table->is_relative ? table->address + (uint64_t)(int64_t)distance : 0;
-        const struct unit *unit = module_unit_at(module, target),
-                          *before = module_unit_at(module, target - 1);
-        if (!(module_marks(module, target) & MARK_INSTRUCTION) &&
-            !(before && before->end == target))
-            return;
-        if (unit && (unit == table->unit || target != unit->start))
-            module_mark(module, target, MARK_FIXED | (unit == table->unit ? MARK_IN_TABLE : 0));
-        else if (unit && table->is_relative)
+    for (uint64_t at = table->address; (entry = module_bytes(module, at, sizeof distance));
+         at += sizeof distance) {
+        memcpy(&distance, entry, sizeof distance);
+        uint64_t target = table->address + (uint64_t)(int64_t)distance;
+        const struct unit *unit = module_unit_at(module, target);
+        if (!unit || !(module_marks(module, target) & MARK_INSTRUCTION)) {
+            if (!(unit = module_unit_at(module, target - 1)) || unit->end != target)
+                return;
+        } else if (unit == table->unit) {
             module_mark(module, target, MARK_IN_TABLE);
-        /* Only a switch has relative entries, and it may be the only way into a cold part. */
-        if (unit && unit != table->unit && table->is_relative && target == unit->start)
+        } else if (target != unit->start) {
+            module_mark(module, target, MARK_FIXED);
+        } else {
+            /* It may be the only way into a cold part. */
+            module_mark(module, target, MARK_IN_TABLE);
             APPEND(survey->jumps, survey->jump_count, (struct jump){table->unit, (uint32_t)target});
+        }
     }
 }
 
@@ -162,7 +181,10 @@ void survey_module(struct module *module)
         unwinding_mark_landing_pads(module, unit);
     }
     for (size_t i = 0; i < survey.table_count; i++)
-        read_table(&survey, &survey.tables[i]);
+        if (survey.tables[i].is_relative)
+            read_relative_table(&survey, &survey.tables[i]);
+        else
+            read_absolute_table(module, &survey.tables[i]);
     join_parts(&survey);
     free(survey.tables);
     free(survey.jumps);
