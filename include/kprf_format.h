@@ -266,7 +266,7 @@ struct kprf_thread {
     /* One count within a struct kprf_buckets that is short by 1, or 0. The fast path counts a
      * duration one call late, as a store to an address that awaits the clock stalls the CPU. */
     kprf_ref pending_bucket;
-    uint32_t reserved;
+    kprf_ref last_sample; /* the struct kprf_sample that counted it, or 0 */
 };
 
 enum kprf_context_flag {

@@ -6,12 +6,14 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "html/page.h"
+#include "model/arcs.h"
 #include "print/text.h"
 
 /* Past this many function values, the parts with the least time are left out. */
 #define MOST_ENTRIES 150000
 #define MOST_ENTRIES_IF_HUGE 30000
 #define MOST_TIMINGS 10000
+#define MOST_ARCS 100000
 #define FEWEST_PATHS 50 /* that a part is pruned to */
 
 /* One function in one tree. */
@@ -24,7 +26,8 @@ struct entry {
 struct tree {
     struct part part;
     struct entry *entries;
-    uint32_t entry_count, thread_count;
+    const struct arc **arcs;
+    uint32_t entry_count, arc_count, thread_count;
     uint32_t place; /* among the page's parts; NO_ID if it is left out */
 };
 
@@ -131,6 +134,18 @@ static void add_timings(struct forest *forest)
     }
 }
 
+/* Without them, a thread's callers have the counts of its paths, marked as estimates. */
+static void add_arcs(struct forest *forest)
+{
+    const struct profile *profile = forest->page->split;
+
+    for (uint32_t i = 0;
+         profile->arc_count <= MOST_ARCS && !forest->page->is_huge && i < profile->arc_count; i++) {
+        struct tree *tree = &forest->trees[profile->arcs[i].tree];
+        APPEND(tree->arcs, tree->arc_count, &profile->arcs[i]);
+    }
+}
+
 /* By the same rules as profile_finish has for the whole. */
 static void sum_tree(const struct page *page, struct tree *tree, uint32_t place)
 {
@@ -173,6 +188,17 @@ static void write_part(const struct page *page, const struct tree *tree, uint32_
         json_object_end(page->json);
     }
     json_array_end(page->json);
+    json_array(page->json, "arcs");
+    for (uint32_t i = 0; i < tree->arc_count; i++) {
+        const struct arc *arc = tree->arcs[i];
+        json_array(page->json, NULL);
+        json_signed(page->json, NULL, page_place(page, arc->caller));
+        json_signed(page->json, NULL, page_place(page, arc->callee));
+        json_number(page->json, NULL, arc->calls);
+        json_number(page->json, NULL, arc->flags & ARC_ESTIMATED ? PAGE_CALLS_ESTIMATED : 0);
+        json_array_end(page->json);
+    }
+    json_array_end(page->json);
     page_write_part_tree(page, &tree->part, most_paths);
     json_object_end(page->json);
 }
@@ -195,6 +221,7 @@ static void write_parts(struct forest *forest)
 
     add_contexts(forest);
     add_timings(forest);
+    add_arcs(forest);
     for (uint32_t place = 0; place < page->metrics.count; place++) {
         add_loose_values(forest, place);
         for (uint32_t id = 0; id < count; id++)
@@ -294,6 +321,7 @@ void page_write_groups(const struct page *page)
         for (uint32_t i = 0; i < tree->entry_count; i++)
             free(tree->entries[i].self);
         free(tree->entries);
+        free((void *)tree->arcs);
         free(tree->part.tops);
     }
     free(forest.trees);

@@ -61,6 +61,7 @@ static void write_open_stack(const struct page *page, uint32_t id, const struct 
     const struct process *process = &page->profile->processes[thread->process];
     char *stack = stack_text(page->profile, page->options, thread->stack, thread->stack_depth);
     char *object = block_text(page->profile, page->options, block);
+    char *sighting = sighting_text(page->profile, page->options, block);
 
     begin_row(page, page_thread_key(id));
     page_text(page, NULL, thread->name);
@@ -69,16 +70,19 @@ static void write_open_stack(const struct page *page, uint32_t id, const struct 
     json_string(page->json, NULL, process_state_name(process->state));
     page_text(page, NULL, stack);
     page_text(page, NULL, object);
+    page_text(page, NULL, sighting);
     end_row(page);
     free(stack);
     free(object);
+    free(sighting);
 }
 
 static void write_open_stacks(const struct page *page)
 {
     static const struct heading headings[] = {
-        {"Thread", "text", false}, {"Tid", "id", false},     {"Pid", "id", true},
-        {"Process", "text", true}, {"Stack", "path", false}, {"Waits for", "path", false}};
+        {"Thread", "text", false},         {"Tid", "id", false},     {"Pid", "id", true},
+        {"Process", "text", true},         {"Stack", "path", false}, {"Waits for", "path", false},
+        {"Last sampled in", "path", false}};
     struct block *blocks = find_blocks(page->profile);
 
     begin_listing(page, "Open stacks", headings, LENGTH(headings));

@@ -110,6 +110,11 @@ struct block *find_blocks(const struct profile *profile)
             profile->threads[wait->thread].thread_count <= 1)
             blocks[wait->thread].wait = wait;
     }
+    for (uint32_t id = 0; id < profile->thread_count; id++)
+        blocks[id].sighting = NO_ID;
+    for (uint32_t i = 0; i < profile->sighting_count; i++)
+        if (!blocks[profile->sightings[i].thread].wait)
+            blocks[profile->sightings[i].thread].sighting = profile->sightings[i].context;
     find_holders(profile, blocks);
     find_cycles(profile, blocks);
     find_stuck(profile, blocks);

@@ -38,6 +38,7 @@
     ARRAY(alloc_level, alloc_levels)     \
     OTHER(warning)                       \
     ARRAY(statistic, statistics)         \
+    ARRAY(sighting, sightings)           \
     ARRAY(arc, arcs)                     \
     OTHER(count)
 /* clang-format on */

@@ -221,6 +221,12 @@ struct thread {
     uint32_t stack_depth;
 };
 
+/* An open stack ends at its innermost timed call. If the thread's last sample was in that call,
+ * this is the sample's path, which goes on through count-only and uninstrumented frames. */
+struct sighting {
+    uint32_t thread, context;
+};
+
 struct event {
     const char *name;
     const char *reason; /* why it is unavailable or has gaps, and the remedy; or NULL */

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "model/filter.h"
+#include "print/stack.h"
 
 #define MOST_LINKS_TOLD 8
 
@@ -35,6 +36,12 @@ char *block_text(const struct profile *profile, const struct options *options,
     if (block->holder != NO_ID && profile->threads[block->holder].state == KPRF_THREAD_ENDED)
         list_append(&text, ", ", "which has ended");
     return text;
+}
+
+char *sighting_text(const struct profile *profile, const struct options *options,
+                    const struct block *block)
+{
+    return block->sighting == NO_ID ? NULL : path_text(profile, options, block->sighting);
 }
 
 static bool leads_its_cycle(const struct block *blocks, uint32_t thread)

@@ -10,6 +10,10 @@
 char *block_text(const struct profile *profile, const struct options *options,
                  const struct block *block);
 
+/* The path of its last sample, if that says more than its open stack; or else NULL. */
+char *sighting_text(const struct profile *profile, const struct options *options,
+                    const struct block *block);
+
 /* A sentence that goes round the cycle of which the thread is the first; or else NULL. */
 char *deadlock_text(const struct profile *profile, const struct block *blocks, uint32_t thread);
 

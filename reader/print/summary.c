@@ -221,10 +221,14 @@ static void print_stack(const struct profile *profile, const struct options *opt
 {
     char *stack = stack_text(profile, options, thread->stack, thread->stack_depth);
     char *object = block_text(profile, options, block);
+    char *sighting = sighting_text(profile, options, block);
 
     text_sentence(out, options, "  thread %d %s: %s", thread->tid, thread->name, stack);
     if (object)
         text_sentence(out, options, "    waits for %s", object);
+    if (sighting)
+        text_sentence(out, options, "    last sampled in %s", sighting);
+    free(sighting);
     free(object);
     free(stack);
 }

@@ -99,13 +99,17 @@ async function graphAndPanel(page) {
   for (const { id, total_ns: total } of contexts) {
     assert.equal(widths[paths.get(id)] ?? 0, total ?? 0, paths.get(id));
   }
+  await callers(page);
+}
+
+async function callers(page, ...words) {
   await page.click('#tabs button', 'Functions');
   await page.click('tbody td', 'transfer');
   const entries = await page.inPage(() => {
     for (const more of document.querySelectorAll('#panel .more')) more.click();
     return [...document.querySelectorAll('#panel button.entry')].map((entry) => entry.title);
   });
-  for (const edge of json('callers', '--inline', 'transfer', 'hang').edges) {
+  for (const edge of json('callers', '--inline', 'transfer', 'hang', ...words).edges) {
     const mark = edge.calls_estimated ? '~' : '';
     const count = edge.calls === null ? 'calls were not' : `${mark}${edge.calls.toLocaleString('en-US')} call`;
     assert.ok(edge.relation === 'function' ||
@@ -134,6 +138,7 @@ async function hang(page) {
   const { tid } = threads.find(({ name }) => name === 'saver');
   await expectTable(page, 'Functions', { Function: 'name', Total: 'total', Calls: 'calls' },
     ['flat', '--inline', 'hang', '--thread', String(tid)], { more: true });
+  await callers(page, '--thread', String(tid));
 
   await page.press('a', 'f', ...'libc.so');
   assert.ok((await page.rows()).length > 0, 'the filter matches modules');

@@ -95,3 +95,18 @@ Test(reader_hangs, a_lost_wakeup_is_told_by_its_function_and_not_by_what_starts_
     cr_expect_str_eq(json_text(json_item(report, "slow_calls", 0), "name"), "ask");
     cr_expect_str_eq(json_text(json_item(report, "slow_calls", 0), "waits_for"), "reply");
 }
+
+Test(reader_hangs, an_endless_loop_shows_in_frames_that_were_only_counted)
+{
+    write_file("prog.c", "volatile long sink;\n#define FRAME __attribute__((noipa))\n"
+                         "FRAME void parse(long i) { while (i == 3000000) sink++; sink++; }\n"
+                         "FRAME void request(long i) { parse(i); sink++; }\n"
+                         "int main(void) { for (long i = 0;; i++) request(i); }\n");
+    must_run("kprf-cc gcc -O2 -g prog.c -o prog");
+    must_run(
+        "KPRF_MODE=light KPRF_FILE=p.kPrf2 ./prog & until kprf-report threads -p $! >seen 2>&1 && "
+        "grep -q 6,000,003 seen && grep -q 'request > parse$' seen; do sleep 0.02; done; "
+        "kill -KILL $!; wait; kprf-report merge p.kPrf2 -o merged.kprf");
+    expect_contains(must_run("kprf-report merged.kprf"),
+                    "prog: main\n    last sampled in main > request > parse\n");
+}

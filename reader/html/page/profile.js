@@ -77,6 +77,7 @@
  * @typedef {object} Part what one thread did, or several that the profile does not tell apart
  * @property {number[]} sums by metric
  * @property {{index: number, self: number[], total: number[], latency?: Latency}[]} functions
+ * @property {[caller: number, callee: number, calls: number, flags: number][]} arcs
  * @property {Tree} tree
  */
 

@@ -114,6 +114,28 @@ function edgesOf({ tree, total }) {
   return [...edges.values()];
 }
 
+/** As in the whole profile, arcs give the counts of a function if they hold all its calls.
+ * @param {Edge[]} edges @param {Part[]} parts @param {Func[]} functions @returns {Edge[]} */
+function countByArcs(edges, parts, functions) {
+  const arcs = parts.flatMap((part) => part.arcs), sums = functions.map(() => 0);
+  for (const [, callee, calls] of arcs) sums[callee] += calls;
+  const isCovered = (/** @type {number} */ func) =>
+    sums[func] > 0 && sums[func] >= functions[func].self[callsMetric];
+  const byEnds = new Map(edges.map((edge) => [`${edge.caller} ${edge.callee}`, edge]));
+  for (const edge of edges.filter(({ callee }) => isCovered(callee))) {
+    edge.self[callsMetric] = edge.flags = 0;
+  }
+  for (const [caller, callee, calls, flags] of arcs) {
+    if (caller < 0 || !calls || !isCovered(callee)) continue;
+    const key = `${caller} ${callee}`;
+    const edge = byEnds.get(key) ?? { caller, callee, flags: 0, self: zeros(), total: zeros() };
+    byEnds.set(key, edge);
+    edge.self[callsMetric] += calls;
+    edge.flags |= flags;
+  }
+  return [...byEnds.values()];
+}
+
 /** @type {Scope} */
 const wholeScope = {
   label: 'all',
@@ -130,13 +152,13 @@ function scopeOf(group) {
   if (!group?.parts) return wholeScope;
   if (group.threads.length === threadCount) return { ...wholeScope, label: group.label };
   const parts = group.parts.map((part) => profile.parts[part]);
-  const paths = indexPaths(joinTrees(parts));
+  const paths = indexPaths(joinTrees(parts)), functions = joinFunctions(parts);
   return {
     label: group.label,
-    functions: joinFunctions(parts),
+    functions,
     present: [...new Set(parts.flatMap((part) => part.functions.map(({ index }) => index)))],
     sums: zeros().map((_, metric) => parts.reduce((sum, part) => sum + part.sums[metric], 0)),
-    edges: edgesOf(paths),
+    edges: countByArcs(edgesOf(paths), parts, functions),
     lacksEdges: paths.tree.function.includes(PRUNED),
     ...paths,
   };

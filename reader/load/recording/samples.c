@@ -88,8 +88,25 @@ static bool is_own_code(struct recording *recording, const char *symbol)
            first.section->record_size > offsetof(struct kprf_sample, returns);
 }
 
-static void read_sample(struct recording *recording, const struct kprf_sample *sample,
-                        struct unclaimed *unclaimed)
+static void note_sighting(struct recording *recording, const struct cursor *at, struct place place)
+{
+    const struct kprf_sample *sample = at->record;
+    const struct kprf_thread *thread;
+    struct cursor found;
+
+    if (!records_find(&recording->records, KPRF_SECTION_THREADS, sample->thread, &found))
+        return;
+    thread = found.record;
+    if (thread->state != KPRF_THREAD_ENDED && thread->current == sample->context &&
+        thread->last_sample && place.context != NO_ID &&
+        place.context != place_of(recording, thread->current).context &&
+        records_index_of(&recording->records, KPRF_SECTION_SAMPLES, thread->last_sample) ==
+            at->index)
+        profile_add_sighting(recording->profile, &(struct sighting){place.tree, place.context});
+}
+
+static void read_sample(struct recording *recording, const struct cursor *at,
+                        const struct kprf_sample *sample, struct unclaimed *unclaimed)
 {
     struct records *records = &recording->records;
     struct mapping *mapping = mapping_at(recording, sample->module, sample->address);
@@ -119,6 +136,7 @@ static void read_sample(struct recording *recording, const struct kprf_sample *s
     sampled.place = sample->signals ? place_of_stack(recording, sampled.place, sample, symbol.name)
                                     : place_of_address(recording, sampled.place, context, sample);
     charge_samples(recording, sampled);
+    note_sighting(recording, at, sampled.place);
     if (sample->address && sampled.place.function != NO_ID)
         add_sample_spots(recording, sampled.place, sample);
 }
@@ -170,7 +188,7 @@ void read_samples(struct recording *recording)
         if (!sample.samples)
             continue;
         recording->profile->processes[0].samples_unique += sample.address != 0;
-        read_sample(recording, &sample, &unclaimed);
+        read_sample(recording, &at, &sample, &unclaimed);
     }
     charge_unclaimed(recording, &unclaimed);
     take_back_lent_samples(recording);

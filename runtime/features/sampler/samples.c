@@ -104,6 +104,8 @@ static bool count_in_record(const struct kprf_sample *sample, uint32_t weight)
         atomic_add(&record->signals, 1);
         __atomic_fetch_add(&record->samples, weight, __ATOMIC_RELEASE);
     }
+    if (fits && sample->thread)
+        ((struct kprf_thread *)store_at(sample->thread))->last_sample = store_ref(record);
     lock_release();
     return fits;
 }
