@@ -17,6 +17,9 @@ enum kprf_request {
     KPRF_REQUEST_JOIN,    /* start a profile; `order` is the path of a struct kprf_order */
     KPRF_REQUEST_LEAVE,   /* finish it, and undo what the process can see */
     KPRF_REQUEST_RELEASE, /* free its memory: no other thread is in the runtime any more */
+    /* While all other threads are stopped: change the code of the functions to instrument. `order`
+     * is a struct kprf_standing. The answer is AGAIN if a thread is in the way. */
+    KPRF_REQUEST_INSTRUMENT,
     /* Any thread may make these, wherever it stands. `order` is its stack pointer there. */
     KPRF_REQUEST_LEND_STACK,
     KPRF_REQUEST_RETURN_STACK, /* the answer is UNRELEASED while other threads have theirs */
@@ -28,10 +31,17 @@ enum kprf_answer {
     KPRF_ANSWER_TAKEN,      /* another attach is going on */
     KPRF_ANSWER_UNRELEASED, /* an earlier one has left, and has yet to be released */
     KPRF_ANSWER_FAILED,
+    KPRF_ANSWER_AGAIN,
 };
 
 typedef enum kprf_answer kprf_visit_function(int protocol, enum kprf_request request,
-                                             const char *order);
+                                             const void *order);
+
+/* Where threads will go on, other than by a return. */
+struct kprf_standing {
+    uint64_t count;
+    uintptr_t places[];
+};
 
 /* A file that the processes map, and their children inherit. */
 struct kprf_order {

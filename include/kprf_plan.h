@@ -70,7 +70,7 @@ struct kprf_plan_place {
     uint32_t function; /* its start */
 };
 
-/* In the folder that KPRF_PLANS names, a plan is called by the hash of its module's first bytes,
+/* In the folder of `kprf attach`, a plan is called by the hash of its module's first bytes,
  * which hold the headers and the build id. */
 #define KPRF_PLAN_HASHED 1024
 

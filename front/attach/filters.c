@@ -30,7 +30,7 @@ static const struct {
     CALL(mprotect), CALL(mremap), CALL(munmap), CALL(newfstatat), CALL(openat), CALL(prctl),
     CALL(pread64), CALL(pwrite64), CALL(read), CALL(readlinkat), CALL(restart_syscall),
     CALL(rt_sigaction), CALL(rt_sigprocmask), CALL(rt_sigreturn), CALL(rt_sigtimedwait),
-    CALL(geteuid), CALL(get_robust_list), CALL(sigaltstack), CALL(waitid),
+    CALL(geteuid), CALL(get_robust_list), CALL(sigaltstack), CALL(waitid), CALL(rt_sigpending),
     CALL(tgkill), CALL(timer_create), CALL(timer_delete), CALL(timer_settime), CALL(truncate),
     CALL(uname), CALL(unlinkat), CALL(write),
     /* clang-format on */

@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "attach/plans.h"
 #include "attach/proc_files.h"
 #include "attach/refusal.h"
 #include "attach/requests.h"
@@ -15,6 +16,7 @@
 #include "base/numbers.h"
 #include "load/load.h"
 #include "load/proc.h"
+#include "run/settings.h"
 
 #define LOOK_EVERY_MS 50
 #define SEARCH_EVERY_MS 1000
@@ -69,6 +71,22 @@ static bool take_turn(const struct space *space, struct problem *problem)
            FAIL(problem, "another kprf is just attaching to it or leaving it; try again");
 }
 
+static bool wants_hooks(void)
+{
+    return variable_value("KPRF_INSTRUMENT") || variable_value("KPRF_TIME");
+}
+
+static bool plan_hooks(int32_t pid, const struct lodging *lodging, struct problem *problem)
+{
+    char folder[32];
+
+    snprintf(folder, sizeof folder, "/proc/self/fd/%d", lodging->folder);
+    return !wants_hooks() ||
+           plans_write(pid, folder, variable_value("KPRF_INSTRUMENT"),
+                       variable_value("KPRF_TIME")) ||
+           FAIL(problem, "cannot prepare its functions' hooks in its %s", lodging->path);
+}
+
 static bool join(struct guard *guard, int32_t pid, struct problem *problem)
 {
     struct space space;
@@ -76,8 +94,10 @@ static bool join(struct guard *guard, int32_t pid, struct problem *problem)
     bool is_joined = refusal_open(&space, pid, problem) && take_turn(&space, problem) &&
                      (lodging = lodging_for(&guard->lodgings, space.living_thread,
                                             guard->plan->wishes, problem)) &&
-                     request_join(&space, lodging, problem);
+                     plan_hooks(pid, lodging, problem) && request_join(&space, lodging, problem);
 
+    if (is_joined && wants_hooks())
+        request_instrument(&space);
     space_close(&space);
     return is_joined;
 }

@@ -8,8 +8,11 @@
 #include "attach/grace.h"
 #include "attach/proc_files.h"
 #include "attach/visit.h"
+#include "base/memory.h"
 
 #define PATIENCE_MS 3000
+#define MOST_HALTS 20
+#define BETWEEN_HALTS_US 1000
 #define RETRY_AFTER_US 20000
 /* What the loader of a glibc before 2.34 takes for a dlopen of the program's. */
 #define AS_DLOPEN UINT32_C(0x80000000)
@@ -142,6 +145,41 @@ bool request_release(struct space *space, struct problem *problem)
             usleep(RETRY_AFTER_US);
     return answer != KPRF_ANSWER_UNRELEASED ||
            FAIL(problem, "one of its threads is still busy with the last attach; try again");
+}
+
+static enum kprf_answer try_to_instrument(struct space *space, struct problem *problem)
+{
+    struct visit *visit = visit_begin(space, PATIENCE_MS, problem);
+    enum kprf_answer answer = KPRF_ANSWER_AGAIN;
+    struct places places;
+
+    if (!visit)
+        return KPRF_ANSWER_FAILED;
+    if (visit_halt(visit, &places)) {
+        size_t size = sizeof(struct kprf_standing) + places.count * sizeof *places.items;
+        struct kprf_standing *standing = allocate(size, 1);
+        standing->count = places.count;
+        memcpy(standing->places, places.items, places.count * sizeof *places.items);
+        uint64_t address = visit_bytes(visit, standing, size);
+        if (address && !call(visit, space, KPRF_REQUEST_INSTRUMENT, address, &answer, problem))
+            answer = KPRF_ANSWER_FAILED;
+        free(standing);
+    }
+    visit_end(visit);
+    free(places.items);
+    return answer;
+}
+
+/* The runtime lists the functions that it never got to. */
+void request_instrument(struct space *space)
+{
+    struct problem problem;
+
+    for (unsigned attempt = 0; attempt < MOST_HALTS; attempt++) {
+        if (try_to_instrument(space, &problem) != KPRF_ANSWER_AGAIN)
+            return;
+        usleep(BETWEEN_HALTS_US);
+    }
 }
 
 static bool try_to_join(struct space *space, const struct lodging *lodging,

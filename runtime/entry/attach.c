@@ -11,6 +11,7 @@
 #include "code/next.h"
 #include "features/attach/lent_stacks.h"
 #include "features/attach/stay.h"
+#include "features/instrument/instrument.h"
 #include "threads/threads.h"
 
 /* The linker defines these. */
@@ -135,14 +136,20 @@ static enum kprf_answer join(const char *order_path)
 
 EXPORT kprf_visit_function kprf_attach_visit;
 EXPORT enum kprf_answer kprf_attach_visit(int protocol, enum kprf_request request,
-                                          const char *order)
+                                          const void *order)
 {
+    const struct kprf_standing *standing = order;
+
     if (protocol != KPRF_ATTACH_PROTOCOL)
         return KPRF_ANSWER_OTHER_PROTOCOL;
     if (request == KPRF_REQUEST_JOIN)
         return join(order);
     if (request == KPRF_REQUEST_RELEASE)
         return release();
+    if (request == KPRF_REQUEST_INSTRUMENT)
+        return !stay_is_wanted() || instrument_open_doors(standing->places, standing->count)
+                   ? KPRF_ANSWER_DONE
+                   : KPRF_ANSWER_AGAIN;
     if (request == KPRF_REQUEST_LEND_STACK) {
         lent_stacks_lend();
         return KPRF_ANSWER_DONE;

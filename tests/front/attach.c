@@ -247,3 +247,17 @@ Test(front_attach, a_tick_takes_nothing_from_a_small_stack)
                           "echo $answer; done; stop"),
                      "lent\nbare\nlent\nbare\n");
 }
+
+Test(front_attach, counts_and_times_the_functions_that_each_attach_names)
+{
+    need_tracing();
+    play("start ./prog serve compute load; ask 5; before=$(code); "
+         "begin --time 'serve_*' -o first $pid; ask 3000; finish; ask 5; "
+         "begin --instrument '*' -o second $pid; ask 20000; finish; ask 5; "
+         "test \"$(code)\" = \"$before\"; stop");
+    yajl_val first = report_of("first"), second = report_of("second");
+    expect_number(calls_of(first, "serve_one"), 3000);
+    expect_number(function_int(first, "serve_one", "timed_calls"), 3000);
+    expect_number(calls_of(second, "serve_one"), 20000);
+    expect_number(calls_of(second, "keep_block"), 20000);
+}

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "code/binding.h"
 #include "features/attach/lent_stacks.h"
+#include "features/instrument/plans.h"
 #include "features/sampler/sampler.h"
 #include "file/output.h"
 #include "process/finish.h"
@@ -55,6 +56,7 @@ bool stay_begin(const char *order_path)
     for (size_t i = 0; i < MOST_VARIABLES && *entry; entry += strlen(entry) + 1)
         variables[i++] = entry;
     attached.variables = variables;
+    plans_folder = folder;
     return process_join() && !mapping_has_no_file();
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/probe.h"
@@ -104,6 +105,36 @@ static bool can_be_repeated(long number)
     return false;
 }
 
+/* Where the call has the mask that it sleeps under, or 0. */
+static uintptr_t passing_mask_of(long number, const greg_t *registers)
+{
+    switch (number) {
+    case SYS_rt_sigsuspend:
+        return (uintptr_t)registers[REG_RDI];
+    case SYS_ppoll:
+        return (uintptr_t)registers[REG_R10];
+    case SYS_epoll_pwait:
+    case SYS_EPOLL_PWAIT2:
+        return (uintptr_t)registers[REG_R8];
+    case SYS_pselect6:
+        return registers[REG_R9] ? *(const uintptr_t *)registers[REG_R9] : 0;
+    default:
+        return 0;
+    }
+}
+
+/* The program's signal has ended the call, but ours went first, and our return would block the
+ * other again before its handler has run. Made again, the call takes it at once. */
+static bool has_overtaken(long number, const ucontext_t *context)
+{
+    uintptr_t passing = passing_mask_of(number, context->uc_mcontext.gregs);
+    uint64_t pending = 0;
+
+    return passing && probe_word(passing) == PROBE_READABLE &&
+           syscall(SYS_rt_sigpending, &pending, sizeof pending) == 0 &&
+           pending & MASK_OF(&context->uc_sigmask) & ~*(const uint64_t *)passing;
+}
+
 /* epoll does not say how long it has waited, but the open call of its wrapper does. */
 static void shorten_timeout(long number, greg_t *registers)
 {
@@ -169,7 +200,8 @@ void restart_if_broken(ucontext_t *context, bool may_wake)
         /* Had a handler of the program's just returned, the first would fail as it should. */
         if (kernel_can_continue(number, registers) && can_skip_sigreturn(context)) {
             wind_back(registers, SYS_restart_syscall);
-        } else if (can_be_repeated(number) && actions_are_all_ours()) {
+        } else if (can_be_repeated(number) &&
+                   (has_overtaken(number, context) || actions_are_all_ours())) {
             shorten_timeout(number, registers);
             wind_back(registers, number);
         }
