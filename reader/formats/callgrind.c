@@ -166,7 +166,8 @@ static void write_sites(const struct writer *writer, const struct edge *edge,
         calls = plus(calls, counted(&sites[i]));
         ns = plus(ns, sites[i].ns);
     }
-    if (!calls && (!ns || (writer->calls_index != NO_ID && edge->self[writer->calls_index]))) {
+    if ((!calls && !ns) ||
+        calls != (writer->calls_index == NO_ID ? 0 : edge->self[writer->calls_index])) {
         write_call(writer, edge);
         return;
     }
@@ -290,7 +291,7 @@ enum status format_callgrind(const struct profile *profile, const struct options
         return STATUS_USAGE;
     order_metrics(&writer);
     writer.names = callgrind_names_new(profile, out);
-    writer.lines = line_figures_collect(profile);
+    writer.lines = line_figures_of_frames(profile);
     writer.edges =
         edges_collect(profile, writer.metrics.items, writer.metrics.count, EDGE_OUTERMOST_CALLEE);
     struct remainder *remainders = find_remainders(&writer);

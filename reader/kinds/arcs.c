@@ -57,6 +57,8 @@ static struct call_site read_site(struct recording *recording, const struct kprf
                 .callee = mapped(recording->functions, callee),
                 .module = mapping ? mapping->module : NO_ID,
                 .address = mapping ? record->address - mapping->record->bias : 0,
+                .location = NO_ID,
+                .host = NO_ID,
                 .flags = (record->flags & KPRF_CALL_GUESSED ? ARC_ESTIMATED : 0U) |
                          (record->flags & KPRF_CALL_INDIRECT ? ARC_INDIRECT : 0U)}};
 
@@ -67,6 +69,9 @@ static struct call_site read_site(struct recording *recording, const struct kprf
     if (site.arc.flags & ARC_INDIRECT) {
         site.arc.module = NO_ID;
         site.arc.address = 0;
+    } else if (mapping) {
+        site.arc.location = location_at(recording, record->module, record->address, site.arc.caller,
+                                        record->flags & KPRF_CALL_INLINED);
     }
     site.continues = site.arc.caller == site.arc.callee && recording->pieces[callee].is_part &&
                      caller != NO_ID && !recording->pieces[caller].is_part;
@@ -204,5 +209,6 @@ const struct kind arc_kind = {
     .fields = FIELDS(ID(arc, tree, tree, KEY), ID(arc, caller, function, KEY | OPTIONAL),
                      ID(arc, callee, function, KEY), ID(arc, module, module, KEY | OPTIONAL),
                      NUMBER(arc, address, KEY), NUMBER(arc, calls, SUM), NUMBER(arc, ns, SUM),
-                     NUMBER(arc, flags, ANY_BITS)),
+                     NUMBER(arc, flags, ANY_BITS), ID(arc, location, location, OPTIONAL | LATER),
+                     ID(arc, host, function, OPTIONAL | LATER)),
 };

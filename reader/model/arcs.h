@@ -17,8 +17,10 @@ struct arc {
     uint32_t module;  /* NO_ID if the place is unknown */
     uint64_t address; /* in the module's ELF file, within the call or jump */
     uint64_t calls;
-    uint64_t ns;    /* the raw time of those that were timed; a recursion counts at each level */
-    uint32_t flags; /* enum arc_flag */
+    uint64_t ns;       /* the raw time of those that were timed; a recursion counts at each level */
+    uint32_t flags;    /* enum arc_flag */
+    uint32_t location; /* of the address; or NO_ID */
+    uint32_t host;     /* if the caller is an inlined function, the one that holds it; else NO_ID */
 };
 
 #endif

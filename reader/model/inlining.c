@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "model/arcs.h"
 #include "model/indexes.h"
 #include "model/sites.h"
 
@@ -14,6 +15,10 @@
 /* Splits multiply down a path, so past this many new contexts only samples make more. */
 #define MOST_GROWTH 3
 #define ALWAYS_ROOM 100000
+/* Samples divide a time if they account for this part of it. */
+#define LEAST_SAMPLED_PART 8
+/* In each call. */
+#define SURE_SAMPLES 4
 /* Weights are fractions of this. */
 #define WHOLE 1e15
 
@@ -23,14 +28,15 @@ enum weight { BY_CPU, BY_SELF_CPU, BY_SITE_TIME, BY_CALLS, WEIGHTS };
 struct part {
     uint32_t context;
     double weights[WEIGHTS];
-    double time, calls; /* its settled shares */
-    uint64_t self;      /* scratch */
+    double time, calls;    /* its settled shares */
+    uint64_t self;         /* of the metric that is being divided */
+    uint32_t seen_calling; /* the latest old context that samples saw it call, plus 1 */
 };
 
 struct old_context {
     uint32_t first_part, part_count, heaviest;
     uint32_t first_spot; /* NO_ID ends the list */
-    uint64_t total;
+    uint64_t total;      /* without the time that it waited for a CPU */
 };
 
 struct new_spot {
@@ -129,6 +135,7 @@ static void split_by_samples(struct expansion *expansion, uint32_t id, struct si
             spots[caller].context == NO_ID)
             continue;
         uint32_t parent = expansion->spots[caller].innermost;
+        expansion->parts[expansion->spots[caller].part].seen_calling = id + 1;
         if (spots[caller].location == NO_ID)
             parent = descend(expansion, parent, unseen);
         uint32_t part = expansion->spots[at].part = part_under(expansion, id, parent);
@@ -136,12 +143,32 @@ static void split_by_samples(struct expansion *expansion, uint32_t id, struct si
     }
 }
 
-/* The sites know nothing of paths, so each part of the parent is taken to use them alike. */
+static double sum_of(const struct part *parts, uint32_t count, enum weight weight)
+{
+    double sum = 0;
+
+    for (uint32_t i = 0; i < count; i++)
+        sum += parts[i].weights[weight];
+    return sum;
+}
+
+/* Whether its calls are so long that samples can hardly have missed one. */
+static bool is_seen_whole(const struct expansion *expansion, uint32_t id, double calls)
+{
+    uint32_t first = expansion->contexts[id].first_part, count = expansion->part_count - first;
+    double period = (double)expansion->profile->processes[0].sample_period_ns;
+
+    return count && sum_of(expansion->parts + first, count, BY_CPU) > SURE_SAMPLES * period * calls;
+}
+
+/* The sites know nothing of paths, so each part of the parent is taken to use them alike, unless
+ * samples show that it made no such call. */
 static void split_by_sites(struct expansion *expansion, uint32_t id, struct sites sites)
 {
     const struct old_context *parent = &expansion->contexts[expansion->old.contexts[id].parent];
     const struct site sum = sites_sum(sites);
     double calls = (double)greatest(context_self(&expansion->old, METRIC_CALLS, id), 1);
+    bool is_seen = parent->part_count > 1 && is_seen_whole(expansion, id, calls);
     bool has_room = expansion->profile->context_count <
                     ALWAYS_ROOM + (uint64_t)MOST_GROWTH * expansion->old.context_count;
     uint32_t busiest = busiest_location(sites),
@@ -152,22 +179,15 @@ static void split_by_sites(struct expansion *expansion, uint32_t id, struct site
             const struct part above = expansion->parts[from];
             double by_calls = above.calls * share_of(site->calls, sum.calls);
             bool is_likeliest = from == parent->heaviest && site->location == busiest;
-            if (!is_likeliest && (!has_room || by_calls * calls < 0.5))
+            if (is_seen
+                    ? above.seen_calling != id + 1 || (sites.count > 1 && by_calls * calls < 0.5)
+                    : !is_likeliest && (!has_room || by_calls * calls < 0.5))
                 continue;
             uint32_t part =
                 part_under(expansion, id, descend(expansion, above.context, site->location));
             expansion->parts[part].weights[BY_CALLS] += by_calls;
             expansion->parts[part].weights[BY_SITE_TIME] += above.time * share_of(site->ns, sum.ns);
         }
-}
-
-static double sum_of(const struct part *parts, uint32_t count, enum weight weight)
-{
-    double sum = 0;
-
-    for (uint32_t i = 0; i < count; i++)
-        sum += parts[i].weights[weight];
-    return sum;
 }
 
 /* Returns the first of these weights that is not 0 throughout. */
@@ -184,7 +204,7 @@ static enum weight settle_shares(struct expansion *expansion, uint32_t id, bool 
     struct old_context *old = &expansion->contexts[id];
     struct part *parts = expansion->parts + old->first_part;
     uint32_t count = old->part_count;
-    bool is_sampled = 2 * sum_of(parts, count, BY_CPU) >= (double)old->total;
+    bool is_sampled = LEAST_SAMPLED_PART * sum_of(parts, count, BY_CPU) >= (double)old->total;
     enum weight by_calls = either(parts, count, BY_CALLS, BY_CPU);
     enum weight by_time =
         is_sampled && !(is_exact && site_ns >= old->total / 10 * 9) ? BY_CPU : BY_SITE_TIME;
@@ -370,6 +390,18 @@ static void rewrite_alloc_sites(struct expansion *expansion, const struct alloc_
     }
 }
 
+static void rewrite_arcs(struct expansion *expansion)
+{
+    struct profile *profile = expansion->profile;
+
+    for (struct arc *arc = profile->arcs; arc < profile->arcs + profile->arc_count; arc++) {
+        if (arc->location == NO_ID || profile->locations[arc->location].inlined_at == NO_ID)
+            continue;
+        arc->host = arc->caller;
+        arc->caller = function_at(expansion, arc->location);
+    }
+}
+
 static void rewrite_records(struct expansion *expansion)
 {
     struct profile *profile = expansion->profile;
@@ -381,6 +413,7 @@ static void rewrite_records(struct expansion *expansion)
     for (uint32_t id = 0; id < expansion->old.context_count; id++)
         ids[id] = expansion->parts[expansion->contexts[id].heaviest].context;
     profile_follow_contexts(profile, ids);
+    rewrite_arcs(expansion);
     rewrite_spots(expansion, spots, spot_count);
     rewrite_alloc_sites(expansion, sites, site_count);
     free(spots);
@@ -397,7 +430,9 @@ static void take_old_contexts(struct expansion *expansion)
         struct old_context *context = &expansion->contexts[id];
         uint32_t parent = expansion->old.contexts[id].parent;
         context->first_spot = NO_ID;
-        context->total = plus(context->total, context_self(&expansion->old, METRIC_TIME, id));
+        uint32_t flags = profile->functions[expansion->old.contexts[id].function].flags;
+        if (!(flags & FUNCTION_WAIT) || !(flags & FUNCTION_UNINSTRUMENTED))
+            context->total = plus(context->total, context_self(&expansion->old, METRIC_TIME, id));
         if (parent != NO_ID)
             expansion->contexts[parent].total =
                 plus(expansion->contexts[parent].total, context->total);

@@ -21,7 +21,9 @@ struct pairing {
 
 struct collection {
     const struct profile *profile;
+    bool folds_inlined; /* frames into the function that holds them */
     struct function_lines *all;
+    uint64_t *selves; /* by function */
     struct lookup line_ids, call_ids, pairing_ids;
     struct pairing *pairings;
     uint32_t pairing_count;
@@ -32,16 +34,35 @@ static enum metric time_of(const struct profile *profile, uint32_t function)
     return function_has(profile, profile->time, function) ? profile->time : METRIC_CPU;
 }
 
+static bool is_folded(const struct collection *collection, uint32_t function)
+{
+    return collection->folds_inlined &&
+           collection->profile->functions[function].flags & FUNCTION_INLINED;
+}
+
+/* `place` has only the fields that tell lines apart. */
 static struct line_figure *line_at(struct collection *collection, uint32_t function,
-                                   const char *file, uint32_t line)
+                                   struct line_figure place)
 {
     struct function_lines *own = &collection->all[function];
-    const uint64_t key[] = {function, (uintptr_t)file, line};
+    const uint64_t key[] = {(uint64_t)function << 32 | place.line, (uintptr_t)place.file,
+                            (uintptr_t)place.what};
     uint32_t id = lookup_add(&collection->line_ids, key, sizeof key, own->line_count);
 
     if (id == own->line_count)
-        APPEND(own->lines, own->line_count, (struct line_figure){file, line, .calls = 0});
+        APPEND(own->lines, own->line_count, place);
     return &own->lines[id];
+}
+
+static struct line_figure *line_of_call(struct collection *collection, uint32_t function,
+                                        const struct line_call *call)
+{
+    const struct function *callee = &collection->profile->functions[call->callee];
+    bool is_code = callee->module != NO_ID || !(callee->flags & FUNCTION_UNINSTRUMENTED);
+
+    return line_at(collection, function,
+                   (struct line_figure){call->file, call->line,
+                                        .what = call->file || is_code ? NULL : callee->label});
 }
 
 static struct pairing *pairing_of(struct collection *collection, uint32_t caller, uint32_t callee)
@@ -62,10 +83,9 @@ static void add_figures(struct line_call *sum, struct line_call part)
     sum->cpu_ns = plus(sum->cpu_ns, part.cpu_ns);
 }
 
-static void add_call(struct collection *collection, uint32_t caller, uint32_t location,
+static void add_call(struct collection *collection, uint32_t caller, const struct location *place,
                      struct line_call figures)
 {
-    const struct location *place = location_outermost(collection->profile, location);
     struct function_lines *own = &collection->all[caller];
     const uint64_t key[] = {(uint64_t)caller << 32 | figures.callee, (uintptr_t)place->file,
                             place->line};
@@ -82,20 +102,26 @@ static void collect_samples(struct collection *collection)
 {
     const struct profile *profile = collection->profile;
     uint64_t *totals = spot_totals(profile);
+    uint32_t *owners = allocate(profile->spot_count, sizeof *owners);
 
     for (uint32_t id = 0; id < profile->spot_count; id++) {
         const struct spot *spot = &profile->spots[id];
-        const struct location *place = location_outermost(profile, spot->location);
+        uint32_t above = mapped(owners, spot->caller);
+        owners[id] = above != NO_ID && is_folded(collection, spot->function) ? above : id;
+        const struct spot *owner = &profile->spots[owners[id]];
+        const struct location *place = location_outermost(profile, owner->location);
         if (spot->cpu_ns) {
             struct line_figure *line =
-                line_at(collection, spot->function, place->file, place->line);
+                line_at(collection, owner->function,
+                        (struct line_figure){place->file, .line = place->line});
             line->cpu_ns = plus(line->cpu_ns, spot->cpu_ns);
         }
-        const struct spot *caller = spot->caller == NO_ID ? NULL : &profile->spots[spot->caller];
-        if (caller && caller->location != NO_ID)
-            add_call(collection, caller->function, caller->location,
+        if (owner == spot && above != NO_ID && profile->spots[above].location != NO_ID)
+            add_call(collection, profile->spots[above].function,
+                     location_outermost(profile, profile->spots[above].location),
                      (struct line_call){spot->function, .cpu_ns = totals[id]});
     }
+    free(owners);
     free(totals);
 }
 
@@ -105,9 +131,13 @@ static void collect_sites(struct collection *collection)
     struct sites sites = sites_collect(profile);
 
     for (const struct site *site = sites.items; site < sites.items + sites.count; site++) {
-        add_call(collection, site->caller, site->location,
+        bool is_inlined = site->host != NO_ID && site->location != NO_ID;
+        uint32_t caller = is_inlined && collection->folds_inlined ? site->host : site->caller;
+        add_call(collection, caller,
+                 is_inlined && caller != site->host ? &profile->locations[site->location]
+                                                    : location_outermost(profile, site->location),
                  (struct line_call){site->callee, .calls = site->calls, .ns = site->ns});
-        collection->all[site->caller].counts_calls = true;
+        collection->all[caller].counts_calls = true;
     }
     for (uint32_t id = 0; sites.count && id < profile->function_count; id++)
         collection->all[id].counts_calls |= function_has(profile, METRIC_CALLS, id);
@@ -117,24 +147,36 @@ static void collect_sites(struct collection *collection)
 static void collect_pairings(struct collection *collection)
 {
     const struct profile *profile = collection->profile;
+    uint32_t *owners = allocate(profile->context_count, sizeof *owners); /* functions */
 
+    for (uint32_t id = 0; id < profile->function_count; id++)
+        collection->selves[id] =
+            is_folded(collection, id) ? 0 : function_self(profile, time_of(profile, id), id);
     for (uint32_t id = 0; id < profile->context_count; id++) {
         const struct context *context = &profile->contexts[id];
-        if (context->parent == NO_ID)
+        uint32_t caller = mapped(owners, context->parent);
+        owners[id] = context->function;
+        if (caller == NO_ID)
             continue;
-        struct pairing *pairing =
-            pairing_of(collection, profile->contexts[context->parent].function, context->function);
+        if (is_folded(collection, context->function)) {
+            owners[id] = caller;
+            collection->selves[caller] = plus(collection->selves[caller],
+                                              context_self(profile, time_of(profile, caller), id));
+            continue;
+        }
+        struct pairing *pairing = pairing_of(collection, caller, context->function);
         if (id < pairing->counted_until)
             continue;
         pairing->counted_until = context->end;
         pairing->ns =
             plus(pairing->ns, context_total(profile, time_of(profile, context->function), id));
     }
+    free(owners);
     /* What neither samples nor sites have placed goes to an unknown line. */
     for (uint32_t i = 0; i < collection->pairing_count; i++) {
         const struct pairing pairing = collection->pairings[i];
         if (pairing.ns && !pairing.sum.calls && !pairing.sum.ns && !pairing.sum.cpu_ns)
-            add_call(collection, pairing.caller, NO_ID,
+            add_call(collection, pairing.caller, location_outermost(profile, NO_ID),
                      (struct line_call){pairing.callee, .ns = 1});
     }
 }
@@ -161,16 +203,16 @@ static void divide_callees(struct collection *collection, uint32_t function)
         pairing->shared = plus(pairing->shared, weight_of(pairing, call));
         pairing->given = scale(pairing->ns, pairing->shared, weight_of(pairing, &pairing->sum));
         call->ns = minus(pairing->given, before);
-        struct line_figure *line = line_at(collection, function, call->file, call->line);
+        struct line_figure *line = line_of_call(collection, function, call);
         line->total_ns = plus(line->total_ns, call->ns);
         line->calls = plus(line->calls, call->calls);
     }
     for (struct line_call *call = own->calls; call < own->calls + own->call_count; call++) {
-        struct line_figure *line = line_at(collection, function, call->file, call->line);
+        struct line_figure *line = line_of_call(collection, function, call);
         bool is_inlined = collection->profile->functions[call->callee].flags & FUNCTION_INLINED;
         if (!call->calls)
             call->calls = NOT_MEASURED;
-        if (!line->calls && !is_inlined)
+        if (!line->calls && !is_inlined && !line->what)
             line->calls = NOT_MEASURED;
     }
 }
@@ -179,8 +221,7 @@ static void divide_self(struct collection *collection, uint32_t function)
 {
     const struct profile *profile = collection->profile;
     struct function_lines *own = &collection->all[function];
-    uint64_t self = function_self(profile, time_of(profile, function), function), cpu_ns = 0,
-             shared = 0, given = 0;
+    uint64_t self = collection->selves[function], cpu_ns = 0, shared = 0, given = 0;
 
     for (uint32_t i = 0; i < own->line_count; i++)
         cpu_ns = plus(cpu_ns, own->lines[i].cpu_ns);
@@ -191,7 +232,7 @@ static void divide_self(struct collection *collection, uint32_t function)
         given += line->self_ns;
     }
     if (self > given)
-        line_at(collection, function, NULL, 0)->self_ns += self - given;
+        line_at(collection, function, (struct line_figure){0})->self_ns += self - given;
 }
 
 static int by_place(const void *left, const void *right)
@@ -199,7 +240,7 @@ static int by_place(const void *left, const void *right)
     const struct line_figure *a = left, *b = right;
 
     if (a->file == b->file)
-        return COMPARE(a->line, b->line);
+        return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(b->total_ns, a->total_ns);
     return a->file && b->file ? strcmp(a->file, b->file) : COMPARE(b->file, a->file);
 }
 
@@ -231,10 +272,11 @@ static void settle(struct collection *collection, uint32_t function)
         qsort(own->calls, own->call_count, sizeof *own->calls, by_callee);
 }
 
-struct function_lines *line_figures_collect(const struct profile *profile)
+static struct function_lines *collect(const struct profile *profile, bool folds_inlined)
 {
     struct collection collection = {
-        profile, .all = allocate(profile->function_count, sizeof *collection.all)};
+        profile, folds_inlined, .all = allocate(profile->function_count, sizeof *collection.all),
+        .selves = allocate(profile->function_count, sizeof *collection.selves)};
 
     collect_samples(&collection);
     collect_sites(&collection);
@@ -245,7 +287,31 @@ struct function_lines *line_figures_collect(const struct profile *profile)
     lookup_clear(&collection.call_ids);
     lookup_clear(&collection.pairing_ids);
     free(collection.pairings);
+    free(collection.selves);
     return collection.all;
+}
+
+struct function_lines *line_figures_of_frames(const struct profile *profile)
+{
+    return collect(profile, false);
+}
+
+/* An inlined function has figures only as a frame. */
+struct function_lines *line_figures_collect(const struct profile *profile)
+{
+    struct function_lines *all = collect(profile, true), *frames = NULL;
+
+    for (uint32_t id = 0; id < profile->function_count; id++) {
+        if (!(profile->functions[id].flags & FUNCTION_INLINED))
+            continue;
+        frames = frames ? frames : collect(profile, false);
+        struct function_lines empty = all[id];
+        all[id] = frames[id];
+        frames[id] = empty;
+    }
+    if (frames)
+        line_figures_free(profile, frames);
+    return all;
 }
 
 void line_figures_free(const struct profile *profile, struct function_lines *all)

@@ -16,6 +16,7 @@ struct line_call {
 struct line_figure {
     const char *file; /* as in struct line_call; equal texts share an address */
     uint32_t line;
+    const char *what;  /* for time that is no code's, such as "[pre-empted]"; else NULL */
     uint64_t cpu_ns;   /* of the samples in its own code */
     uint64_t self_ns;  /* the function's self time, divided by those samples */
     uint64_t total_ns; /* that and the time of all that it called */
@@ -29,9 +30,10 @@ struct function_lines {
     bool counts_calls; /* so a line without a figure made none that are counted */
 };
 
-/* Returns them by function, for a finished profile. Code that is inlined counts as the line that
- * calls it, unless the profile has inlined frames. */
+/* These return them by function, for a finished profile. Inlined code counts as the line that calls
+ * it. In the second, code that has an inlined frame is a callee instead. */
 struct function_lines *line_figures_collect(const struct profile *profile);
+struct function_lines *line_figures_of_frames(const struct profile *profile);
 void line_figures_free(const struct profile *profile, struct function_lines *all);
 
 #endif

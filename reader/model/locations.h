@@ -43,8 +43,8 @@ uint64_t *spot_totals(const struct profile *profile);
  * than their CPU time: the rest was then spent off the CPU, at no place that they know. */
 uint64_t time_that_samples_cover(const struct profile *profile, uint64_t ns, uint64_t cpu_ns);
 
-/* Gives inlined functions contexts of their own, in a profile that is not finished. Its locations
- * then have no chains. */
+/* Gives inlined functions contexts of their own, in a profile that is not finished. The locations
+ * of its spots then have no chains. */
 void profile_expand_inlines(struct profile *profile);
 
 #endif

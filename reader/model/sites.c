@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "model/arcs.h"
 
 static int compare_sites(const void *left, const void *right)
 {
@@ -18,17 +19,28 @@ static int compare_sites(const void *left, const void *right)
 
 struct sites sites_collect(const struct profile *profile)
 {
-    struct sites sites = {allocate(0, sizeof *sites.items), 0};
+    struct sites sites = {allocate(profile->arc_count, sizeof *sites.items), 0};
+    uint64_t *unexplained = allocate(profile->function_count, sizeof *unexplained);
+    const struct arc *arc, *end = profile->arcs + profile->arc_count;
 
-    (void)profile;
+    for (uint32_t id = 0; id < profile->context_count; id++) {
+        uint64_t *calls = &unexplained[profile->contexts[id].function];
+        *calls = plus(*calls, context_self(profile, METRIC_CALLS, id));
+    }
+    for (arc = profile->arcs; arc < end; arc++)
+        unexplained[arc->callee] = minus(unexplained[arc->callee], arc->calls);
+    for (arc = profile->arcs; arc < end; arc++)
+        if (arc->caller != NO_ID && !(arc->flags & ARC_INDIRECT) && !unexplained[arc->callee])
+            sites.items[sites.count++] = (struct site){
+                arc->caller, arc->callee, arc->tree, arc->location, arc->host, arc->calls, arc->ns};
     qsort(sites.items, sites.count, sizeof *sites.items, compare_sites);
+    free(unexplained);
     return sites;
 }
 
 struct sites sites_between(struct sites all, uint32_t caller, uint32_t callee, uint32_t tree)
 {
-    const struct site first = {caller, callee == NO_ID ? 0 : callee, tree == NO_ID ? 0 : tree,
-                               .location = 0};
+    const struct site first = {caller, callee, tree, .location = 0};
     const struct site last = {caller, callee, tree, .location = NO_ID};
     uint32_t low = 0, end;
 

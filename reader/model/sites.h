@@ -6,6 +6,7 @@
 
 struct site {
     uint32_t caller, callee, tree, location;
+    uint32_t host; /* as in struct arc */
     uint64_t calls;
     uint64_t ns; /* of those that were timed */
 };
@@ -16,9 +17,9 @@ struct sites {
     uint32_t count;
 };
 
+/* Only those of callees whose every call has its arc, and no callbacks. */
 struct sites sites_collect(const struct profile *profile);
 
-/* A `tree` of NO_ID takes all trees, and with it a `callee` of NO_ID takes all callees. */
 struct sites sites_between(struct sites all, uint32_t caller, uint32_t callee, uint32_t tree);
 
 struct site sites_sum(struct sites sites);

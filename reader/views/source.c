@@ -6,7 +6,7 @@
 #include "print/cells.h"
 #include "views/views.h"
 
-enum field { SHARE, BAR, TOTAL, SELF, CPU, CALLS, LINE, SOURCE, FILE_PATH, NAME };
+enum field { SHARE, BAR, TOTAL, SELF, CPU, CALLS, LINE, SOURCE, FILE_PATH, NAME, WHAT };
 
 static const struct column columns[] = {
     {"share", "total%", COLUMN_SHARE, UNIT_COUNT, COLUMN_SECONDARY, SHARE},
@@ -19,6 +19,7 @@ static const struct column columns[] = {
     {"source", "source", COLUMN_TEXT, UNIT_COUNT, 0, SOURCE},
     {"file", "file", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA, FILE_PATH},
     {"name", "function", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA, NAME},
+    {"what", "what", COLUMN_TEXT, UNIT_COUNT, COLUMN_EXTRA, WHAT},
 };
 
 struct row {
@@ -58,7 +59,8 @@ static struct cell text_cell(const struct source *source, const struct row *row)
         return cell;
     }
     if (!figure->file)
-        return (struct cell){true, .text = "(at no known line)", .style = STYLE_DIM};
+        return (struct cell){true, .text = figure->what ? figure->what : "(at no known line)",
+                             .style = STYLE_DIM};
     char *text = source_without_tabs(row->line.text ? row->line.text : "");
     if (figure->file != function->file) {
         char *marked = format_text("%s: %s", basename(figure->file), text);
@@ -106,6 +108,8 @@ static struct cell source_cell(const void *data, uint32_t id, const struct colum
         return unless_empty(source, cell_line(figure->line), !figure->line);
     case SOURCE:
         return text_cell(source, row);
+    case WHAT:
+        return cell_text(figure->what);
     case FILE_PATH:
         return cell_text(figure->file);
     default:
@@ -128,10 +132,12 @@ static void add_function(struct source *source, uint32_t id)
     const struct profile *profile = &source->profile;
     enum metric time = time_of(profile, id);
     struct annotated annotated = annotate(profile, id, &source->figures[id], &source->sources);
-    struct line_figure sum = {.cpu_ns = function_self(profile, METRIC_CPU, id),
-                              .self_ns = function_self(profile, time, id),
-                              .total_ns = function_total(profile, time, id)};
+    struct line_figure sum = {.total_ns = function_total(profile, time, id)};
 
+    for (uint32_t i = 0; i < annotated.count; i++) {
+        sum.cpu_ns = plus(sum.cpu_ns, annotated.lines[i].figure.cpu_ns);
+        sum.self_ns = plus(sum.self_ns, annotated.lines[i].figure.self_ns);
+    }
     if (source->options->format == FORMAT_TEXT && !source->options->sort)
         APPEND(source->rows, source->row_count, (struct row){id, true, {sum, NULL}});
     for (uint32_t i = 0; i < annotated.count; i++)

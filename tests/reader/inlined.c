@@ -89,7 +89,13 @@ Test(reader_inlined, each_phase_has_its_own_callees)
         expect_cpu(report, "main;prepare;work;chew", 60);
         expect_cpu(report, "main;solve;work;grind;burn", 180);
         expect_cpu(report, "main;solve;burn", 120);
-        expect_number(path_int(report, "main;prepare;work;grind", "total_cpu_ns"), 0);
+        expect_number(path_int(report, "main;prepare;work;grind", "total_ns"), 0);
+        expect_number(path_calls(report, "main;prepare;work;chew"), 1);
+        expect_number(path_calls(report, "main;prepare;tick"), 300);
+        expect_number(path_calls(report, "main;solve;tick"), 700000);
+        expect_contains(
+            must_run("kprf-report callers tick --inline -f csv -c calls,calls_estimated,name out"),
+            "\n300,false,prepare\n");
         cr_expect(json_bool(find_function(report, "solve"), "inlined"));
         cr_expect(json_is_null(find_function(report, "solve"), "calls"));
         cr_expect(!json_bool(find_function(plain, "work"), "inlined") &&

@@ -45,10 +45,33 @@ Test(reader_source, gives_each_line_its_own_time_and_that_of_its_callees)
     expect_lacks(must_run("kprf-report source lines out"), "int main");
     expect_number(json_sum(report, "lines", "total_ns"),
                   function_int(report_of("out"), "lines", "total_ns"));
-    expect_between(ms_of(report, "/* own", "total_ns") -
-                       ms_of(report_of("source lines --inline out"), "/* own", "total_ns"),
+    expect_between(ms_of(report, "/* own", "self_ns") -
+                       ms_of(report_of("source lines --inline out"), "/* own", "self_ns"),
                    -1, 1);
     expect_between(ms_of(report_of("source burn out"), "/* the loop", "self_ns"), 150, 280);
+}
+
+Test(reader_source, counts_the_calls_of_each_line_exactly_in_every_mode)
+{
+    const char *ways[][2] = {
+        {"gcc", ""}, {"clang", "--mode exact"}, {"gcc -finstrument-functions", "--mode count"}};
+
+    for (size_t i = 0; i < 3; i++) {
+        record(ways[i][0], ways[i][1]);
+        must_run("kprf-report merge -o all.kPrf2 out");
+        yajl_val report = report_of("source lines all.kPrf2");
+        expect_number(json_int(line_with(report, "/* often"), "calls"), 500000);
+        expect_number(json_int(line_with(report, "/* seldom"), "calls"), 7);
+        expect_number(json_int(line_with(report, "/* long"), "calls"), 1);
+        expect_number(json_int(line_with(report, "/* idle"), "calls"), 0);
+        if (i < 2)
+            cr_expect(ms_of(report, "/* asleep", "total_ns") >= 30 &&
+                      ms_of(report, "/* long", "total_ns") >= 119);
+        expect_contains(must_run("kprf-report -o p.callgrind all.kPrf2 2>/dev/null; "
+                                 "callgrind_annotate --threshold=100 p.callgrind | "
+                                 "grep -A1 '/\\* often'"),
+                        ":tick (500,000x)");
+    }
 }
 
 static void expect_note(const char *options, const char *note, bool has_text)

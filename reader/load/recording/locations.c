@@ -46,6 +46,11 @@ static uint32_t add_levels(struct recording *recording, const struct code_frame 
     return id;
 }
 
+static bool is_region(const struct recording *recording, uint32_t function)
+{
+    return recording->profile->functions[function].flags & FUNCTION_REGION;
+}
+
 /* The hooks of -finstrument-functions are inlined with their function, which so has a context. */
 static bool may_be_inlined(const struct recording *recording, uint32_t function)
 {
@@ -85,7 +90,7 @@ static bool find_in_frame(struct recording *recording, const struct code_frame *
     if (!frame->mapping || (!is_host && !(may_hide && frame->mapping->has_instrumented)))
         return false;
     size_t count = binary_inlined_at(frame->mapping->binary, frame->address, levels);
-    size_t end = count - *taken, first = may_hide ? end - 1 : 0;
+    size_t end = greatest(count - *taken, 1), first = may_hide ? end - 1 : 0;
     while (first && !level_is(&levels[first], &recording->profile->functions[function]))
         first--;
     if (!first && !is_host)
@@ -111,13 +116,15 @@ static struct code_frame frame_at(struct recording *recording, kprf_ref module, 
 }
 
 uint32_t location_at(struct recording *recording, kprf_ref module, uint64_t address,
-                     uint32_t function)
+                     uint32_t function, bool is_in_callee)
 {
     uint32_t location = NO_ID;
 
     if (!recording->options->skips_locations && function != NO_ID) {
         const struct code_frame frame = frame_at(recording, module, address);
-        find_in_frame(recording, &frame, function, &(size_t){0}, &location);
+        if (is_region(recording, function) && frame.function != NO_ID)
+            function = frame.function;
+        find_in_frame(recording, &frame, function, &(size_t){is_in_callee}, &location);
     }
     return location;
 }
@@ -146,11 +153,6 @@ struct match {
     struct spot spot;
     struct code_frame *frame; /* NULL unless it has a whole frame to itself */
 };
-
-static bool is_region(const struct recording *recording, uint32_t function)
-{
-    return recording->profile->functions[function].flags & FUNCTION_REGION;
-}
 
 /* The outermost of a chain. */
 static uint32_t call_of(const struct profile *profile, uint32_t location)

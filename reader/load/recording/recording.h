@@ -162,9 +162,10 @@ uint32_t add_placeholder(struct recording *recording, const char *name, uint32_t
 uint32_t add_uninstrumented(struct recording *recording, struct mapping *mapping,
                             const struct symbol *symbol);
 
-/* locations.c. The first gives the place of a run-time address within that function, or NO_ID. */
+/* locations.c. The first gives the place of a run-time address within that function, or NO_ID. The
+ * hook of an inlined callee lies in that callee, which is then left out of the chain. */
 uint32_t location_at(struct recording *recording, kprf_ref module, uint64_t address,
-                     uint32_t function);
+                     uint32_t function, bool is_in_callee);
 void add_sample_spots(struct recording *recording, struct place place,
                       const struct kprf_sample *sample);
 
