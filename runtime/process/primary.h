@@ -77,6 +77,8 @@ struct runtime {
      * both from one machine frame, as a compiler would. */
     void (*open_frame)(void *function, void *call_site);
     void (*close_frame)(void *function, void *call_site);
+    /* For one that pushes a frame itself: see entry/calibrate.h. */
+    void (*calibrate)(const struct lane *model, enum kprf_hook_style style);
 };
 
 extern HIDDEN const struct runtime this_runtime;

@@ -11,6 +11,13 @@ UFTRACE = f"uftrace record --no-libcall -d {TRACE}"
 PERF = f"perf record --quiet --no-buildid-cache -F 1000 -o {FOLDER}/perf.data"
 
 
+def perf_works() -> bool:
+    works = subprocess.run(f"{PERF} true", shell=True, capture_output=True).returncode == 0
+    if not works:
+        print("  perf is skipped: it is missing, or kernel.perf_event_paranoid forbids it")
+    return works
+
+
 def leaving_no_trace(measure: Measure) -> Measure:
     """Otherwise uftrace's next run pays for removing the last one's gigabytes."""
     def measure_and_remove() -> float:
@@ -38,9 +45,7 @@ def duktape() -> None:
     profiled = build_duktape("kprf", f"{KPRF_CC} gcc")
     measures = {f"kprf, {mode}": cpu_seconds(profiled, KPRF_MODE=mode) for mode in ("light", "exact")}
     measures |= {"gprof": cpu_seconds(marked), "uftrace": leaving_no_trace(cpu_seconds(f"{UFTRACE} {marked}"))}
-    if subprocess.run(f"{PERF} true", shell=True, capture_output=True).returncode:
-        print("  perf is skipped: it is missing, or kernel.perf_event_paranoid forbids it")
-    else:
+    if perf_works():
         measures |= {"perf record": cpu_seconds(f"{PERF} {plain}"),
                      "perf record --call-graph dwarf": cpu_seconds(f"{PERF} --call-graph dwarf {plain}")}
     for name, pairs in in_pairs(5, cpu_seconds(plain), **measures).items():

@@ -75,6 +75,7 @@ Test(runtime_holders, openmps_barriers_are_waits_unless_tasks_may_run_there)
             play(text_of("OMP_WAIT_POLICY=passive KPRF_MODE=%s " WAITS PRELOAD "./prog",
                          i < 2 ? "light" : "exact"));
         expect_wait(report, "GOMP_barrier", NULL, "meet", 6);
+        expect_number(summed(report, "omp_region_end", "count"), 6);
         cr_expect(summed(report, "GOMP_barrier", "total_ns") +
                       summed(report, "omp_region_end", "total_ns") >=
                   20 * MS);

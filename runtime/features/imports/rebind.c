@@ -95,6 +95,7 @@ static void rebind_slot(const struct scope *scope, const struct linkage *module,
                         const struct slot *slot)
 {
     bool is_openmp = config.waits && openmp_notice_import(slot->name);
+    bool starts_region = is_openmp && openmp_starts_region(slot->name);
     bool is_wait = config.waits && wait_calls_include(slot->name) &&
                    (is_openmp || linkage_asks_libc(module, slot));
     struct import_request request = {.name = slot->name,
@@ -104,7 +105,7 @@ static void rebind_slot(const struct scope *scope, const struct linkage *module,
                                      .is_address = slot->use != SLOT_CALL,
                                      .listener = listener_for(slot->name)};
 
-    if (!is_wait && !request.is_counted && !request.listener)
+    if (!is_wait && !starts_region && !request.is_counted && !request.listener)
         return;
     /* A program that has been running may hold the function's address, and compare it. */
     if (attached.is_late && slot->use != SLOT_CALL) {
@@ -128,6 +129,7 @@ static void rebind_slot(const struct scope *scope, const struct linkage *module,
         linkage_asks_libc(module, slot) && binding_is_like_libc(scope, request.target);
     is_wait &= is_openmp || request.is_of_libc;
     uintptr_t value = is_wait ? wait_calls_wrap(scope, slot->name, request.target, &is_frame) : 0;
+    value = starts_region ? openmp_wrap(scope, slot->name, request.target) : value;
     value = request.target = value ? value : request.target;
     may_load |= request.listener == before_dlopen && module == scope->modules;
     if ((request.is_counted && !is_frame) || request.listener) {

@@ -7,7 +7,7 @@
 
 /* clang-format off */
 
-/* We stand in front of these: in doors.c, and for the last two rows in entry/wrap_jumps.c. */
+/* We stand in front of these: in doors.c, and for the last two rows in features/jumps/. */
 #define DOORS_WRAPPED(X) \
     X(sigaction) X(signal) X(bsd_signal) X(ssignal) X(sysv_signal) X(__sysv_signal) X(sigset) \
     X(sigignore) X(siginterrupt) \

@@ -1,9 +1,9 @@
-#include "entry/regions.h"
+#include "features/regions/regions.h"
 
 #include "base/heap.h"
 #include "base/lock.h"
-#include "entry/calibrate.h"
 #include "process/detour.h"
+#include "process/primary.h"
 #include "record/arcs.h"
 #include "record/feature.h"
 #include "record/frames.h"
@@ -54,7 +54,7 @@ static void push_region(struct detour *detour, const struct call *call, uintptr_
                                         gap.nearest_cfa ? gap.nearest_call_site : top->call_site,
                                     .sp = gap.nearest_cfa ? cfa - FENTRY_FRAME_SIZE : top->sp};
 
-    calibrate_once(lane, KPRF_HOOKS_CYG);
+    this_runtime.calibrate(lane, KPRF_HOOKS_CYG);
     struct tagged_target found = gaps_target(lane, &gap, function, KPRF_HOOKS_CYG);
     target_set_size(&found.target, cfa - as_inlined.sp);
     found.arc =
