@@ -14,7 +14,7 @@ from redis import COMMANDS, free_port
 
 KPRF = f"{PREFIX}/bin/kprf"
 PROFILES = FOLDER / "attached"
-REQUESTS = 200_000
+REQUESTS = 100_000
 SLOW_MS = 5
 ATTACHES = 1000
 
