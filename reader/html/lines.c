@@ -22,8 +22,8 @@ static void write_line(const struct page *page, const struct function *function,
               !figure->file                    ? NULL
               : figure->file == function->file ? ""
                                                : figure->file);
-    if (text)
-        page_text(page, NULL, text);
+    if (text || figure->what)
+        page_text(page, NULL, text ? text : figure->what);
     json_array_end(page->json);
     free(text);
 }

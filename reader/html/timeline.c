@@ -4,11 +4,13 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "html/page.h"
+#include "print/details.h"
 #include "print/text.h"
 
 /* More calls than this would make the page large and slow to open. */
 #define MOST_CALLS 500000
 #define MOST_CALLS_IF_HUGE 100000
+#define MOST_DETAILS 20000
 
 /* What a page keeps of a track that has too many calls: the latest, and the longest of the rest. */
 struct thinning {
@@ -123,8 +125,43 @@ static void write_calls(const struct page *page, const struct track *track, cons
     json_object_end(json);
 }
 
-/* Returns whether it left out any calls. */
-static bool write_track(const struct page *page, uint32_t id, uint32_t allowance, uint64_t origin)
+/* Labels and arguments: those of slow calls, and of the latest others. Returns false if it left
+ * some out. */
+static bool write_details(const struct page *page, uint32_t id, const bool *kept)
+{
+    const struct timeline *timeline = &page->split->timeline;
+    const struct track *track = &timeline->tracks[id];
+    uint32_t place = 0, room = MOST_DETAILS / timeline->track_count;
+    bool has_all = true;
+
+    for (uint32_t at = 0; at < track->call_count; at++)
+        place += kept[at];
+    json_array(page->json, "details");
+    for (uint32_t at = track->call_count; timeline->detail_count && at--;) {
+        struct call_place call = {timeline, id, at};
+        char *values = kept[at] ? details_values(call) : NULL;
+        bool is_slow = timeline->slow_ns && track->calls[at].total_ns >= timeline->slow_ns;
+        bool has_some = kept[at] && (values || details_label(call));
+        place -= kept[at];
+        has_all &= !has_some || room || is_slow;
+        if (has_some && (room || is_slow)) {
+            room -= room > 0;
+            json_array(page->json, NULL);
+            json_number(page->json, NULL, place);
+            page_text(page, NULL, details_label(call));
+            page_text(page, NULL, values);
+            json_array_end(page->json);
+        }
+        free(values);
+    }
+    json_array_end(page->json);
+    return has_all;
+}
+
+enum omission { OMITS_CALLS = 1 << 0, OMITS_DETAILS = 1 << 1 };
+
+/* Returns what it left out. */
+static unsigned write_track(const struct page *page, uint32_t id, uint32_t allowance, uint64_t origin)
 {
     const struct timeline *timeline = &page->split->timeline;
     const struct track *track = &timeline->tracks[id];
@@ -150,10 +187,11 @@ static bool write_track(const struct page *page, uint32_t id, uint32_t allowance
         json_object_end(page->json);
     }
     write_calls(page, track, kept, origin);
+    bool has_details = write_details(page, id, kept);
     json_object_end(page->json);
     free(label);
     free(kept);
-    return thinning.first_recent > 0;
+    return (thinning.first_recent ? OMITS_CALLS : 0U) | (has_details ? 0U : OMITS_DETAILS);
 }
 
 static void write_slow_call(const struct page *page, const struct slow_call *slow, uint64_t origin)
@@ -180,18 +218,20 @@ void page_write_timeline(struct page *page)
     const struct timeline *timeline = &page->split->timeline;
     uint64_t origin = origin_of(page->split);
     uint32_t allowance = allowance_of(timeline, page->is_huge ? MOST_CALLS_IF_HUGE : MOST_CALLS);
-    bool is_cut = false;
+    unsigned omissions = 0;
 
     json_boolean(page->json, "hasTimeline", timeline->recorded);
     json_array(page->json, "tracks");
     for (uint32_t id = 0; id < timeline->track_count; id++)
-        is_cut |= write_track(page, id, allowance, origin);
+        omissions |= write_track(page, id, allowance, origin);
     json_array_end(page->json);
     json_array(page->json, "slowCalls");
     for (uint32_t i = 0; i < timeline->slow_call_count; i++)
         write_slow_call(page, &timeline->slow_calls[i], origin);
     json_array_end(page->json);
-    if (is_cut)
+    if (omissions & OMITS_DETAILS)
+        notes_add(&page->notes, copy_text("Only slow calls and the latest others have their labels and arguments here. --format trace writes all."));
+    if (omissions & OMITS_CALLS)
         notes_add(&page->notes,
                   format_text("Of a busy thread's calls, the timeline holds the slow ones, the "
                               "latest %s, and as many of the longest. --format trace writes all.",

@@ -158,6 +158,10 @@ async function family(page) {
     .exec(await page.text('#panel'));
   assert.ok(Math.abs(nanoseconds(own) / slow.since_start_ns - 1) < 0.011, own);
   assert.ok(nanoseconds(inRun) > nanoseconds(own));
+  assert.equal((await page.rows())[0].Label, slow.label);
+  await page.press('0', '/', ...'<b>4', 'Enter');
+  assert.equal(await page.text('#matches'), '1 call');
+  assert.match(await page.text('#panel'), /Label\s+GET <\/script><b>42/);
   const labels = await page.inPage('() => profile.tracks.map(({ label }) => label)');
   assert.equal(new Set(labels).size, labels.length, labels.join());
 }

@@ -1,5 +1,6 @@
 // Waits a while, then forks a child that serves a slow request, and then runs itself again. Its
 // request has a very long name, and so has the lock that it waits for.
+#include <kprf.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,6 +27,7 @@ template <class Key, class Value> struct PartitionedLedgerStore {
 
     __attribute__((noinline)) static void serve(const std::map<Key, Value> &)
     {
+        kprf_label("GET </script><b>42");
         std::thread compactor([] { compact_every_partition_in_turn({}); });
         while (!is_held)
             usleep(100);

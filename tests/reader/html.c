@@ -109,7 +109,7 @@ static void make_agreement(void)
 {
     enter_folder("agreement");
     record_hang("hang", "--slow 20ms");
-    must_run("kprf-cc g++ -O1 -g $ROOT/tests/programs/page_family.cpp -o prog && "
+    must_run("kprf-cc g++ -O1 -g -I$PREFIX/include $ROOT/tests/programs/page_family.cpp -o prog && "
              "kprf run -q -o family --slow 10ms --time '*serve*' ./prog");
     must_run("kprf-report -o hang.html hang && kprf-report -o family.html family && "
              "kprf-report --name 'cr*,audit' -o named.html hang");

@@ -26,7 +26,7 @@ function slowCallDetails(index) {
   const row = listing?.rows.find(({ slow }) => slow === index);
   if (!listing || !row) return [];
   const shownAnyway = ['number', 'total_ns', 'since_start_ns', 'tid', 'name', 'waits_for',
-    'holder_tid'];
+    'holder_tid', 'label', 'values'];
   return listing.columns.flatMap((column, at) =>
     (shownAnyway.includes(column.key ?? '') || row.cells[at] === null
       ? []

@@ -3,6 +3,9 @@
 /** Keys of the text's columns that hold the names of functions, or commands, of any length. */
 const NAME_KEYS = ['cause', 'command'];
 
+/** Keys of columns that say which call it was, and so are the last to give way. */
+const TELLING_KEYS = ['label', 'values', 'waits_for'];
+
 /** @param {Cell} cell @param {Unit} unit @param {boolean} estimated @returns {string} */
 function formatCell(cell, unit, estimated) {
   if (typeof cell === 'string') return cell;
@@ -36,7 +39,7 @@ function listingColumn({ columns, rows }, at) {
     : isName ? 'text code' : unit === 'text' ? 'text' : '';
   return {
     label,
-    className: kind + (optional ? ' optional' : ''),
+    className: kind + (TELLING_KEYS.includes(key ?? '') ? ' secondary' : optional ? ' optional' : ''),
     width: unit === 'path' || isName ? 0 : widthForText([label, ...[...rows.keys()].map(textOf)]),
     value: (row) => rows[row].cells[at],
     show: (row) => (isName ? qualified(...splitName(textOf(row))) : textOf(row)),

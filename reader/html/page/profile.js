@@ -131,6 +131,7 @@
  * @property {{until: number, longest: number}} [thinned] the calls that the page leaves out
  * @property {number} processStart
  * @property {Calls} calls
+ * @property {[index: number, label: string | null, values: string | null][]} details
  */
 
 /**

@@ -305,6 +305,7 @@ class Timeline {
 
   search() {
     const matched = (this.matched = searchedFunctions());
+    if (matched) matched.matchesText = matcherOf(state.query);
     if (state.view !== 'timeline') return;
     this.found = matched ? findCalls(this.lanes, matched) : [];
     this.showPosition();

@@ -238,7 +238,9 @@ class TrackPainter extends Surface {
    * @param {number} x @param {number} y @param {number} width */
   paintCall(scene, row, at, x, y, width) {
     const { pen } = this, isOpen = isStillOpen(row, at), drawn = width > 3 ? width - 1 : width;
-    const [fillColour, labelColour] = this.coloursOfFunction(row.func[at], scene.matched);
+    const [fillColour, labelColour] = scene.matched && isWanted(scene.matched, row, at)
+      ? [palette().match, palette().ink]
+      : this.coloursOfFunction(row.func[at], scene.matched);
     this.paintBox(fillColour, x, y, drawn);
     if (isOpen) {
       pen.beginPath();
@@ -251,7 +253,12 @@ class TrackPainter extends Surface {
     if (visible < NARROWEST_LABEL) return;
     const took = formatValue(row.end[at] - row.start[at], 'ns');
     pen.fillStyle = labelColour;
-    this.paintLabel(nameOf(row.func[at]), isOpen ? `${took}, still open` : took, x, y, visible);
+    const name = nameOf(row.func[at]), texts = row.texts.get(at);
+    const text = texts ? `${name}${texts.values ?? ''} ${texts.label ?? ''}`.trim() : name;
+    const letters = Math.floor((visible - 2 * LABEL_PADDING) / this.letterWidth);
+    const fitted = text.length <= letters ? text
+      : letters > name.length + 4 ? `${text.slice(0, letters - 1)}…` : name;
+    this.paintLabel(fitted, isOpen ? `${took}, still open` : took, x, y, visible);
   }
 
   /** @param {TimeScene} scene @param {Call} call

@@ -3,24 +3,36 @@
 const SPAN_MARGIN = 0.08; // of a call's duration, on each side of it
 const SHORTEST_SPAN = 200; // nanoseconds
 
+/** @typedef {{label: string | null, values: string | null}} CallTexts */
+/** By function. A search also looks at the texts of each call.
+ * @typedef {boolean[] & {matchesText?: (text: string) => boolean}} Wanted */
+
 /** One thread's calls at one depth, by rising start.
  * @typedef {{start: number[], end: number[], func: number[], flags: Map<number, number>,
- *   parts: Map<string, {wanted: boolean[], row: Row}>}} Row */
+ *   texts: Map<number, CallTexts>, parts: Map<string, {wanted: boolean[], row: Row}>}} Row */
 /** @typedef {{track: Track, number: number, rows: Row[], first: number, last: number}} Lane */
 /** @typedef {{lane: Lane, depth: number, index: number}} Call */
 
 /** @returns {Row} */
 function emptyRow() {
-  return { start: [], end: [], func: [], flags: new Map(), parts: new Map() };
+  return { start: [], end: [], func: [], flags: new Map(), texts: new Map(), parts: new Map() };
 }
 
 /** @param {Row} row @param {number} start @param {number} end @param {number} func
- * @param {number} flags */
-function addCall(row, start, end, func, flags) {
+ * @param {number} flags @param {CallTexts | undefined} texts */
+function addCall(row, start, end, func, flags, texts) {
+  if (texts) row.texts.set(row.start.length, texts);
   if (flags) row.flags.set(row.start.length, flags);
   row.start.push(start);
   row.end.push(end);
   row.func.push(func);
+}
+
+/** @param {Wanted} wanted @param {Row} row @param {number} at @returns {boolean} */
+function isWanted(wanted, row, at) {
+  const texts = wanted.matchesText && row.texts.get(at);
+  return wanted[row.func[at]] ||
+    (!!texts && [texts.label, texts.values].some((text) => text && wanted.matchesText(text)));
 }
 
 /** @param {Row} row @param {string} purpose the latest result for each is kept
@@ -29,7 +41,8 @@ function partOfRow(row, purpose, wanted) {
   const known = row.parts.get(purpose), part = emptyRow();
   if (known?.wanted === wanted) return known.row;
   row.func.forEach((func, at) => {
-    if (wanted[func]) addCall(part, row.start[at], row.end[at], func, row.flags.get(at) ?? 0);
+    if (!isWanted(wanted, row, at)) return;
+    addCall(part, row.start[at], row.end[at], func, row.flags.get(at) ?? 0, row.texts.get(at));
   });
   row.parts.set(purpose, { wanted, row: part });
   return part;
@@ -39,13 +52,15 @@ function partOfRow(row, purpose, wanted) {
 function laneOf(track, number) {
   const { gap, duration, depth, function: func } = track.calls;
   const flags = new Map(track.calls.flagged);
+  const texts = new Map(track.details.map(([at, label, values]) => [at, { label, values }]));
   /** @type {Row[]} */
   const rows = [];
   let start = 0, last = 0;
   gap.forEach((since, at) => {
     while (rows.length <= depth[at]) rows.push(emptyRow());
     start += since;
-    addCall(rows[depth[at]], start, start + duration[at], func[at], flags.get(at) ?? 0);
+    addCall(rows[depth[at]], start, start + duration[at], func[at], flags.get(at) ?? 0,
+      texts.get(at));
     last = Math.max(last, start + duration[at]);
   });
   return { track, number, rows, first: gap[0] ?? 0, last };
@@ -98,8 +113,8 @@ function findCalls(lanes, wanted) {
   /** @type {(Call & {start: number})[]} */
   const calls = [];
   for (const lane of lanes) {
-    lane.rows.forEach((row, depth) => row.func.forEach((func, index) => {
-      if (wanted[func]) calls.push({ lane, depth, index, start: row.start[index] });
+    lane.rows.forEach((row, depth) => row.func.forEach((_, index) => {
+      if (isWanted(wanted, row, index)) calls.push({ lane, depth, index, start: row.start[index] });
     }));
   }
   return calls.sort((a, b) => a.start - b.start);
@@ -147,6 +162,7 @@ function describeCall(call) {
   const { label, since, overwritten, thinned, processStart } = call.lane.track;
   const slow = profile.slowCalls[slowCallAt(placeOfCall(call))];
   const block = open ? blocks.get(call.lane.track.thread) : undefined;
+  const texts = call.lane.rows[call.depth].texts.get(call.index);
   const sinceStart = Math.max(0, start - processStart);
   const step = Math.max(1, Math.min(duration / 10, sinceStart / 100));
   // The text counts from the start of the call's own process, and the ruler from the first's.
@@ -165,6 +181,8 @@ function describeCall(call) {
   return {
     func,
     details: [
+      ...(texts?.label ? [['Label', texts.label]] : []),
+      ...(texts?.values ? [['Arguments', texts.values]] : []),
       [open ? 'Open for' : 'Took', formatValue(duration, 'ns')],
       ['Started at', formatMoment(sinceStart, step) + onRuler],
       ['In', label],
