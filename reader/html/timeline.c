@@ -161,7 +161,8 @@ static bool write_details(const struct page *page, uint32_t id, const bool *kept
 enum omission { OMITS_CALLS = 1 << 0, OMITS_DETAILS = 1 << 1 };
 
 /* Returns what it left out. */
-static unsigned write_track(const struct page *page, uint32_t id, uint32_t allowance, uint64_t origin)
+static unsigned write_track(const struct page *page, uint32_t id, uint32_t allowance,
+                            uint64_t origin)
 {
     const struct timeline *timeline = &page->split->timeline;
     const struct track *track = &timeline->tracks[id];
@@ -230,7 +231,8 @@ void page_write_timeline(struct page *page)
         write_slow_call(page, &timeline->slow_calls[i], origin);
     json_array_end(page->json);
     if (omissions & OMITS_DETAILS)
-        notes_add(&page->notes, copy_text("Only slow calls and the latest others have their labels and arguments here. --format trace writes all."));
+        notes_add(&page->notes, copy_text("Only slow calls and the latest others have their labels "
+                                          "and arguments here. --format trace writes all."));
     if (omissions & OMITS_CALLS)
         notes_add(&page->notes,
                   format_text("Of a busy thread's calls, the timeline holds the slow ones, the "

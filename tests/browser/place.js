@@ -23,7 +23,7 @@ const written = (page, part) => page.until((text) => location.hash.includes(text
 const scrollOf = (page) => page.inPage(() => document.querySelector('#timeline').scrollTop);
 
 async function choices(page) {
-  await page.open('hang.html', { ...SMALL, hash: '#view=timeline' });
+  await page.open('hang.html', { ...SMALL, height: 540, hash: '#view=timeline' });
   await page.clickAt(await spot(page, 'sleeper', 0, 0.9));
   const call = await page.text('#status');
   assert.match(call, /^sleeper.*Open for/);
