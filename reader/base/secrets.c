@@ -120,3 +120,13 @@ char *secrets_masked(const char *command)
     free(is_secret);
     return masked;
 }
+
+char *secrets_masked_value(const char *name, const char *value)
+{
+    char *setting = format_text("%s=0", name ? name : ""), *masked = secrets_masked(setting);
+    bool is_secret = strcmp(setting, masked) != 0;
+
+    free(masked);
+    free(setting);
+    return is_secret ? copy_text(MASK) : secrets_masked(value);
+}

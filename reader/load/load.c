@@ -49,6 +49,14 @@ static void mask_secrets(struct profile *profile)
         profile->processes[i].command = profile_text(profile, masked);
         free(masked);
     }
+    for (uint32_t i = 0; i < profile->timeline.detail_count; i++) {
+        struct detail *detail = &profile->timeline.details[i];
+        if (detail->form != VALUE_TEXT || !detail->value)
+            continue;
+        char *masked = secrets_masked_value(detail->name, detail->value);
+        detail->value = profile_text(profile, masked);
+        free(masked);
+    }
 }
 
 struct profile *load_image(const struct image *image, const struct options *options,

@@ -179,10 +179,12 @@ static bool doze(bool is_child)
     return true;
 }
 
-/* Until it wakes, it is like a child that ran no handler. Count-only code calls no hook to wake it. */
+/* Until it wakes, it is like a child that ran no handler. Count-only code calls no hook to wake it.
+ */
 static bool doze_in_child(void)
 {
-    if (!brief_is_asleep && (state != RUNNING || !config.ledger || changes.demotions || hook_is_pending(&CALL_HERE())))
+    if (!brief_is_asleep &&
+        (state != RUNNING || !config.ledger || changes.demotions || hook_is_pending(&CALL_HERE())))
         return false;
     shield_raise();
     is_fork = true;
