@@ -37,8 +37,9 @@ void convention_place_result(struct convention *convention, const struct passing
         convention->is_lost = true;
     } else {
         for (int i = 0; i < 2 && passing->words[i] != WORD_EMPTY; i++)
-            value->places[i] =
-                in_register(passing->words[i] == WORD_VECTOR ? XMM0 : integers++ ? RDX : RAX);
+            value->places[i] = in_register(passing->words[i] == WORD_VECTOR ? XMM0
+                                           : integers++                     ? RDX
+                                                                            : RAX);
     }
 }
 

@@ -18,7 +18,8 @@ static void list_parameters(Dwarf_Die *owner, struct parameters *list)
 {
     Dwarf_Die child;
 
-    FOR_EACH_CHILD (child, owner) {
+    FOR_EACH_CHILD(child, owner)
+    {
         if (dwarf_tag(&child) == DW_TAG_formal_parameter)
             APPEND(list->all, list->count, child);
         else if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
@@ -64,7 +65,8 @@ static bool was_dropped(Dwarf_Die *parameter)
 
 static bool keeps_convention(Dwarf_Die *function, const char *symbol, const struct parameters *list)
 {
-    if (!symbol || (strchr(symbol, '.') && !strstr(symbol, ".lto_priv.") && !strstr(symbol, ".llvm.")) ||
+    if (!symbol ||
+        (strchr(symbol, '.') && !strstr(symbol, ".lto_priv.") && !strstr(symbol, ".llvm.")) ||
         number_of(function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
         return false;
     /* clang drops a local function's unused parameters, and keeps its name. */
@@ -129,7 +131,8 @@ static struct kprf_value describe_parameter(Dwarf_Die *parameter, Dwarf_Addr ent
     return value;
 }
 
-struct kprf_signature signature_from_dwarf(Dwarf_Die *function, Dwarf_Addr entry, const char *symbol)
+struct kprf_signature signature_from_dwarf(Dwarf_Die *function, Dwarf_Addr entry,
+                                           const char *symbol)
 {
     struct parameters list = parameters_of(function);
     struct convention convention = {.is_lost = !keeps_convention(function, symbol, &list)};
@@ -148,7 +151,8 @@ struct kprf_signature signature_from_dwarf(Dwarf_Die *function, Dwarf_Addr entry
     for (uint32_t i = 0; i < list.count; i++) {
         struct kprf_value value = describe_parameter(&list.all[i], entry, &convention);
         char *numbered = format_text("arg%u", i + 1);
-        value.name = table_text(dwarf_diename(&list.all[i]) ? dwarf_diename(&list.all[i]) : numbered);
+        value.name =
+            table_text(dwarf_diename(&list.all[i]) ? dwarf_diename(&list.all[i]) : numbered);
         table_add_value(&signature, value, false);
         free(numbered);
     }

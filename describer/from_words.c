@@ -12,13 +12,13 @@ static const struct word {
     const char *text;
     uint8_t type, size, indirections;
 } known[] = {
-    {"int", KPRF_VALUE_SIGNED, 4, 0},         {"unsigned", KPRF_VALUE_UNSIGNED, 4, 0},
-    {"uint", KPRF_VALUE_UNSIGNED, 4, 0},      {"long", KPRF_VALUE_SIGNED, 8, 0},
-    {"ulong", KPRF_VALUE_UNSIGNED, 8, 0},     {"size_t", KPRF_VALUE_UNSIGNED, 8, 0},
-    {"short", KPRF_VALUE_SIGNED, 2, 0},       {"char", KPRF_VALUE_SIGNED, 1, 0},
-    {"bool", KPRF_VALUE_UNSIGNED, 1, 0},      {"float", KPRF_VALUE_REAL, 4, 0},
-    {"double", KPRF_VALUE_REAL, 8, 0},        {"ptr", KPRF_VALUE_POINTER, 8, 0},
-    {"str", KPRF_VALUE_C_STRING, 8, 0},       {"string", KPRF_VALUE_SPAN, 16, 1},
+    {"int", KPRF_VALUE_SIGNED, 4, 0},        {"unsigned", KPRF_VALUE_UNSIGNED, 4, 0},
+    {"uint", KPRF_VALUE_UNSIGNED, 4, 0},     {"long", KPRF_VALUE_SIGNED, 8, 0},
+    {"ulong", KPRF_VALUE_UNSIGNED, 8, 0},    {"size_t", KPRF_VALUE_UNSIGNED, 8, 0},
+    {"short", KPRF_VALUE_SIGNED, 2, 0},      {"char", KPRF_VALUE_SIGNED, 1, 0},
+    {"bool", KPRF_VALUE_UNSIGNED, 1, 0},     {"float", KPRF_VALUE_REAL, 4, 0},
+    {"double", KPRF_VALUE_REAL, 8, 0},       {"ptr", KPRF_VALUE_POINTER, 8, 0},
+    {"str", KPRF_VALUE_C_STRING, 8, 0},      {"string", KPRF_VALUE_SPAN, 16, 1},
     {"std::string", KPRF_VALUE_SPAN, 16, 1},
 };
 
@@ -47,10 +47,13 @@ static struct kprf_signature refuse(const char *text, size_t length)
     return signature;
 }
 
-static struct kprf_value value_of(const struct word *word, const char *name, struct passing *passing)
+static struct kprf_value value_of(const struct word *word, const char *name,
+                                  struct passing *passing)
 {
     *passing = (struct passing){{word->type == KPRF_VALUE_REAL ? WORD_VECTOR : WORD_INTEGER},
-                                sizeof(uint64_t), sizeof(uint64_t), word->indirections != 0};
+                                sizeof(uint64_t),
+                                sizeof(uint64_t),
+                                word->indirections != 0};
     return (struct kprf_value){.name = table_text(name), .type = word->type, .size = word->size};
 }
 

@@ -81,7 +81,8 @@ int main(int count, char **words)
     for (uint32_t i = 0; i < requests; i++) {
         char *types;
         addresses[i] = strtoull(words[i + 2], &types, 16);
-        signatures[i] = *types ? signature_from_words(types) : (struct kprf_signature){.refusal = refusal};
+        signatures[i] =
+            *types ? signature_from_words(types) : (struct kprf_signature){.refusal = refusal};
     }
     /* The program is waiting, so nothing is downloaded. */
     unsetenv("DEBUGINFOD_URLS");

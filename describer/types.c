@@ -45,7 +45,8 @@ static bool is_record(Dwarf_Die *type)
 
 static bool is_reference(Dwarf_Die *type)
 {
-    return dwarf_tag(type) == DW_TAG_reference_type || dwarf_tag(type) == DW_TAG_rvalue_reference_type;
+    return dwarf_tag(type) == DW_TAG_reference_type ||
+           dwarf_tag(type) == DW_TAG_rvalue_reference_type;
 }
 
 static bool is_named(Dwarf_Die *type, const char *start)
@@ -96,11 +97,11 @@ static void describe_enum(Dwarf_Die *type, struct kprf_value *value)
 {
     Dwarf_Die base, constant;
 
-    value->type = type_of(type, &base) ? base_type(&base) : KPRF_VALUE_SIGNED;
-    FOR_EACH_CHILD (constant, type)
-        if (dwarf_tag(&constant) == DW_TAG_enumerator && dwarf_diename(&constant))
-            table_add_constant(value, dwarf_diename(&constant),
-                               number_of(&constant, DW_AT_const_value, 0));
+    value->type = (uint8_t)(type_of(type, &base) ? base_type(&base) : KPRF_VALUE_SIGNED);
+    FOR_EACH_CHILD(constant, type)
+    if (dwarf_tag(&constant) == DW_TAG_enumerator && dwarf_diename(&constant))
+        table_add_constant(value, dwarf_diename(&constant),
+                           number_of(&constant, DW_AT_const_value, 0));
 }
 
 /* A reference stands for its object, and so does a pointer to a string. */
@@ -128,13 +129,13 @@ void type_describe(Dwarf_Die *type, struct kprf_value *value)
 {
     value->size = (uint8_t)dwarf_bytesize(type);
     if (dwarf_tag(type) == DW_TAG_base_type)
-        value->type = base_type(type);
+        value->type = (uint8_t)base_type(type);
     else if (dwarf_tag(type) == DW_TAG_enumeration_type)
         describe_enum(type, value);
     else if (dwarf_tag(type) == DW_TAG_pointer_type || is_reference(type))
         describe_pointer(type, value);
     else
-        value->type = string_type(type);
+        value->type = (uint8_t)string_type(type);
 }
 
 /* A destructor, or a constructor that copies or moves, of the class's own making. */
@@ -144,13 +145,16 @@ static bool forbids_copying(Dwarf_Die *class, Dwarf_Die *function)
     Dwarf_Die parameter, type, target;
     unsigned count = 0, copied = 0;
 
-    if (!name || !own || has_flag(function, DW_AT_artificial) || has_flag(function, DW_AT_deleted) ||
+    if (!name || !own || has_flag(function, DW_AT_artificial) ||
+        has_flag(function, DW_AT_deleted) ||
         number_of(function, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
         return false;
     if (strlen(name) != strcspn(own, "<") || strncmp(name, own, strlen(name)) != 0)
         return *name == '~';
-    FOR_EACH_CHILD (parameter, function) {
-        if (dwarf_tag(&parameter) != DW_TAG_formal_parameter || has_flag(&parameter, DW_AT_artificial))
+    FOR_EACH_CHILD(parameter, function)
+    {
+        if (dwarf_tag(&parameter) != DW_TAG_formal_parameter ||
+            has_flag(&parameter, DW_AT_artificial))
             continue;
         count++;
         copied += type_of(&parameter, &type) && is_reference(&type) && type_of(&type, &target) &&
@@ -159,7 +163,8 @@ static bool forbids_copying(Dwarf_Die *class, Dwarf_Die *function)
     return count == 1 && copied == 1;
 }
 
-static void note_bytes(struct passing *passing, uint64_t offset, uint64_t size, enum word_class class)
+static void note_bytes(struct passing *passing, uint64_t offset, uint64_t size,
+                       enum word_class class)
 {
     for (uint64_t word = offset / WORD; word < 2 && word * WORD < offset + size; word++)
         if (class > passing->words[word])
@@ -168,7 +173,8 @@ static void note_bytes(struct passing *passing, uint64_t offset, uint64_t size, 
 
 static void classify(Dwarf_Die *type, uint64_t offset, unsigned depth, struct passing *passing);
 
-static void classify_record(Dwarf_Die *type, uint64_t offset, unsigned depth, struct passing *passing)
+static void classify_record(Dwarf_Die *type, uint64_t offset, unsigned depth,
+                            struct passing *passing)
 {
     uint64_t stated = number_of(type, DW_AT_calling_convention, 0);
     bool was_by_reference = passing->is_by_reference;
@@ -178,7 +184,8 @@ static void classify_record(Dwarf_Die *type, uint64_t offset, unsigned depth, st
         passing->is_by_reference = true;
     else if (has_flag(type, DW_AT_declaration))
         passing->words[0] = WORD_UNKNOWN;
-    FOR_EACH_CHILD (member, type) {
+    FOR_EACH_CHILD(member, type)
+    {
         int tag = dwarf_tag(&member);
         if (number_of(&member, DW_AT_virtuality, 0) ||
             (tag == DW_TAG_subprogram && forbids_copying(type, &member)))
@@ -199,7 +206,8 @@ static void classify_record(Dwarf_Die *type, uint64_t offset, unsigned depth, st
 
 static enum word_class class_of_scalar(Dwarf_Die *type, uint64_t size)
 {
-    uint64_t encoding = dwarf_tag(type) == DW_TAG_base_type ? number_of(type, DW_AT_encoding, 0) : 0;
+    uint64_t encoding =
+        dwarf_tag(type) == DW_TAG_base_type ? number_of(type, DW_AT_encoding, 0) : 0;
 
     if (encoding == DW_ATE_float && size > WORD)
         return is_named(type, "long double") ? WORD_MEMORY : WORD_UNKNOWN;
@@ -217,7 +225,8 @@ static uint64_t size_of(Dwarf_Die *type)
     Dwarf_Die target;
 
     if (dwarf_tag(type) == DW_TAG_ptr_to_member_type)
-        return type_of(type, &target) && dwarf_tag(&target) == DW_TAG_subroutine_type ? 2 * WORD : WORD;
+        return type_of(type, &target) && dwarf_tag(&target) == DW_TAG_subroutine_type ? 2 * WORD
+                                                                                      : WORD;
     return dwarf_aggregate_size(type, &size) == 0 ? size : is_record(type) ? 0 : WORD;
 }
 
@@ -239,7 +248,8 @@ static void classify(Dwarf_Die *type, uint64_t offset, unsigned depth, struct pa
                        number_of(type, DW_AT_encoding, 0) == DW_ATE_complex_float;
         alignment = is_pair && size > 1 ? size / 2 : size;
         /* A packed struct's member may be out of line. */
-        note_bytes(passing, offset, size, offset % alignment ? WORD_MEMORY : class_of_scalar(type, size));
+        note_bytes(passing, offset, size,
+                   offset % alignment ? WORD_MEMORY : class_of_scalar(type, size));
     }
     if (alignment > passing->alignment)
         passing->alignment = alignment;

@@ -16,7 +16,7 @@ bool has_flag(Dwarf_Die *die, unsigned attribute);
 void type_describe(Dwarf_Die *type, struct kprf_value *value);
 struct passing type_passing(Dwarf_Die *type);
 
-#define FOR_EACH_CHILD(child, parent) \
+#define FOR_EACH_CHILD(child, parent)                                         \
     for (int more_##child = dwarf_child(parent, &(child)); more_##child == 0; \
          more_##child = dwarf_siblingof(&(child), &(child)))
 

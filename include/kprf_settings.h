@@ -44,6 +44,10 @@
          "It has one to a line, as kprf report suggest writes it. # starts a comment.") \
     TEXT(SLOW, slow, "DURATION", "keep the slowest calls above this, such as 5ms", \
          "Each is kept with what ran inside it. The unit is ns, us, ms, s or min.") \
+    TEXT(ARGS, args, "GLOBS", "functions whose slow calls keep their arguments", \
+         "They are timed as KPRF_TIME has it, and KPRF_SLOW defaults to 1ms. Names and types " \
+         "come from debug information. Without it, give the types, as in handle(int,str)->long: " \
+         "int, uint, long, ulong, short, char, bool, float, double, ptr, str or string.") \
     NUMBER(TIMELINE, timeline_bytes, "BYTES", "0", "0", "1G", \
            "keep this much of each thread's latest calls", \
            "A timed call takes 24 bytes. With KPRF_SLOW, the default is 1M.") \

@@ -1,7 +1,7 @@
 DESTINATION = $(DESTDIR)$(PREFIX)
 COMPLETIONS := front/kprf.bash reader/kprf-report.bash
 MANUALS := $(wildcard docs/man/*.[13]) $(BUILD)/gen/kprf.7
-PROGRAMS = bin/kprf bin/kprf-report $(LAUNCHER) $(PLANNER) lib/libkprf.so lib/libkprf-alloc.so \
+PROGRAMS = bin/kprf bin/kprf-report $(LAUNCHER) $(PLANNER) $(DESCRIBER) lib/libkprf.so lib/libkprf-alloc.so \
 	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),lib/libkprf-attach.so)
 DATA = lib/libkprf.a lib/pkgconfig/kprf.pc include/kprf.h $(LAUNCHER_DATA)
 manual_path = share/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
@@ -38,7 +38,7 @@ dist:
 	tar --sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ \
 		--transform 's,^,$(DIST)/,' -czf '$(ARCHIVE_FOLDER)/$(DIST).tar.gz' \
 		.ci .clang-format .clang-tidy .gitignore \
-		CHANGELOG.md LICENSE Makefile README.md docs front include $(wildcard launcher) mk planner reader runtime samples scripts tests
+		CHANGELOG.md LICENSE Makefile README.md describer docs front include $(wildcard launcher) mk planner reader runtime samples scripts tests
 
 demo: get-runtime+reader
 	@echo 'Building kprf...'

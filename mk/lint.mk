@@ -1,7 +1,7 @@
 # Formatting, static analysis, and builds with warnings as errors under both compilers.
 
 find_files = $(sort $(shell find $(1) -type f \( $(2) \)))
-C_FILES = $(call find_files,front include launcher planner runtime reader samples tests,-name '*.[ch]' -o -name '*.cpp')
+C_FILES = $(call find_files,describer front include launcher planner runtime reader samples tests,-name '*.[ch]' -o -name '*.cpp')
 SCRIPTS = .ci/run front/kprf.bash reader/kprf-report.bash $(wildcard scripts/*)
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 TIDY_FLAGS = $(BASE_FLAGS) $(TEST_FLAGS) -isystem /usr/share/duktape

@@ -14,6 +14,7 @@
 
 #define ROWS_ABOVE_THE_TREE 10
 #define FRAMES_ABOVE_A_WAIT 2
+#define REQUEST_WIDTH 40
 #define MOST_REACHES_IN_TEXT 8
 
 enum field {
@@ -127,8 +128,28 @@ static struct cell name_cell(const struct list *list, const struct slow_call *sl
         cell.legend = "[open] It had not returned, so its total is the time so far.";
     } else if (slow->flags & SLOW_PINNED) {
         cell.suffix = " [pinned]";
-        cell.legend = "[pinned] KPRF_TIME names it, so it comes before the others.";
+        cell.legend = "[pinned] KPRF_TIME or KPRF_ARGS names it, so it comes before the others.";
     }
+    return cell;
+}
+
+/* The text leaves room for the other columns, and `slow N` has the rest. */
+static struct cell request_cell(const struct list *list, const char *text)
+{
+    if (!text || list->options->format != FORMAT_TEXT || list->options->columns)
+        return cell_owning(text ? copy_text(text) : NULL);
+    char *safe = text_safe(text);
+    struct cell cell = cell_owning(text_fit(safe, REQUEST_WIDTH));
+    free(safe);
+    return cell;
+}
+
+static struct cell values_cell(const struct list *list, const struct slow_call *slow)
+{
+    char *values = details_values(slow_call_place(&list->profile->timeline, slow));
+    struct cell cell = request_cell(list, values);
+
+    free(values);
     return cell;
 }
 
@@ -163,9 +184,9 @@ static struct cell list_cell(const void *data, uint32_t row, const struct column
     case CAUSE:
         return cause_cell(list, slow, list->figures[row]);
     case LABEL:
-        return cell_text(details_label(slow_call_place(&profile->timeline, slow)));
+        return request_cell(list, details_label(slow_call_place(&profile->timeline, slow)));
     case VALUES:
-        return cell_owning(details_values(slow_call_place(&profile->timeline, slow)));
+        return values_cell(list, slow);
     case WAITS_FOR:
         return cell_text(wait ? wait->object : NULL);
     case PATH:

@@ -193,7 +193,8 @@ void config_read(void)
     bool needs_samples = config.mode == KPRF_MODE_COUNT || config.mode == KPRF_MODE_LIGHT;
     if (config.sample_hz == UNSET)
         config.sample_hz = needs_samples ? CONFIG_DEFAULT_SAMPLE_HZ : 0;
-    config.starts_at_once = config.sample_hz || config.waits || config.calls;
+    config.starts_at_once = config.sample_hz || config.waits || config.calls || config.instrument ||
+                            config.time || config.args;
     config.sheds_hooks = config.off && config.may_patch;
     config.rank = find_rank();
     if (!getcwd(config.directory, sizeof config.directory))

@@ -20,8 +20,8 @@ struct config {
     uint64_t light_after; /* 0 to go by cost */
     int32_t rank;
     /* These are NULL if unset. */
-    const char *file, *file_prefix, *ledger, *counters, *exclude, *exclude_file, *time, *instrument,
-        *calls, *slow;
+    const char *file, *file_prefix, *ledger, *counters, *exclude, *exclude_file, *time, *args,
+        *instrument, *calls, *slow;
     char directory[PATH_MAX]; /* where the process started */
 };
 

@@ -4,6 +4,7 @@
 #define KPRF_EXCLUDE_H
 
 #include "code/modules.h"
+#include "code/patterns.h"
 
 enum choice { CHOICE_NONE, CHOICE_EXCLUDED, CHOICE_PINNED };
 
@@ -17,6 +18,20 @@ void exclude_scan(const struct module *module);
 bool exclude_pins_in(const struct module *module, bool takes_bare);
 /* For a function whose name only the planner could read. */
 void exclude_pin(const struct module *module, uintptr_t address, const char *pattern_text);
+
+/* KPRF_TIME's patterns and those of KPRF_ARGS, which pins too, as one list. */
+const char *exclude_all_pins(void);
+
+/* A function that KPRF_ARGS names. */
+struct wanted_values {
+    const struct wanted_values *next;
+    const struct module *module;
+    uintptr_t address;
+    const struct pattern *pattern;
+};
+
+const struct wanted_values *exclude_wanted_values(void);
+bool exclude_wants_values(uint64_t key);
 
 /* `key` is from modules_key(). */
 enum choice exclude_choice_at(uint64_t key);

@@ -98,7 +98,7 @@ static void add_patterns(struct patterns *set, struct span list)
             start = at + 1;
         } else if (strchr("(<{", *at)) {
             depth++;
-        } else if (strchr(")>}", *at)) {
+        } else if (strchr(")>}", *at) && depth > 0) {
             depth--;
         }
     }

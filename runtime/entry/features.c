@@ -21,6 +21,7 @@
     ROW(unmatched)     \
     ROW(timeline)      \
     ROW(details)       \
+    ROW(arguments)     \
     ROW(remote)        \
     ROW(calibrate)     \
     ROW(stay)

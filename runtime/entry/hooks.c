@@ -228,8 +228,9 @@ uint64_t hooks_try_quickly(const uintptr_t *sp, enum hook hook)
 
 uint64_t hooks_go_slowly(const uintptr_t *sp, enum hook hook)
 {
-    const struct call call = fentry_call(sp, hook);
+    struct call call = fentry_call(sp, hook);
 
+    call.vectors = (const uint64_t *)CALLER_SP();
     if (gate.value == GATE_SHUT) {
         if (config.sheds_hooks)
             shed_site(&call);

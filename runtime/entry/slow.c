@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "entry/calibrate.h"
 #include "entry/early.h"
+#include "features/details/arguments.h"
 #include "features/light/counting.h"
 #include "features/light/light.h"
 #include "process/primary.h"
@@ -115,6 +116,8 @@ static bool resolve(struct lane *lane, const struct call *call, uint64_t now,
     *found = gaps_target(lane, gap, call->function, call->style);
     target_set_size(&found->target, cursor.at.sp - call->sp);
     found->arc = arc_of(lane, call, site, &cursor, gap, folded_caller);
+    if (!found->tags && arguments_are_wanted(lane, found->target))
+        found->tags = TAG_VALUES;
     /* A handler lies at any distance from what it interrupted, so a match would prove nothing. */
     if (check.in_handler || (lane->outer && lane_depth(lane) == 0)) {
         found->tags |= TAG_SIGNAL;
@@ -144,6 +147,8 @@ static void enter(struct lane *lane, const struct call *call)
     bool has_room = lane->top < lane->deepest;
     if (is_known && has_room && !lane->is_charged) {
         frames_push(lane, call, found);
+        if (found.tags & TAG_VALUES)
+            arguments_keep(lane, call);
         return;
     }
     uint64_t began = frames_now(lane);
@@ -159,6 +164,8 @@ static void enter(struct lane *lane, const struct call *call)
     uint64_t ended = lane->top->start ? lane->top->start : frames_now(lane);
     frames_book_time(lane, lane_depth(lane) - 1, began, ended);
     gaps_keep_found(lane, &gap);
+    if (found.tags & TAG_VALUES)
+        arguments_keep(lane, call);
     light_entered(lane, ended - began);
 }
 
@@ -203,14 +210,17 @@ static bool uncover(struct lane *lane, const struct call *call, uint64_t now)
 }
 
 /* Returns whether it had to add a record. */
-static bool pop(struct lane *lane, uint64_t now)
+static bool pop(struct lane *lane, const struct call *call, uint64_t now)
 {
     const struct frame *frame = lane->top;
+
+    if (frame->function & TAG_VALUES)
+        arguments_keep_result(lane, call);
     bool added = frames_pop(lane, now);
 
     light_review(lane, frame, now);
     if (lane->top->sp == frame->sp && frame_has_left(frame_call(lane->top)))
-        added |= pop(lane, now);
+        added |= pop(lane, call, now);
     return added;
 }
 
@@ -230,7 +240,7 @@ static void leave(struct lane *lane, const struct call *call)
     uint64_t now = frames_now(lane);
     bool was_quick = features_charge(lane);
     if (was_top || uncover(lane, call, now))
-        was_quick &= !pop(lane, now);
+        was_quick &= !pop(lane, call, now);
     if (!was_quick || !was_top)
         frames_book_overhead(lane, now);
     else if (lane->is_charged)
@@ -356,9 +366,14 @@ uint64_t slow_tail(const struct call *call, enum tail_kind kind)
 
 void slow_finish_exit(struct lane *lane, uint64_t now)
 {
+    /* An fentry hook has saved the registers as it does for the slow path. */
+    bool is_fentry = lane->top->target.style == KPRF_HOOKS_FENTRY;
+    const struct call call = {.sp = lane->ticket,
+                              .vectors = is_fentry ? (const uint64_t *)CALLER_SP() : NULL};
+
     /* If the file has been replaced, this puts zeros in its place. */
     gate_is_open();
-    pop(lane, now);
+    pop(lane, &call, now);
     frames_book_overhead(lane, now);
     release(lane);
 }

@@ -123,7 +123,8 @@ bool brief_fall_asleep(bool is_fork)
 {
     const char *program = (const char *)getauxval(AT_EXECFN);
 
-    if (!config.ledger || config.ledger[0] != '/' || !program || config.instrument || config.time)
+    if (!config.ledger || config.ledger[0] != '/' || !program || config.instrument || config.time ||
+        config.args)
         return false;
     if (!is_fork)
         note_command();

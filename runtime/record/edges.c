@@ -17,7 +17,7 @@
 
 /* An edge with tags has its place in this list added to its signature. Stack distances are
  * multiples of 8, so that never gives the signature of another edge. */
-static const uint64_t variants[] = {0, TAG_CUT, TAG_SILENT, TAG_SILENT | TAG_LOST};
+static const uint64_t variants[] = {0, TAG_CUT, TAG_SILENT, TAG_SILENT | TAG_LOST, TAG_VALUES};
 
 static size_t size_of(const struct lane *lane)
 {

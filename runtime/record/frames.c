@@ -8,7 +8,8 @@
 #include "record/routines.h"
 #include "record/tree.h"
 
-#define LASTING_TAGS (TAG_REGION | TAG_SIGNAL | TAG_RESUMED | TAG_PARTIAL | TAG_SKIPPED | TAG_GAP)
+#define LASTING_TAGS \
+    (TAG_REGION | TAG_SIGNAL | TAG_RESUMED | TAG_PARTIAL | TAG_SKIPPED | TAG_GAP | TAG_VALUES)
 
 void frames_refresh_limits(struct lane *lane)
 {

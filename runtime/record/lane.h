@@ -25,6 +25,8 @@ struct call {
     uintptr_t function, call_site, hook_pc, sp;
     enum kprf_hook_style style;
     uint64_t gap_hash; /* of the return addresses up to the top frame; see gaps.h */
+    /* In the slow path of an fentry hook, what FXSAVE has stored of the program's registers. */
+    const uint64_t *vectors;
 };
 
 /* For a function of the interface, or a wrapper. */
@@ -45,6 +47,7 @@ struct call {
 #define TAG_OUTERMOST TAG(9) /* cut, and its function is not open further out */
 #define TAG_ACTIVE TAG(10)   /* counted in its function's `active` */
 #define TAG_GAP TAG(11)      /* set aside, and `gap` lists the count-only frames above it */
+#define TAG_VALUES TAG(12)   /* its arguments and its result are kept */
 
 /* The context that a call is counted in, and how far above its `sp` its machine frame ends. It
  * is one word, so that a hook copies it from an edge to a frame with one move. */

@@ -24,11 +24,12 @@
 #define REQUEST_SIZE 256
 #define MOST_SAID 5
 
-/* Never changed or freed, so it can be found without the lock. A forked child keeps its parent's. */
+/* Never changed or freed, so it can be found without the lock. A forked child keeps its parent's.
+ */
 struct described {
     const struct described *next;
     uintptr_t address;
-    uint64_t module; /* its signature */
+    uint64_t module;                        /* its signature */
     const struct kprf_signature *signature; /* NULL if there is none to be had */
     struct descriptions table;
     size_t text_room;
@@ -69,8 +70,12 @@ static void add(const struct wanted_values *wanted, const struct descriptions *t
 
     if (!added)
         return;
-    *added = (struct described){*bucket_of(wanted->address), wanted->address, wanted->module->signature,
-                                signature, *table, signature ? room_for_each_text(table, signature) : 0};
+    *added = (struct described){*bucket_of(wanted->address),
+                                wanted->address,
+                                wanted->module->signature,
+                                signature,
+                                *table,
+                                signature ? room_for_each_text(table, signature) : 0};
     store_release(bucket_of(wanted->address), added);
 }
 
@@ -82,7 +87,8 @@ static bool is_whole(const struct helper_answer *answer, size_t count)
            head->signature_count == count &&
            answer->size == sizeof *head + count * sizeof(struct kprf_signature) +
                                head->value_count * sizeof(struct kprf_value) +
-                               head->constant_count * sizeof(struct kprf_constant) + head->texts_size;
+                               head->constant_count * sizeof(struct kprf_constant) +
+                               head->texts_size;
 }
 
 static void say(const struct wanted_values *wanted, const char *cause)
@@ -110,7 +116,7 @@ static void take_answer(const struct wanted_values *const *list, size_t count,
         table.texts = (const char *)(table.constants + head->constant_count);
     }
     for (size_t i = 0; i < count; i++) {
-        const char *refusal = !signatures ? answer->failure
+        const char *refusal = !signatures             ? answer->failure
                               : signatures[i].refusal ? table.texts + signatures[i].refusal
                                                       : NULL;
         if (refusal)
@@ -168,16 +174,16 @@ static void describe(const struct module *module)
     heap_free(list, size);
 }
 
-static uintptr_t address_in(const struct lane *lane, kprf_ref context)
+static uintptr_t address_in(kprf_ref context)
 {
-    kprf_ref function = ((const struct kprf_context *)lane_at(lane, context))->function;
+    kprf_ref function = ((const struct kprf_context *)store_at(context))->function;
 
-    return function && store_holds(function) ? ((const struct kprf_function *)store_at(function))->address : 0;
+    return function ? ((const struct kprf_function *)store_at(function))->address : 0;
 }
 
 bool arguments_are_wanted(const struct lane *lane, union target target)
 {
-    uintptr_t address = config.args && lane->ring.is_on ? address_in(lane, target.context) : 0;
+    uintptr_t address = config.args && lane->ring.is_on ? address_in(target.context) : 0;
     const struct module *module = address ? modules_at(address) : NULL;
 
     if (!module)
@@ -194,7 +200,8 @@ bool arguments_are_wanted(const struct lane *lane, union target target)
 
 static const struct described *described_on_top(const struct lane *lane)
 {
-    uintptr_t address = lane->top->start && lane->ring.is_on ? address_in(lane, lane->top->target.context) : 0;
+    uintptr_t address =
+        lane->top->start && lane->ring.is_on ? address_in(lane->top->target.context) : 0;
     const struct module *module = address ? modules_at(address) : NULL;
     const struct described *described = module ? find(module, address) : NULL;
 

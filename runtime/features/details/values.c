@@ -84,7 +84,8 @@ static bool find(struct found *found, const struct kprf_value *value, const stru
     return true;
 }
 
-static void add_word(struct detail *detail, enum kprf_item_type type, const char *name, uint64_t word)
+static void add_word(struct detail *detail, enum kprf_item_type type, const char *name,
+                     uint64_t word)
 {
     details_add(detail, type, name, &word, sizeof word);
 }
@@ -124,7 +125,8 @@ static uint64_t bits_of_double(const struct found *found)
     return sign | (uint64_t)exponent << FRACTION_BITS | fraction;
 }
 
-static void add_real(struct detail *detail, const char *name, const struct found *found, size_t size)
+static void add_real(struct detail *detail, const char *name, const struct found *found,
+                     size_t size)
 {
     if (size > WORD)
         add_word(detail, KPRF_ITEM_REAL, name, bits_of_double(found));
@@ -161,7 +163,7 @@ void values_add(struct detail *detail, const struct descriptions *table,
     const uint64_t *words = found.words;
 
     switch (value->type != KPRF_VALUE_UNKNOWN && find(&found, value, call) ? value->type
-                                                                          : KPRF_VALUE_UNKNOWN) {
+                                                                           : KPRF_VALUE_UNKNOWN) {
     case KPRF_VALUE_SIGNED:
     case KPRF_VALUE_UNSIGNED:
         add_integer(detail, table, value, words[0]);

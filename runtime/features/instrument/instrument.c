@@ -262,7 +262,7 @@ static void list_all(void)
 
 static void started(void)
 {
-    store_release(&is_on, config.instrument || config.time);
+    store_release(&is_on, config.instrument || config.time || config.args);
     instrument_new_modules();
 }
 

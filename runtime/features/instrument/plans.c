@@ -3,174 +3,69 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sched.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/aside.h"
 #include "base/attached.h"
 #include "base/config.h"
-#include "base/sandbox.h"
 #include "base/text.h"
-
-#define STACK_SIZE ((size_t)32 * 1024)
-#define AS_VFORK (CLONE_VM | CLONE_VFORK)
-#define ALLOWS(number, ...) sandbox_allows(number, (const long[SYSTEM_ARGUMENTS]){__VA_ARGS__})
-
-/* libc's, past our wrapper. */
-int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+#include "code/exclude.h"
+#include "code/helper.h"
 
 const char *plans_folder;
 
-struct errand {
+struct fetching {
     const struct module *module;
-    char path[PATH_MAX], program[64];
-    int output;
-    const struct kprf_plan *plan;
-    _Alignas(16) char stacks[2][STACK_SIZE];
+    struct helper_answer answer;
 };
 
-static const struct kprf_plan *map_plan(int file)
-{
-    struct stat status;
-
-    if (fstat(file, &status) != 0 || (size_t)status.st_size < sizeof(struct kprf_plan))
-        return NULL;
-    const struct kprf_plan *plan =
-        mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (plan == MAP_FAILED)
-        return NULL;
-    if (plan->magic == KPRF_PLAN_MAGIC && plan->size == (uint64_t)status.st_size)
-        return plan;
-    munmap((void *)plan, (size_t)status.st_size);
-    return NULL;
-}
-
+/* The loader's lock lets one thread at a time get here. */
 static int read_ready_plan(void *data)
 {
-    struct errand *errand = data;
-    uint32_t name = kprf_plan_hash((const uint8_t *)errand->module->start, KPRF_PLAN_HASHED);
+    static char path[PATH_MAX];
+    struct fetching *fetching = data;
+    uint32_t name = kprf_plan_hash((const uint8_t *)fetching->module->start, KPRF_PLAN_HASHED);
 
-    text_format(errand->path, sizeof errand->path, "%s/%lu", plans_folder, (uint64_t)name);
-    int file = open(errand->path, O_RDONLY | O_CLOEXEC);
+    text_format(path, sizeof path, "%s/%lu", plans_folder, (uint64_t)name);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return errno;
-    errand->plan = map_plan(file);
+    fetching->answer = helper_read(file);
     close(file);
     return 0;
 }
 
-/* With an empty environment, so that it does not load the runtime. */
-static int become_planner(void *data)
+static struct helper_answer ask_planner(const struct module *module)
 {
-    struct errand *errand = data;
-    const struct module *module = errand->module;
-    const char *const none[] = {NULL};
+    char path[HELPER_PATH_SIZE];
     const char *const arguments[] = {"kprf-planner",
-                                     errand->program[0] ? errand->program : module->path,
+                                     helper_path_of(module, path),
                                      "",
                                      module->path,
                                      module->is_program ? "program" : "library",
                                      "new",
                                      config.instrument ? config.instrument : "",
-                                     config.time ? config.time : "",
+                                     exclude_all_pins(),
                                      NULL};
 
-    if (errand->output == STDOUT_FILENO || syscall(SYS_dup3, errand->output, STDOUT_FILENO, 0) >= 0)
-        syscall(SYS_execve, errand->path, arguments, none);
-    return 1;
-}
-
-/* A child that has called exec ends with SIGCHLD, and any wait would find it. So the planner is the
- * child of this one, which has descriptors of its own and ends unseen. */
-static int run_planner(void *data)
-{
-    struct errand *errand = data;
-    const uint64_t default_action[4] = {0};
-    int status = -1;
-
-    syscall(SYS_rt_sigaction, SIGCHLD, default_action, NULL, sizeof(uint64_t));
-    if ((errand->output = (int)syscall(SYS_memfd_create, "kprf-plan", 0)) < 0)
-        return 1;
-    long child =
-        __clone(become_planner, errand->stacks[1] + STACK_SIZE, AS_VFORK | SIGCHLD, errand);
-    if (child > 0 && syscall(SYS_wait4, child, &status, 0, NULL) == child && status == 0)
-        errand->plan = map_plan(errand->output);
-    return 0;
-}
-
-static bool has_planner_above(struct errand *errand, struct span folder)
-{
-    text_format(errand->path, sizeof errand->path, "%.*s/../" KPRF_PLANNER, SPAN_ARGUMENTS(folder));
-    return stat(errand->path, &(struct stat){0}) == 0;
-}
-
-/* It is installed with the runtime's library. A program that has the archive goes by PATH. */
-static bool find_planner(struct errand *errand)
-{
-    struct image own;
-    bool has_image = image_find((uintptr_t)runtime_text_start, true, &own);
-    const char *slash = has_image ? strrchr(own.name, '/') : NULL;
-
-    if (slash && has_planner_above(errand, (struct span){own.name, (size_t)(slash - own.name)}))
-        return true;
-    for (const char *rest = secure_getenv("PATH"); rest && *rest; rest += *rest == ':') {
-        struct span folder = {rest, strcspn(rest, ":")};
-
-        rest += folder.length;
-        if (*folder.start == '/' && has_planner_above(errand, folder))
-            return true;
-    }
-    return false;
-}
-
-/* The program's file may have been replaced by now. If the loader was run by name, it is that. */
-static void find_program(struct errand *errand)
-{
-    text_format(errand->program, sizeof errand->program, "/proc/%lu/exe", (uint64_t)getpid());
-    if (!errand->module->is_program || !getauxval(AT_BASE) ||
-        stat(errand->program, &(struct stat){0}) != 0)
-        errand->program[0] = '\0';
-}
-
-static const char *ask_planner(struct errand *errand)
-{
-    const uint64_t all = UINT64_MAX;
-    uint64_t mask;
-
-    if (!find_planner(errand))
-        return "kprf's " KPRF_PLANNER " was not found";
-    find_program(errand);
-    if (!ALLOWS(SYS_clone, AS_VFORK) || !ALLOWS(SYS_execve, 0) || !ALLOWS(SYS_wait4, 0) ||
-        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof all) != 0)
-        return "a filter forbids starting the planner";
-    long child = __clone(run_planner, errand->stacks[0] + STACK_SIZE, AS_VFORK, errand);
-    if (child > 0)
-        syscall(SYS_wait4, child, NULL, __WCLONE, NULL);
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof all);
-    return child > 0 ? "the planner failed" : "no process can be started for the planner";
+    return helper_run(KPRF_PLANNER, arguments);
 }
 
 const struct kprf_plan *plans_get(const struct module *module, const char **failure)
 {
-    struct errand *errand =
-        mmap(NULL, sizeof *errand, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct fetching fetching = {module, {.failure = "it was not there when kprf attached"}};
 
-    *failure = "there is no memory for it";
-    if (errand == MAP_FAILED)
-        return NULL;
-    errand->module = module;
-    *failure = "it was not there when kprf attached";
     if (!attached.is_late)
-        *failure = ask_planner(errand);
+        fetching.answer = ask_planner(module);
     else if (plans_folder)
-        aside_run(read_ready_plan, errand);
-    const struct kprf_plan *plan = errand->plan;
-    munmap(errand, sizeof *errand);
-    return plan;
+        aside_run(read_ready_plan, &fetching);
+    const struct kprf_plan *plan = fetching.answer.bytes;
+    size_t size = fetching.answer.size;
+    *failure = fetching.answer.failure;
+    if (size >= sizeof *plan && plan->magic == KPRF_PLAN_MAGIC && plan->size == size)
+        return plan;
+    if (plan)
+        munmap((void *)plan, size);
+    return NULL;
 }

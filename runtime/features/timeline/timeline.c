@@ -9,6 +9,7 @@
 
 #define USUAL_RING_BYTES (UINT64_C(1) << 20)
 #define LEAST_RING_BYTES UINT64_C(256)
+#define SLOW_NS_FOR_ARGUMENTS 1000000
 #define MOST_DECIMALS 9
 
 static uint64_t ring_bytes, slow_ns;
@@ -56,6 +57,7 @@ static bool parse_duration(const char *text, uint64_t *ns)
 static void configure(void)
 {
     ring_bytes = config.timeline_bytes;
+    slow_ns = config.args ? SLOW_NS_FOR_ARGUMENTS : 0;
     if (config.slow && !parse_duration(config.slow, &slow_ns)) {
         slow_ns = 0;
         message_say("KPRF_SLOW=%s is not a duration with a unit, such as 500us, 5ms or 1.5s; "

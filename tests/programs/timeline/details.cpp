@@ -148,7 +148,7 @@ extern "C" KEPT long numbers(int negative, unsigned char small, float part, Meth
 extern "C" KEPT const char *texts(char *changed, const char *bad, const char *null,
                                   const char *at_the_edge, void *pointer)
 {
-    changed[0] = 'X';
+    changed[0] = changed[1];
     use(bad, null, at_the_edge, pointer);
     return "done";
 }
