@@ -150,6 +150,9 @@ static enum status serve(struct server *server, int listener)
     signal(SIGPIPE, SIG_IGN);
     /* This reads the binaries, which would make the first scrape slow. */
     metrics_update(server->metrics, &server->follower, false);
+    if (server->options.name && !metrics_has_named(server->metrics))
+        complain("--name '%s' matches no function whose calls have been counted so far",
+                 server->options.name);
     struct MHD_Daemon *daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
         answer_request, server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,

@@ -38,6 +38,7 @@ struct metrics {
     struct options options;
     struct series_set functions, locks;
     struct totals totals;
+    bool has_named;
 };
 
 struct metrics *metrics_new(const struct options *options)
@@ -117,11 +118,14 @@ static void add_functions(struct metrics *metrics, const struct profile *window)
     for (uint32_t id = 0; id < window->function_count; id++)
         if (window->functions[id].flags & FUNCTION_PINNED)
             add_function(metrics, window, id);
-    for (uint32_t id = 0; pattern && id < window->function_count; id++)
-        if (!(window->functions[id].flags & FUNCTION_PINNED) &&
-            function_has(window, METRIC_CALLS, id) &&
-            function_matches(&window->functions[id], pattern))
+    for (uint32_t id = 0; pattern && id < window->function_count; id++) {
+        const struct function *function = &window->functions[id];
+        if (!function_has(window, METRIC_CALLS, id) || !function_matches(function, pattern))
+            continue;
+        metrics->has_named = true;
+        if (!(function->flags & FUNCTION_PINNED))
             add_function(metrics, window, id);
+    }
 }
 
 /* An address differs from worker to worker, so a lock with no name is called after its user. */
@@ -167,6 +171,11 @@ void metrics_update(struct metrics *metrics, struct follower *follower, bool onl
     follower_look(follower);
     totals_clear_levels(&metrics->totals);
     follower_cut(follower, only_ended, take_window, metrics);
+}
+
+bool metrics_has_named(const struct metrics *metrics)
+{
+    return metrics->has_named;
 }
 
 static void write_family(const char *name, const char *type, const char *help, FILE *out)

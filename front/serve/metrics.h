@@ -13,6 +13,8 @@ void metrics_free(struct metrics *metrics);
 
 /* Adds what the processes have done since the last time; or only those that have ended. */
 void metrics_update(struct metrics *metrics, struct follower *follower, bool only_ended);
+/* Whether --name has picked a function yet. */
+bool metrics_has_named(const struct metrics *metrics);
 void metrics_write(const struct metrics *metrics, const struct follower *follower, FILE *out);
 
 #endif

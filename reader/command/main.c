@@ -25,7 +25,7 @@ static enum status report(const struct view *view, const struct options *options
 
 int main(int argc, char **argv)
 {
-    struct command command;
+    static struct command command; /* what it owns lasts until the end */
 
     /* Only the character set: numbers and the order of names must not depend on the user. */
     setlocale(LC_CTYPE, "");

@@ -83,9 +83,11 @@ Test(front_series, top_watches_a_tree_and_says_that_it_is_paused)
                  ">>pids; wait' & "
                  "shell=$!; top() { kprf report top --pid $shell --interval 0.2 --iterations 1; }; "
                  "until top 2>&1 | grep 'and 2 more'; do sleep 0.05; done; "
+                 "kprf report top --pid $(paste -sd, pids) --interval 0.01 --iterations 1 >two; "
                  "for pid in $(cat pids); do kprf start $pid; done; "
                  "until top | grep ' take_order$'; do :; done; kill $(cat pids); wait");
 
+    expect_contains(read_file("two"), " and 1 more ");
     expect_contains(screens, "and 2 more  running, but recording is paused");
     expect_between(strtod(strchr(screens, '\n'), NULL), 1, 6000);
 }

@@ -114,11 +114,13 @@ Test(front_serve, clients_that_hang_up_leave_no_window_open)
 
 Test(front_serve, it_has_no_default_address)
 {
-    const char *said =
-        with_server("", SERVING "serve; for options in '' '--listen :9464' '--listen 9464' "
-                                "'--listen 127.0.0.1:70000' \"--listen ${url#*//}\"; do "
-                                "kprf serve $options $pid 2>&1 || echo $?; done");
+    const char *said = with_server(
+        "",
+        SERVING "serve --name typo; cat said; for options in '' '--listen :9464' '--listen 9464' "
+                "'--listen 127.0.0.1:70000' \"--listen ${url#*//}\"; do "
+                "kprf serve $options $pid 2>&1 || echo $?; done");
 
+    expect_contains(said, "'typo' matches no function");
     expect_contains(said, "127.0.0.1:9464 1234\n2\n");
     expect_contains(said, "not ':9464'\n2\n");
     expect_contains(said, "not '9464'\n2\n");

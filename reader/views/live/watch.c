@@ -157,7 +157,7 @@ static bool take_reading(struct watch *watch, struct problem *problem)
 /* Workers come and go, and an exec ends one profile and may start another. */
 static void look_for_processes(struct watch *watch)
 {
-    struct family family = family_now(&watch->roots);
+    struct family family = family_now(&watch->options->roots);
 
     for (size_t i = 0; i < family.count; i++)
         feeds_add(&watch->feeds, family.members[i].pid, family.members[i].path);
@@ -170,7 +170,7 @@ static bool open_inputs(struct watch *watch)
     bool is_good = paths_add_inputs(&paths, watch->options);
 
     look_for_processes(watch);
-    for (size_t i = 0; is_good && !watch->roots.pids.count && i < paths.count; i++)
+    for (size_t i = 0; is_good && !watch->options->roots.pids.count && i < paths.count; i++)
         if (!(is_good = feeds_add(&watch->feeds, 0, paths.items[i])))
             complain("%s: %s", paths.items[i], strerror(errno));
     paths_free(&paths);
@@ -182,7 +182,6 @@ enum status watch_open(struct watch *watch, const struct options *options)
     struct problem problem;
 
     *watch = (struct watch){.options = options, .shows_idle = options->idle};
-    watch->roots.pids = (struct pids){(int32_t *)&options->pid, options->pid != 0};
     if (!open_inputs(watch))
         return STATUS_FAILED;
     if (!take_reading(watch, &problem)) {
@@ -200,7 +199,7 @@ void watch_update(struct watch *watch)
     size_t known = watch->feeds.count;
     struct problem problem;
 
-    if (watch->roots.pids.count)
+    if (watch->options->roots.pids.count)
         look_for_processes(watch);
     if (watch->feeds.count > known || watch_is_live(watch))
         take_reading(watch, &problem);

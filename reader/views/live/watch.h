@@ -16,7 +16,6 @@ struct activity {
 
 struct watch {
     const struct options *options;
-    struct roots roots;
     struct feeds feeds;
     struct profile *whole;   /* all that they have recorded */
     struct profile *profile; /* of the interval and the threads that are shown; may be `whole` */
