@@ -1,5 +1,6 @@
 #include "process/unload.h"
 
+#include "base/attached.h"
 #include "base/lock.h"
 #include "code/cfi.h"
 #include "code/module_file.h"
@@ -71,10 +72,12 @@ static bool is_in_library(uintptr_t address)
 }
 
 /* While a dlclose is under way, or if none reaches our wrapper, a call into a library from
- * outside checks each time that the library is still the same. */
+ * outside checks each time that the library is still the same. When attached, one that is loaded
+ * in its place has no hooks. */
 bool unload_check(struct lane *lane, uintptr_t function)
 {
-    if ((!load_relaxed(&under_way) && real.sees_dlclose) || !is_in_library(function))
+    if ((!load_relaxed(&under_way) && (real.sees_dlclose || attached.is_late)) ||
+        in_runtime(function) || !is_in_library(function))
         return true;
     const struct frame *caller = lane->top;
     if (!(caller->function & (TAG_FLOOR | TAG_REGION)) &&
