@@ -1,4 +1,4 @@
-"""`kprf attach`: on Debian's own Redis under load, and a thousand times over."""
+"""`kprf attach`: on Debian's own Redis under load, and over and over."""
 import os
 import re
 import signal
@@ -14,9 +14,11 @@ from redis import COMMANDS, free_port
 
 KPRF = f"{PREFIX}/bin/kprf"
 PROFILES = FOLDER / "attached"
-REQUESTS = 100_000
+# A deep pipeline makes the server the bottleneck, and not the client or the kernel.
+DEEP = 16
+REQUESTS = {1: 15_000, DEEP: 100_000}
 SLOW_MS = 5
-ATTACHES = 1000
+ATTACHES = 200  # ROUNDS=1000 makes it a thousand
 
 
 @contextmanager
@@ -46,10 +48,9 @@ class Redis:
     def ask(self, *command: str) -> str:
         return subprocess.run(["redis-cli", *self.address, *command], capture_output=True, text=True).stdout
 
-    def throughput(self) -> float:
-        """Pipelining makes the server the bottleneck, and not the client or the kernel."""
-        rows = subprocess.check_output(["redis-benchmark", *self.address, "--csv", "-P", "16", "-r", "100000",
-                                        "-n", str(REQUESTS), "-t", ",".join(COMMANDS)], text=True)
+    def throughput(self, pipeline: int = DEEP) -> float:
+        rows = subprocess.check_output(["redis-benchmark", *self.address, "--csv", "-P", str(pipeline), "-r", "100000",
+                                        "-n", str(REQUESTS[pipeline]), "-t", ",".join(COMMANDS)], text=True)
         return harmonic_mean([float(row.split('"')[3]) for row in rows.splitlines()[1:]])
 
     def stop(self) -> None:
@@ -80,18 +81,20 @@ def compare_with_own_statistics(server: Redis) -> None:
 def redis() -> None:
     heading(f"Debian's Redis under kprf attach {' '.join(OPTIONS)}: throughput against one that is left alone")
     alone, watched = Redis(), Redis()
-    meanwhile, afterwards = Pairs([], []), Pairs([], [])
+    single, meanwhile, afterwards = Pairs([], []), Pairs([], []), Pairs([], [])
     try:
         for server in (alone, watched):
             server.throughput()
-        for _ in rounds(11):
-            meanwhile.bases.append(alone.throughput())
+        for _ in rounds(7):
             with attached(watched.process.pid, *OPTIONS):
-                meanwhile.values.append(watched.throughput())
+                for pairs, pipeline in ((single, 1), (meanwhile, DEEP)):
+                    pairs.bases.append(alone.throughput(pipeline))
+                    pairs.values.append(watched.throughput(pipeline))
             afterwards.bases.append(alone.throughput())
             afterwards.values.append(watched.throughput())
-        show_ratio("meanwhile", meanwhile, "a second", least=0.9)
-        show_ratio("afterwards", afterwards, "a second", least=0.97)
+        show_ratio("meanwhile, one request at a time", single, "a second", least=0.9)
+        show_ratio(f"meanwhile, {DEEP} in a pipeline", meanwhile, "a second", least=0.9)
+        show_ratio(f"afterwards, {DEEP} in a pipeline", afterwards, "a second", least=0.97)
         compare_with_own_statistics(watched)
     finally:
         alone.stop()

@@ -41,15 +41,9 @@ static void need_root(void)
         cr_skip_test("only root can do this");
 }
 
-static void need_tracing(void)
-{
-    if (geteuid() != 0 && run("grep -qs '[1-3]' /proc/sys/kernel/yama/ptrace_scope").status == 0)
-        cr_skip_test("Yama lets only root attach");
-}
-
 Test(front_attach, finds_the_work_and_the_waits_of_threads_that_block_every_signal)
 {
-    need_tracing();
+    need_right_to_attach();
     play("start ./prog nap masked sigwait; begin $pid; await has_sampled crunch; "
          "await has_sampled usleep; finish; stop");
     expect_contains(read_file("report"), "crunch");
@@ -60,7 +54,7 @@ Test(front_attach, finds_the_work_and_the_waits_of_threads_that_block_every_sign
 
 Test(front_attach, leaves_code_slots_handlers_masks_timers_and_descriptors_as_they_were)
 {
-    need_tracing();
+    need_right_to_attach();
     play("start ./prog compute masked; "
          "all() { state; code; ls /proc/$pid/fd; grep -h SigBlk /proc/$pid/task/*/status; }; "
          "await grep -q '^SigBlk.*ffff' /proc/$pid/task/*/status; all >before; "
@@ -75,7 +69,7 @@ Test(front_attach, no_thread_notices_wherever_it_is_borrowed)
                                          "await",   "poll",       "nap",  "sigwait",
                                          "write",   "in-handler", "alarm"};
 
-    need_tracing();
+    need_right_to_attach();
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         play(text_of("start ./prog %s; for i in 1 2 3; do kprf attach -q --no-children $pid 20ms; "
                      "done; stop",
@@ -84,7 +78,7 @@ Test(front_attach, no_thread_notices_wherever_it_is_borrowed)
 
 Test(front_attach, again_and_again_leaves_no_memory_behind)
 {
-    need_tracing();
+    need_right_to_attach();
     const char *sizes = play("start ./prog allocate nap await threads; "
                              "for round in 1 2; do "
                              "for i in 1 2 3 4 5; do kprf attach -q $pid 20ms; done; "
@@ -95,7 +89,7 @@ Test(front_attach, again_and_again_leaves_no_memory_behind)
 
 Test(front_attach, the_process_may_fork_exec_and_exit_meanwhile)
 {
-    need_tracing();
+    need_right_to_attach();
     play("start ./prog children; begin $pid; "
          "await eval 'test $(ls $(lodging) | wc -l) -gt 3'; finish; stop");
     cr_expect_gt(json_length(report_of("info kprf.data"), "processes"), 1);
@@ -108,7 +102,7 @@ Test(front_attach, the_process_may_fork_exec_and_exit_meanwhile)
 
 Test(front_attach, the_process_is_as_it_was_whenever_kprf_is_killed)
 {
-    need_tracing();
+    need_right_to_attach();
     play("start ./prog compute nap; await grep -q '^SigCgt.*100000' /proc/$pid/status; "
          "before=$(state); RANDOM=1; "
          "for i in $(seq 8); do kprf attach -q $pid 30ms 2>/dev/null & kprf=$!; "
@@ -118,7 +112,7 @@ Test(front_attach, the_process_is_as_it_was_whenever_kprf_is_killed)
 
 Test(front_attach, the_process_leaves_by_itself_if_the_guard_is_killed_too)
 {
-    need_tracing();
+    need_right_to_attach();
     play("start ./prog compute; before=$(state; code); begin $pid; "
          "folder=$(lodging); "
          "kill -9 $(cat /proc/$kprf/task/$kprf/children) $kprf; "
@@ -138,7 +132,7 @@ static void expect_refusal(const char *script, const char *cause)
 
 Test(front_attach, refusals_name_the_cause_and_touch_nothing)
 {
-    need_tracing();
+    need_right_to_attach();
     must_run("gcc -O2 -static $ROOT/tests/programs/front_attached.c -o static 2>/dev/null");
     expect_refusal("start ./static nap;", "statically linked");
     expect_refusal("start ./prog nap; kill -STOP $pid; await grep -q 'State:.T' /proc/$pid/status;",
@@ -192,7 +186,7 @@ Test(front_attach, takes_a_window_of_a_process_that_has_the_runtime)
 
 Test(front_attach, traces_allocations_each_time_with_that_time_s_settings)
 {
-    need_tracing();
+    need_right_to_attach();
     play("start ./prog serve; ask 5; before=$(code); "
          "begin --alloc -o sampled $pid; ask 10; finish; "
          "begin --alloc --alloc-interval 1 -o all $pid; ask 300; finish; ask 5; "
@@ -214,7 +208,7 @@ static const char *commands_in(const char *arguments)
 
 Test(front_attach, takes_in_the_workers_and_shows_their_titles)
 {
-    need_tracing();
+    need_right_to_attach();
     play("start ./prog keep-workers; "
          "await eval 'test $(pgrep -P $pid -fc ^worker:) = 2'; "
          "kprf attach -q -o all $pid 0.1; kprf attach -q -o one --no-children $pid 0.1; "
@@ -241,7 +235,7 @@ Test(front_attach, start_stop_and_pid_take_in_the_workers_too)
 
 Test(front_attach, a_tick_takes_nothing_from_a_small_stack)
 {
-    need_tracing();
+    need_right_to_attach();
     cr_expect_str_eq(play("start ./prog serve fiber; for i in 1 2; do begin $pid; "
                           "await has_sampled crunch; ask 0; echo $answer; finish; ask 0; "
                           "echo $answer; done; stop"),
@@ -250,7 +244,7 @@ Test(front_attach, a_tick_takes_nothing_from_a_small_stack)
 
 Test(front_attach, counts_and_times_the_functions_that_each_attach_names)
 {
-    need_tracing();
+    need_right_to_attach();
     play("start ./prog serve compute load; ask 5; before=$(code); "
          "begin --time 'serve_*' -o first $pid; ask 3000; finish; ask 5; "
          "begin --instrument '*' -o second $pid; ask 20000; finish; ask 5; "

@@ -10,13 +10,16 @@ struct page {
 
 ParameterizedTestParameters(front_manual, a_walk_through_runs_and_prints_what_it_shows)
 {
-    static struct page pages[] = {{"allocations"}, {"comparing"}, {"timeline"}, {"serve"}};
+    static struct page pages[] = {
+        {"allocations"}, {"comparing"}, {"timeline"}, {"serve"}, {"server"}};
 
     return cr_make_param_array(struct page, pages, sizeof pages / sizeof *pages);
 }
 
 ParameterizedTest(struct page *page, front_manual, a_walk_through_runs_and_prints_what_it_shows)
 {
+    if (strcmp(page->name, "server") == 0)
+        need_right_to_attach();
     must_run("ln -s $ROOT/samples . && awk '/^## / { sections++ } sections != 1 { next } "
              "/^```/ { is_shown = !is_shown; next } is_shown { print >\"shown\"; next } "
              "sub(/^    /, \"\") { print >\"commands\" }' $ROOT/docs/%s.md",

@@ -179,3 +179,9 @@ const char *duktape_object(const char *compiler)
                     "printf %%s $PWD/$object",
                     compiler, compiler, compiler);
 }
+
+void need_right_to_attach(void)
+{
+    if (geteuid() != 0 && run("grep -qs '[1-3]' /proc/sys/kernel/yama/ptrace_scope").status == 0)
+        cr_skip_test("Yama lets only root attach");
+}

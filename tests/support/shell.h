@@ -36,6 +36,9 @@ void build_program(const char *source, const char *flags);
  * the path of the object file. */
 const char *duktape_object(const char *compiler);
 
+/* Skips the test where Yama lets only root trace a process that is not its child. */
+void need_right_to_attach(void);
+
 void write_file(const char *path, const char *content);
 char *read_file(const char *path);
 int count_lines(const char *text);
