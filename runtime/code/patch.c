@@ -18,12 +18,16 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
+#define MOST_OPEN 32
+
 /* The pages that are writable now. */
-static struct {
-    void *start;
-    size_t size;
-    int protection;
-} opened;
+static struct opening {
+    uintptr_t start, end;
+    int protection; /* 0 if the program has made them writable itself, and must find them so */
+} openings[MOST_OPEN];
+static size_t open_count;
+/* Holds until patch_close(): the thread that would have to start another is busy here. */
+static enum { UNKNOWN, ALONE, OTHERS } company;
 
 /* On aarch64 the loader guards the pages of a module that is marked for BTI. */
 static int protection_at(uintptr_t address)
@@ -52,9 +56,12 @@ static void store_at_once(uintptr_t address, const void *bytes, size_t size)
 
 void patch_close(void)
 {
-    if (opened.start)
-        mprotect(opened.start, opened.size, opened.protection);
-    opened.start = NULL;
+    company = UNKNOWN;
+    for (; open_count; open_count--) {
+        const struct opening *opening = &openings[open_count - 1];
+        if (opening->protection)
+            mprotect((void *)opening->start, opening->end - opening->start, opening->protection);
+    }
 }
 
 /* A folder has two links, and one for each folder in it. */
@@ -62,7 +69,9 @@ bool patch_is_alone(void)
 {
     struct stat tasks;
 
-    return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3;
+    if (!company)
+        company = stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3 ? ALONE : OTHERS;
+    return company == ALONE;
 }
 
 /* On x86-64, taking the right to write away interrupts every CPU that runs this process. On aarch64
@@ -80,23 +89,27 @@ bool patch_publish(void)
 static int open_pages(uintptr_t address, size_t size)
 {
     const uintptr_t page = (uintptr_t)getpagesize(), start = address & -page;
+    const uintptr_t end = ROUND_UP(address + size, page);
 
-    if (opened.start && start >= (uintptr_t)opened.start &&
-        address + size <= (uintptr_t)opened.start + opened.size)
-        return 0;
-    patch_close();
-    opened.size = ROUND_UP(address + size, page) - start;
-    /* A program that has made its code writable must find it so afterwards. */
-    if (ARCH_CALL_PUSHES_RETURN && madvise((void *)start, opened.size, MADV_POPULATE_WRITE) == 0)
-        return 0;
-    opened.protection = protection_at(address);
-    const long closing[SYSTEM_ARGUMENTS] = {(long)start, (long)opened.size, opened.protection};
-    if (!sandbox_allows(SYS_mprotect, closing))
+    for (size_t i = 0; i < open_count; i++) {
+        if (start >= openings[i].start && end <= openings[i].end)
+            return 0;
+        /* Half of it would be taken for the program's own doing. */
+        if (start < openings[i].end && end > openings[i].start)
+            patch_close();
+    }
+    if (open_count == MOST_OPEN)
+        patch_close();
+    bool is_writable =
+        ARCH_CALL_PUSHES_RETURN && madvise((void *)start, end - start, MADV_POPULATE_WRITE) == 0;
+    int protection = is_writable ? 0 : protection_at(address);
+    const long closing[SYSTEM_ARGUMENTS] = {(long)start, (long)(end - start), protection};
+    if (!is_writable && !sandbox_allows(SYS_mprotect, closing))
         return EPERM;
-    opened.start = (void *)start;
-    if (mprotect(opened.start, opened.size, opened.protection | PROT_WRITE) == 0)
+    openings[open_count++] = (struct opening){start, end, protection};
+    if (is_writable || mprotect((void *)start, end - start, protection | PROT_WRITE) == 0)
         return 0;
-    opened.start = NULL;
+    open_count--;
     return errno;
 }
 

@@ -150,6 +150,8 @@ function __fentry__
     je .Lenter_framed
 
     /* quick_count(), for a call that is known by its return address */
+    cmp LANE_JUMP_SP(%r11), %rdx
+    je .Lenter_missed
     mov LANE_TOP(%r11), %rcx
     cmp FRAME_SP(%rcx), %rdx
     je .Lenter_framed

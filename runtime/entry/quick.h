@@ -20,8 +20,8 @@ INLINE struct kprf_arc *quick_arc(struct lane *lane, struct call call)
         struct call by_jump = call;
         by_jump.call_site = is_noted ? lane->jump.address : *tails_slot_above(&call);
         const struct edge *edge = untimed_edge(lane, counted_signature(lane, by_jump));
-        if (edge)
-            return edge->arc;
+        if (edge || is_noted)
+            return edge ? edge->arc : NULL;
     }
     uint64_t key = origins_trail_key(&call);
     const struct trail *trail = lane->trails && !lane->salt ? origins_trail_for(lane, key) : NULL;
@@ -37,23 +37,24 @@ INLINE bool quick_count(struct lane *lane, struct call call)
     if (!lane->counts_first || (call.style == KPRF_HOOKS_FENTRY && lane->top->sp == call.sp))
         return false;
     fast_claim(lane, call.sp);
-    const struct edge *edge = untimed_edge(lane, counted_signature(lane, call));
+    const struct edge *edge =
+        lane->jump.sp == call.sp ? NULL : untimed_edge(lane, counted_signature(lane, call));
     struct kprf_arc *arc = edge                                  ? edge->arc
                            : call.hook_pc == lane->burst.stub_pc ? lane->burst.arc
                                                                  : quick_arc(lane, call);
     bool done = arc && arcs_count_quickly(arc);
     if (unlikely(!done) && arc && (done = spots_want(lane, arc)))
         spots_enter(lane, &call);
-    if (done && lane->jump.sp == call.sp)
+    if ((done || lane->jump.call_site != call.call_site) && lane->jump.sp == call.sp)
         lane->jump.sp = 0;
     fast_release(lane);
     return done;
 }
 
 /* False once, when the site has become worth patching. */
-INLINE bool quick_has_patience(struct site *site)
+INLINE bool quick_has_patience(struct site *site, int32_t weight)
 {
-    return site->patience <= 0 || --site->patience > 0;
+    return site->patience <= 0 || (site->patience -= weight) > 0;
 }
 
 /* Passes by the exit of a function that is not timed, or ends a spot check. */
@@ -67,7 +68,7 @@ INLINE bool quick_pass_exit(struct lane *lane, struct call call)
         spots_exit(lane);
     const struct edge *edge = untimed_edge(lane, exit_signature(call));
     if (edge)
-        done = done || quick_has_patience(edge->site);
+        done = done || quick_has_patience(edge->site, 1);
     else /* Our frame for a tail call ends with an exit hook, whoever went through it. */
         done = call.style == KPRF_HOOKS_FENTRY && in_runtime(call.hook_pc) && changes.demotions &&
                lane->top->sp != call.sp && counting_goes_through(lane, call.sp);
@@ -84,7 +85,7 @@ INLINE uint64_t quick_tail(struct lane *lane, struct call call)
         return size;
     fast_claim(lane, call.sp);
     const struct edge *edge = untimed_edge(lane, tail_signature(call));
-    if (edge && quick_has_patience(edge->site)) {
+    if (edge && quick_has_patience(edge->site, 2 + (int32_t)(edge->target.word / CACHE_LINE))) {
         size = edge->target.word;
         if (!size)
             counting_note_jump(lane, &call, edge->site->hook_pc);

@@ -17,6 +17,7 @@
 #include "code/functions.h"
 #include "code/modules.h"
 #include "code/real.h"
+#include "code/stubs.h"
 #include "code/symbols.h"
 #include "file/dump.h"
 #include "file/lineage.h"
@@ -31,6 +32,7 @@
 #include "record/spread.h"
 #include "record/stacks.h"
 #include "threads/acquire.h"
+#include "threads/counts.h"
 #include "threads/loans.h"
 #include "threads/threads.h"
 
@@ -70,6 +72,7 @@ static void shut(void)
 {
     state = OVER;
     gate_set(GATE_SHUT);
+    counts_close_all();
 }
 
 static void open_profile(void)
@@ -135,14 +138,25 @@ static void restart_in_child(void)
     bill_end_work(began);
 }
 
+/* A stub has no lane to mark, but may hold a pointer into the profile. */
+static bool stub_is_pending(const struct call *call)
+{
+    struct cursor cursor = locate_hook(call);
+
+    while (changes.demotions && unwind_step(&cursor))
+        if (cursor.interrupted && stubs_at(cursor.at.pc))
+            return true;
+    return false;
+}
+
 /* A handler that interrupted a hook has forked. That hook will resume, so its records must
  * stay where they are until it is done. */
 static bool hook_is_pending(const struct call *call)
 {
     const struct lane *lane = lanes_outermost();
 
-    return lane &&
-           (loans_are_out(lane) || (lane_is_busy(lane) && locate_hook_is_alive(lane, call)));
+    return lane && (loans_are_out(lane) || stub_is_pending(call) ||
+                    (lane_is_busy(lane) && locate_hook_is_alive(lane, call)));
 }
 
 static void notice_fork(const struct call *call)

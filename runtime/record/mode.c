@@ -3,7 +3,7 @@
 #include "base/config.h"
 
 /* Timing this many calls costs about as much as making a function count-only. */
-#define REVIEW_AFTER 64
+#define REVIEW_AFTER 256
 
 struct mode mode;
 

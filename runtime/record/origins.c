@@ -23,6 +23,9 @@ struct search {
     unsigned depth;       /* ...and which is so many above the callee's own */
     bool is_jump;         /* `pc` is a tail call */
     bool has_trail;
+    /* The nearest place in a function without hooks that has count-only ones inlined in it. */
+    uintptr_t host_pc;
+    unsigned host_depth, host_count;
 };
 
 static bool is_recorded(const struct frame *frame)
@@ -131,6 +134,10 @@ static bool find_in_frame(struct search *search, bool is_callees, struct origin 
         *origin = from_frame_that_left(search, frame);
         return true;
     }
+    if (!frame && !hooked && routine && routine->hosts_counted && !search->host_count++) {
+        search->host_pc = search->pc;
+        search->host_depth = search->depth;
+    }
     if (is_callees || (!frame && !hooked))
         return false;
     /* A frame of the fentry style is its machine function's own, unless that has gone on to a
@@ -209,9 +216,9 @@ static void widen_step(const struct search *search)
     struct trail *trail = search->trail;
     struct eh_entry function;
 
-    if (search->has_trail && search->depth > 1 && !search->is_jump && trail->count < TRAIL_STEPS &&
-        !search->cursor.left_pc && eh_frame_find(search->pc, &function) &&
-        function.end - function.start <= UINT16_MAX) {
+    if (search->has_trail && search->depth > 1 && !search->is_jump && !search->host_count &&
+        trail->count < TRAIL_STEPS && !search->cursor.left_pc &&
+        eh_frame_find(search->pc, &function) && function.end - function.start <= UINT16_MAX) {
         trail->steps[trail->count - 1].start = (uint32_t)function.start;
         trail->steps[trail->count - 1].size = (uint16_t)(function.end - function.start);
     }
@@ -234,6 +241,22 @@ static bool step_out(struct search *search)
     return unwind_step(&search->cursor);
 }
 
+/* The reader can look into one host for the true caller, and falls back on the one that was found.
+ */
+static struct origin allow_for_host(const struct search *search, struct origin origin)
+{
+    if (!search->host_count)
+        return origin;
+    bool has_others = search->host_count > 1 || origin.source.flags & KPRF_CALL_IN_HOST;
+    origin.source.site = search->host_pc;
+    origin.source.flags = KPRF_CALL_IN_HOST | (has_others ? KPRF_CALL_GUESSED : 0U) |
+                          (search->host_depth > 1 ? KPRF_CALL_INDIRECT : 0U) |
+                          (search->host_depth ? 0U : KPRF_CALL_INLINED);
+    if (origin.proof < PROOF_TRAIL)
+        origin.proof = search->has_trail ? PROOF_TRAIL : PROOF_NONE;
+    return origin;
+}
+
 struct origin origins_find(struct lane *lane, const struct call *call, const struct site *site,
                            struct cursor cursor, struct trail *trail)
 {
@@ -246,12 +269,13 @@ struct origin origins_find(struct lane *lane, const struct call *call, const str
     do {
         if (find_in_frame(&search, !search.depth && !may_be_inlined, &origin) ||
             find_in_note(&search, &origin) || find_in_code(&search, &origin))
-            return origin;
+            return allow_for_host(&search, origin);
     } while (step_out(&search));
     /* Unwinding may have broken off in the caller itself. */
     kprf_ref hooked = hooked_function(&search, routine_at(&search, search.pc));
-    return from(&search, hooked ? hooked : tree_function_in(lane->top->target.context),
-                search.depth == 1 && !search.cursor.reached_end);
+    origin = from(&search, hooked ? hooked : tree_function_in(lane->top->target.context),
+                  search.depth == 1 && !search.cursor.reached_end);
+    return allow_for_host(&search, origin);
 }
 
 void origins_forget(void)

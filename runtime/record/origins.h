@@ -24,7 +24,7 @@ struct origin {
 };
 
 #define TRAIL_STEPS 28
-#define TRAIL_BITS 6
+#define TRAIL_BITS 10
 
 /* The way from a callback to its caller. Each step is a word of the stack that must lie in a range
  * of code, so a recursion like qsort's has one trail for each depth. A longer way is trusted after

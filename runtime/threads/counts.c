@@ -10,14 +10,9 @@
 /* The second half serves while the thread is not recording. */
 #define TABLE_SIZE (sizeof(struct kprf_arc *) * 2 * COUNTS_SLOTS)
 
-static struct kprf_arc *no_counts[COUNTS_SLOTS];
+struct kprf_arc *no_counts[COUNTS_SLOTS];
 
 THREAD_LOCAL struct kprf_arc **own_counts = no_counts;
-
-void counts_close(void)
-{
-    own_counts = no_counts;
-}
 
 /* A thread that ended without telling us has taken its TLS with it. */
 void counts_close_all(void)

@@ -9,9 +9,13 @@
 
 /* What a stub reads: the thread's table, or one that is empty. */
 extern HIDDEN THREAD_LOCAL struct kprf_arc **own_counts;
+extern HIDDEN struct kprf_arc *no_counts[COUNTS_SLOTS];
 
 /* Sends the thread's next count to the slow path, where it catches up. */
-void counts_close(void);
+INLINE void counts_close(void)
+{
+    own_counts = no_counts;
+}
 
 /* Lets a stub count by itself. The caller has acquired the lane, and does not hold the lock. */
 void counts_open(struct lane *lane, uint32_t slot, struct kprf_arc *arc);

@@ -7,21 +7,22 @@ THREAD_ROUNDS = 10_000_000
 
 
 def light_and_idle(program: Program, most_cost: float) -> None:
-    cost_and_error(program, Setting("light", {"KPRF_MODE": "light"}, most_cost, 8),
+    cost_and_error(program, Setting("light", {"KPRF_MODE": "light"}, most_cost, 7),
+                   Setting("light, no code written", {"KPRF_MODE": "light", "KPRF_PATCH": "never"}, None, records=False),
                    Setting("paused", {"KPRF_MODE": "light", "KPRF_START": "paused"}, 1.1, records=False),
                    Setting("off", {"KPRF_MODE": "off"}, 1.1, records=False))
 
 
 def duktape_gcc() -> None:
-    light_and_idle(DUKTAPE_GCC, 1.3)
+    light_and_idle(DUKTAPE_GCC, 1.2)
 
 
 def duktape_clang() -> None:
-    light_and_idle(DUKTAPE_CLANG, 1.3)
+    light_and_idle(DUKTAPE_CLANG, 1.2)
 
 
 def documents() -> None:
-    light_and_idle(DOCUMENTS, 1.25)
+    light_and_idle(DOCUMENTS, 1.15)
 
 
 def all_functions() -> None:

@@ -60,14 +60,18 @@ static int64_t calls_on_edge(yajl_val report, const char *pair)
     return edge_calls(report, text_of("%.*s", (int)length, pair), pair + length + 1);
 }
 
-/* Whether the last function of a path or an edge has its calls split among paths by estimate. */
-static bool ends_in_estimate(yajl_val report, const char *subject)
+/* A path's share of its edge may be an estimate. The edge must then have room for the true share.
+ */
+static bool is_share_of_edge(yajl_val report, const char *path, int64_t calls)
 {
-    const char *name = subject + strlen(subject);
+    const char *callee = strrchr(path, ';');
 
-    while (name > subject && !strchr("; ", name[-1]))
-        name--;
-    return has_estimated_calls(report, name);
+    if (!callee || !has_estimated_calls(report, callee + 1))
+        return false;
+    char *above = strndup(path, (size_t)(callee - path)), *caller = strrchr(above, ';');
+    bool fits = edge_calls(report, caller ? caller + 1 : above, callee + 1) >= calls;
+    free(above);
+    return fits;
 }
 
 void check_answers(yajl_val report, const char *source, const char *label)
@@ -84,7 +88,8 @@ void check_answers(yajl_val report, const char *source, const char *label)
             *number++ = '\0';
             int64_t found = kinds[i].count(report, line);
             if (found != strtoll(number, NULL, 10) &&
-                (kinds[i].count == calls_of || !ends_in_estimate(report, line)))
+                !(kinds[i].count == path_calls &&
+                  is_share_of_edge(report, line, strtoll(number, NULL, 10))))
                 cr_expect_fail("%s: %s %s is %ld, not %s", label, kinds[i].key, line, found,
                                number);
         }
@@ -173,4 +178,7 @@ void check_known(const char *path, const struct recipe *recipe)
             source,
             text_of("KPRF_MODE=%s exec timeout -s KILL 60 %s ./prog", *mode, recipe->launcher),
             text_of("%s (%s, %s)", basename(path), recipe->c, *mode));
+    if (recipe == &recipes[KPRF_CC_GCC])
+        check_run(source, "exec timeout -s KILL 60 kprf run -q -o . ./prog",
+                  text_of("%s (under kprf run)", basename(path)));
 }

@@ -18,13 +18,13 @@ static void expect_shares(const char *compiler)
     expect_between(function_int(report, "three_parts", "timed_calls"), 1, 1000);
     expect_between(ratio(report, "main;shares;often;both;three_parts",
                          "main;shares;often;both;one_part", "self_ns"),
-                   1.5, 8);
+                   2, 4.5);
     expect_between(
-        ratio(report, "main;shares;often;both", "main;shares;seldom_and_nap;both", "calls"), 1.5,
-        8);
+        ratio(report, "main;shares;often;both", "main;shares;seldom_and_nap;both", "calls"), 2,
+        4.5);
     expect_between(
-        ratio(report, "main;shares;often;both", "main;shares;seldom_and_nap;both", "total_ns"), 1.5,
-        8);
+        ratio(report, "main;shares;often;both", "main;shares;seldom_and_nap;both", "total_ns"), 2,
+        4.5);
     cr_expect(path_int(report, "main;shares;seldom_and_nap;[blocked]", "self_ns") > 250 * MS);
 }
 
@@ -46,7 +46,7 @@ Test(runtime_light_times, reach_a_function_that_was_inlined)
         build_scenes(text_of("%s -finstrument-functions $SHARED", compilers[i]), "divided.c");
         yajl_val report = play(LIGHT "./prog host");
         expect_number(path_calls(report, "main;host;inlined"), 240000);
-        expect_between(ratio(report, "main;host;inlined", "main;host", "cpu_ns"), 1.5, 8);
+        expect_between(ratio(report, "main;host;inlined", "main;host", "cpu_ns"), 2, 4.5);
     }
 }
 

@@ -249,10 +249,18 @@ static void write_profiled_tree(yajl_val report)
 #define SUM_BY_FUNCTION(file) \
     "<(sed 's/.*;//' " file   \
     " | awk '{ sum[$1] += $2 } END { for (f in sum) print f, sum[f] }' | sort)"
+#define TRUE_EDGES                                                                            \
+    "<(sed -E 's/.*;([^;]*);([^;]*) /\\1,\\2 /; s/^;/,/' truth | awk '{ sum[$1] += $2 } END " \
+    "{ for (edge in sum) print edge \",\" sum[edge] }' | grep -v '^,' | sort)"
+#define PROFILED_EDGES                                                                       \
+    "<(kprf-report callers '*' -n 0 -f csv -c relation,name,function,calls . 2>/dev/null | " \
+    "sed -E 's/\"([a-z0-9]*)\\([^\"]*\"/\\1/g' | sed -n 's/^caller,//p' | "                  \
+    "grep -E '^[a-z].*,[1-9][0-9]*$' | sort)"
 #define PINNED(file) "<(grep -E ';(f1[0-9]*|jump|toss|caught) ' " file ")"
 
-/* Counts are always exact, and so are the paths of functions that stay timed, unless a count-only
- * function above them has no machine frame: it was inlined, or it left by a tail call. */
+/* Counts and edges are always exact, and so are the paths of functions that stay timed, unless a
+ * count-only function above them has no machine frame: it was inlined, or it left by a tail call.
+ */
 static void check_light(unsigned seed, int recipe, bool has_all_frames)
 {
     must_run(
@@ -261,6 +269,11 @@ static void check_light(unsigned seed, int recipe, bool has_all_frames)
     write_profiled_tree(report_of("."));
     struct outcome difference =
         run("diff " SUM_BY_FUNCTION("truth") " " SUM_BY_FUNCTION("profiled"));
+    /* Inlined under the flag, a caller may be in doubt. The report must then say so. */
+    if (difference.status == 0 &&
+        (recipe >= KPRF_CC_GCC ||
+         run("kprf-report callers '*' -n 0 -f csv -c calls_estimated . | grep true").status != 0))
+        difference = run("diff " TRUE_EDGES " " PROFILED_EDGES);
     if (difference.status == 0 && has_all_frames)
         difference = run("diff " PINNED("truth") " " PINNED("profiled"));
     cr_assert(difference.status == 0, "seed %u, %s, light:\n%.600s", seed, recipes[recipe].c,
@@ -278,7 +291,7 @@ static void check_seed(unsigned seed, int recipe)
     generate(seed, throws, recipe);
     print_program(source);
     write_true_tree();
-    must_run("%s %s -g0 -w -I$ROOT/tests/programs %s %s -o prog && KPRF_MODE=%s ./prog",
+    must_run("%s %s -w -I$ROOT/tests/programs %s %s -o prog && KPRF_MODE=%s ./prog",
              throws ? recipes[recipe].cpp : recipes[recipe].c,
              keeps_frames ? "-fno-optimize-sibling-calls" : "", source, recipes[recipe].runtime,
              modes[seed % 3 == 2]);

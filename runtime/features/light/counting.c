@@ -7,6 +7,7 @@
 #include "features/light/light.h"
 #include "features/light/patcher.h"
 #include "features/light/spots.h"
+#include "process/unload.h"
 #include "record/edges.h"
 #include "record/fast.h"
 #include "record/frames.h"
@@ -14,7 +15,11 @@
 #include "record/tree.h"
 #include "threads/counts.h"
 
-#define PAUSED_COUNTDOWN 512
+#define PLAIN_COUNTDOWN 512
+#define WARM_PART 8
+#define MOST_EDGES_SEARCHED 4096
+/* The slow path takes as long as this many quick hooks. */
+#define SLOW_WEIGHT 64
 
 struct call counting_plain_call(const struct call *call)
 {
@@ -46,9 +51,51 @@ static void meet(struct site *site)
     lock_release();
 }
 
-static void remember(struct lane *lane, uint64_t signature, struct site *site, struct kprf_arc *arc)
+static void remember(struct lane *lane, uint64_t signature, struct site *site, struct kprf_arc *arc,
+                     uint64_t word)
 {
-    edges_put(lane, signature, (struct edge){signature, .site = site, .arc = arc});
+    edges_put(lane, signature, (struct edge){signature, {.word = word}, arc, site});
+}
+
+/* An edge of a count-only call has no target. It keeps what its stub would be made from there. */
+#define PROOF_SHIFT 56
+
+static uint64_t stub_order(const struct call *call, const struct origin *origin)
+{
+    uintptr_t from = origin->proof == PROOF_JUMP ? (uintptr_t)origin->tail : call->call_site;
+
+    return from && origin->proof <= PROOF_JUMP ? (uint64_t)origin->proof << PROOF_SHIFT | from : 0;
+}
+
+static void order_stub(struct site *entry, uint64_t order)
+{
+    if (order)
+        patcher_add_shortcut(entry, (enum origin_proof)(order >> PROOF_SHIFT),
+                             order & ADDRESS_BITS);
+}
+
+/* One site has proved hot, and those that are warm go with it. Needs the write lock. */
+static void finish_batch(struct lane *lane)
+{
+    static size_t next;
+    size_t count = lane->edge_mask / sizeof(struct edge) + EDGE_WAYS;
+    int32_t patience = patcher_patience(), warm = patience / WARM_PART;
+
+    for (size_t left = MIN(count, MOST_EDGES_SEARCHED); left && !sites_refusal; left--) {
+        struct edge *edge = &lane->edges[next++ & (count - 1)];
+        struct site *site = edge->site;
+        if (!edge->signature || site->state != ROUTINE_COUNTED || edge->arc == &lane->spare_arc ||
+            lane->unloads_seen != changes.unloads || unload_is_under_way())
+            continue;
+        if (site->kind == SITE_EXIT && !site->is_hot && site->patience < patience - warm)
+            patcher_add_exit(site);
+        if (site->kind == SITE_ENTRY && edge->target.word &&
+            arcs_counted(edge->arc) > (uint64_t)warm) {
+            order_stub(site, edge->target.word);
+            edge->target.word = 0;
+        }
+    }
+    patcher_finish_batch();
 }
 
 static void count_for_nothing(struct lane *lane, const struct call *call, struct site *site)
@@ -59,10 +106,10 @@ static void count_for_nothing(struct lane *lane, const struct call *call, struct
     if (shortcut)
         counts_open(lane, shortcut->stub.plan.slot, &lane->spare_arc);
     else
-        remember(lane, counted_signature(lane, *call), site, &lane->spare_arc);
+        remember(lane, counted_signature(lane, *call), site, &lane->spare_arc, 0);
     if (arcs_count_quickly(&lane->spare_arc))
         return;
-    arcs_count(&lane->spare_arc, 0, PAUSED_COUNTDOWN);
+    arcs_count(&lane->spare_arc, 0, PLAIN_COUNTDOWN);
     if (!stopped || site->state != ROUTINE_COUNTED || sites_refusal ||
         clock_now() < stopped + store_process->ticks_per_second / 1000 * LONG_STOP_MS)
         return;
@@ -137,11 +184,25 @@ static void leave_shorter_way(struct lane *lane, const struct call *call, struct
     if (shortcut && origin->proof <= PROOF_JUMP)
         counts_open(lane, shortcut->stub.plan.slot, arc);
     else if (origin->proof <= PROOF_RETURN && !shortcut)
-        remember(lane, counted_signature(lane, *call), site, arc);
+        remember(lane, counted_signature(lane, *call), site, arc, stub_order(call, origin));
     else if (origin->proof == PROOF_JUMP)
-        remember(lane, counted_signature(lane, by_jump), site, arc);
+        remember(lane, counted_signature(lane, by_jump), site, arc, stub_order(call, origin));
     else if (origin->proof == PROOF_TRAIL)
         keep_trail(lane, call, trail, site, arc);
+}
+
+/* For a call at which the arc's countdown has run out. */
+static void count_and_rewind(struct lane *lane, const struct call *call, struct routine *routine,
+                             struct kprf_arc *arc, bool may_check)
+{
+    uint64_t patience = (uint64_t)patcher_patience(), calls = arcs_counted(arc);
+    uint16_t countdown = may_check || lane->burst.arc == arc
+                             ? spots_consider(lane, arc, routine, call)
+                             : PLAIN_COUNTDOWN;
+
+    if (calls < patience && lane->burst.arc != arc)
+        countdown = (uint16_t)MIN(countdown, patience - calls);
+    arcs_count(arc, 1, countdown);
 }
 
 static void count(struct lane *lane, const struct call *call, const struct call *plain,
@@ -166,22 +227,38 @@ static void count(struct lane *lane, const struct call *call, const struct call 
     if (arcs_count_quickly(arc))
         return;
     /* A call that always comes this way would take far longer than the rest. */
-    uint16_t countdown = origin.proof == PROOF_NONE && lane->burst.arc != arc
-                             ? PAUSED_COUNTDOWN
-                             : spots_consider(lane, arc, site->routine, call);
-    bool is_hot = arcs_counted(arc) >= (uint64_t)patcher_patience();
-    if (!is_hot && lane->burst.arc != arc)
-        countdown = (uint16_t)MIN(countdown, (uint64_t)patcher_patience() - arcs_counted(arc));
-    arcs_count(arc, 1, countdown);
-    if (is_hot && !shortcut && origin.proof <= PROOF_JUMP && !sites_refusal) {
+    count_and_rewind(lane, call, site->routine, arc, origin.proof != PROOF_NONE);
+    if (arcs_counted(arc) > (uint64_t)patcher_patience() && !shortcut &&
+        origin.proof <= PROOF_JUMP && !sites_refusal) {
         lock_write();
-        patcher_add_shortcut(site, &origin, call->call_site);
+        order_stub(site, stub_order(call, &origin));
+        /* A call that can have no stub comes back here for ever. */
+        if (arcs_counted(arc) <= 2 * (uint64_t)patcher_patience())
+            finish_batch(lane);
+        else
+            patcher_finish_batch();
         lock_release();
     }
+    if (sites_refusal)
+        atomic_or(&store_process->flags, KPRF_PROCESS_UNPATCHED);
+}
+
+/* A stub that has its arc has nothing to find out. */
+static bool count_for_stub(struct lane *lane, const struct call *call)
+{
+    const struct shortcut *shortcut = shortcut_of(call);
+    struct kprf_arc *arc = shortcut ? own_counts[shortcut->stub.plan.slot] : NULL;
+
+    if (!arc || !lane->is_recording || lane->outer || shortcut->entry->state != ROUTINE_COUNTED)
+        return false;
+    count_and_rewind(lane, call, shortcut->entry->routine, arc, true);
+    return true;
 }
 
 bool counting_enter(struct lane *lane, const struct call *call, bool is_stable)
 {
+    if (count_for_stub(lane, call))
+        return true;
     const struct call plain = counting_plain_call(call);
     const struct shortcut *shortcut = shortcut_of(call);
     struct site *site = routines_site(lane, &plain, SITE_ENTRY);
@@ -190,12 +267,27 @@ bool counting_enter(struct lane *lane, const struct call *call, bool is_stable)
     if (!site || (load_acquire(&site->state) == ROUTINE_TIMED &&
                   !(shortcut && shortcut->from->kind == SITE_TAIL)))
         return false;
+    /* What is new takes the lock several times, and this saves their system calls. */
+    shield_raise();
     meet(site);
     if (lane->is_recording && !site->routine->is_excluded)
         count(lane, call, &plain, site, is_stable);
     else
         count_for_nothing(lane, call, site);
+    shield_lower();
     return true;
+}
+
+/* A site that was hot before has only had its hook back for spot checks. Needs the write lock. */
+static void silence(struct lane *lane, struct site *site)
+{
+    bool was_hot = site->is_hot;
+
+    patcher_add_exit(site);
+    if (was_hot)
+        patcher_finish_batch();
+    else
+        finish_batch(lane);
 }
 
 static bool has_lost_patience(const struct site *site)
@@ -210,10 +302,10 @@ bool counting_exit(struct lane *lane, const struct call *call)
     if (!site || load_acquire(&site->state) == ROUTINE_TIMED)
         return false;
     meet(site);
-    remember(lane, exit_signature(*call), site, NULL);
+    remember(lane, exit_signature(*call), site, NULL, 0);
     if (has_lost_patience(site)) {
         lock_write();
-        patcher_silence_exits(site->routine);
+        silence(lane, site);
         lock_release();
     }
     return true;
@@ -228,10 +320,9 @@ static void speed_up_tail(struct lane *lane, struct site *site, uintptr_t target
     const struct routine *callee = routines_starting_at(machine_past_thunks(target));
     if (target && !(callee && callee->is_instrumented && !callee->is_excluded))
         patcher_bypass(site, target);
-    if (!site->routine->has_silent_exits)
-        patcher_silence_exits(site->routine);
+    silence(lane, site);
     /* A jump through a register may go on to other targets. */
-    site->patience = lane->is_recording && !sites_refusal ? patcher_patience() : 0;
+    site->patience = sites_refusal ? 0 : patcher_patience() * (jump.size ? SLOW_WEIGHT : WARM_PART);
     lock_release();
 }
 
@@ -245,7 +336,7 @@ bool counting_tail(struct lane *lane, const struct call *call, uintptr_t target,
     meet(site);
     *size = 0;
     if (site->routine->is_excluded) {
-        remember(lane, exit_signature(*call), site, NULL);
+        remember(lane, exit_signature(*call), site, NULL, 0);
         return true;
     }
     if (!tails_is_return(call->call_site) && lane->goes_through &&
@@ -253,9 +344,8 @@ bool counting_tail(struct lane *lane, const struct call *call, uintptr_t target,
         *size = tails_size_to_copy(lane, &plain, locate_function(lane, &plain));
     if (!*size)
         counting_note_jump(lane, call, site->hook_pc);
-    uint64_t signature = tail_signature(*call);
-    if (*size <= TAILS_QUICK_COPY)
-        edges_put(lane, signature, (struct edge){signature, {.word = *size}, .site = site});
+    remember(lane, tail_signature(*call), site, NULL, *size);
+    site->patience -= MIN(site->patience, SLOW_WEIGHT);
     if (has_lost_patience(site))
         speed_up_tail(lane, site, target);
     return true;

@@ -8,6 +8,7 @@
 #define KPRF_COUNTING_H
 
 #include "record/tails.h"
+#include "threads/counts.h"
 
 /* `is_stable` is from unload_check(). */
 bool counting_enter(struct lane *lane, const struct call *call, bool is_stable);
@@ -35,6 +36,8 @@ INLINE bool counting_goes_through(const struct lane *lane, uintptr_t sp)
 INLINE void counting_note_jump(struct lane *lane, const struct call *call, uintptr_t hook_pc)
 {
     if (!tails_is_return(call->call_site)) {
+        /* A stub might take the callee for the one that its return address names. */
+        counts_close();
         lane->jump.sp = call->sp;
         lane->jump.call_site = call->call_site;
         lane->jump.address = hook_pc + TAILS_JUMP_OFFSET;

@@ -14,6 +14,10 @@
 #define MOST_GUARDS 6
 
 static uint32_t slot_count;
+/* The sites that wait for patcher_finish_batch(). */
+static struct site *waiting[PATCHER_BATCH];
+static size_t waiting_count;
+static bool has_new_stubs;
 
 static bool is_same(const struct branch *one, const struct branch *other)
 {
@@ -63,7 +67,7 @@ static struct branch wanted_form(const struct site *site)
                    : machine_silenced(&site->original);
     if (is_way_out && !routine->has_silent_exits)
         return site->original;
-    if (site->kind == SITE_EXIT || site->is_silent)
+    if (site->kind == SITE_EXIT ? site->is_hot : site->is_silent)
         return machine_silenced(&site->original);
     return site->shortcuts && all_lead_to_counted(site) ? into_stubs(site) : site->original;
 }
@@ -79,8 +83,7 @@ bool forms_settle(struct site *site)
            forms_change(site, site->original);
 }
 
-/* Adds a stub to the end of its site's list, unless that has it. The stub that was last ends in a
- * call of the hook, which is redirected just as the site's own would be. */
+/* Adds a stub to the end of its site's list, unless that has it. Nothing leads to it yet. */
 static void add(struct site *from, struct site *entry, struct stub_plan plan)
 {
     struct shortcut **end = &from->shortcuts, *last = NULL, *shortcut;
@@ -109,10 +112,6 @@ static void add(struct site *from, struct site *entry, struct stub_plan plan)
         .from = from,
         .entry = entry};
     int error = stubs_add(&shortcut->stub, from->original.address);
-    if (!error && !patch_publish()) {
-        sites_refusal = ENOSYS;
-        return;
-    }
     /* Another module may have room near it. */
     sites_refusal = error == ENOMEM ? 0 : error;
     if (error) {
@@ -120,24 +119,54 @@ static void add(struct site *from, struct site *entry, struct stub_plan plan)
         heap_free(shortcut, sizeof *shortcut);
         return;
     }
+    has_new_stubs = true;
     *end = shortcut;
     if (entry) {
         shortcut->next_of_callee = entry->routine->shortcuts;
         entry->routine->shortcuts = shortcut;
     }
-    if (last) {
+}
+
+static void await_batch(struct site *site)
+{
+    if (waiting_count == PATCHER_BATCH)
+        patcher_finish_batch();
+    waiting[waiting_count++] = site;
+}
+
+/* Where a stub's guard fails, it goes on to the next stub in place of the hook. */
+static void link_stubs(const struct site *site)
+{
+    for (const struct shortcut *shortcut = site->shortcuts; shortcut && shortcut->next_of_site;
+         shortcut = shortcut->next_of_site) {
+        const struct branch *miss = &shortcut->stub.calls.miss;
         const struct branch link =
-            machine_redirected(&last->stub.calls.miss, shortcut->stub.plan.address, false);
-        sites_change(&last->stub.calls.miss, &link);
+            machine_redirected(miss, shortcut->next_of_site->stub.plan.address, false);
+        sites_change(miss, &link);
     }
 }
 
-static void settle_tail(struct site *tail)
+void patcher_finish_batch(void)
 {
-    if (tail->routine->has_silent_exits)
-        forms_settle(tail);
-    else if (tail->patience <= 0)
-        patcher_silence_exits(tail->routine);
+    if (has_new_stubs && !patch_publish())
+        sites_refusal = ENOSYS;
+    has_new_stubs = false;
+    for (size_t i = 0; i < waiting_count; i++) {
+        struct site *site = waiting[i];
+        link_stubs(site);
+        if (site->kind == SITE_EXIT || site->kind == SITE_TAIL)
+            forms_silence_exits(site->routine);
+        else
+            forms_settle(site);
+    }
+    waiting_count = 0;
+    patch_close();
+}
+
+void patcher_add_exit(struct site *site)
+{
+    site->is_hot = true;
+    await_batch(site);
 }
 
 /* False unless the jump always goes to the target, or a stub can check that it does. */
@@ -173,7 +202,9 @@ static bool redirect_call(struct site *entry, uintptr_t call_site)
                                                                  .style = entry->style});
     if (site)
         add(site, entry, (struct stub_plan){.guard = GUARD_NONE});
-    return site && site->shortcuts && forms_settle(site);
+    if (site && site->shortcuts)
+        await_batch(site);
+    return site && site->shortcuts;
 }
 
 /* Whether the first one's code is there for as long as the second's. */
@@ -184,30 +215,29 @@ static bool outlives(const struct site *callee, const struct site *caller)
     return module && (module->is_program || module == modules_at(caller->hook_pc));
 }
 
-void patcher_add_shortcut(struct site *entry, const struct origin *origin, uintptr_t call_site)
+void patcher_add_shortcut(struct site *entry, enum origin_proof proof, uintptr_t from)
 {
     struct stub_plan plan = {.guard = GUARD_NONE};
 
     if (entry->state != ROUTINE_COUNTED || sites_refusal)
         return;
-    if (origin->proof == PROOF_JUMP && origin->tail) {
+    if (proof == PROOF_JUMP) {
+        struct site *tail = (struct site *)from;
         uintptr_t start = sites_function_start(entry->hook_pc);
         if (entry->style == KPRF_HOOKS_FENTRY && machine_leads_to(start, entry->original.address) &&
-            plan_for_jump(origin->tail, start, &plan) &&
-            (plan.guard == GUARD_NONE || outlives(entry, origin->tail)))
-            add(origin->tail, entry, plan);
-        settle_tail(origin->tail);
-    } else if (origin->proof == PROOF_SITE) {
+            plan_for_jump(tail, start, &plan) &&
+            (plan.guard == GUARD_NONE || outlives(entry, tail)))
+            add(tail, entry, plan);
+        await_batch(tail);
+    } else if (proof == PROOF_SITE) {
         add(entry, entry, plan);
-        forms_settle(entry);
-    } else if (origin->proof == PROOF_RETURN && !entry->is_inlined &&
-               !redirect_call(entry, call_site)) {
+        await_batch(entry);
+    } else if (proof == PROOF_RETURN && !entry->is_inlined && !redirect_call(entry, from)) {
         plan.guard = entry->style == KPRF_HOOKS_FENTRY ? GUARD_RETURN : GUARD_ARGUMENT;
-        plan.expected = call_site;
+        plan.expected = from;
         add(entry, entry, plan);
-        forms_settle(entry);
+        await_batch(entry);
     }
-    patch_close();
 }
 
 void patcher_bypass(struct site *tail, uintptr_t target)
@@ -220,6 +250,5 @@ void patcher_bypass(struct site *tail, uintptr_t target)
         tail->is_silent = true;
     else
         add(tail, NULL, plan);
-    settle_tail(tail);
-    patch_close();
+    await_batch(tail);
 }

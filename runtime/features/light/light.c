@@ -26,13 +26,17 @@
 /* It is timed again when its calls come this far apart: the first if it was also seen running. */
 #define LONG_CALL (2 * SHORT_CALL)
 #define RARE_CALL (4 * FREQUENT_CALL)
+/* More functions than this cannot all be long, and timing them all would be frequent. */
+#define MOST_RARE 16
 /* A first call costs much, but only once, so one slow hook counts for at most so many. */
 #define HEAVIEST_HOOK 16
 
 #define REVIEWS_PER_SECOND 100
 /* Reviews take at most one part in so many of the time. */
 #define REVIEW_SHARE 500
-#define LONGEST_BACKOFF 8
+/* Each move changes code, so a function stays count-only this long, and twice as long next time. */
+#define FIRST_WAIT_MS 80
+#define LONGEST_BACKOFF 5
 #define DEEPEST_REVIEW 64
 
 /* While recording is stopped, every call of a timed function takes the slow path. So it turns
@@ -167,17 +171,14 @@ static void sum_calls(void)
 }
 
 /* The sum falls at a reset. That review then tells nothing. */
-static bool has_turned_long(struct routine *routine, uint64_t now)
+static bool has_turned_long(const struct routine *routine, uint64_t now)
 {
     uint64_t calls = routine->calls, before = routine->calls_at_review;
-    uint64_t wait = store_process->ticks_per_second / REVIEWS_PER_SECOND
+    uint64_t wait = store_process->ticks_per_second / 1000 * FIRST_WAIT_MS
                     << MIN(routine->demotion_count - 1, LONGEST_BACKOFF);
     uint64_t least =
         timing_cost(routine->sites->style) * (routine->was_on_stack ? LONG_CALL : RARE_CALL);
 
-    routine->calls_at_review = calls;
-    routine->calls = 0;
-    routine->was_on_stack = false;
     return routine->state == ROUTINE_COUNTED && calls > before &&
            routine->counted_tick < last_review && now - routine->counted_tick > wait &&
            (now - last_review) / (calls - before) > least;
@@ -185,11 +186,19 @@ static bool has_turned_long(struct routine *routine, uint64_t now)
 
 static void review(uint64_t now)
 {
+    struct routine *routine;
+    uint32_t rare = 0;
+
     sum_calls();
-    for (struct routine *routine = patcher_first_demoted(); routine;
-         routine = routine->next_demoted)
-        if (has_turned_long(routine, now))
+    for (routine = patcher_first_demoted(); routine; routine = routine->next_demoted)
+        rare += has_turned_long(routine, now);
+    for (routine = patcher_first_demoted(); routine; routine = routine->next_demoted) {
+        if (has_turned_long(routine, now) && (rare <= MOST_RARE || routine->was_on_stack))
             patcher_promote(routine);
+        routine->calls_at_review = routine->calls;
+        routine->calls = 0;
+        routine->was_on_stack = false;
+    }
     last_review = now;
 }
 

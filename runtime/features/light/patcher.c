@@ -13,7 +13,7 @@
 #include "code/sites.h"
 #include "features/light/forms.h"
 
-#define PATIENCE 2048
+#define PATIENCE 1024
 
 uintptr_t patcher_exit_hook;
 
@@ -74,7 +74,7 @@ static void find_jumps_to_exit(struct routine *routine)
     }
 }
 
-void patcher_silence_exits(struct routine *routine)
+void forms_silence_exits(struct routine *routine)
 {
     if (routine->state == ROUTINE_TIMED || sites_refusal)
         return;
@@ -83,9 +83,10 @@ void patcher_silence_exits(struct routine *routine)
             site->is_silent = true;
             find_jumps_to_exit(routine);
         }
+    for (struct site *site = routine->sites; site; site = site->next)
+        site->is_hot |= site->original.is_jump;
     routine->has_silent_exits = true;
     settle_ways_out(routine);
-    patch_close();
 }
 
 bool patcher_hook_exits(struct routine *routine, int32_t calls)
@@ -93,7 +94,7 @@ bool patcher_hook_exits(struct routine *routine, int32_t calls)
     bool were_silent = routine->has_silent_exits;
 
     for (struct site *site = routine->sites; site; site = site->next)
-        site->patience = sites_refusal ? 0 : MAX(site->patience, calls);
+        site->patience = sites_refusal ? 0 : were_silent ? calls : MAX(site->patience, calls);
     routine->has_silent_exits = false;
     if (were_silent && !settle_ways_out(routine))
         routine->has_silent_exits = true;
@@ -119,7 +120,7 @@ void patcher_meet(struct site *site)
     if (routine->state != ROUTINE_OFF)
         return;
     if (site->kind == SITE_EXIT)
-        patcher_silence_exits(routine);
+        forms_silence_exits(routine);
     forms_settle(site);
     patch_close();
 }
@@ -181,7 +182,8 @@ void patcher_switch_off(struct routine *routine)
         return;
     routines_set_state(routine, ROUTINE_OFF);
     settle_ways_in(routine);
-    patcher_silence_exits(routine);
+    forms_silence_exits(routine);
+    patch_close();
 }
 
 void patcher_switch_on(struct routine *routine)

@@ -44,14 +44,21 @@ struct routine *patcher_first_demoted(void);
 /* For a site of a function that is not timed, when a thread first meets it. */
 void patcher_meet(struct site *site);
 
-/* Takes a count-only function's exits out of its way, or puts them back for so many calls. */
-void patcher_silence_exits(struct routine *routine);
+/* Puts a count-only function's exits back for so many calls. */
 bool patcher_hook_exits(struct routine *routine, int32_t calls);
 
-/* Gives the calls with this origin a stub, if they can have one. */
-void patcher_add_shortcut(struct site *entry, const struct origin *origin, uintptr_t call_site);
+/* Most of the cost of a change is that of opening its page, so changes are made in batches. The
+ * next three each add one. */
+#define PATCHER_BATCH 256
+
+/* Gives the calls with one origin a stub, if they can have one. `from` is their return address, or
+ * for PROOF_JUMP the site of the tail call. */
+void patcher_add_shortcut(struct site *entry, enum origin_proof proof, uintptr_t from);
 /* Lets a tail call pass its hook by on the way to `target`, which has no hooks. */
 void patcher_bypass(struct site *tail, uintptr_t target);
+/* Silences an exit, and lets its function's tail calls take their stubs. */
+void patcher_add_exit(struct site *site);
+void patcher_finish_batch(void);
 
 /* Changes an instruction for another feature, so that patcher_restore_all() knows of it. */
 bool patcher_divert(const struct branch *original, const struct branch *form);

@@ -6,15 +6,19 @@
 #include "record/tree.h"
 
 /* Bursts take one part in so many of the time, and may save up for a moment. */
-#define SHARE_OF_TIME 128
-#define MOST_SAVED_US 500
-/* What a burst costs, and what more if code has to change for it. */
-#define BURST_NS 2500
-#define PATCH_NS 12000
-/* An arc is looked at again after about this part of its calls so far. */
+#define SHARE_OF_TIME 160
+#define MOST_SAVED_US 600
+/* What a look at an arc costs, and a burst, and what more if code has to change for that. */
+#define LOOK_NS 1000
+#define BURST_NS 3000
+#define PATCH_NS 40000
+/* An arc is looked at again after about this part of its calls so far. Looking takes time too, so
+ * while the budget is short it waits for as many calls again. */
 #define STRIDE_PART 8
 #define SHORTEST_STRIDE 64
 #define LONGEST_STRIDE 4096
+#define SHORTEST_LEAN_STRIDE 1024
+#define LONGEST_LEAN_STRIDE 20000
 /* Enough for a burst. Recursion may use them up before its outermost call is over. */
 #define CALLS_FOR_BURST (2 * BURST_SPOTS * SPOT_DISTANCE)
 #define PATIENCE_WITH_BURST_US 2000
@@ -36,12 +40,26 @@ static uint32_t calls_since_burst(const struct kprf_arc *arc)
     return (uint32_t)MIN((uint32_t)arcs_counted(arc) - arc->writer_state, arcs_counted(arc));
 }
 
+static uint64_t most_savings(void)
+{
+    return ticks_of((uint64_t)MOST_SAVED_US * 1000) * SHARE_OF_TIME;
+}
+
+static uint64_t savings(uint64_t now)
+{
+    return MIN(now - MIN(now, load_relaxed(&spent_until)), most_savings());
+}
+
+static void spend(uint64_t ns, uint64_t now)
+{
+    store_release(&spent_until, MIN(now - savings(now) + ticks_of(ns) * SHARE_OF_TIME, now));
+}
+
 /* The fuller the budget, the less an arc must need a burst. It needs one the more, the larger the
  * part of its calls that none stands for, and the longer it has had none. */
 static bool can_afford(const struct kprf_arc *arc, uint64_t cost_ns, uint64_t now)
 {
-    uint64_t most = ticks_of((uint64_t)MOST_SAVED_US * 1000) * SHARE_OF_TIME;
-    uint64_t saved = MIN(now - MIN(now, load_relaxed(&spent_until)), most);
+    uint64_t most = most_savings(), saved = savings(now);
     uint64_t cost = ticks_of(cost_ns) * SHARE_OF_TIME;
     uint64_t age = (uint64_t)((uint32_t)(now >> AGE_SHIFT) - arcs_site(arc)->writer_state)
                    << AGE_SHIFT;
@@ -51,7 +69,7 @@ static bool can_afford(const struct kprf_arc *arc, uint64_t cost_ns, uint64_t no
 
     if (saved < cost + scale(most - cost, URGENCY_UNIT - urgency, URGENCY_UNIT))
         return false;
-    store_release(&spent_until, now - saved + cost);
+    spend(cost_ns, now);
     return true;
 }
 
@@ -95,12 +113,22 @@ static bool begin_burst(struct lane *lane, struct kprf_arc *arc, struct routine 
     return true;
 }
 
+static uint16_t next_stride(struct burst *burst, const struct kprf_arc *arc, uint64_t now)
+{
+    uint64_t calls = arcs_counted(arc);
+    uint64_t stride = savings(now) < most_savings() / 4
+                          ? MIN(MAX(calls, SHORTEST_LEAN_STRIDE), LONGEST_LEAN_STRIDE)
+                          : MIN(MAX(calls / STRIDE_PART, SHORTEST_STRIDE), LONGEST_STRIDE);
+
+    spend(LOOK_NS, now);
+    return (uint16_t)(stride / 2 + next_random(&burst->random) % stride);
+}
+
 uint16_t spots_consider(struct lane *lane, struct kprf_arc *arc, struct routine *routine,
                         const struct call *call)
 {
     struct burst *burst = &lane->burst;
     uint64_t now = clock_now();
-    uint64_t stride = MIN(MAX(arcs_counted(arc) / STRIDE_PART, SHORTEST_STRIDE), LONGEST_STRIDE);
 
     if (!burst->random)
         burst->random = scatter(now) | 1;
@@ -110,7 +138,7 @@ uint16_t spots_consider(struct lane *lane, struct kprf_arc *arc, struct routine 
         spots_end_burst(lane);
     if (was_own || burst->arc || arcs_counted(arc) < SHORTEST_STRIDE / 2 ||
         !begin_burst(lane, arc, routine, now))
-        return (uint16_t)(stride / 2 + next_random(&burst->random) % stride);
+        return next_stride(burst, arc, now);
     const struct stub *stub = stubs_at(call->hook_pc);
     burst->stub_pc = stub && call->hook_pc == stub->calls.slow_return ? call->hook_pc : 0;
     /* The first calls after a change of code are slower than the rest. */

@@ -1,0 +1,137 @@
+/* Scenes for exact edges and true percentiles in `light`. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "scenes.h"
+
+#define ROUNDS 6000
+
+static volatile int sink;
+
+KEPT void leaf(void)
+{
+    sink = 1;
+}
+
+KEPT void other_leaf(void)
+{
+    sink = 2;
+}
+
+KEPT void jump_straight(void)
+{
+    sink = 3;
+    leaf();
+}
+
+KEPT void jump_through(void (*function)(void))
+{
+    function();
+}
+
+KEPT int odd(int number);
+
+KEPT int even(int number)
+{
+    return number ? odd(number - 1) : 1;
+}
+
+KEPT int odd(int number)
+{
+    return number ? even(number - 1) : 0;
+}
+
+KEPT int branch(int depth)
+{
+    int sum = depth ? branch(depth - 1) + branch(depth - 1) : 1;
+
+    sink = sum;
+    return sum;
+}
+
+KEPT int compare(const void *left, const void *right)
+{
+    return *(const int *)left - *(const int *)right;
+}
+
+KEPT void sort_and_return(int *numbers)
+{
+    qsort(numbers, 4, sizeof *numbers, compare);
+    sink = 4;
+}
+
+KEPT void sort_by_jump(int *numbers)
+{
+    qsort(numbers, 3, sizeof *numbers, compare);
+}
+
+KEPT void on_signal(int number)
+{
+    sink = number;
+}
+
+KEPT void interrupt(void)
+{
+    raise(SIGUSR1);
+    sink = 5;
+}
+
+KEPT void latecomer(void)
+{
+    leaf();
+    jump_through(jump_straight);
+    sink = 6;
+}
+
+KEPT void *work(void *unused)
+{
+    static void (*volatile const table[])(void) = {leaf, leaf, other_leaf, jump_straight};
+
+    for (int i = 0; i < ROUNDS; i++) {
+        leaf();
+        table[i < ROUNDS / 2 ? i % 3 : i % 4]();
+        jump_through(table[i % 3]);
+        sink = even(i % 7) + branch(2);
+        (i % 3 ? sort_and_return : sort_by_jump)((int[]){i % 5, 2, 1, 3});
+        if (i % 8 == 0)
+            interrupt();
+    }
+    latecomer();
+    return unused;
+}
+
+static KEPT void every_kind(void)
+{
+    pthread_t threads[3];
+
+    signal(SIGUSR1, on_signal);
+    for (size_t i = 0; i < 3; i++)
+        pthread_create(&threads[i], NULL, work, NULL);
+    for (size_t i = 0; i < 3; i++)
+        pthread_join(threads[i], NULL);
+    work(NULL);
+    if (getenv("KILL"))
+        raise(SIGKILL);
+}
+
+KEPT unsigned long churn(unsigned long value, int rounds)
+{
+    while (rounds-- > 0)
+        __asm__ volatile("" : "=r"(value) : "0"(value * value + 1));
+    return value;
+}
+
+/* Every fourth of the later calls is short, so timing every Nth would be far off. */
+static KEPT void slows_down(void)
+{
+    for (int i = 0; i < 20000; i++)
+        churn(3, 8);
+    for (int i = 0; i < 200000; i++)
+        churn(3, i % 4 ? 800 : 8);
+    for (int i = 0; i < 600; i++)
+        leaf();
+}
+
+PLAY(SCENE(every_kind), SCENE(slows_down))

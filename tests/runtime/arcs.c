@@ -1,0 +1,58 @@
+/* Who called whom, and the percentiles, in `light` against `exact`. */
+#include "scenes.h"
+
+static const char *edges_under(const char *variables)
+{
+    run("rm -rf out; mkdir out; KPRF_FILE=out %s ./prog every_kind", variables);
+    return must_run("kprf-report callers '*' -n 0 -f csv -c relation,name,function,calls,"
+                    "calls_estimated out | grep -E '^caller,[^,]*,[^,]*,[1-9]' | sort");
+}
+
+static void check_edges(const char *compiler)
+{
+    static const char *const ways[] = {"", "KILL=1", "KPRF_PATCH=never", "KPRF_LIGHT_AFTER=2"};
+
+    build_scenes(compiler, "arcs.c");
+    const char *truth = edges_under("KPRF_MODE=exact");
+    expect_contains(truth, "caller,latecomer,leaf,4,false\n");
+    expect_contains(truth, "caller,interrupt,on_signal,3000,false\n");
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        const char *found = edges_under(text_of("KPRF_MODE=light %s", ways[i]));
+        cr_expect_str_eq(found, truth, "%s, %s:\n%s\nbut exact has\n%s", compiler, ways[i], found,
+                         truth);
+        yajl_val report = report_of("--no-inline out");
+        cr_expect(json_bool(find_function(report, "leaf"), "count_only"));
+        expect_number(path_calls(report, "main;every_kind;work;branch"), 6000);
+    }
+}
+
+Test(runtime_arcs, are_those_of_exact_with_gcc)
+{
+    check_edges("kprf-cc gcc");
+}
+
+Test(runtime_arcs, are_those_of_exact_with_clang)
+{
+    check_edges("kprf-cc clang");
+}
+
+Test(runtime_arcs, are_those_of_exact_with_the_flag)
+{
+    check_edges("gcc -finstrument-functions $SHARED");
+}
+
+Test(runtime_arcs, percentiles_describe_the_whole_run)
+{
+    static const char *const compilers[] = {"kprf-cc gcc", "gcc -finstrument-functions $SHARED"};
+
+    for (size_t i = 0; i < 2; i++) {
+        build_scenes(compilers[i], "arcs.c");
+        int64_t truth = function_int(play("KPRF_MODE=exact ./prog slows_down"), "churn", "p50_ns");
+        yajl_val report = play("KPRF_MODE=light ./prog slows_down");
+
+        cr_expect(json_bool(find_function(report, "churn"), "count_only"));
+        expect_between(function_int(report, "churn", "p50_ns"), (double)truth / 1.5,
+                       (double)truth * 1.5);
+        cr_expect(json_is_null(find_function(report, "leaf"), "p99_ns"));
+    }
+}
