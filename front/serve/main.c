@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <locale.h>
+#include <malloc.h>
 #include <netdb.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -191,6 +192,7 @@ int main(int argc, char **argv)
     struct family family;
 
     setlocale(LC_CTYPE, "");
+    mallopt(M_ARENA_MAX, 1); /* threads take turns, and each would keep a profile's worth */
     command.options = options_default();
     command.options.with_inline = true;
     command.options.pooling = POOL_ALL;

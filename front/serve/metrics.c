@@ -46,7 +46,8 @@ struct metrics *metrics_new(const struct options *options)
     struct metrics *metrics = allocate(1, sizeof *metrics);
 
     metrics->options = *options;
-    metrics->options.skips_locations = true;
+    /* Samples pile up over the days, and would make each scrape slower. */
+    metrics->options.skips_samples = metrics->options.skips_locations = true;
     metrics->functions.most = MOST_FUNCTIONS;
     metrics->locks.most = MOST_LOCKS;
     return metrics;

@@ -95,6 +95,7 @@ struct options { /* NOLINT(clang-analyzer-optin.performance.Padding): there is o
     bool batch, idle;    /* top */
 
     bool with_inline, no_inline; /* the first is also settled from the view and format */
+    bool skips_samples;          /* only counts, durations and waits are asked for */
     bool skips_locations;        /* nothing that is asked for needs them */
     bool with_source;            /* the page holds source text */
     const char *source_map;      /* OLD=NEW or a folder, separated by colons */

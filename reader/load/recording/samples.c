@@ -171,7 +171,7 @@ void read_samples(struct recording *recording)
 {
     struct records *records = &recording->records;
 
-    if (!recording->process->sample_period_ns)
+    if (!recording->process->sample_period_ns || recording->options->skips_samples)
         return;
     struct unclaimed unclaimed = {
         allocate(records->sets[KPRF_SECTION_CONTEXTS].count, sizeof(uint64_t)),
