@@ -90,19 +90,29 @@ static void add_function(struct writer *writer, struct chosen *chosen)
     APPEND(writer->functions, writer->function_count, record);
 }
 
-static struct chosen *choose(const struct module *module, size_t *count)
+/* A lone star also means the functions that have no symbol. Their calls of the others are then
+ * direct, which costs far less than finding each caller further up the stack. */
+static struct chosen *choose(struct module *module, size_t *count)
 {
     struct chosen *chosen = NULL;
+    const char *pin = NULL;
+    bool takes_unnamed = choice_matches("", &pin);
 
+    if (takes_unnamed)
+        survey_module(module);
     for (struct unit *unit = module->units; unit < module->units + module->unit_count; unit++) {
         struct chosen next = {.function.unit = unit};
 
-        for (size_t i = 0; i < unit->name_count && !unit->is_plt && !unit_is_cold_part(unit); i++)
+        if (!unit->name_count && takes_unnamed && unit->has_unwind_entry && unit_is_function(module, unit))
+            next = (struct chosen){.function.unit = unit, .name = "", .pin = pin};
+        for (size_t i = 0; i < unit->name_count && unit_is_function(module, unit); i++)
             if (choice_matches(unit->names[i], &next.pin) && !next.name)
                 next.name = unit->names[i];
         if (next.name)
             APPEND(chosen, *count, next);
     }
+    if (*count && !takes_unnamed)
+        survey_module(module);
     return chosen;
 }
 
@@ -115,7 +125,6 @@ static void plan_functions(struct writer *writer, struct module *module, bool is
 
     if (!count)
         return;
-    survey_module(module);
     for (struct chosen *each = chosen; each < chosen + count; each++) {
         each->refusal = function_read(&each->function, module, each->function.unit);
         if (!each->refusal)
@@ -125,7 +134,7 @@ static void plan_functions(struct writer *writer, struct module *module, bool is
     for (struct chosen *each = chosen; each < chosen + count; each++)
         each->function.unit->is_planned = !each->refusal;
     for (struct chosen *each = chosen; each < chosen + count; each++) {
-        if (!each->refusal || *each->refusal)
+        if (!each->refusal || (*each->refusal && *each->name))
             add_function(writer, each);
         free(each->function.steps);
     }

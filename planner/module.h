@@ -28,6 +28,7 @@ struct unit {
     const char **names;
     size_t name_count;
     bool has_unwind_entry, is_decoded, is_plt;
+    bool is_tied; /* it is entered with a condition, or jumps into a function's middle */
     bool runs_on;        /* past its end */
     struct unit *jumper; /* the unit that jumps to it; itself if there are several */
     struct unit *owner;  /* the function that it is a part of, such as a cold one */

@@ -15,6 +15,8 @@ struct table {
 struct jump {
     struct unit *from;
     uint32_t target;
+    bool has_condition;
+    bool is_guess; /* from what may be a table */
 };
 
 struct survey {
@@ -33,7 +35,7 @@ static void note_instruction(struct survey *survey, struct unit *unit,
     if (seen->flow == FLOW_CALL)
         module_mark(module, seen->target, MARK_CALLED);
     else if (seen->target && (seen->target < unit->start || seen->target >= unit->end))
-        APPEND(survey->jumps, survey->jump_count, (struct jump){unit, seen->target});
+        APPEND(survey->jumps, survey->jump_count, (struct jump){unit, seen->target, seen->flow == FLOW_BRANCH, false});
     if (!seen->named)
         return;
     module_mark(module, seen->named, MARK_TAKEN);
@@ -113,7 +115,7 @@ static void read_relative_table(struct survey *survey, const struct table *table
         } else {
             /* It may be the only way into a cold part. */
             module_mark(module, target, MARK_IN_TABLE);
-            APPEND(survey->jumps, survey->jump_count, (struct jump){table->unit, (uint32_t)target});
+            APPEND(survey->jumps, survey->jump_count, (struct jump){table->unit, (uint32_t)target, false, true});
         }
     }
 }
@@ -124,16 +126,26 @@ bool unit_is_cold_part(const struct unit *unit)
            (strstr(unit->names[0], ".cold") || strstr(unit->names[0], ".__part."));
 }
 
+bool unit_is_function(const struct module *module, const struct unit *unit)
+{
+    enum { USUAL_ALIGNMENT = 16 };
+    unsigned marks = module_marks(module, unit->start);
+
+    if (unit->is_plt || unit->name_count)
+        return !unit->is_plt && !unit_is_cold_part(unit);
+    return marks & MARK_CALLED ||
+           ((marks & (MARK_TAKEN | MARK_IN_TABLE)) == MARK_TAKEN && !unit->is_tied &&
+            unit->start % USUAL_ALIGNMENT == 0 && unwinding_frame_at(module, unit->start) == FRAME_NONE);
+}
+
 /* Without a symbol, a cold part looks like a function that one other only jumps to. Either way it
  * can be taken as a part of that one. */
 static bool is_part(const struct module *module, const struct unit *unit)
 {
     if (!unit->jumper || unit->jumper == unit || !unit->has_unwind_entry || unit->is_plt ||
-        module_marks(module, unit->start) & MARK_CALLED)
+        unit_is_function(module, unit) || !unit_is_function(module, unit->jumper))
         return false;
-    if (unit->name_count)
-        return unit_is_cold_part(unit);
-    return !(module_marks(module, unit->start) & MARK_TAKEN) ||
+    return unit->name_count || unit->is_tied || !(module_marks(module, unit->start) & MARK_TAKEN) ||
            unwinding_frame_at(module, unit->start) != FRAME_NONE;
 }
 
@@ -142,19 +154,28 @@ static struct unit *function_of(struct unit *unit)
     return unit->owner ? unit->owner : unit;
 }
 
+/* The guesses come last. gcc makes no tail call with a condition. */
+static void find_jumpers(const struct survey *survey)
+{
+    for (const struct jump *jump = survey->jumps; jump < survey->jumps + survey->jump_count; jump++) {
+        struct unit *to = module_unit_at(survey->module, jump->target);
+
+        if (!to || (jump->is_guess && to->jumper))
+            continue;
+        to->jumper = to->jumper && to->jumper != jump->from ? to : jump->from;
+        to->is_tied |= jump->has_condition;
+        jump->from->is_tied |= jump->target != to->start && !to->is_plt && !unit_is_cold_part(to) &&
+                               (to->name_count || module_marks(survey->module, to->start) & MARK_CALLED);
+    }
+}
+
 static void join_parts(struct survey *survey)
 {
     struct module *module = survey->module;
 
-    for (size_t i = 0; i < survey->jump_count; i++) {
-        struct unit *from = survey->jumps[i].from,
-                    *to = module_unit_at(module, survey->jumps[i].target);
-
-        if (to)
-            to->jumper = to->jumper && to->jumper != from ? to : from;
-    }
+    find_jumpers(survey);
     for (struct unit *unit = module->units; unit < module->units + module->unit_count; unit++) {
-        if (!is_part(module, unit) || !unit->jumper->name_count || unit_is_cold_part(unit->jumper))
+        if (!is_part(module, unit))
             continue;
         unit->owner = unit->jumper;
         unit->next_part = unit->owner->next_part;

@@ -51,6 +51,16 @@ Test(runtime_instrument, survives_the_known_hazards_of_patching)
     expect_contains(must_run("kprf report info out"), "sets_carry (prog): it takes or returns");
 }
 
+Test(runtime_instrument, a_star_takes_the_functions_that_have_no_symbol)
+{
+    build_scenes("gcc -s -Wl,--export-dynamic-symbol=crowded", "hazards.c");
+    yajl_val report = instrument("--instrument '*'", "./prog");
+
+    cr_expect_str_eq(read_file("printed"), must_run("./prog"));
+    expect_number(calls_of(report, "crowded"), ALL_CALLS);
+    must_run("kprf report callers crowded -f csv -c calls,name out | grep '^120000,prog+0x'");
+}
+
 Test(runtime_instrument, an_exception_leaves_moved_code)
 {
     write_file("a.cpp",
