@@ -33,7 +33,7 @@ struct kprf_plan {
     uint64_t magic, size;
     uint32_t refusal; /* a text that says why the whole module is left alone, or 0 */
     uint32_t reserved;
-    struct kprf_plan_part functions, doors, runs, places;
+    struct kprf_plan_part functions, doors, runs, places, pieces;
     struct kprf_plan_part fixups;  /* uint32_t: where the code has a distance to the module */
     struct kprf_plan_part matched; /* uint32_t: the text of each pattern that matched a name */
     struct kprf_plan_part code, texts;
@@ -68,6 +68,11 @@ struct kprf_plan_run {
 struct kprf_plan_place {
     uint32_t offset, address;
     uint32_t function; /* its start */
+};
+
+/* A part of a function that lies elsewhere, such as a cold one. They are in order. */
+struct kprf_plan_piece {
+    uint32_t start, function;
 };
 
 /* In the folder of `kprf attach`, a plan is called by the hash of its module's first bytes,

@@ -138,6 +138,9 @@ static void plan_functions(struct writer *writer, struct module *module, bool is
             add_function(writer, each);
         free(each->function.steps);
     }
+    for (const struct unit *unit = module->units; unit < module->units + module->unit_count; unit++)
+        if (unit->owner && unit->owner->is_planned)
+            APPEND(writer->pieces, writer->piece_count, (struct kprf_plan_piece){unit->start, unit->owner->start});
     free(chosen);
 }
 

@@ -133,9 +133,11 @@ bool unit_is_function(const struct module *module, const struct unit *unit)
 
     if (unit->is_plt || unit->name_count)
         return !unit->is_plt && !unit_is_cold_part(unit);
-    return marks & MARK_CALLED ||
-           ((marks & (MARK_TAKEN | MARK_IN_TABLE)) == MARK_TAKEN && !unit->is_tied &&
-            unit->start % USUAL_ALIGNMENT == 0 && unwinding_frame_at(module, unit->start) == FRAME_NONE);
+    if (marks & MARK_CALLED)
+        return true;
+    bool is_shared = marks & MARK_TAKEN || unit->jumper == unit;
+    return is_shared && !(marks & MARK_IN_TABLE) && !unit->is_tied && unit->start % USUAL_ALIGNMENT == 0 &&
+           unwinding_frame_at(module, unit->start) == FRAME_NONE;
 }
 
 /* Without a symbol, a cold part looks like a function that one other only jumps to. Either way it

@@ -25,6 +25,7 @@ bool writer_save(const struct writer *writer, FILE *file)
         {&plan.doors, writer->doors, writer->door_count, sizeof *writer->doors},
         {&plan.runs, writer->runs, writer->run_count, sizeof *writer->runs},
         {&plan.places, writer->places, writer->place_count, sizeof *writer->places},
+        {&plan.pieces, writer->pieces, writer->piece_count, sizeof *writer->pieces},
         {&plan.fixups, writer->fixups, writer->fixup_count, sizeof *writer->fixups},
         {&plan.matched, writer->matched, writer->matched_count, sizeof *writer->matched},
         {&plan.code, writer->code, writer->code_size, 1},

@@ -11,11 +11,12 @@ struct writer {
     struct kprf_plan_door *doors;
     struct kprf_plan_run *runs;
     struct kprf_plan_place *places;
+    struct kprf_plan_piece *pieces;
     uint32_t *fixups, *matched;
     uint8_t *code;
     char *texts;
     size_t function_count, door_count, run_count, place_count, fixup_count, matched_count;
-    size_t code_size, texts_size;
+    size_t piece_count, code_size, texts_size;
     uint32_t refusal;
 };
 

@@ -55,3 +55,21 @@ uintptr_t moved_function(uintptr_t address)
 
     return place ? area->bias + place->function : 0;
 }
+
+uintptr_t moved_owner(uintptr_t start)
+{
+    for (const struct moved_area *area = load_acquire(&areas); area; area = area->next) {
+        for (uint32_t low = 0, high = area->piece_count; low < high;) {
+            uint32_t middle = low + (high - low) / 2;
+            uintptr_t found = area->bias + area->pieces[middle].start;
+
+            if (found == start)
+                return area->bias + area->pieces[middle].function;
+            if (found < start)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+    }
+    return 0;
+}

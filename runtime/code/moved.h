@@ -12,7 +12,8 @@ struct moved_area {
     uintptr_t start, size;
     uintptr_t bias; /* of its module */
     const struct kprf_plan_place *places;
-    uint32_t place_count;
+    const struct kprf_plan_piece *pieces;
+    uint32_t place_count, piece_count;
 };
 
 /* The record must last. Needs the write lock. */
@@ -25,5 +26,8 @@ uintptr_t moved_origin(uintptr_t address);
 
 /* The start of the function that moved code belongs to, or 0. */
 uintptr_t moved_function(uintptr_t address);
+
+/* The same for the start of a part, such as a cold one, that may have no symbol. */
+uintptr_t moved_owner(uintptr_t start);
 
 #endif

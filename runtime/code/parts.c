@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "code/moved.h"
 
 /* By modules_key(). A module's start is a key once its table has been read. */
 static struct map origins;
@@ -63,7 +64,10 @@ static void read_module(const struct module *module)
 uintptr_t parts_origin(const struct module *module, uintptr_t start)
 {
     uint64_t marker = modules_key(module, module->start);
+    uintptr_t owner = moved_owner(start);
 
+    if (owner)
+        return owner;
     if (!map_get(&origins, marker) && map_put(&origins, marker, 1))
         read_module(module);
     return map_get(&origins, modules_key(module, start));

@@ -53,11 +53,12 @@ Test(runtime_instrument, survives_the_known_hazards_of_patching)
 
 Test(runtime_instrument, a_star_takes_the_functions_that_have_no_symbol)
 {
-    build_scenes("gcc -s -Wl,--export-dynamic-symbol=crowded", "hazards.c");
+    build_scenes("gcc -s -Wl,--export-dynamic-symbol={crowded,with_cold_part}", "hazards.c");
     yajl_val report = instrument("--instrument '*'", "./prog");
 
     cr_expect_str_eq(read_file("printed"), must_run("./prog"));
     expect_number(calls_of(report, "crowded"), ALL_CALLS);
+    must_run("kprf report callers with_cold_part -f csv -c calls,name out | grep '^400,prog+0x'");
     must_run("kprf report callers crowded -f csv -c calls,name out | grep '^120000,prog+0x'");
 }
 
