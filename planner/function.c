@@ -242,7 +242,7 @@ static const char *classify(const struct function *function, struct labels label
         !step->is.loads_address && unwinding_frame_at(module, step->is.address) != FRAME_OTHER)
         return "it switches stacks";
     if (flow == FLOW_CALL && strncmp(name_of_target(module, step->is), "__", 2) == 0 &&
-        IS_ANY(name_of_target(module, step->is), "__kprf_*", "__fentry__", "__cyg_profile_func_*"))
+        IS_ANY(name_of_target(module, step->is), "__fentry__", "__cyg_profile_func_*"))
         return "";
     if (flow == FLOW_INDIRECT_JUMP)
         return classify_indirect_jump(function, labels, step);
@@ -285,6 +285,9 @@ const char *function_read(struct function *function, const struct module *module
             return "it has bytes that are no instructions";
     if (unit->start == module->entry)
         return "";
+    if (unit->name_count &&
+        IS_ANY(unit->names[0], "*__sanitizer*", "*__interceptor_*", "*__[altm]san*"))
+        return "it is a sanitizer's, which kprf's own calls go through";
     if (unwinding_frame_at(module, unit->start) != FRAME_NONE)
         return "it is not entered by a call";
     function->entry = function->steps->is.is_landing_pad && function->count > 1;
@@ -297,6 +300,8 @@ const char *function_read(struct function *function, const struct module *module
         return refusal;
     find_dead_steps(function);
     struct labels labels = find_labels(function);
+    if (module->has_restartable_code && labels.has_taken)
+        return "it may hold a restartable sequence";
     for (uint32_t i = 0; i < function->count && !refusal; i++)
         refusal = classify(function, labels, &function->steps[i]);
     return refusal;

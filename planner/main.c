@@ -103,7 +103,8 @@ static struct chosen *choose(struct module *module, size_t *count)
     for (struct unit *unit = module->units; unit < module->units + module->unit_count; unit++) {
         struct chosen next = {.function.unit = unit};
 
-        if (!unit->name_count && takes_unnamed && unit->has_unwind_entry && unit_is_function(module, unit))
+        if (!unit->name_count && takes_unnamed && unit->has_unwind_entry &&
+            unit_is_function(module, unit))
             next = (struct chosen){.function.unit = unit, .name = "", .pin = pin};
         for (size_t i = 0; i < unit->name_count && unit_is_function(module, unit); i++)
             if (choice_matches(unit->names[i], &next.pin) && !next.name)
@@ -140,7 +141,8 @@ static void plan_functions(struct writer *writer, struct module *module, bool is
     }
     for (const struct unit *unit = module->units; unit < module->units + module->unit_count; unit++)
         if (unit->owner && unit->owner->is_planned)
-            APPEND(writer->pieces, writer->piece_count, (struct kprf_plan_piece){unit->start, unit->owner->start});
+            APPEND(writer->pieces, writer->piece_count,
+                   (struct kprf_plan_piece){unit->start, unit->owner->start});
     free(chosen);
 }
 

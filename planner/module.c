@@ -8,6 +8,9 @@
 /* New code has to reach all of a module by 32-bit distances. */
 #define LARGEST_MODULE (UINT64_C(1) << 30)
 
+/* A second set of hooks would count each call twice, and one in the runtime would call itself. */
+#define REBUILT "it was built with kprf, and has its hooks already"
+
 struct symbol {
     uint32_t start, end;
     const char *name;
@@ -143,6 +146,9 @@ static const char *read_sections(struct module *module)
 
         if (strstr(name, "gopclntab") || strcmp(name, ".go.buildinfo") == 0)
             return "it has Go's code, whose runtime moves stacks and checks where threads stand";
+        if (strcmp(name, ".note.kprf") == 0)
+            return REBUILT;
+        module->has_restartable_code |= strcmp(name, "__rseq_cs") == 0;
         has_packed_relocations |= strcmp(name, ".relr.dyn") == 0;
         if (strcmp(name, ".eh_frame") == 0)
             unwinding_add_units(module, section);
@@ -159,6 +165,9 @@ static const char *read_sections(struct module *module)
              (has_packed_relocations && header.sh_flags & SHF_WRITE)))
             mark_words(module, &header);
     }
+    for (size_t i = 0; i < module->import_count; i++)
+        if (strncmp(module->imports[i].name, "__kprf_enter", strlen("__kprf_enter")) == 0)
+            return REBUILT;
     if (module->import_count)
         qsort(module->imports, module->import_count, sizeof *module->imports, compare_imports);
     return module->unit_count ? NULL : "it has no unwind tables, or no list of sections";

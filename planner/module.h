@@ -28,7 +28,7 @@ struct unit {
     const char **names;
     size_t name_count;
     bool has_unwind_entry, is_decoded, is_plt;
-    bool is_tied; /* it is entered with a condition, or jumps into a function's middle */
+    bool is_tied;        /* it is entered with a condition, or jumps into a function's middle */
     bool runs_on;        /* past its end */
     struct unit *jumper; /* the unit that jumps to it; itself if there are several */
     struct unit *owner;  /* the function that it is a part of, such as a cold one */
@@ -51,6 +51,7 @@ struct module {
     Elf *elf;
     Dwarf_CFI *cfi;
     bool is_at_fixed_address;
+    bool has_restartable_code; /* whose addresses the kernel is told */
     struct segment *segments;
     struct unit *units; /* by address */
     struct import *imports;

@@ -35,7 +35,8 @@ static void note_instruction(struct survey *survey, struct unit *unit,
     if (seen->flow == FLOW_CALL)
         module_mark(module, seen->target, MARK_CALLED);
     else if (seen->target && (seen->target < unit->start || seen->target >= unit->end))
-        APPEND(survey->jumps, survey->jump_count, (struct jump){unit, seen->target, seen->flow == FLOW_BRANCH, false});
+        APPEND(survey->jumps, survey->jump_count,
+               (struct jump){unit, seen->target, seen->flow == FLOW_BRANCH, false});
     if (!seen->named)
         return;
     module_mark(module, seen->named, MARK_TAKEN);
@@ -115,7 +116,8 @@ static void read_relative_table(struct survey *survey, const struct table *table
         } else {
             /* It may be the only way into a cold part. */
             module_mark(module, target, MARK_IN_TABLE);
-            APPEND(survey->jumps, survey->jump_count, (struct jump){table->unit, (uint32_t)target, false, true});
+            APPEND(survey->jumps, survey->jump_count,
+                   (struct jump){table->unit, (uint32_t)target, false, true});
         }
     }
 }
@@ -136,7 +138,8 @@ bool unit_is_function(const struct module *module, const struct unit *unit)
     if (marks & MARK_CALLED)
         return true;
     bool is_shared = marks & MARK_TAKEN || unit->jumper == unit;
-    return is_shared && !(marks & MARK_IN_TABLE) && !unit->is_tied && unit->start % USUAL_ALIGNMENT == 0 &&
+    return is_shared && !(marks & MARK_IN_TABLE) && !unit->is_tied &&
+           unit->start % USUAL_ALIGNMENT == 0 &&
            unwinding_frame_at(module, unit->start) == FRAME_NONE;
 }
 
@@ -159,15 +162,17 @@ static struct unit *function_of(struct unit *unit)
 /* The guesses come last. gcc makes no tail call with a condition. */
 static void find_jumpers(const struct survey *survey)
 {
-    for (const struct jump *jump = survey->jumps; jump < survey->jumps + survey->jump_count; jump++) {
+    for (const struct jump *jump = survey->jumps; jump < survey->jumps + survey->jump_count;
+         jump++) {
         struct unit *to = module_unit_at(survey->module, jump->target);
 
         if (!to || (jump->is_guess && to->jumper))
             continue;
         to->jumper = to->jumper && to->jumper != jump->from ? to : jump->from;
         to->is_tied |= jump->has_condition;
-        jump->from->is_tied |= jump->target != to->start && !to->is_plt && !unit_is_cold_part(to) &&
-                               (to->name_count || module_marks(survey->module, to->start) & MARK_CALLED);
+        jump->from->is_tied |=
+            jump->target != to->start && !to->is_plt && !unit_is_cold_part(to) &&
+            (to->name_count || module_marks(survey->module, to->start) & MARK_CALLED);
     }
 }
 

@@ -124,7 +124,11 @@ Test(runtime_instrument, names_the_cause_of_a_refusal)
 {
     write_file("a.c", "__attribute__((section(\".gopclntab\"))) const int table = 1;\n"
                       "int main(void) { return table - 1; }\n");
-    must_run("gcc a.c -o go_like");
+    must_run(
+        "gcc a.c -o go_like && echo 'int main(void) { return 0; }' | kprf-cc gcc -xc - -o rebuilt");
+    expect_contains(run("kprf run -q -o once --instrument '*' ./rebuilt").err,
+                    "has its hooks already");
+    expect_number(calls_of(report_of("once"), "main"), 1);
     expect_contains(run("kprf run -q -o out --instrument main ./go_like").err, "Go's code");
     expect_contains(run("kprf run -q -o out --instrument 'puts@libc' true").err, "--calls");
     expect_contains(run("kprf run -o out --instrument nothing true").err, "\"nothing\" matches no");

@@ -50,9 +50,13 @@ int planned_map_code(struct planned *planned)
         *(any_distance *)(code + fixups[i]) += (uint32_t)(module->bias - (uintptr_t)code);
     if (mprotect(code, size, PROT_READ | PROT_EXEC) != 0)
         return errno;
-    planned->area = (struct moved_area){.start = (uintptr_t)code, .size = size, .bias = module->bias,
-                                        .places = PLAN_PART(plan, places), .place_count = plan->places.count,
-                                        .pieces = PLAN_PART(plan, pieces), .piece_count = plan->pieces.count};
+    planned->area = (struct moved_area){.start = (uintptr_t)code,
+                                        .size = size,
+                                        .bias = module->bias,
+                                        .places = PLAN_PART(plan, places),
+                                        .place_count = plan->places.count,
+                                        .pieces = PLAN_PART(plan, pieces),
+                                        .piece_count = plan->pieces.count};
     moved_add(&planned->area);
     return 0;
 }
