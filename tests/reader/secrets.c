@@ -27,3 +27,19 @@ Test(reader_secrets, are_masked_in_what_is_shared_and_kept_for_the_owner)
         }
     }
 }
+
+Test(reader_secrets, are_masked_in_the_labels_and_arguments_of_slow_calls)
+{
+    write_file("login.c",
+               "#include <kprf.h>\n#include <unistd.h>\n"
+               "__attribute__((noipa)) void login(const char *user, const char *password)\n"
+               "{ kprf_label(\"GET /kept1?token=hush1\"); usleep(5000); }\n"
+               "int main(void) { login(\"kept2\", \"hush2\"); return 0; }\n");
+    must_run(
+        "kprf-cc gcc -O2 -g login.c -o prog && kprf run -q -o out --slow 1ms --args login ./prog");
+    expect_contains(must_run("kprf report slow -f json out"), "hush2");
+    const char *trace = must_run("kprf report -f trace out");
+    expect_lacks(trace, "hush");
+    expect_contains(trace, "kept1");
+    expect_contains(trace, "kept2");
+}
