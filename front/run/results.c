@@ -97,8 +97,9 @@ static void say_where(const struct results *results, const struct recordings *fo
 
 bool results_report(const struct results *results, int output)
 {
-    struct recordings found =
-        folder_find_recordings(variable_value("KPRF_FILE"), results->since_unix_ns);
+    /* In a folder the names tell this run's own, also if our clock is faked. */
+    struct recordings found = folder_find_recordings(variable_value("KPRF_FILE"),
+                                                     results->folder ? 0 : results->since_unix_ns);
     bool has_any = found.paths.count;
 
     if (results->kill_monotonic_ns)

@@ -49,7 +49,7 @@ void summary_json(const struct profile *profile, struct json *json)
     json_number(json, "elapsed_ns", unless_zero(profile_elapsed_ns(profile)));
     json_number(json, "waiting_ns", profile->waiting_ns);
     json_number(json, "preempted_ns", profile->preempted_ns);
-    json_number(json, "overhead_ns", profile_overhead_ns(profile));
+    json_number(json, "overhead_ns", summary_overhead(profile).ns);
     json_object(json, "losses");
     json_number(json, "calls", profile->losses.calls);
     json_number(json, "contexts", profile->losses.contexts);

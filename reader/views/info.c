@@ -172,7 +172,7 @@ static void add_whole(struct facts *facts, const struct profile *profile)
             : time_basis_name(profile->time_basis));
     add(facts, "profiled time", "%s net, %s overhead",
         human(profile->metrics[METRIC_TIME].sum, unit).text,
-        human(profile_overhead_ns(profile), unit).text);
+        human(summary_overhead(profile).ns, unit).text);
     add(facts, "calls", "%s", number(profile->metrics[METRIC_CALLS].sum).text);
     if (profile->waiting_ns)
         add(facts, "waiting", "%s of the profiled time, %s of it for a CPU",

@@ -40,6 +40,7 @@ Test(runtime_builds, each_command_has_the_cpu_time_that_the_kernel_reports)
         expect_kernels_figure(report, "burn", 2);
         expect_between(json_int(command_named(report, "brief"), "brief_runs"), 100, 197);
         expect_number(json_int(command_named(report, "burn"), "brief_runs"), 0);
+        expect_number(json_int(report, "overhead_ns"), json_sum(report, "commands", "overhead_ns"));
     }
     expect_between(strtol(must_run("ls -A out | wc -l"), NULL, 10), 48, 200);
     must_run("kprf report out | head -12 | grep -E ' 200 .* brief$'");
