@@ -187,3 +187,10 @@ Test(runtime_traps, leave_other_signals_and_masks_working)
     yajl_val report = play_to(133, "ulimit -c 0; ./prog other_signals");
     expect_number(function_int(report, "make_objects", "alloc_count"), 200);
 }
+
+Test(runtime_traps, work_in_handlers_that_have_their_signal_blocked)
+{
+    build_scenes("kprf-cc gcc", "trapped.c");
+    expect_number(function_int(play("./prog blocked_traps"), "allocate_in_handler", "alloc_bytes"),
+                  5 * 48);
+}

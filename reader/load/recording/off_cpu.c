@@ -12,10 +12,10 @@
 #define MOST_TIMES_BLOCKED 3
 #define BLOCKED "[blocked]"
 
-/* Sums over one thread's accounts. All but the first three leave its waits out. */
+/* Sums over one thread's accounts. From `off_cpu` on, they leave its waits out. */
 struct tally {
     uint64_t in_waits, waits_ns, waits_cpu_ns;
-    uint64_t hooks_ns;
+    uint64_t hooks_ns, sampled_ns;
     uint64_t off_cpu, on_cpu, excess, claimed;
     uint64_t blocked; /* the part of `off_cpu` that was not pre-emption */
 };
@@ -81,6 +81,30 @@ static struct tally *take_tallies(const struct recording *recording,
         }
     }
     return tallies;
+}
+
+/* The slow path measures itself by the wall clock, but cannot have used more CPU time than the
+ * samples leave. The rest goes back to the accounts, as time without samples. */
+static void limit_overhead(const struct recording *recording, const struct accounts *accounts)
+{
+    struct tally *tallies = take_tallies(recording, accounts);
+    struct account *end = accounts->all + accounts->count;
+
+    for (const struct account *at = accounts->all; at < end; at++)
+        if (at->samples && at->place.tree != NO_ID)
+            tallies[at->place.tree].sampled_ns =
+                plus(tallies[at->place.tree].sampled_ns, samples_ns(recording, at->samples));
+    for (struct account *at = accounts->all; at < end; at++) {
+        if (at->raw_ns == at->net_ns || !is_followed(recording, at->place.tree))
+            continue;
+        const struct tally *tally = &tallies[at->place.tree];
+        uint64_t running = recording->lives[at->place.tree].sum.running_ns;
+        double noise = CLEAR_EXCESS * sqrt((double)tally->sampled_ns *
+                                           (double)recording->process->sample_period_ns);
+        uint64_t most = minus(running, minus(tally->sampled_ns, (uint64_t)noise));
+        at->net_ns += scale(at->raw_ns - at->net_ns, minus(tally->hooks_ns, most), tally->hooks_ns);
+    }
+    free(tallies);
 }
 
 /* What the kernel's figures leave for outside the waits, and how far off that may be: the waits'
@@ -174,6 +198,7 @@ void split_off_cpu(struct recording *recording, const struct accounts *accounts)
     struct account *end = accounts->all + accounts->count;
     uint64_t in_all = 0;
 
+    limit_overhead(recording, accounts);
     for (struct account *at = accounts->all; at < end; at++)
         at->off_cpu_ns = is_usable(at) ? clear_excess(recording, at) : 0;
     agree_with_kernel(recording, accounts);

@@ -1,6 +1,8 @@
 /* Scenes for traps on the empty functions that an allocator calls. */
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "scenes.h"
@@ -115,4 +117,35 @@ static void other_signals(void)
     raise(SIGTRAP);
 }
 
-PLAY(SCENE(two_kinds), SCENE(masked_threads), SCENE(refusals), SCENE(other_signals))
+static void allocate_in_handler(int signal)
+{
+    notify_object(&signal, 48);
+    if (signal == SIGTRAP && received++ == 0)
+        CHECK(raise(SIGTRAP) == 0 && received == 1);
+}
+
+/* Each of these would find SIGTRAP blocked. */
+static void blocked_traps(void)
+{
+    unsigned long raw[4];
+    sigset_t most;
+
+    CHECK(kprf_trap_symbol("notify_object", 2));
+    signal(SIGTRAP, allocate_in_handler);
+    raise(SIGTRAP);
+    CHECK(received == 2);
+    signal(SIGUSR1, allocate_in_handler);
+    CHECK(syscall(SYS_rt_sigaction, SIGUSR1, NULL, raw, sizeof *raw) == 0);
+    raw[3] = ~0UL;
+    CHECK(syscall(SYS_rt_sigaction, SIGUSR2, raw, NULL, sizeof *raw) == 0);
+    raise(SIGUSR2);
+    sigfillset(&most);
+    sigprocmask(SIG_BLOCK, &most, NULL);
+    sigdelset(&most, SIGUSR1);
+    raise(SIGUSR1);
+    sigsuspend(&most);
+    raise(SIGUSR1);
+    ppoll(NULL, 0, NULL, &most);
+}
+
+PLAY(SCENE(blocked_traps), SCENE(two_kinds), SCENE(masked_threads), SCENE(refusals), SCENE(other_signals))
