@@ -10,6 +10,8 @@
 /* Blocked time is what the kernel's other figures leave over, so it has their error. */
 #define BLOCKED_NOISE_PART 64
 #define MOST_TIMES_BLOCKED 3
+/* A thread's samples follow its CPU clock, to within a tick or two. */
+#define SAMPLES_AHEAD 8
 #define BLOCKED "[blocked]"
 
 /* Sums over one thread's accounts. From `off_cpu` on, they leave its waits out. */
@@ -99,9 +101,8 @@ static void limit_overhead(const struct recording *recording, const struct accou
             continue;
         const struct tally *tally = &tallies[at->place.tree];
         uint64_t running = recording->lives[at->place.tree].sum.running_ns;
-        double noise = CLEAR_EXCESS * sqrt((double)tally->sampled_ns *
-                                           (double)recording->process->sample_period_ns);
-        uint64_t most = minus(running, minus(tally->sampled_ns, (uint64_t)noise));
+        uint64_t most =
+            minus(running, minus(tally->sampled_ns, samples_ns(recording, SAMPLES_AHEAD)));
         at->net_ns += scale(at->raw_ns - at->net_ns, minus(tally->hooks_ns, most), tally->hooks_ns);
     }
     free(tallies);
@@ -118,7 +119,8 @@ static uint64_t off_cpu_elsewhere(const struct recording *recording, uint32_t tr
     double in_waits = CLEAR_EXCESS * sqrt(period * ((double)tally->waits_cpu_ns + period));
 
     *error = plus(least((uint64_t)in_waits, least(tally->waits_ns, life->running_ns)),
-                  least(tally->hooks_ns, scale(tally->hooks_ns, off_cpu, life->running_ns)));
+                  least(least(tally->hooks_ns, samples_ns(recording, SAMPLES_AHEAD)),
+                        scale(tally->hooks_ns, off_cpu, life->running_ns)));
     return off_cpu;
 }
 

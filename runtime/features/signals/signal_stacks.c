@@ -10,19 +10,16 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "base/probe.h"
+#include "base/spare_stack.h"
 #include "base/system.h"
 #include "process/process.h"
 
-/* Room for a few frames of the largest registers, and for a handler that we could not move. */
-#define STACK_SIZE ((size_t)64 * 1024)
 /* Stacks are mapped together, as the number of a process's mappings is limited too. */
 #define MOST_IN_A_SLAB 16
 #define SHARE_OF_HEAP 4
 #define FRAME_ALIGNMENT ((uintptr_t)64)
 #define RED_ZONE (ARCH_CALL_PUSHES_RETURN ? 128 : 0)
 #define STACK_DISARMS INT32_MIN /* SS_AUTODISARM */
-
-static THREAD_LOCAL char *own;
 
 static struct {
     char *free, *unused;
@@ -32,7 +29,7 @@ static struct {
 /* At the top, which is in memory if any of it is. */
 static char **link_of(char *stack)
 {
-    return (char **)(stack + STACK_SIZE) - 1;
+    return (char **)(stack + SPARE_STACK_SIZE) - 1;
 }
 
 static char *take_stack(void)
@@ -45,22 +42,23 @@ static char *take_stack(void)
     }
     if (!stacks.unused_count) {
         size_t count = MIN(MAX(stacks.mapped_count, 1), MOST_IN_A_SLAB);
-        if ((stacks.mapped_count + count) * STACK_SIZE > heap_address_share() / SHARE_OF_HEAP ||
-            !(stacks.unused = heap_alloc(count * STACK_SIZE)))
+        if ((stacks.mapped_count + count) * SPARE_STACK_SIZE >
+                heap_address_share() / SHARE_OF_HEAP ||
+            !(stacks.unused = heap_alloc(count * SPARE_STACK_SIZE)))
             return NULL;
         stacks.mapped_count += stacks.unused_count = count;
     }
-    return stacks.unused + --stacks.unused_count * STACK_SIZE;
+    return stacks.unused + --stacks.unused_count * SPARE_STACK_SIZE;
 }
 
 static stack_t own_stack(void)
 {
-    return (stack_t){.ss_sp = own, .ss_size = STACK_SIZE};
+    return (stack_t){.ss_sp = spare_stack, .ss_size = SPARE_STACK_SIZE};
 }
 
 static bool is_on_own(uintptr_t sp)
 {
-    return own && sp - (uintptr_t)own <= STACK_SIZE;
+    return spare_stack && sp - (uintptr_t)spare_stack <= SPARE_STACK_SIZE;
 }
 
 /* A stack that disarms itself does so in the kernel, so it has to stay there. */
@@ -75,17 +73,17 @@ static void install(void)
     const stack_t ours = own_stack();
     stack_t current;
 
-    if (own && sigaltstack(NULL, &current) == 0 && may_replace(&current))
+    if (spare_stack && sigaltstack(NULL, &current) == 0 && may_replace(&current))
         sigaltstack(&ours, NULL);
 }
 
 /* Nobody could take one back from a sleeping thread, and valgrind keeps track of frames itself. */
 void *signal_stacks_provide(void)
 {
-    if (!own && !attached.is_late && !probe_is_under_valgrind())
-        own = take_stack();
+    if (!spare_stack && !attached.is_late && !probe_is_under_valgrind())
+        spare_stack = take_stack();
     install();
-    return own;
+    return spare_stack;
 }
 
 bool signal_stacks_release(void *stack)
@@ -93,12 +91,12 @@ bool signal_stacks_release(void *stack)
     const stack_t none = {.ss_flags = SS_DISABLE};
     stack_t current;
 
-    if (stack == own) {
+    if (stack == spare_stack) {
         if (sigaltstack(NULL, &current) != 0 ||
-            (current.ss_sp == own &&
+            (current.ss_sp == spare_stack &&
              sigaltstack(alternate.ss_size ? &alternate : &none, NULL) != 0))
             return false;
-        own = NULL;
+        spare_stack = NULL;
     }
     *link_of(stack) = stacks.free;
     stacks.free = stack;
@@ -112,7 +110,7 @@ void signal_stacks_forget(void)
 
 void signal_stacks_keep(ucontext_t *context)
 {
-    if (own && may_replace(&context->uc_stack))
+    if (spare_stack && may_replace(&context->uc_stack))
         context->uc_stack = own_stack();
 }
 
@@ -128,7 +126,7 @@ static int change_shielded(const stack_t *stack, stack_t *old, uintptr_t sp)
 
     if (ask_kernel(NULL, &before) != 0)
         return errno;
-    if (own && before.ss_sp == own) {
+    if (spare_stack && before.ss_sp == spare_stack) {
         before = alternate;
         before.ss_flags = !alternate.ss_size ? SS_DISABLE : alternate_holds(sp) ? SS_ONSTACK : 0;
     }
@@ -137,7 +135,7 @@ static int change_shielded(const stack_t *stack, stack_t *old, uintptr_t sp)
     if (stack && ask_kernel(stack, NULL) != 0)
         return errno;
     /* A vfork child has its parent's variables. */
-    if (stack && (!own || process_is_own()) && ask_kernel(NULL, &after) == 0) {
+    if (stack && (!spare_stack || process_is_own()) && ask_kernel(NULL, &after) == 0) {
         alternate = after;
         install();
     }
@@ -185,13 +183,13 @@ uintptr_t signal_stacks_move_frame(uintptr_t sp, ucontext_t *context, bool is_al
 {
     uintptr_t interrupted = arch_registers(context).sp, top = interrupted - RED_ZONE;
 
-    if (!own || context->uc_stack.ss_sp != own)
+    if (!spare_stack || context->uc_stack.ss_sp != spare_stack)
         return 0;
     /* sigreturn skips a setting that makes no sense. The handler may end on another thread. */
     context->uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE;
     if (!is_on_own(sp) || is_on_own(interrupted) || (adopts_ours && !alternate.ss_size))
         return 0;
-    size_t size = (uintptr_t)own + STACK_SIZE - sp;
+    size_t size = (uintptr_t)spare_stack + SPARE_STACK_SIZE - sp;
     if (is_alternate && alternate.ss_size && !alternate_holds(interrupted))
         top = (uintptr_t)alternate.ss_sp + alternate.ss_size;
     uintptr_t moved = (top & -FRAME_ALIGNMENT) - size;

@@ -148,4 +148,5 @@ static void blocked_traps(void)
     ppoll(NULL, 0, NULL, &most);
 }
 
-PLAY(SCENE(blocked_traps), SCENE(two_kinds), SCENE(masked_threads), SCENE(refusals), SCENE(other_signals))
+PLAY(SCENE(blocked_traps), SCENE(two_kinds), SCENE(masked_threads), SCENE(refusals),
+     SCENE(other_signals))
