@@ -7,11 +7,8 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "model/arcs.h"
-#include "model/indexes.h"
-#include "model/sites.h"
+#include "model/expansion.h"
 
-#define LONGEST_CHAIN 256
 /* Splits multiply down a path, so past this many new contexts only samples make more. */
 #define MOST_GROWTH 3
 #define ALWAYS_ROOM 100000
@@ -19,82 +16,16 @@
 #define LEAST_SAMPLED_PART 8
 /* In each call. */
 #define SURE_SAMPLES 4
-/* Weights are fractions of this. */
-#define WHOLE 1e15
-
-enum weight { BY_CPU, BY_SELF_CPU, BY_SITE_TIME, BY_CALLS, WEIGHTS };
-
-/* A new context that stands for some of an old one. */
-struct part {
-    uint32_t context;
-    double weights[WEIGHTS];
-    double time, calls;    /* its settled shares */
-    uint64_t self;         /* of the metric that is being divided */
-    uint32_t seen_calling; /* the latest old context that samples saw it call, plus 1 */
-};
-
-struct old_context {
-    uint32_t first_part, part_count, heaviest;
-    uint32_t first_spot; /* NO_ID ends the list */
-    uint64_t total;      /* without the time that it waited for a CPU */
-};
-
-struct new_spot {
-    uint32_t next;      /* of its old context */
-    uint32_t part;      /* NO_ID until it is known */
-    uint32_t innermost; /* the new context of the last inlined call, or else the part's */
-};
-
-struct expansion {
-    struct profile *profile;
-    struct profile old; /* only its contexts and their values */
-    struct sites sites;
-    struct old_context *contexts;
-    struct new_spot *spots;
-    uint64_t *spot_totals;
-    uint32_t *functions; /* by location; 0 until it is known, and then the id plus 1 */
-    struct part *parts;
-    uint32_t *part_of; /* by new context */
-    uint32_t part_count, part_of_count;
-};
-
-/* Outermost first. */
-static uint32_t list_chain(const struct profile *profile, uint32_t location, uint32_t *chain)
-{
-    uint32_t count = 0;
-
-    for (uint32_t at = location; at != NO_ID && count < LONGEST_CHAIN; count++)
-        at = profile->locations[at].inlined_at;
-    for (uint32_t i = count; i--; location = profile->locations[location].inlined_at)
-        chain[i] = location;
-    return count;
-}
-
-static uint32_t function_at(struct expansion *expansion, uint32_t id)
-{
-    const struct location *location = &expansion->profile->locations[id];
-
-    if (!expansion->functions[id])
-        expansion->functions[id] =
-            1 + profile_add_function(
-                    expansion->profile,
-                    &(struct function){.symbol = location->symbol,
-                                       .file = location->definition_file,
-                                       .line = location->definition_line,
-                                       .module = location->module,
-                                       .flags = FUNCTION_INLINED | FUNCTION_UNINSTRUMENTED});
-    return expansion->functions[id] - 1;
-}
 
 /* Goes from a function's context through the calls that are inlined at a location. */
 static uint32_t descend(struct expansion *expansion, uint32_t context, uint32_t location)
 {
     struct profile *profile = expansion->profile;
-    uint32_t chain[LONGEST_CHAIN], count = list_chain(profile, location, chain);
+    uint32_t chain[LONGEST_CHAIN], count = expansion_chain(profile, location, chain);
 
     for (uint32_t i = 1; i < count; i++) {
         context = profile_context(profile, profile->contexts[context].tree, context,
-                                  function_at(expansion, chain[i]));
+                                  expansion_function(expansion, chain[i]));
         profile->contexts[context].flags |= CONTEXT_ESTIMATED;
     }
     return context;
@@ -238,22 +169,6 @@ static void place_spots(struct expansion *expansion, uint32_t id)
     }
 }
 
-/* Hands out an amount in shares that add up to 1, with nothing lost to rounding. */
-struct dealer {
-    uint64_t amount, dealt;
-    double shares;
-};
-
-static uint64_t deal(struct dealer *dealer, double share, bool is_last)
-{
-    uint64_t before = dealer->dealt;
-
-    dealer->shares += share;
-    uint64_t due = scale(dealer->amount, (uint64_t)(dealer->shares * WHOLE), (uint64_t)WHOLE / 2);
-    dealer->dealt = is_last ? dealer->amount : least((due + 1) / 2, dealer->amount);
-    return dealer->dealt - before;
-}
-
 /* Moves a part's self time to the code that is inlined in it, as its samples say. */
 static void charge_inlined(struct expansion *expansion, uint32_t id, enum metric metric)
 {
@@ -292,7 +207,7 @@ static void charge_parts(struct expansion *expansion, uint32_t id, enum metric m
         double share = metric == METRIC_CALLS ? parts[i].calls
                        : is_sampled           ? parts[i].weights[BY_SELF_CPU] / self_cpu
                                               : parts[i].time;
-        parts[i].self = deal(&dealer, share, i + 1 == old->part_count);
+        parts[i].self = dealer_next(&dealer, share, i + 1 == old->part_count);
         profile_charge(expansion->profile, metric, parts[i].context, parts[i].self);
     }
     if (is_time)
@@ -327,98 +242,6 @@ static void expand_context(struct expansion *expansion, uint32_t id)
     place_spots(expansion, id);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         charge_parts(expansion, id, metric, by_time);
-}
-
-static uint32_t without_chain(struct profile *profile, uint32_t id)
-{
-    const struct location *old = &profile->locations[id];
-
-    return profile_add_location(profile, &(struct location){old->module, NO_ID, old->file,
-                                                            old->line, .address = old->address});
-}
-
-/* Each becomes one spot for each level of its chain. */
-static void rewrite_spots(struct expansion *expansion, const struct spot *spots, uint32_t count)
-{
-    struct profile *profile = expansion->profile;
-    uint32_t *ids = allocate(count, sizeof *ids), chain[LONGEST_CHAIN];
-
-    for (uint32_t id = 0; id < count; id++) {
-        struct spot spot = spots[id];
-        uint32_t levels = list_chain(profile, spot.location, chain), level = 0;
-        spot.caller = mapped(ids, spot.caller);
-        if (spot.context == NO_ID)
-            levels = (uint32_t)least(levels, 1);
-        else
-            spot.context = expansion->parts[expansion->spots[id].part].context;
-        do {
-            if (level) {
-                spot.function = function_at(expansion, chain[level]);
-                spot.context = profile_context(profile, profile->contexts[spot.context].tree,
-                                               spot.context, spot.function);
-            }
-            spot.location = levels ? without_chain(profile, chain[level]) : NO_ID;
-            spot.cpu_ns = level + 1 < levels ? 0 : spots[id].cpu_ns;
-            ids[id] = spot.caller = profile_add_spot(profile, &spot);
-        } while (++level < levels);
-    }
-    free(ids);
-}
-
-/* Blocks follow the calls. */
-static void rewrite_alloc_sites(struct expansion *expansion, const struct alloc_site *sites,
-                                uint32_t count)
-{
-    for (const struct alloc_site *site = sites; site < sites + count; site++) {
-        const struct old_context *old =
-            site->context == NO_ID ? NULL : &expansion->contexts[site->context];
-        struct dealer blocks = {.amount = alloc_site_blocks(site)}, bytes = {.amount = site->bytes},
-                      peak = {.amount = site->peak_bytes}, leaked = {.amount = site->leaked_bytes};
-        if (!old)
-            profile_add_alloc_site(expansion->profile, site);
-        for (uint32_t i = 0; old && i < old->part_count; i++) {
-            const struct part *part = &expansion->parts[old->first_part + i];
-            bool is_last = i + 1 == old->part_count;
-            struct alloc_site piece = *site;
-            piece.context = part->context;
-            piece.count = deal(&blocks, part->calls, is_last) * KPRF_ALLOC_COUNT_UNIT;
-            piece.bytes = deal(&bytes, part->calls, is_last);
-            piece.peak_bytes = deal(&peak, part->calls, is_last);
-            piece.leaked_bytes = deal(&leaked, part->calls, is_last);
-            profile_add_alloc_site(expansion->profile, &piece);
-        }
-    }
-}
-
-static void rewrite_arcs(struct expansion *expansion)
-{
-    struct profile *profile = expansion->profile;
-
-    for (struct arc *arc = profile->arcs; arc < profile->arcs + profile->arc_count; arc++) {
-        if (arc->location == NO_ID || profile->locations[arc->location].inlined_at == NO_ID)
-            continue;
-        arc->host = arc->caller;
-        arc->caller = function_at(expansion, arc->location);
-    }
-}
-
-static void rewrite_records(struct expansion *expansion)
-{
-    struct profile *profile = expansion->profile;
-    uint32_t *ids = allocate(expansion->old.context_count, sizeof *ids);
-    uint32_t spot_count = profile->spot_count, site_count = profile->alloc_site_count;
-    struct spot *spots = profile_take_records(profile, KIND_spot);
-    struct alloc_site *sites = profile_take_records(profile, KIND_alloc_site);
-
-    for (uint32_t id = 0; id < expansion->old.context_count; id++)
-        ids[id] = expansion->parts[expansion->contexts[id].heaviest].context;
-    profile_follow_contexts(profile, ids);
-    rewrite_arcs(expansion);
-    rewrite_spots(expansion, spots, spot_count);
-    rewrite_alloc_sites(expansion, sites, site_count);
-    free(spots);
-    free(sites);
-    free(ids);
 }
 
 static void take_old_contexts(struct expansion *expansion)
@@ -459,7 +282,7 @@ void profile_expand_inlines(struct profile *profile)
     take_old_contexts(&expansion);
     for (uint32_t id = 0; id < expansion.old.context_count; id++)
         expand_context(&expansion, id);
-    rewrite_records(&expansion);
+    expansion_rewrite_records(&expansion);
     context_kind.free(&expansion.old);
     free(expansion.sites.items);
     free(expansion.contexts);

@@ -102,24 +102,28 @@ static void collect_samples(struct collection *collection)
 {
     const struct profile *profile = collection->profile;
     uint64_t *totals = spot_totals(profile);
-    uint32_t *owners = allocate(profile->spot_count, sizeof *owners);
+    /* Each spot as a line of the function that it is folded into. */
+    struct spot *owners = copy_array(profile->spots, profile->spot_count, sizeof *owners);
 
     for (uint32_t id = 0; id < profile->spot_count; id++) {
         const struct spot *spot = &profile->spots[id];
-        uint32_t above = mapped(owners, spot->caller);
-        owners[id] = above != NO_ID && is_folded(collection, spot->function) ? above : id;
-        const struct spot *owner = &profile->spots[owners[id]];
-        const struct location *place = location_outermost(profile, owner->location);
-        if (spot->cpu_ns) {
-            struct line_figure *line =
-                line_at(collection, owner->function,
-                        (struct line_figure){place->file, .line = place->line});
-            line->cpu_ns = plus(line->cpu_ns, spot->cpu_ns);
-        }
-        if (owner == spot && above != NO_ID && profile->spots[above].location != NO_ID)
-            add_call(collection, profile->spots[above].function,
-                     location_outermost(profile, profile->spots[above].location),
+        const struct function *function = &profile->functions[spot->function];
+        const struct spot *above = spot->caller == NO_ID ? NULL : &owners[spot->caller];
+        const struct location *call = location_outermost(profile, above ? above->location : NO_ID);
+        if (above && is_folded(collection, spot->function)) {
+            owners[id].function = above->function;
+            if (!location_is_heading(call, function->file, function->line))
+                owners[id].location = above->location;
+        } else if (above && call->file) {
+            add_call(collection, above->function, call,
                      (struct line_call){spot->function, .cpu_ns = totals[id]});
+        }
+        if (!spot->cpu_ns)
+            continue;
+        const struct location *place = location_outermost(profile, owners[id].location);
+        struct line_figure *line = line_at(collection, owners[id].function,
+                                           (struct line_figure){place->file, .line = place->line});
+        line->cpu_ns = plus(line->cpu_ns, spot->cpu_ns);
     }
     free(owners);
     free(totals);

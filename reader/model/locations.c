@@ -18,10 +18,19 @@
 const struct location *location_outermost(const struct profile *profile, uint32_t location)
 {
     static const struct location unknown = {.module = NO_ID, .inlined_at = NO_ID};
+    const struct location *found = location == NO_ID ? &unknown : &profile->locations[location];
 
-    while (location != NO_ID && profile->locations[location].inlined_at != NO_ID)
-        location = profile->locations[location].inlined_at;
-    return location == NO_ID ? &unknown : &profile->locations[location];
+    for (const struct location *inner = found, *call; inner->inlined_at != NO_ID; inner = call) {
+        call = &profile->locations[inner->inlined_at];
+        if (!location_is_heading(call, inner->definition_file, inner->definition_line))
+            found = call;
+    }
+    return found;
+}
+
+bool location_is_heading(const struct location *call, const char *file, uint32_t line)
+{
+    return file && call->file == file && call->line == line;
 }
 
 static bool is_own(const struct profile *profile, const struct location *location)

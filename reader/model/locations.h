@@ -32,6 +32,10 @@ struct profile;
  * Takes NO_ID, and then gives a location of which nothing is known. */
 const struct location *location_outermost(const struct profile *profile, uint32_t location);
 
+/* Whether a call lies where its callee is defined. gcc writes one there when it splits a function
+ * and inlines the part again. That is no line of the function, whose lines are the callee's. */
+bool location_is_heading(const struct location *call, const char *file, uint32_t line);
+
 /* Returns, from malloc, the nearest location from each spot outwards that is in no system header or
  * library; or NO_ID. */
 uint32_t *spot_own_locations(const struct profile *profile);

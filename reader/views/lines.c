@@ -118,6 +118,7 @@ static void collect_rows(struct lines *lines)
     uint32_t *own = spot_own_locations(profile);
     struct lookup ids = {0};
 
+    lines->rows = allocate(profile->spot_count, sizeof *lines->rows);
     for (uint32_t i = 0; i < profile->spot_count; i++) {
         const struct spot *spot = &profile->spots[i];
         if (!spot->cpu_ns)
@@ -128,7 +129,7 @@ static void collect_rows(struct lines *lines)
                                 (uintptr_t)row.own->file, row.own->line};
         uint32_t id = lookup_add(&ids, key, sizeof key, lines->count);
         if (id == lines->count)
-            APPEND(lines->rows, lines->count, row);
+            lines->rows[lines->count++] = row;
         lines->rows[id].cpu_ns = plus(lines->rows[id].cpu_ns, spot->cpu_ns);
         lines->largest = greatest(lines->largest, lines->rows[id].cpu_ns);
     }

@@ -1,5 +1,7 @@
 #include "base/inflate.h"
 
+#include "base/arch.h"
+
 enum { LONGEST_CODE = 15, LITERALS = 288, DISTANCES = 32, END_OF_BLOCK = 256, NO_SYMBOL = 999 };
 
 struct stream {

@@ -3,7 +3,9 @@
 #ifndef KPRF_INFLATE_H
 #define KPRF_INFLATE_H
 
-#include "base/arch.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 /* False unless the input is well formed and gives exactly `size` bytes. */
 bool inflate_zlib(const uint8_t *packed, size_t packed_size, uint8_t *plain, size_t size);

@@ -193,7 +193,7 @@ static const struct frame_index *index_of(const struct image *image, const struc
 {
     const struct frame_index *index = load_acquire(&indexes);
     /* A library without a build-id may be rebuilt, and loaded again at the same place. */
-    uint64_t key = image_is_program(image)
+    uint64_t key = !module || module->is_program
                        ? 0
                        : module->signature + 2 * (uint64_t)module->file.st_mtim.tv_nsec;
 

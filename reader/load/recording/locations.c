@@ -157,9 +157,9 @@ struct match {
 /* The outermost of a chain. */
 static uint32_t call_of(const struct profile *profile, uint32_t location)
 {
-    return location == NO_ID
-               ? NO_ID
-               : (uint32_t)(location_outermost(profile, location) - profile->locations);
+    while (location != NO_ID && profile->locations[location].inlined_at != NO_ID)
+        location = profile->locations[location].inlined_at;
+    return location;
 }
 
 /* A region lies in the frame of the function that began it. A function that has left by a tail call
@@ -221,7 +221,7 @@ static uint32_t match_path(struct recording *recording, struct place place, stru
 void add_sample_spots(struct recording *recording, struct place place,
                       const struct kprf_sample *sample)
 {
-    static struct match matches[MOST_CONTEXTS];
+    struct match matches[MOST_CONTEXTS];
     uint32_t spot = NO_ID;
 
     if (recording->options->skips_locations)

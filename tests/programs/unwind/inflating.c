@@ -2,9 +2,15 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "base/inflate.h"
+#include "../../../runtime/base/inflate.h"
 
 enum { LARGEST = 70000 };
+
+static uint64_t next_random(uint64_t *state)
+{
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return *state >> 32;
+}
 
 int main(void)
 {
