@@ -134,7 +134,7 @@ async function lightMarks(page) {
   assert.equal(row.Timed, String(parse.timed_calls));
   await page.click('tbody td', 'parse');
   const panel = await page.text('#panel');
-  assert.match(panel, /only counted[^]*p99\.9[^]*Callers[^]*request\s+~/);
+  assert.match(panel, /only counted[^]*p99\.9[^]*Callers[^]*request\s+2\.00M×/);
   assert.match(panel, new RegExp(`of ${parse.timed_calls} timed calls? only`));
 }
 
