@@ -46,7 +46,7 @@ INLINE bool quick_count(struct lane *lane, struct call call)
     if (unlikely(!done) && arc && (done = spots_want(lane, arc)))
         spots_enter(lane, &call);
     if ((done || lane->jump.call_site != call.call_site) && lane->jump.sp == call.sp)
-        lane->jump.sp = 0;
+        origins_drop_jump(lane);
     fast_release(lane);
     return done;
 }

@@ -150,6 +150,12 @@ struct burst {
     uint64_t ticks[BURST_SPOTS];
 };
 
+#define EARLIER_JUMPS 3
+
+struct jump {
+    uintptr_t sp, call_site, address;
+};
+
 enum arc_kind { ARC_FRAMED, ARC_COUNTED, ARC_KINDS };
 
 /* What a timed exit has to do, besides adding up its time. */
@@ -175,10 +181,9 @@ struct lane {
     uint8_t watch;     /* enum watch */
     struct burst burst;
     uint32_t review_after; /* as in `mode`, but never for the lane that calibrates */
-    /* The latest plain jump by a count-only function, until a call takes it for its origin. */
-    struct {
-        uintptr_t sp, call_site, address;
-    } jump;
+    /* The latest plain jump by a count-only function, until a call takes it for its origin. A signal
+     * may come in between, so the ones before it are kept too. */
+    struct jump jump, earlier_jumps[EARLIER_JUMPS];
     struct trail *trails; /* see origins.h */
     struct shape *shapes; /* see gaps.h */
     struct ring_state ring;

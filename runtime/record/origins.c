@@ -164,12 +164,13 @@ static bool find_in_note(struct search *search, struct origin *origin)
     if (lane->jump.sp + FENTRY_FRAME_SIZE != at->sp || lane->jump.call_site != at->pc)
         return false;
     uintptr_t callee = unwind_function_of(search->pc + 1);
+    uintptr_t jump = lane->jump.address;
     if (!search->depth)
-        lane->jump.sp = 0;
-    if (target_of(machine_jump_at(lane->jump.address)) != callee &&
+        origins_drop_jump(lane);
+    if (target_of(machine_jump_at(jump)) != callee &&
         target_of(machine_call_before(at->pc)) == callee)
         return false;
-    search->pc = lane->jump.address;
+    search->pc = jump;
     search->is_jump = true;
     search->has_trail = false;
     *origin = from(search, hooked_function(search, routine_at(search, search->pc)), !search->depth);

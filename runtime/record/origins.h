@@ -60,6 +60,24 @@ INLINE bool origins_follow(const struct trail *trail, uintptr_t sp)
     return true;
 }
 
+INLINE void origins_note_jump(struct lane *lane, struct jump jump)
+{
+    if (lane->jump.sp && lane->jump.sp != jump.sp) {
+        for (size_t i = EARLIER_JUMPS - 1; i > 0; i--)
+            lane->earlier_jumps[i] = lane->earlier_jumps[i - 1];
+        lane->earlier_jumps[0] = lane->jump;
+    }
+    lane->jump = jump;
+}
+
+INLINE void origins_drop_jump(struct lane *lane)
+{
+    lane->jump = lane->earlier_jumps[0];
+    for (size_t i = 1; i < EARLIER_JUMPS; i++)
+        lane->earlier_jumps[i - 1] = lane->earlier_jumps[i];
+    lane->earlier_jumps[EARLIER_JUMPS - 1].sp = 0;
+}
+
 /* The caller has acquired the lane, and the call has no frame yet. The cursor has just left its
  * machine frame. `site` and `trail` may be NULL. */
 struct origin origins_find(struct lane *lane, const struct call *call, const struct site *site,
