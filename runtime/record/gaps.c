@@ -4,6 +4,7 @@
 
 #include "base/heap.h"
 #include "base/lock.h"
+#include "code/sites.h"
 #include "record/routines.h"
 #include "record/tails.h"
 #include "record/tree.h"
@@ -145,6 +146,19 @@ static void add_last_to_leave(struct walk *walk)
         add(walk, routine->start);
 }
 
+/* Or it may have jumped straight here. Where a direct call names it, the walk finds it anyway. */
+static void add_noted(struct walk *walk, const struct call *call)
+{
+    struct lane *lane = walk->lane;
+
+    if (lane->jump.sp != call->sp || lane->jump.call_site != call->call_site)
+        return;
+    const struct branch before = machine_call_before(call->call_site);
+    const struct routine *routine = routines_at(lane, lane->jump.address);
+    if (routine && !sites_target(&before))
+        add(walk, routine->start);
+}
+
 static bool is_wrapper(const struct call *call)
 {
     return in_runtime(call->hook_pc);
@@ -189,6 +203,7 @@ struct gap gaps_before(struct lane *lane, const struct call *call, struct cursor
         add_last_to_leave(&walk);
         return walk.gap;
     }
+    add_noted(&walk, call);
     if (is_inlined)
         add_routine(&walk, host, &cursor);
     walk_to_top(&walk, cursor, host ? host->start : call->hook_pc);

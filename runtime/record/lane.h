@@ -181,8 +181,8 @@ struct lane {
     uint8_t watch;     /* enum watch */
     struct burst burst;
     uint32_t review_after; /* as in `mode`, but never for the lane that calibrates */
-    /* The latest plain jump by a count-only function, until a call takes it for its origin. A signal
-     * may come in between, so the ones before it are kept too. */
+    /* The latest plain jump by a count-only function, until a call takes it for its origin. A
+     * signal may come in between, so the ones before it are kept too. */
     struct jump jump, earlier_jumps[EARLIER_JUMPS];
     struct trail *trails; /* see origins.h */
     struct shape *shapes; /* see gaps.h */

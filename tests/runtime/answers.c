@@ -69,7 +69,11 @@ static bool is_share_of_edge(yajl_val report, const char *path, int64_t calls)
     if (!callee || !has_estimated_calls(report, callee + 1))
         return false;
     char *above = strndup(path, (size_t)(callee - path)), *caller = strrchr(above, ';');
-    bool fits = edge_calls(report, caller ? caller + 1 : above, callee + 1) >= calls;
+    const char *on_edge = run("kprf-report callers %s -f csv -c relation,name,calls . | "
+                              "sed -n 's/^caller,%s,//p'",
+                              callee + 1, caller ? caller + 1 : above)
+                              .out;
+    bool fits = strtoll(on_edge, NULL, 10) >= calls;
     free(above);
     return fits;
 }

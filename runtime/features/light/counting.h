@@ -39,7 +39,8 @@ INLINE void counting_note_jump(struct lane *lane, const struct call *call, uintp
     if (!tails_is_return(call->call_site)) {
         /* A stub might take the callee for the one that its return address names. */
         counts_close();
-        origins_note_jump(lane, (struct jump){call->sp, call->call_site, hook_pc + TAILS_JUMP_OFFSET});
+        origins_note_jump(lane,
+                          (struct jump){call->sp, call->call_site, hook_pc + TAILS_JUMP_OFFSET});
         return;
     }
     uintptr_t *slot = tails_slot_above(call);
