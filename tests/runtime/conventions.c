@@ -43,8 +43,8 @@ static void choose_group(size_t index)
                                           "regcall",   "preserve_none",
                                           "swiftcall", "no_callee_saved_registers"};
     static const char *const results[] = {"long", "double", "long double"};
-    static const char *const of_libc[GROUPS] = {"link", "alarm", "error", "step",
-                                                "rand", "y0",    "nice",  "index"};
+    static const char *const of_libc[GROUPS] = {"link", "send", "error", "step",
+                                                "rand", "y0",   "nice",  "index"};
     struct group *group = &groups[index];
     bool is_usual = below(2);
 
