@@ -10,7 +10,8 @@
 #include "names/demangle.h"
 #include "names/inlines.h"
 
-/* An arc that lacks its tree and figures. The callee is NO_ID if the record is of no use. */
+/* Its arc has the figures that the profile has yet to get, all of one tree. The callee is NO_ID if
+ * the record is of no use. */
 struct call_site {
     struct arc arc;
     bool continues; /* a function's head calls its own part, which is no new call */
@@ -112,8 +113,8 @@ static struct call_site *read_sites(struct recording *recording, struct support 
 }
 
 /* NULL if the arc is of no use. */
-static const struct arc *site_of(struct recording *recording, const struct call_site *sites,
-                                 const struct kprf_arc *record)
+static struct arc *site_of(struct recording *recording, struct call_site *sites,
+                           const struct kprf_arc *record)
 {
     uint32_t index = records_index_of(&recording->records, KPRF_SECTION_CALL_SITES, record->site);
 
@@ -141,6 +142,13 @@ static void split_batch(struct recording *recording, struct batch batch, void *s
     free(pairs);
 }
 
+static void flush_arc(struct profile *profile, struct arc *arc)
+{
+    if (arc->calls || arc->ns)
+        profile_add_arc(profile, arc);
+    arc->calls = arc->ns = 0;
+}
+
 static void read_arcs(struct recording *recording)
 {
     struct profile *profile = recording->profile;
@@ -153,22 +161,24 @@ static void read_arcs(struct recording *recording)
     for (struct cursor at = records_of(records, KPRF_SECTION_ARCS);
          batch_next(recording, (struct batch){0, NO_ID}, &at, &tree);) {
         const struct kprf_arc record = RECORD_AT(&at, struct kprf_arc);
-        const struct arc *site = site_of(recording, sites, &record);
-        if (!site)
+        struct arc *arc = site_of(recording, sites, &record);
+        if (!arc)
             continue;
-        struct arc arc = *site;
         uint64_t counted = kprf_arc_counted(record.counted);
-        arc.tree = pools[tree];
-        arc.calls = plus(counted, least(record.calls, NUMBER_MAX));
-        arc.ns = ns_of(recording, least(record.ticks, NUMBER_MAX));
-        if (arc.calls || arc.ns)
-            profile_add_arc(profile, &arc);
+        if (arc->tree != pools[tree])
+            flush_arc(profile, arc);
+        arc->tree = pools[tree];
+        arc->calls = plus(arc->calls, plus(counted, record.calls));
+        if (record.ticks)
+            arc->ns = plus(arc->ns, ns_of(recording, least(record.ticks, NUMBER_MAX)));
         if (at.section->record_size != KPRF_SHORT_ARC_SIZE)
             continue;
-        supports[arc.callee].counted = plus(supports[arc.callee].counted, counted);
-        profile->functions[arc.callee].flags |= counted ? FUNCTION_COUNTED : 0;
+        supports[arc->callee].counted = plus(supports[arc->callee].counted, counted);
+        profile->functions[arc->callee].flags |= counted ? FUNCTION_COUNTED : 0;
         has_counted |= counted > 0;
     }
+    for (uint32_t i = 0; i < records->sets[KPRF_SECTION_CALL_SITES].count; i++)
+        flush_arc(profile, &sites[i].arc);
     note_support(profile, supports);
     if (has_counted)
         split_in_batches(recording, KPRF_SECTION_ARCS, split_batch, sites);

@@ -80,12 +80,24 @@ static void free_copy(struct profile *copy)
     profile_free(copy);
 }
 
+/* Threads mostly take the same paths, so each function remembers its latest. */
+static uint32_t pooled_context(struct profile *profile, uint32_t *latest, struct context path)
+{
+    uint32_t *id = &latest[path.function];
+
+    if (!*id || profile->contexts[*id].parent != path.parent ||
+        profile->contexts[*id].tree != path.tree)
+        *id = profile_context(profile, path.tree, path.parent, path.function);
+    return *id;
+}
+
 /* Moves what a batch has added to its copy of the `original` paths into the profile. */
 static void take_back(struct recording *recording, const struct profile *original,
                       const struct profile *copy, struct batch batch, const uint32_t *pools)
 {
     struct profile *profile = recording->profile;
     uint32_t *pooled = allocate(copy->context_count, sizeof *pooled);
+    uint32_t *latest = allocate(profile->function_count, sizeof *latest);
 
     for (uint32_t id = 0; id < copy->context_count; id++) {
         const struct context *context = &copy->contexts[id];
@@ -95,14 +107,16 @@ static void take_back(struct recording *recording, const struct profile *origina
         if (id < original->context_count)
             calls = minus(calls, context_self(original, METRIC_CALLS, id));
         uint32_t pool = pools[context->tree];
-        pooled[id] =
-            profile_context(profile, pool, mapped(pooled, context->parent), context->function);
+        pooled[id] = pooled_context(
+            profile, latest,
+            (struct context){mapped(pooled, context->parent), context->function, .tree = pool});
         profile->contexts[pooled[id]].flags |= context->flags;
         profile_charge(profile, METRIC_CALLS, pooled[id], calls);
         struct thread *thread = &profile->threads[context->tree];
         thread->calls = plus(thread->calls, calls);
         recording->pooled_calls[pool] = plus(recording->pooled_calls[pool], calls);
     }
+    free(latest);
     free(pooled);
 }
 

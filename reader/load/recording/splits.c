@@ -66,17 +66,19 @@ static uint32_t caller_of(const struct profile *profile, uint32_t context)
     return parent == NO_ID ? NO_ID : profile->contexts[parent].function;
 }
 
-/* The index of the pair that a context ends in, or NO_ID. */
-static uint32_t pair_of(const struct splitter *splitter, uint32_t id)
+/* The index of the pair that a context ends in, or NO_ID. `guess` may be anything. */
+static uint32_t pair_of(const struct splitter *splitter, uint32_t id, uint32_t guess)
 {
     const struct context *context = &splitter->profile->contexts[id];
     const struct pair key = {context->tree, context->function,
                              .caller = caller_of(splitter->profile, id)};
-    const struct pair *found =
-        splitter->profile->functions[key.callee].flags & FUNCTION_COUNTED
-            ? bsearch(&key, splitter->pairs, splitter->pair_count, sizeof key, by_caller)
-            : NULL;
 
+    if (!(splitter->profile->functions[key.callee].flags & FUNCTION_COUNTED))
+        return NO_ID;
+    if (guess < splitter->pair_count && by_caller(&key, &splitter->pairs[guess]) == 0)
+        return guess;
+    const struct pair *found =
+        bsearch(&key, splitter->pairs, splitter->pair_count, sizeof key, by_caller);
     return found ? (uint32_t)(found - splitter->pairs) : NO_ID;
 }
 
@@ -174,7 +176,7 @@ static void give_paths(struct splitter *splitter, uint32_t start, uint32_t end,
     splitter->queue[queued++] = NO_ID;
     for (uint32_t id = first_context; id != NO_ID; id = next_context[id]) {
         struct node *node = node_of(splitter, profile->contexts[id].function);
-        uint32_t pair = pair_of(splitter, id);
+        uint32_t pair = pair_of(splitter, id, NO_ID);
         if (pair != NO_ID)
             has_path[pair] = true;
         if (!node->is_reached)
@@ -310,7 +312,7 @@ void split_pairs(struct recording *recording, struct pair *pairs, uint32_t count
     give_all_paths(&splitter);
     uint32_t *pair_ids = allocate(profile->context_count, sizeof *pair_ids);
     for (uint32_t id = 0; id < profile->context_count; id++)
-        pair_ids[id] = pair_of(&splitter, id);
+        pair_ids[id] = pair_of(&splitter, id, id ? pair_ids[id - 1] + 1 : 0); /* made in order */
     mark_estimates(&splitter, pair_ids);
     hand_out(&splitter, pair_ids);
     free(pair_ids);
