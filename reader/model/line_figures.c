@@ -108,13 +108,14 @@ static void collect_samples(struct collection *collection)
     for (uint32_t id = 0; id < profile->spot_count; id++) {
         const struct spot *spot = &profile->spots[id];
         const struct function *function = &profile->functions[spot->function];
-        const struct spot *above = spot->caller == NO_ID ? NULL : &owners[spot->caller];
-        const struct location *call = location_outermost(profile, above ? above->location : NO_ID);
-        if (above && is_folded(collection, spot->function)) {
+        bool has_caller = spot->caller != NO_ID;
+        const struct spot *above = &owners[has_caller ? spot->caller : id];
+        const struct location *call = location_outermost(profile, above->location);
+        if (has_caller && is_folded(collection, spot->function)) {
             owners[id].function = above->function;
             if (!location_is_heading(call, function->file, function->line))
                 owners[id].location = above->location;
-        } else if (above && call->file) {
+        } else if (has_caller && call->file) {
             add_call(collection, above->function, call,
                      (struct line_call){spot->function, .cpu_ns = totals[id]});
         }
