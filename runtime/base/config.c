@@ -49,6 +49,19 @@ static const char *value_of(const char *name)
     return NULL;
 }
 
+bool config_names_libraries(void)
+{
+    static const char *const names[] = {"KPRF_INSTRUMENT", "KPRF_TIME", "KPRF_ARGS"};
+    bool names_any = false;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *globs = value_of(names[i]);
+
+        names_any |= globs && strchr(globs, '@');
+    }
+    return names_any;
+}
+
 static bool parse_number(const char *text, uint64_t *value)
 {
     static const char *const units[] = {"", "K", "M", "G"};

@@ -27,6 +27,9 @@ struct config {
 
 extern HIDDEN struct config config;
 
+/* Whether a library's functions are to be instrumented. It can be asked before config_read(). */
+bool config_names_libraries(void);
+
 /* Reports each bad value. Needs the write lock. */
 void config_read(void);
 

@@ -104,6 +104,9 @@ Test(runtime_instrument, reaches_children_plugins_and_debug_files)
     expect_number(edge_calls(report, "outer", "inner"), 24);
     expect_number(edge_calls(report, "use", "outer"), 6);
     expect_lacks(must_run("kprf report out"), "matches no");
+    must_run("echo 'void outer(void); int main(void) { outer(); }' | gcc -xc - -xnone "
+             "./libplugin.so.1 -o linked");
+    expect_number(calls_of(instrument("--instrument 'inner@libplugin'", "./linked"), "inner"), 4);
 }
 
 Test(runtime_instrument, time_finds_the_slow_call_of_a_plain_function)

@@ -267,6 +267,9 @@ static void rebind_new_modules(void)
 
 void rebind_notice_module(void)
 {
+    /* Our own constructor runs after the libraries', which may make calls and start threads. */
+    if (!gate.value && process_can_start() && config_names_libraries())
+        process_start();
     instrument_new_modules();
     if (brief_is_asleep && brief_has_new_module())
         process_start();
