@@ -14,11 +14,13 @@
 #define KPRF_ATTACH_PROTOCOL 1
 
 enum kprf_request {
-    KPRF_REQUEST_JOIN,    /* start a profile; `order` is the path of a struct kprf_order */
-    KPRF_REQUEST_LEAVE,   /* finish it, and undo what the process can see */
-    KPRF_REQUEST_RELEASE, /* free its memory: no other thread is in the runtime any more */
+    KPRF_REQUEST_JOIN,  /* start a profile; `order` is the path of a struct kprf_order */
+    KPRF_REQUEST_LEAVE, /* finish it, and undo what the process can see */
+    /* Free its memory. If the answer is AGAIN, the runtime has to see where all threads stand. */
+    KPRF_REQUEST_RELEASE,
     /* While all other threads are stopped: change the code of the functions to instrument. `order`
-     * is a struct kprf_standing. The answer is AGAIN if a thread is in the way. */
+     * is a struct kprf_standing. The answer is AGAIN if a thread is in the way, and TAKEN if one
+     * holds the runtime's lock. */
     KPRF_REQUEST_INSTRUMENT,
     /* Any thread may make these, wherever it stands. `order` is its stack pointer there. */
     KPRF_REQUEST_LEND_STACK,

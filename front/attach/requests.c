@@ -11,8 +11,9 @@
 #include "base/memory.h"
 
 #define PATIENCE_MS 3000
-#define MOST_HALTS 20
-#define BETWEEN_HALTS_US 1000
+#define MOST_HALTS 500
+#define MOST_IN_THE_WAY 8
+#define BETWEEN_HALTS_US 2000
 #define RETRY_AFTER_US 20000
 /* What the loader of a glibc before 2.34 takes for a dlopen of the program's. */
 #define AS_DLOPEN UINT32_C(0x80000000)
@@ -97,6 +98,30 @@ static bool ask(struct space *space, enum kprf_request request, const char *text
     return is_done;
 }
 
+static enum kprf_answer ask_in_halt(struct space *space, enum kprf_request request,
+                                    struct problem *problem)
+{
+    struct visit *visit = visit_begin(space, PATIENCE_MS, problem);
+    enum kprf_answer answer = KPRF_ANSWER_AGAIN;
+    struct places places;
+
+    if (!visit)
+        return KPRF_ANSWER_FAILED;
+    if (visit_halt(visit, &places)) {
+        size_t size = sizeof(struct kprf_standing) + places.count * sizeof *places.items;
+        struct kprf_standing *standing = allocate(size, 1);
+        standing->count = places.count;
+        memcpy(standing->places, places.items, places.count * sizeof *places.items);
+        uint64_t address = visit_bytes(visit, standing, size);
+        if (address && !call(visit, space, request, address, &answer, problem))
+            answer = KPRF_ANSWER_FAILED;
+        free(standing);
+    }
+    visit_end(visit);
+    free(places.items);
+    return answer;
+}
+
 /* Whether the last thread that could be asked has answered DONE. */
 static bool ask_each_thread(struct space *space, enum kprf_request request, bool is_urgent)
 {
@@ -128,46 +153,30 @@ bool request_leave(struct space *space, struct problem *problem)
     return ask(space, KPRF_REQUEST_LEAVE, NULL, &answer, problem);
 }
 
-/* A tick's handler may still be running on a lent stack until the grace is over. */
+static enum kprf_answer try_to_release(struct space *space, struct problem *problem)
+{
+    enum kprf_answer answer;
+
+    if (!ask(space, KPRF_REQUEST_RELEASE, NULL, &answer, problem))
+        return KPRF_ANSWER_FAILED;
+    return answer == KPRF_ANSWER_AGAIN ? ask_in_halt(space, KPRF_REQUEST_RELEASE, problem) : answer;
+}
+
+/* A tick's handler may still be running on a lent stack until the grace is over. Even then, a
+ * thread may be inside dlclose or pthread_create, or just ending. */
 bool request_release(struct space *space, struct problem *problem)
 {
-    enum kprf_answer answer = KPRF_ANSWER_UNRELEASED;
     bool is_quiet = grace_await(space, PATIENCE_MS);
 
     if (is_quiet)
         take_stacks_back(space);
-    /* A thread may be inside dlclose or pthread_create, or just ending. */
-    for (uint64_t end_ms = monotonic_ms() + PATIENCE_MS;
-         is_quiet && answer == KPRF_ANSWER_UNRELEASED && monotonic_ms() < end_ms;)
-        if (!ask(space, KPRF_REQUEST_RELEASE, NULL, &answer, problem))
-            return false;
-        else if (answer == KPRF_ANSWER_UNRELEASED)
-            usleep(RETRY_AFTER_US);
-    return answer != KPRF_ANSWER_UNRELEASED ||
-           FAIL(problem, "one of its threads is still busy with the last attach; try again");
-}
-
-static enum kprf_answer try_to_instrument(struct space *space, struct problem *problem)
-{
-    struct visit *visit = visit_begin(space, PATIENCE_MS, problem);
-    enum kprf_answer answer = KPRF_ANSWER_AGAIN;
-    struct places places;
-
-    if (!visit)
-        return KPRF_ANSWER_FAILED;
-    if (visit_halt(visit, &places)) {
-        size_t size = sizeof(struct kprf_standing) + places.count * sizeof *places.items;
-        struct kprf_standing *standing = allocate(size, 1);
-        standing->count = places.count;
-        memcpy(standing->places, places.items, places.count * sizeof *places.items);
-        uint64_t address = visit_bytes(visit, standing, size);
-        if (address && !call(visit, space, KPRF_REQUEST_INSTRUMENT, address, &answer, problem))
-            answer = KPRF_ANSWER_FAILED;
-        free(standing);
+    for (uint64_t end_ms = monotonic_ms() + PATIENCE_MS; is_quiet && monotonic_ms() < end_ms;) {
+        enum kprf_answer answer = try_to_release(space, problem);
+        if (answer != KPRF_ANSWER_UNRELEASED && answer != KPRF_ANSWER_AGAIN)
+            return answer != KPRF_ANSWER_FAILED;
+        usleep(RETRY_AFTER_US);
     }
-    visit_end(visit);
-    free(places.items);
-    return answer;
+    return FAIL(problem, "one of its threads is still busy with the last attach; try again");
 }
 
 /* The runtime lists the functions that it never got to. */
@@ -175,9 +184,12 @@ void request_instrument(struct space *space)
 {
     struct problem problem;
 
-    for (unsigned attempt = 0; attempt < MOST_HALTS; attempt++) {
-        if (try_to_instrument(space, &problem) != KPRF_ANSWER_AGAIN)
+    for (unsigned halts = 0, in_the_way = 0; halts < MOST_HALTS && in_the_way < MOST_IN_THE_WAY;
+         halts++) {
+        enum kprf_answer answer = ask_in_halt(space, KPRF_REQUEST_INSTRUMENT, &problem);
+        if (answer != KPRF_ANSWER_AGAIN && answer != KPRF_ANSWER_TAKEN)
             return;
+        in_the_way += answer == KPRF_ANSWER_AGAIN;
         usleep(BETWEEN_HALTS_US);
     }
 }

@@ -81,6 +81,14 @@ long mapped_change(long number, long a, long b, long c, long d, long e, long f)
     return result;
 }
 
+bool mapped_holds(uintptr_t address)
+{
+    for (uint32_t i = 0; i < MIN(used, MOST_RANGES); i++)
+        if (address - start_of(ranges[i]) < size_of(ranges[i]))
+            return true;
+    return false;
+}
+
 void mapped_release_all(void)
 {
     for (uint32_t i = 0; i < MIN(used, MOST_RANGES); i++)

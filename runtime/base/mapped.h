@@ -2,9 +2,14 @@
 #ifndef KPRF_MAPPED_H
 #define KPRF_MAPPED_H
 
+#include <stdbool.h>
+#include <stdint.h>
+
 /* Makes a call of mmap, munmap or mremap, and keeps track if attached. Signal handlers may call
  * this. */
 long mapped_change(long number, long a, long b, long c, long d, long e, long f);
+
+bool mapped_holds(uintptr_t address);
 
 /* No other thread may be in the runtime. */
 void mapped_release_all(void);

@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 
 #include "base/attached.h"
+#include "base/config.h"
+#include "base/lock.h"
 #include "base/mapped.h"
 #include "base/system.h"
 #include "code/next.h"
@@ -103,12 +105,23 @@ static void reset_thread_variables(struct thread *thread)
     memset(block + image->p_filesz, 0, image->p_memsz - image->p_filesz);
 }
 
-static enum kprf_answer release(void)
+/* A loop that was moved to new code may keep a thread there for any time. */
+static bool may_be_in_new_code(const struct kprf_standing *standing)
+{
+    for (size_t i = 0; standing && i < standing->count; i++)
+        if (mapped_holds(standing->places[i]))
+            return true;
+    return !standing && (config.instrument || config.time);
+}
+
+static enum kprf_answer release(const struct kprf_standing *standing)
 {
     if (!has_begun)
         return KPRF_ANSWER_DONE;
     if (stay_is_wanted())
         return KPRF_ANSWER_TAKEN;
+    if (may_be_in_new_code(standing))
+        return KPRF_ANSWER_AGAIN;
     if (load_acquire(&attached.pins) || !threads_dismiss(reset_thread_variables))
         return KPRF_ANSWER_UNRELEASED;
     atomic_add(&attached.departures, 1);
@@ -145,7 +158,9 @@ EXPORT enum kprf_answer kprf_attach_visit(int protocol, enum kprf_request reques
     if (request == KPRF_REQUEST_JOIN)
         return join(order);
     if (request == KPRF_REQUEST_RELEASE)
-        return release();
+        return release(standing);
+    if (request == KPRF_REQUEST_INSTRUMENT && !lock_is_free())
+        return KPRF_ANSWER_TAKEN;
     if (request == KPRF_REQUEST_INSTRUMENT)
         return !stay_is_wanted() || instrument_open_doors(standing->places, standing->count)
                    ? KPRF_ANSWER_DONE
