@@ -150,7 +150,8 @@ static void skip_if_recalled(struct program *program)
 }
 
 /* A compiler goes on naming a slot that it has popped, and a hook's call overwrites that. A slot
- * in the red zone was never within the frame, and stays. */
+ * in the red zone was never within the frame, and stays. For the code after an epilogue, clang only
+ * gives the frame its size back, so a popped slot keeps its place until then. */
 static void define_cfa(struct cfi_row *row, uint64_t reg, int64_t offset)
 {
     bool had_size = !row->cfa_expression && row->cfa_register == DWARF_SP;
@@ -161,6 +162,10 @@ static void define_cfa(struct cfi_row *row, uint64_t reg, int64_t offset)
             if (place->how == CFI_AT_OFFSET && place->value < -offset &&
                 (!had_size || place->value >= -row->cfa_offset))
                 place->how = CFI_SAME;
+    for (struct cfi_place *place = row->registers; place < row->registers + DWARF_RETURN; place++)
+        if (place->how == CFI_SAME && place->value < 0 &&
+            (reg != DWARF_SP || place->value >= -offset))
+            place->how = CFI_AT_OFFSET;
     row->cfa_expression = NULL;
     row->cfa_register = reg;
     row->cfa_offset = offset;
