@@ -1,6 +1,6 @@
 """The cost and the error of `light` mode, and the cost of a build that is not recording."""
-from harness import (ARCHIVE, KPRF_CC, WORKLOADS, build, build_duktape, compare, cpu_seconds,
-                     heading, ns_per_call)
+from harness import (ARCHIVE, FOLDER, KPRF_CC, MEGABYTE, PROFILE, WORKLOADS, build, build_duktape,
+                     compare, cpu_seconds, heading, ns_per_call, peak_memory, show)
 from truth import DOCUMENTS, DUKTAPE_CLANG, DUKTAPE_GCC, Program, Setting, cost_and_error
 
 THREAD_ROUNDS = 10_000_000
@@ -48,4 +48,21 @@ def threads() -> None:
                 ns_per_call(f"{program} 1 {THREAD_ROUNDS}", KPRF_MODE="light"), "ns", most)
 
 
-PARTS = (duktape_gcc, duktape_clang, documents, all_functions, counters, threads)
+def wide_program(functions: int) -> str:
+    """Written as assembly with kprf-cc's hooks, which builds in seconds."""
+    source = FOLDER / f"wide-{functions}.s"
+    code = "".join(f".p2align 4\n.type step{i},@function\nstep{i}:\n.cfi_startproc\ncall __kprf_enter\n"
+                   f"call __kprf_exit\nret\n.cfi_endproc\n.size step{i},.-step{i}\n" for i in range(functions))
+    table = "".join(f".quad step{i}\n" for i in range(0, functions, functions // 2000))
+    source.write_text(f'{code}.data\n.globl steps\nsteps:\n{table}.section .note.GNU-stack,""\n')
+    return build(source.stem, f"{KPRF_CC} gcc -O2 {WORKLOADS}/wide_main.c {source}")
+
+
+def wide() -> None:
+    heading("2,000 live threads that each run 20 of 2,000 count-only functions")
+    for functions in 2000, 200_000:
+        show(f"memory, in a program of {functions:,}", peak_memory(wide_program(functions)) / MEGABYTE, "MB")
+        show(f"file, in a program of {functions:,}", PROFILE.stat().st_size / MEGABYTE, "MB")
+
+
+PARTS = (duktape_gcc, duktape_clang, documents, all_functions, counters, threads, wide)

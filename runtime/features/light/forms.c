@@ -244,7 +244,9 @@ void patcher_bypass(struct site *tail, uintptr_t target)
 {
     struct stub_plan plan;
 
-    if (tail->leads_to_hooks || !plan_for_jump(tail, target, &plan))
+    /* Code in the same module may call any hooked function at any time. */
+    if (tail->leads_to_hooks || modules_at(target) == modules_at(tail->hook_pc) ||
+        !plan_for_jump(tail, target, &plan))
         return;
     if (plan.guard == GUARD_NONE)
         tail->is_silent = true;
