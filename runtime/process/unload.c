@@ -92,6 +92,17 @@ bool unload_check(struct lane *lane, uintptr_t function)
     return false;
 }
 
+void unload_register(const struct image *image)
+{
+    uintptr_t start, end;
+
+    image_extent(image, &start, &end);
+    const struct module *first = modules_at(start), *last = modules_at(end - 1);
+    const struct module *module = modules_register(image);
+    if ((first && first != module) || (last && last != module))
+        announce();
+}
+
 bool unload_is_under_way(void)
 {
     return under_way;

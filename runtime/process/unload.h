@@ -18,6 +18,10 @@ void unload_end(struct unload unload);
 /* Before a function is looked up by its address. False if the answer must not be cached. */
 bool unload_check(struct lane *lane, uintptr_t function);
 
+/* modules_register(), for one that may be in the place of another whose dlclose we did not see.
+ * Needs the write lock. */
+void unload_register(const struct image *image);
+
 /* Whether some module may be going. Needs the lock. */
 bool unload_is_under_way(void);
 

@@ -65,7 +65,8 @@ Test(runtime_values, preempted_coroutines_are_not_charged_for_each_other)
 Test(runtime_values, spins_and_sleeps)
 {
     check_spins_and_sleeps("");
-    check_spins_and_sleeps("KPRF_MODE=light");
+    /* Samples would give the spins' time to the clock that they read. */
+    check_spins_and_sleeps("KPRF_MODE=light KPRF_SAMPLE_HZ=0");
 }
 
 Test(runtime_values, the_monotonic_clock_gives_the_same_times)

@@ -28,6 +28,7 @@
 #include "process/brief.h"
 #include "process/primary.h"
 #include "process/process.h"
+#include "process/unload.h"
 #include "record/feature.h"
 
 static bool is_on, has_deep_binding;
@@ -169,7 +170,7 @@ static void rebind_scope(const struct scope *scope, size_t first_new)
         heap_slots_rebind(scope, first_new);
     for (size_t i = first_new; i < scope->count; i++) {
         const struct linkage *module = &scope->modules[i];
-        modules_register(&module->image);
+        unload_register(&module->image);
         if (attached.is_late && !is_spared(scope, module))
             doors_open(scope, module);
         if (config.sample_hz && !is_spared(scope, module))
