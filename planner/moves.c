@@ -5,8 +5,8 @@
 #define SHORT_DOOR 2
 #define SHORT_REACH 128
 
-/* A function that calls nothing is faster if it is moved whole, with no jumps back and forth. */
-#define LARGEST_WHOLE_MOVE 512
+/* Beside the work of a larger one, two jumps are little. */
+#define LARGEST_QUICK_FUNCTION 768
 
 static bool is_movable(const struct step *step)
 {
@@ -277,30 +277,45 @@ static uint32_t place_doors(struct function *function, bool may_use_islands)
     return stuck;
 }
 
-static bool is_small_leaf(const struct function *function)
+static bool is_reached_from_moved(const struct function *function, const struct step *step)
 {
-    for (uint32_t i = function->entry; i < function->count; i++) {
-        const struct step *step = &function->steps[i];
-
-        if (!step->is_dead && (step->is.is_pinned || (step->is_fixed && i != function->entry)))
-            return false;
-    }
-    return function->unit->end - function->unit->start <= LARGEST_WHOLE_MOVE;
+    for (uint32_t source = step->first_source; source != NO_STEP; source = function->steps[source].next_source)
+        if (function->steps[source].is_moved)
+            return true;
+    return is_fallen_into(step) && step[-1].is_moved;
 }
 
-const char *moves_choose(struct function *function, bool may_use_islands)
+/* Moves all that runs before any call, so that a way out with no call takes no jumps back and forth.
+ * False if there is no such way, or if a loop would now cross between old code and new. */
+static bool move_quick_ways(struct function *function)
 {
-    bool moves_all = is_small_leaf(function);
-    const struct step *entry = &function->steps[function->entry];
+    struct step *steps = function->steps;
+    bool has_way_out = steps[function->entry].way_out;
 
-    function->begins_with_call = entry->is.flow == FLOW_CALL && entry->is.target &&
-                                 entry->is.size == KPRF_DOOR_SIZE && entry->first_source == NO_STEP;
+    steps[function->entry].is_moved = true;
+    for (uint32_t i = function->entry + 1; i < function->count; i++) {
+        steps[i].is_moved = is_movable(&steps[i]) && !steps[i].is_fixed && is_reached_from_moved(function, &steps[i]);
+        has_way_out |= steps[i].is_moved && steps[i].way_out;
+    }
+    for (uint32_t i = function->entry; i < function->count; i++)
+        if (steps[i].to < i && steps[steps[i].to].is_moved && !steps[i].is_moved && steps[i].is.flow == FLOW_BRANCH)
+            return false;
+    return has_way_out;
+}
+
+static void forget_moves(struct function *function)
+{
+    for (struct step *step = function->steps; step < function->steps + function->count; step++)
+        step->is_moved = step->is_shortened = step->lacks_island = false;
+}
+
+static const char *complete_moves(struct function *function, bool may_use_islands)
+{
     for (uint32_t i = function->entry + function->begins_with_call; i < function->count; i++) {
         struct step *step = &function->steps[i];
 
         /* A loop back to the start must pass the hook by. */
-        step->is_moved = i == function->entry || step->way_out || step->to == function->entry ||
-                         (moves_all && !step->is_dead);
+        step->is_moved |= i == function->entry || step->way_out || step->to == function->entry;
         if (step->is_moved && !is_movable(step))
             return i == function->entry ? "it begins with an instruction that must stay in place"
                                         : "it has a branch of a kind that cannot be moved";
@@ -319,4 +334,17 @@ const char *moves_choose(struct function *function, bool may_use_islands)
             return stuck == function->entry ? "its start has no room for a jump"
                                             : "a way out of it has no room for a jump";
     }
+}
+
+const char *moves_choose(struct function *function, bool may_use_islands)
+{
+    const struct step *entry = &function->steps[function->entry];
+
+    function->begins_with_call = entry->is.flow == FLOW_CALL && entry->is.target &&
+                                 entry->is.size == KPRF_DOOR_SIZE && entry->first_source == NO_STEP;
+    if (is_movable(entry) && function->unit->end - function->unit->start <= LARGEST_QUICK_FUNCTION &&
+        move_quick_ways(function) && !complete_moves(function, may_use_islands))
+        return NULL;
+    forget_moves(function);
+    return complete_moves(function, may_use_islands);
 }
