@@ -279,14 +279,15 @@ static uint32_t place_doors(struct function *function, bool may_use_islands)
 
 static bool is_reached_from_moved(const struct function *function, const struct step *step)
 {
-    for (uint32_t source = step->first_source; source != NO_STEP; source = function->steps[source].next_source)
+    for (uint32_t source = step->first_source; source != NO_STEP;
+         source = function->steps[source].next_source)
         if (function->steps[source].is_moved)
             return true;
     return is_fallen_into(step) && step[-1].is_moved;
 }
 
-/* Moves all that runs before any call, so that a way out with no call takes no jumps back and forth.
- * False if there is no such way, or if a loop would now cross between old code and new. */
+/* Moves all that runs before any call, so that a way out with no call takes no jumps back and
+ * forth. False if there is no such way, or if a loop would now cross between old code and new. */
 static bool move_quick_ways(struct function *function)
 {
     struct step *steps = function->steps;
@@ -294,11 +295,13 @@ static bool move_quick_ways(struct function *function)
 
     steps[function->entry].is_moved = true;
     for (uint32_t i = function->entry + 1; i < function->count; i++) {
-        steps[i].is_moved = is_movable(&steps[i]) && !steps[i].is_fixed && is_reached_from_moved(function, &steps[i]);
+        steps[i].is_moved = is_movable(&steps[i]) && !steps[i].is_fixed &&
+                            is_reached_from_moved(function, &steps[i]);
         has_way_out |= steps[i].is_moved && steps[i].way_out;
     }
     for (uint32_t i = function->entry; i < function->count; i++)
-        if (steps[i].to < i && steps[steps[i].to].is_moved && !steps[i].is_moved && steps[i].is.flow == FLOW_BRANCH)
+        if (steps[i].to < i && steps[steps[i].to].is_moved && !steps[i].is_moved &&
+            steps[i].is.flow == FLOW_BRANCH)
             return false;
     return has_way_out;
 }
@@ -342,7 +345,8 @@ const char *moves_choose(struct function *function, bool may_use_islands)
 
     function->begins_with_call = entry->is.flow == FLOW_CALL && entry->is.target &&
                                  entry->is.size == KPRF_DOOR_SIZE && entry->first_source == NO_STEP;
-    if (is_movable(entry) && function->unit->end - function->unit->start <= LARGEST_QUICK_FUNCTION &&
+    if (is_movable(entry) &&
+        function->unit->end - function->unit->start <= LARGEST_QUICK_FUNCTION &&
         move_quick_ways(function) && !complete_moves(function, may_use_islands))
         return NULL;
     forget_moves(function);
