@@ -281,6 +281,9 @@ static uint64_t leave_by_jump(struct lane *lane, const struct call *raw, enum ta
             size = tails_size_to_copy(lane, call, locate_function(lane, call));
         if (!size && frame->target.style == KPRF_HOOKS_FENTRY)
             frame->hook_pc = 0;
+    } else if (changes.demotions) {
+        /* The call began while its function was count-only. */
+        counting_note_jump(lane, call, call->hook_pc);
     }
     frames_book_overhead(lane, now);
     return size;
