@@ -193,7 +193,8 @@ void patcher_switch_on(struct routine *routine)
     routines_set_state(routine, ROUTINE_COUNTED);
     if (!routines_is_loaded(routine))
         return;
-    bool has_all = settle_ways_in(routine) & settle_ways_out(routine);
+    bool has_all = settle_ways_in(routine);
+    has_all &= settle_ways_out(routine);
     patch_close();
     if (!has_all && sites_refusal && !(store_process->flags & KPRF_PROCESS_CUT_SHORT)) {
         message_say("the calls of count-only functions are missing from here on: their counting "
