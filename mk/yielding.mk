@@ -24,10 +24,11 @@ $(YIELDING_OBJECTS): $(RUNTIME_OBJ)/yielding/%.o: runtime/yielding.S | have-runt
 	@mkdir -p $(@D)
 	$(COMPILE) $(RUNTIME_FLAGS) -DNAME=$* -DWRAPPER=__kprf_wrapper_$* -c $< -o $@
 
-# The runtime asks for each name, which brings it in for the program's libraries too.
+# The runtime asks for each name, which brings it in for the program's libraries too. glibc has the
+# linker warn of two of them, so only the program asks for those.
 $(BUILD)/libexec/kprf/runtime.o: $(RUNTIME_OBJ)/libkprf-archive.o mk/yielding.mk
 	@mkdir -p $(@D)
-	$(CC) -r -nostdlib -Wl,--build-id=none $(YIELDING_NAMES:%=-u %) $< -o $@
+	$(CC) -r -nostdlib -Wl,--build-id=none $(addprefix -u ,$(filter-out sigstack siggetmask,$(YIELDING_NAMES))) $< -o $@
 
 $(BUILD)/libexec/kprf/names.o: $(YIELDING_OBJECTS)
 	@mkdir -p $(@D)
