@@ -10,8 +10,8 @@ struct page {
 
 ParameterizedTestParameters(front_manual, a_walk_through_runs_and_prints_what_it_shows)
 {
-    static struct page pages[] = {
-        {"allocations"}, {"comparing"}, {"timeline"}, {"serve"}, {"server"}};
+    static struct page pages[] = {{"report"},    {"timeline"}, {"waits"}, {"allocations"},
+                                  {"comparing"}, {"server"},   {"serve"}, {"builds"}};
 
     return cr_make_param_array(struct page, pages, sizeof pages / sizeof *pages);
 }

@@ -56,12 +56,14 @@ static void add_calls(struct counts *counts, uint32_t tree, uint32_t record, uin
         return;
     uint32_t index =
         lookup_add(&counts->by_tree[tree], &function, sizeof function, counts->share_count);
-    if (index == counts->share_count)
+    if (index >= counts->share_count)
         APPEND(counts->shares, counts->share_count,
                (struct share){.tree = tree, .function = function});
     struct share *share = &counts->shares[index];
-    uint64_t *sum = piece->continues_calls ? &share->calls_of_parts : &share->portions.calls;
-    *sum = plus(*sum, calls);
+    if (piece->continues_calls)
+        share->calls_of_parts = plus(share->calls_of_parts, calls);
+    else
+        share->portions.calls = plus(share->portions.calls, calls);
 }
 
 /* The function record that a count is of, or NO_ID. `slots` has one for each slot. */

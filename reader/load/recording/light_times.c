@@ -92,9 +92,11 @@ struct account *account_of(const struct recording *recording, const struct accou
                            const struct sampled *sampled)
 {
     uint32_t timed = sampled->anchor == NO_ID ? NO_ID : recording->lineages[sampled->anchor].timed;
-    struct account *own = &accounts->all[accounts->record_count + sampled->place.tree];
+    size_t own = (size_t)accounts->record_count + sampled->place.tree;
 
-    return timed != NO_ID ? &accounts->all[timed] : own->net_ns ? own : NULL;
+    if (timed != NO_ID)
+        return accounts->all + timed;
+    return accounts->all[own].net_ns ? accounts->all + own : NULL;
 }
 
 static void collect_samples(const struct recording *recording, const struct accounts *accounts)
