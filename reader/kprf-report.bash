@@ -7,7 +7,7 @@ _kprf_report() {
         waits slow diff merge'
     local options='--format --output --pid --sort --reverse --columns --limit --depth --min-share
         --name --module --thread --metric --raw --full-names --kind --through --by-path
-        --fail-above --interval --batch --iterations --idle --inline --no-inline --source --source-map
+        --fail-above --interval --batch --iterations --idle --no-children --inline --no-inline --source --source-map
         --debug-dir --debuginfod --color --width --help --version'
 
     # Bash splits --option=value into three words.

@@ -36,7 +36,7 @@ enum kprf_item_type {
 
 /* This note has its call's `start` and `context`. Its ticks are the detail's size, plus its kind
  * times KPRF_DETAIL_KIND_UNIT. */
-#define KPRF_NOTE_DETAIL (KPRF_NOTE_PIECE | KPRF_NOTE_USAGE)
+#define KPRF_NOTE_DETAIL (KPRF_RING_NOTE | UINT64_C(3) << 59) /* a piece's bit and a usage's */
 #define KPRF_DETAIL_KIND_UNIT 65536
 /* These follow it, each with some of the bytes in place of `start` and ticks. */
 #define KPRF_NOTE_BYTES (KPRF_NOTE_DETAIL | UINT64_C(1) << 61)

@@ -201,7 +201,7 @@ static void add_run(struct commands *commands, struct lookup *ids, const struct 
     char *name = command_name(profile->processes[id].command);
     uint32_t index = lookup_add(ids, name, strlen(name), commands->count);
 
-    if (index == commands->count)
+    if (index >= commands->count)
         APPEND(commands->items, commands->count,
                ((struct command_cost){.name = name, .costliest = id}));
     else

@@ -108,7 +108,7 @@ static uint64_t read_number(const char *name, const char *standard, const char *
 }
 
 /* The value's place in `words`, a list such as "a|b|c" that starts with the default. */
-static unsigned read_word(const char *name, const char *words)
+static unsigned read_word(const char *name, const char *words, size_t count)
 {
     const char *text = value_of(name);
     struct span rest = span_of(words), word;
@@ -116,7 +116,7 @@ static unsigned read_word(const char *name, const char *words)
 
     if (!text)
         return 0;
-    for (unsigned place = 0; span_next(&rest, "|", &word); place++) {
+    for (unsigned place = 0; place < count && span_next(&rest, "|", &word); place++) {
         text_format(candidate, sizeof candidate, "%.*s", SPAN_ARGUMENTS(word));
         if (span_is(span_trim(span_of(text)), candidate))
             return place;
@@ -135,8 +135,11 @@ static const char *read_text(const char *name)
 #define UNPACK(...) __VA_ARGS__
 #define READ_NUMBER(name, field, argument, standard, least, most, ...) \
     config.field = read_number("KPRF_" #name, standard, least, most);
-#define READ_WORD(name, field, words, values, ...) \
-    config.field = (__typeof__(config.field)[]){UNPACK values}[read_word("KPRF_" #name, words)];
+#define READ_WORD(name, field, words, values, ...)                                  \
+    {                                                                               \
+        const __typeof__(config.field) choices[] = {UNPACK values};                 \
+        config.field = choices[read_word("KPRF_" #name, words, COUNT_OF(choices))]; \
+    }
 #define READ_TEXT(name, field, ...) config.field = read_text("KPRF_" #name);
 
 static void read_settings(void)

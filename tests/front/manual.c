@@ -30,7 +30,7 @@ ParameterizedTest(struct page *page, front_manual, a_walk_through_runs_and_print
              "{ cat printed; false; }");
     /* Figures differ from run to run, but the tables' headings and their first functions do not. */
     const char *shown = must_run("awk 'above == 0 && /  |[{]/ { above = 1; print; next } "
-                                 "above == 1 { above = 2; print } /^$/ { above = 0 }' shown | "
+                                 "above == 1 { above = 2; print $NF } /^$/ { above = 0 }' shown | "
                                  "grep -oE '\\b[a-z][A-Za-z_-]{3,}\\b' | sort -u");
 
     cr_assert(count_lines(shown) >= 3, "%s shows no table", page->name);

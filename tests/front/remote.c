@@ -121,7 +121,8 @@ Test(front_remote, a_reset_or_an_end_within_a_window_and_bad_requests)
         "kprf run -q --mode exact",
         "ask 'q 100'; begin 100; ask 'q 10'; kprf reset $server; ask 'q 3'; finish; calls w.kPrf2; "
         "test $(calls --pid $server) = 3; "
-        "for arguments in \"stop $$\" 'stop x' stop \"window $pid 0 -o w\" \"window $pid 1\" "
+        "for arguments in \"stop --no-children $$\" 'stop x' stop \"window $pid 0 -o w\" \"window "
+        "$pid 1\" "
         "\"window $pid 1 -o live.kPrf2\" \"window $pid 1 -o no/w\"; do kprf $arguments 2>&1 || "
         "echo $?; done; "
         "begin 100; ask 'q 6'; kill $pid; wait $window; calls w.kPrf2; exit");

@@ -16,10 +16,10 @@ static void build(void)
 /* The heaviest path. `before` runs while the map is there, and the report after it is gone. */
 static const char *heaviest(const char *how, const char *before)
 {
-    return must_run(
-        "rm -rf out; map=$(kprf run -q -o out ./prog %s 2>/dev/null); %s; rm $map; "
-        "kprf-report -f folded out 2>/dev/null | awk '{ print $NF, $0 }' | sort -n | tail -1",
-        how, before);
+    return must_run("rm -rf out; map=$(kprf run -q -o out ./prog %s 2>/dev/null); %s; rm $map; "
+                    "kprf-report -f folded out 2>/dev/null | awk '!/pre-empted/ { print $NF, $0 }' "
+                    "| sort -n | tail -1",
+                    how, before);
 }
 
 TestSuite(reader_generated, .init = build);
