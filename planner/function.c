@@ -86,6 +86,17 @@ static bool holds(const struct function *function, uint32_t address)
     return false;
 }
 
+/* A jump to the start is a tail call if the function has just given up its frame for it. */
+static bool ends_frame(const struct function *function, const struct step *jump)
+{
+    if (jump->is.flow != FLOW_JUMP)
+        return false;
+    for (const struct step *step = jump; step->follows && step[-1].is.flow == FLOW_ON; step--)
+        if (unwinding_frame_at(function->module, step[-1].is.address) != FRAME_NONE)
+            return true;
+    return false;
+}
+
 static const char *link_branches(struct function *function)
 {
     for (uint32_t i = 0; i < function->count; i++) {
@@ -101,6 +112,8 @@ static const char *link_branches(struct function *function)
                 return "it calls into its own middle, as a retpoline does";
             continue;
         }
+        if (!to && ends_frame(function, step))
+            continue;
         /* A loop back to the start is no new call. */
         step->to = to < function->entry ? function->entry : to;
         step->next_source = function->steps[step->to].first_source;

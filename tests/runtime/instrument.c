@@ -37,6 +37,7 @@ static void check_hazards(const char *compiler, const char *mode)
     expect_number(edge_calls(report, "push_and_call", "after_tiny"), ALL_CALLS);
     expect_number(edge_calls(report, "crowded", "keeps_scratch"), 3 * ALL_CALLS);
     expect_number(edge_calls(report, "with_cold_part", "rare"), ALL_CALLS / 100);
+    expect_number(calls_of(report, "calls_itself"), 3 * ALL_CALLS);
     expect_contains(reason_for(report, "tiny"), "no room");
     expect_contains(reason_for(report, "jumps_in"), "jumps into another function");
     expect_contains(reason_for(report, "sets_carry"), "flags");

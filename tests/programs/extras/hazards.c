@@ -14,6 +14,7 @@
 
 long tiny(long), after_tiny(long), loops_to_start(long), shared_tail(long), jumps_in(long),
     relative(void), in_red_zone(long), push_and_call(long), by_carry(long), faults_at_once(long *);
+long calls_itself(long);
 long variable = 42;
 
 /* clang-format off */
@@ -27,6 +28,9 @@ __asm__(BEGIN(tiny) "ret" END(tiny)
         END(in_red_zone)
         ".p2align 4\n" BEGIN(push_and_call) "push %rbx; .cfi_def_cfa_offset 16; call after_tiny; "
         "pop %rbx; .cfi_def_cfa_offset 8; ret; .nops 16" END(push_and_call)
+        BEGIN(calls_itself) "mov $0, %eax; dec %rdi; jl 3f; push %rbx; .cfi_def_cfa_offset 16; "
+        "mov $1, %ebx; pop %rbx; .cfi_def_cfa_offset 8; jmp calls_itself; 3: add $0, %rax; ret"
+        END(calls_itself)
         BEGIN(sets_carry) "mov $1, %eax; cmp %rax, %rdi; ret" END(sets_carry)
         BEGIN(by_carry) "xor %ecx, %ecx; nop; nop; nop; call sets_carry; adc $0, %rax; ret" END(by_carry)
         BEGIN(faults_at_once) "mov (%rdi), %rax; add $1, %rax; ret" END(faults_at_once));
@@ -113,6 +117,7 @@ static void *work(void *result)
 
     for (long n = 0; n < ROUNDS; n++) {
         tiny(n);
+        calls_itself(2);
         lands();
         sum += by_table(n) + by_labels(n) + shared_tail(n) + jumps_in(n) + relative() +
                in_red_zone(n) + push_and_call(n) + by_carry(n & 1) + with_cold_part(n) +
