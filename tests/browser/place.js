@@ -30,7 +30,13 @@ async function choices(page) {
   await written(page, 'call=');
   await page.reload();
   assert.equal(await page.text('#status'), call);
-  assert.ok(await scrollOf(page) > 0, 'it is scrolled to');
+  // Threads start in any order, so its track may be on the first screen.
+  const { top, from, to } = await page.inPage(() => {
+    const { scrollTop, clientHeight } = document.querySelector('#timeline');
+    const lane = allLanes.find(({ track }) => track.label.endsWith('sleeper'));
+    return { top: laneTop(allLanes, lane) + TITLE_HEIGHT, from: scrollTop, to: scrollTop + clientHeight };
+  });
+  assert.ok(from <= top && top < to, `its row at ${top} is in view from ${from} to ${to}`);
 
   await page.clickAt(await spot(page, 'saver', -1, 0.2));
   const track = await page.text('#status');
