@@ -24,7 +24,7 @@ static const char *ask_gcc_for_assembler(void)
 
     if (!gcc || !options)
         return "as";
-    if (folders && strstr(folders, ASSEMBLER_FOLDER))
+    if (folders && strstr(folders, ASSEMBLER_HOME))
         unsetenv("COMPILER_PATH");
     request_read(&request, words_split(text_of("%s", options)).items);
     return compiler_assembler(gcc, request.search_flags.items);

@@ -3,8 +3,9 @@
 #ifndef KPRF_LAUNCHER_ASSEMBLER_H
 #define KPRF_LAUNCHER_ASSEMBLER_H
 
-/* Below the prefix. */
-#define ASSEMBLER_FOLDER "libexec/kprf/"
+/* Below the prefix. ccache drops the last slash when it makes a path relative. */
+#define ASSEMBLER_HOME "libexec/kprf"
+#define ASSEMBLER_FOLDER ASSEMBLER_HOME "/"
 
 /* Names the real assembler. Without it, we ask gcc. */
 #define ASSEMBLER_OPTION "--kprf-as="

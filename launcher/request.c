@@ -39,7 +39,7 @@ static void read_assembling_option(struct request *request, const char *option)
         request->wants_external_assembler = MATCHES(option, "*no-integrated-as");
     else if (after(option, "-masm="))
         request->wants_intel_syntax = MATCHES(option, "*=intel");
-    else if (after(option, "-B") && !MATCHES(option, "*/" ASSEMBLER_FOLDER))
+    else if (after(option, "-B") && !MATCHES(option, "*/" ASSEMBLER_FOLDER, "*/" ASSEMBLER_HOME))
         ADD(&request->search_flags, option);
     else if (after(option, "-Xassembler="))
         ADD(&request->assembler_flags, "-Xassembler", after(option, "-Xassembler="));

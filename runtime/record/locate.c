@@ -133,6 +133,11 @@ const struct frame *locate_frame(const struct lane *lane, const struct cursor *c
     return lane->stack ? frame_at(lane, cursor, false) : NULL;
 }
 
+const struct frame *locate_own_frame(struct lane *lane, const struct cursor *cursor)
+{
+    return lane->stack ? frame_at(lane, cursor, true) : NULL;
+}
+
 /* The new call has the machine frame of `innermost`. Either it is inlined there, or that
  * frame is dead and has been made anew. Returns the frame that it belongs under, if any. */
 static struct frame *inline_parent(struct frame *innermost, const struct call *call)

@@ -37,7 +37,7 @@ static bool is_recorded(const struct frame *frame)
 /* The innermost recorded call that is open in the machine frame. */
 static const struct frame *open_call(const struct search *search)
 {
-    const struct frame *frame = locate_frame(search->lane, &search->cursor);
+    const struct frame *frame = locate_own_frame(search->lane, &search->cursor);
 
     while (frame && !is_recorded(frame))
         frame = frame_cfa(frame - 1) == frame_cfa(frame) && !(frame[-1].function & TAG_FLOOR)
@@ -274,7 +274,12 @@ struct origin origins_find(struct lane *lane, const struct call *call, const str
     } while (step_out(&search));
     /* Unwinding may have broken off in the caller itself. */
     kprf_ref hooked = hooked_function(&search, routine_at(&search, search.pc));
-    origin = from(&search, hooked ? hooked : tree_function_in(lane->top->target.context),
+    /* If the whole stack has none of the open calls, they were left, as by pthread_exit. */
+    const struct frame *top = lane->top;
+    while (search.cursor.reached_end && !search.cursor.crossed_signal && top->call_site &&
+           !(top->function & TAG_FLOOR))
+        top--;
+    origin = from(&search, hooked ? hooked : tree_function_in(top->target.context),
                   search.depth == 1 && !search.cursor.reached_end);
     return allow_for_host(&search, origin);
 }

@@ -31,12 +31,12 @@ static void check_hazards(const char *compiler, const char *mode)
     for (size_t i = 0; i < sizeof once_a_round / sizeof *once_a_round; i++)
         cr_expect(calls_of(report, once_a_round[i]) == ALL_CALLS, "%s, %s", compiler,
                   once_a_round[i]);
-    expect_number(edge_calls(report, "by_labels", "loops_to_start"), ALL_CALLS / 2);
-    expect_number(edge_calls(report, "by_table", "after_tiny"), ALL_CALLS / 8);
+    expect_number(edge_calls(report, "by_labels", "loops_to_start"), ALL_CALLS / 2.0);
+    expect_number(edge_calls(report, "by_table", "after_tiny"), ALL_CALLS / 8.0);
     expect_number(edge_calls(report, "in_red_zone", "after_tiny"), ALL_CALLS);
     expect_number(edge_calls(report, "push_and_call", "after_tiny"), ALL_CALLS);
     expect_number(edge_calls(report, "crowded", "keeps_scratch"), 3 * ALL_CALLS);
-    expect_number(edge_calls(report, "with_cold_part", "rare"), ALL_CALLS / 100);
+    expect_number(edge_calls(report, "with_cold_part", "rare"), ALL_CALLS / 100.0);
     expect_number(calls_of(report, "calls_itself"), 3 * ALL_CALLS);
     expect_contains(reason_for(report, "tiny"), "no room");
     expect_contains(reason_for(report, "jumps_in"), "jumps into another function");

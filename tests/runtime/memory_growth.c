@@ -5,7 +5,7 @@
 #include "scenes.h"
 
 #define TRACED "KPRF_MODE=light KPRF_ALLOC_INTERVAL=1 LD_PRELOAD=$PREFIX/lib/libkprf-alloc.so "
-#define MEGA (1 << 20)
+#define MEGA (INT64_C(1) << 20)
 
 static const char *const builds[] = {"gcc -DKPRF_DISABLE", "kprf-cc gcc"};
 

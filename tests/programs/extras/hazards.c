@@ -95,7 +95,7 @@ OWN long with_cold_part(long n)
 {
     if (n % 100 == 0) {
         rare();
-        return sink - sink;
+        return sink * 0;
     }
     return n * 2;
 }
@@ -132,6 +132,7 @@ static void on_fault(int signal)
 {
     void *frames[16];
 
+    /* NOLINTNEXTLINE(bugprone-signal-handler): libgcc is loaded by then */
     frames_from_fault = backtrace(frames, 16);
     siglongjmp(after_fault, signal);
 }

@@ -99,7 +99,8 @@ static void random_mappings(void)
     enum { PAGES = 256, UNUSED = 0, RESERVED, USED };
     const int anonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
     char states[PAGES], *base = map(PAGES * PAGE, PROT_NONE);
-    unsigned seed = (unsigned)strtoul(getenv("SEED") ? getenv("SEED") : "0", NULL, 10);
+    const char *chosen = getenv("SEED");
+    unsigned seed = chosen ? (unsigned)strtoul(chosen, NULL, 10) : 0;
     size_t used = 0, most = 0;
 
     memset(states, RESERVED, PAGES);

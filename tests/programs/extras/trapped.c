@@ -121,7 +121,7 @@ static void allocate_in_handler(int signal)
 {
     notify_object(&signal, 48);
     if (signal == SIGTRAP && received++ == 0)
-        CHECK(raise(SIGTRAP) == 0 && received == 1);
+        CHECK(raise(SIGTRAP) == 0 && received == 1); /* NOLINT(bugprone-signal-handler) */
 }
 
 /* Each of these would find SIGTRAP blocked. */
