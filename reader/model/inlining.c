@@ -283,7 +283,7 @@ void profile_expand_inlines(struct profile *profile)
     for (uint32_t id = 0; id < expansion.old.context_count; id++)
         expand_context(&expansion, id);
     expansion_rewrite_records(&expansion);
-    context_kind.free(&expansion.old);
+    record_kinds[KIND_context]->free(&expansion.old);
     free(expansion.sites.items);
     free(expansion.contexts);
     free(expansion.spots);

@@ -52,11 +52,13 @@ static bool can_be_excluded(const struct function *function)
 static uint64_t usual_total(const struct profile *profile, uint32_t id)
 {
     uint64_t total = function_total(profile, METRIC_TIME, id);
-    uint64_t usual = spread_percentile(&profile->functions[id].spread, 99);
+    uint64_t usual = spread_percentile(&profile->functions[id].spread, 95);
 
-    return usual == NOT_MEASURED
-               ? total
-               : least(total, scale(usual, function_self(profile, METRIC_CALLS, id), 1));
+    if (usual == NOT_MEASURED)
+        return total;
+    /* A percentile includes the part of the hooks that lies within the call. */
+    usual = minus(usual, profile_first_process(profile)->hook_cost_ps.inner / 1000);
+    return least(total, scale(usual, function_self(profile, METRIC_CALLS, id), 1));
 }
 
 static void collect(struct suggest *suggest)

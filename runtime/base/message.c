@@ -31,7 +31,7 @@ static bool stderr_is_unchanged(void)
 static void leave_for_kprf(const char *line, size_t length)
 {
     struct kprf_order *order = attached.order;
-    size_t start = order ? __atomic_fetch_add(&order->said, length, __ATOMIC_RELAXED) : 0;
+    size_t start = order ? __atomic_fetch_add(&order->said, (uint32_t)length, __ATOMIC_RELAXED) : 0;
 
     if (order && start + length < sizeof order->messages)
         memcpy(order->messages + start, line, length);

@@ -21,7 +21,8 @@ struct cursor locate_function(const struct lane *lane, const struct call *call);
  * nothing, so a signal handler may ask it of a lane that is not busy. */
 const struct frame *locate_frame(const struct lane *lane, const struct cursor *cursor);
 
-/* The same for one who has acquired the lane. It also finds, and mends, a frame whose size varies. */
+/* The same for one who has acquired the lane. It also finds, and mends, a frame whose size varies.
+ */
 const struct frame *locate_own_frame(struct lane *lane, const struct cursor *cursor);
 
 /* `entering` is the call that is about to be pushed, or NULL. May switch the lane's stack. */

@@ -231,8 +231,9 @@ static bool step_out(struct search *search)
     const struct cursor *cursor = &search->cursor;
 
     widen_step(search);
-    /* The call's own return address is in the trail's key. */
-    search->has_trail &= !cursor->interrupted;
+    /* The call's own return address is in the trail's key. Above a frame whose size may vary, a
+     * step could match what an earlier call left on the stack. */
+    search->has_trail &= !cursor->interrupted && !cursor->left_pc;
     if (search->depth++)
         add_step(search, cursor->return_slot, cursor->at.pc, 0);
     if (jump)

@@ -91,10 +91,11 @@ Test(runtime_filter, is_reached_in_every_kind_of_build)
 Test(runtime_filter, lets_ccache_serve_its_objects)
 {
     write_small_program();
-    must_run("export CCACHE_DIR=cache CCACHE_BASEDIR=/; for cc in gcc clang gcc clang; do rm -f a.o; "
-             "kprf-cc ccache $cc -c a.c && nm a.o | grep __kprf_enter || exit; done; "
-             "ccache --print-stats | grep -E '^(direct|preprocessed)_cache_hit' | "
-             "awk '{ hits += $2 } END { exit hits != 2 }'");
+    must_run(
+        "export CCACHE_DIR=cache CCACHE_BASEDIR=/; for cc in gcc clang gcc clang; do rm -f a.o; "
+        "kprf-cc ccache $cc -c a.c && nm a.o | grep __kprf_enter || exit; done; "
+        "ccache --print-stats | grep -E '^(direct|preprocessed)_cache_hit' | "
+        "awk '{ hits += $2 } END { exit hits != 2 }'");
 }
 
 Test(runtime_filter, keeps_identical_functions_apart)

@@ -88,8 +88,8 @@ Test(runtime_toolchains, rare_marks_give_the_usual_paths)
     static const char *const builds[] = {
         "gcc -fcf-protection=none -mindirect-branch=thunk-inline -mfunction-return=thunk-inline",
         "gcc -mnop-mcount -fno-pie -no-pie", "gcc -fverbose-asm -mfentry-name=other",
-        "clang -fcf-protection $(clang -fsanitize=kcfi -E -xc /dev/null &>/dev/null && "
-        "echo -fsanitize=kcfi)"};
+        ("clang -fcf-protection $(clang -fsanitize=kcfi -E -xc /dev/null &>/dev/null && "
+         "echo -fsanitize=kcfi)")};
 
     write_file("a.c", "const char *text = \"# -- Begin function main\"; volatile int sink;\n"
                       "int leaf(void) { return sink; } int (*volatile pointer)(void) = leaf;\n"

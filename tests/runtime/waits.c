@@ -16,7 +16,7 @@ static void check_locks(yajl_val report, const char *heap_lock)
     yajl_val busy = expect_wait(report, "pthread_mutex_lock", "busy_lock", "want_busy", 2);
 
     expect_held(busy, "hold_long");
-    cr_expect(json_int(busy, "total_ns") >= 3 * span_in("bounds").least);
+    cr_expect((double)json_int(busy, "total_ns") >= 3 * span_in("bounds").least);
     expect_held(expect_wait(report, "pthread_rwlock_rdlock", "table+0x28", "read_table", 1),
                 "write_table");
     expect_held(expect_wait(report, "mtx_lock", "c11_lock", "want_c11", 1), "hold_c11");
