@@ -23,11 +23,14 @@ static void expect_the_deadlock_first(const char *input)
         expect_number(json_int(slow, "holder_tid"), is_saver ? spender : saver);
         cr_expect_str_eq(json_text(slow, "waits_for"), is_saver ? "checking" : "savings");
     }
-    expect_contains(text,
-                    text_of("\nDeadlock: thread %ld (saver) waits for checking, held by thread "
-                            "%ld (spender), which waits for savings, held by thread %ld "
-                            "(saver).\n",
-                            saver, spender, saver));
+    /* The cycle starts at whichever thread began first. */
+    const char *cycle = "\nDeadlock: thread %ld (%s) waits for %s, held by thread %ld (%s), which "
+                        "waits for %s, held by thread %ld (%s).\n";
+    cr_expect(strstr(text, text_of(cycle, saver, "saver", "checking", spender, "spender", "savings",
+                                   saver, "saver")) ||
+                  strstr(text, text_of(cycle, spender, "spender", "savings", saver, "saver",
+                                       "checking", spender, "spender")),
+              "%s", text);
     expect_contains(text, ": teller > transfer > credit > pthread_mutex_lock\nIt waits for ");
     expect_contains(text,
                     text_of("saver: teller > transfer > credit > pthread_mutex_lock\n    waits "
