@@ -96,6 +96,7 @@ struct account *account_of(const struct recording *recording, const struct accou
 
     if (timed != NO_ID)
         return accounts->all + timed;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): allocate() never gives NULL */
     return accounts->all[own].net_ns ? accounts->all + own : NULL;
 }
 
