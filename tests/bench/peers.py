@@ -52,4 +52,13 @@ def duktape() -> None:
         show_ratio(name, pairs, "s")
 
 
-PARTS = (calls, duktape)
+def perf_running() -> None:
+    """perf takes as long to start and stop as Duktape takes to run, which hides what it costs a long run."""
+    heading("perf record on Duktape, less its cost on a program that does nothing")
+    plain = build_duktape("plain", "gcc -fPIE")
+    if perf_works():
+        whole, empty = cpu_seconds(f"{PERF} {plain}"), cpu_seconds(f"{PERF} true")
+        show_ratio("perf record", in_pairs(15, cpu_seconds(plain), perf=lambda: whole() - empty())["perf"], "s")
+
+
+PARTS = (calls, duktape, perf_running)
