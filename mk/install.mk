@@ -23,13 +23,13 @@ install: all $(BUILD)/gen/kprf.7
 	$(foreach file,$(DATA),install -D -m 644 $(BUILD)/$(file) '$(DESTINATION)/$(file)' &&) \
 	$(foreach file,$(MANUALS),install -D -m 644 $(file) '$(DESTINATION)/$(call manual_path,$(file))' &&) \
 	$(foreach file,$(COMPLETIONS),install -D -m 644 $(file) '$(DESTINATION)/$(call completion_path,$(file))' &&) \
-	$(foreach file,$(LAUNCHER_LINKS),mkdir -p '$(DESTINATION)/$(dir $(file))' && \
-		cp -P --remove-destination $(BUILD)/$(file) '$(DESTINATION)/$(file)' &&) true
+	$(foreach file,$(LAUNCHER_LINKS) $(PREFIX_LINKS),mkdir -p '$(DESTINATION)/$(dir $(file))' && \
+		cp -PT --remove-destination $(BUILD)/$(file) '$(DESTINATION)/$(file)' &&) true
 	@echo 'Installed kprf $(VERSION) in $(DESTINATION)'
 .SILENT: install
 
 uninstall:
-	cd '$(DESTINATION)' && rm -f $(PROGRAMS) $(DATA) $(LAUNCHER_LINKS) \
+	cd '$(DESTINATION)' && rm -f $(PROGRAMS) $(DATA) $(LAUNCHER_LINKS) $(PREFIX_LINKS) \
 		$(foreach file,$(COMPLETIONS),$(call completion_path,$(file))) \
 		$(foreach file,$(MANUALS),$(call manual_path,$(file)))
 

@@ -14,9 +14,15 @@ SCANNERS := kprf-clang-scan-deps $(addprefix clang-scan-deps-,$(shell seq 16 40)
 # Its other names: also the assembler that filters, clang's linker, and CMake's archivers.
 LAUNCHER_LINKS := $(addprefix libexec/kprf/,as linker/ld linker/ld.lld $(SCANNERS:%=tools/%)) \
 	$(addprefix bin/kprf-,cc gcc-ar gcc-ranlib llvm-ar llvm-ranlib)
+# Scripts find the libraries and the header from where bin/kprf-cc leads, as ../lib and ../include.
+PREFIX_LINKS := $(addprefix libexec/kprf/,lib include)
 LAUNCHER_DATA := $(addprefix libexec/kprf/,runtime.o names.o libkprf-alloc-stub.so)
 
-runtime: $(addprefix $(BUILD)/,$(LAUNCHER) $(LAUNCHER_LINKS) $(LAUNCHER_DATA))
+runtime: $(addprefix $(BUILD)/,$(LAUNCHER) $(LAUNCHER_LINKS) $(PREFIX_LINKS) $(LAUNCHER_DATA))
+
+$(addprefix $(BUILD)/,$(PREFIX_LINKS)): | $(BUILD)/lib/libkprf.a $(BUILD)/include/kprf.h
+	@mkdir -p $(@D)
+	ln -sfn ../../$(@F) $@
 
 $(BUILD)/obj/launcher/%.o: launcher/%.c | have-runtime
 	@mkdir -p $(@D)
