@@ -93,7 +93,8 @@ static void find_entry_mark(struct assembly *assembly, struct function *function
     if (!names_hook || call->kind != LINE_INSTRUCTION)
         return;
     struct line *first = call, *before = beside(assembly, function, call, -1);
-    while (!line_mentions(call, "__fentry__") && LINE_IS(before, "mov*", "lea*", "add*")) {
+    while (!line_mentions(call, "__fentry__") && before->kind == LINE_INSTRUCTION &&
+           LINE_IS(before, "mov*", "lea*", "add*")) {
         first = before;
         before = beside(assembly, function, first, -1);
     }

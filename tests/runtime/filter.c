@@ -191,3 +191,11 @@ Test(runtime_filter, keeps_coroutines_from_overflowing_the_stack)
 }
 
 #endif
+
+Test(runtime_filter, takes_no_function_s_name_for_an_instruction)
+{
+    write_file("a.c", "__attribute__((noipa)) void leaf(void) {}\n"
+                      "int main(void) { leaf(); leaf(); }\n");
+    must_run("kprf-cc gcc -O2 -fPIC -mcmodel=large a.c -o prog && ./prog");
+    expect_number(calls_of(report_of("."), "leaf"), 2);
+}

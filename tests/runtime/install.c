@@ -10,7 +10,7 @@ Test(runtime_install, an_installation_stands_alone_and_can_be_removed)
              "share/man/man{1/kprf-cc.1,1/kprf-report.1,3/kprf.3,7/kprf.7} "
              "share/bash-completion/completions/kprf-report");
     must_run("cd \"$(dirname \"$(readlink -f moved/bin/kprf-cc)\")/..\" && "
- "ls lib/libkprf.so include/kprf.h");
+             "ls lib/libkprf.so include/kprf.h");
     must_run("export PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig; for cc in gcc clang; do "
              "$cc -O2 -flto -Wl,--as-needed $ROOT/samples/demo.c "
              "$(pkg-config --cflags --libs kprf) -o demo && ./demo && ldd demo | grep moved/ || "
