@@ -1,11 +1,12 @@
 """What --instrument costs and finds in programs that were built plainly."""
-from harness import (FOLDER, KPRF_CC, PREFIX, PROFILE, WORKLOADS, build, build_duktape, cpu_seconds,
-                     heading, in_pairs, report, run, show, show_ratio)
+from harness import (DUKTAPE, FOLDER, KPRF_CC, PREFIX, PROFILE, WORKLOADS, build, build_duktape,
+                     cpu_seconds, heading, in_pairs, report, run, show, show_ratio)
 from peers import UFTRACE, leaving_no_trace
 
 INSTRUMENTED = {"LD_PRELOAD": f"{PREFIX}/lib/libkprf.so", "KPRF_INSTRUMENT": "*"}
 # uftrace writes 32 bytes for each call, so it gets a tenth of the rows.
 SHORT_QUERIES = FOLDER / "short.sql"
+STEADY = f"-I{DUKTAPE} {WORKLOADS}/duktape_steady.c -Wl,--wrap=gettimeofday,--wrap=duk_create_heap"
 
 
 def counts_of(command: str, **variables: object) -> dict[str, int]:
@@ -29,7 +30,8 @@ def duktape() -> None:
     heading("--instrument '*': Duktape, gcc -O2")
     plain = build_duktape("plain", "gcc -fPIE")
     show_ratio("cost", in_pairs(5, cpu_seconds(plain), kprf=cpu_seconds(plain, **INSTRUMENTED))["kprf"], "s", 1.5)
-    rebuilt, found = counts_of(build_duktape("kprf", f"{KPRF_CC} gcc")), counts_of(plain, **INSTRUMENTED)
+    rebuilt = counts_of(build_duktape("steady-kprf", f"{KPRF_CC} gcc", STEADY))
+    found = counts_of(build_duktape("steady", "gcc -fPIE", STEADY), **INSTRUMENTED)
     same = sum(found.get(name) == calls for name, calls in rebuilt.items())
     show("functions with kprf-cc's count", 100 * same / len(rebuilt), "%", detail=f"of {len(rebuilt)}", least=97)
 
