@@ -37,11 +37,8 @@ static void add_work(struct profile *profile)
 static struct profile *copy_for_page(const struct page *page, const struct profile *profile,
                                      enum split split)
 {
-    struct profile *copy = profile_new();
-    struct problem problem;
+    struct profile *copy = profile_copy(profile, split, profile);
 
-    profile_add(copy, profile, &(struct sum_options){.split = split}, &problem);
-    copy->time = profile->time;
     if (page->has_work)
         add_work(copy);
     profile_finish(copy);
@@ -113,8 +110,8 @@ enum status html_write_report(const struct profile *profile, const struct option
         return STATUS_USAGE;
     choose_series(&page, profile);
     struct profile *split = page.has_work ? copy_for_page(&page, profile, SPLIT_BY_THREAD) : NULL;
-    struct profile *whole =
-        profile->tree_count > 1 ? copy_for_page(&page, profile, SPLIT_NONE) : NULL;
+    const struct profile *all = profile->pooled ? profile->pooled : profile;
+    struct profile *whole = profile->tree_count > 1 ? copy_for_page(&page, all, SPLIT_NONE) : NULL;
     char *title = title_of(profile);
     page.split = split ? split : profile;
     page.profile = whole ? whole : page.split;

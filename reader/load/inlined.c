@@ -15,25 +15,38 @@ static bool has_inlined_code(const struct profile *profile)
     return false;
 }
 
-/* It is not finished, has the same trees, and lacks the contexts that have no figure. */
-static struct profile *copy_of(const struct profile *profile)
+/* Takes over the profile. The result is not finished. */
+static struct profile *with_frames(struct profile *profile)
 {
-    struct profile *copy = profile_new();
-    struct problem problem;
+    profile_expand_inlines(profile);
+    struct profile *copy = profile_copy(profile, SPLIT_BY_THREAD, NULL);
 
-    profile_add(copy, profile, &(struct sum_options){.split = SPLIT_BY_THREAD}, &problem);
-    copy->time = profile->time;
+    profile_free(profile);
     return copy;
 }
 
-static struct profile *expanded(struct profile *sum)
+/* Takes over both. Either may have an inlined function to which the other gave nothing. */
+static struct profile *joined(struct profile *split, struct profile *pooled)
 {
-    profile_expand_inlines(sum);
-    struct profile *copy = copy_of(sum);
+    for (uint32_t id = 0; id < split->function_count; id++)
+        if (split->functions[id].flags & FUNCTION_INLINED)
+            profile_add_function(pooled, &split->functions[id]);
+    struct profile *both = profile_copy(split, SPLIT_BY_THREAD, pooled);
 
-    profile_free(sum);
-    profile_finish(copy);
-    return copy;
+    profile_free(split);
+    profile_finish(pooled);
+    both->pooled = pooled;
+    return both;
+}
+
+static struct profile *expanded(struct profile *sum, const struct options *options)
+{
+    bool shows_both = options->format == FORMAT_HTML && sum->tree_count > 1;
+    struct profile *pooled = shows_both ? with_frames(profile_copy(sum, SPLIT_NONE, NULL)) : NULL;
+    struct profile *result = pooled ? joined(with_frames(sum), pooled) : with_frames(sum);
+
+    profile_finish(result);
+    return result;
 }
 
 static uint32_t count_unmatched(const struct profile *profile, const char *globs)
@@ -64,12 +77,12 @@ struct profile *finish_with_inlined(struct profile *sum, const struct options *o
     bool may_expand = !options->no_inline && !options->view.ranges && has_inlined_code(sum);
 
     if (may_expand && options->with_inline)
-        return expanded(sum);
+        return expanded(sum, options);
     profile_finish(sum);
     uint32_t missing = may_expand ? count_missing(sum, options) : 0;
     if (!missing)
         return sum;
-    struct profile *other = expanded(copy_of(sum));
+    struct profile *other = expanded(profile_copy(sum, SPLIT_BY_THREAD, NULL), options);
     bool is_better = count_missing(other, options) < missing;
     profile_free(is_better ? sum : other);
     return is_better ? other : sum;

@@ -88,6 +88,7 @@ void profile_free(struct profile *profile)
             record_free(kind, record_in(profile, kind, i));
         free(AT(void *, profile, kind->items));
     }
+    profile_free(profile->pooled);
     profile_drop_indexes(profile);
     lookup_clear(&profile->indexes->texts);
     free(profile->indexes);

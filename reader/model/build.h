@@ -66,6 +66,11 @@ struct sum_options {
 bool profile_add(struct profile *sum, const struct profile *part, const struct sum_options *options,
                  struct problem *problem);
 
+/* The copy is not finished, and lacks what has no figure. But if `ids_from` is given, it has all
+ * the modules and functions of that profile, under the same ids. */
+struct profile *profile_copy(const struct profile *profile, enum split split,
+                             const struct profile *ids_from);
+
 /* Frees what only adding needs. The profile can still be summed into another, or finished. */
 void profile_drop_indexes(struct profile *profile);
 

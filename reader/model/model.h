@@ -296,6 +296,11 @@ struct profile { /* NOLINT(clang-analyzer-optin.performance.Padding): there are 
     uint64_t waiting_ns;   /* derived: the shown time of all FUNCTION_WAIT leaves */
     uint64_t preempted_ns; /* derived: the part of that which was spent waiting for a CPU */
 
+    /* Samples divide time among inlined functions tree by tree, which does not add up to their
+     * division of the sum. So the page's profile, if it has such frames, owns that too: in one
+     * tree, with the same ids of functions, threads and processes. Otherwise NULL. */
+    struct profile *pooled;
+
     struct profile_indexes *indexes; /* private to model/ */
 };
 

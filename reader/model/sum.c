@@ -284,3 +284,21 @@ bool profile_add(struct profile *sum, const struct profile *part, const struct s
     profile_free(process);
     return added;
 }
+
+struct profile *profile_copy(const struct profile *profile, enum split split,
+                             const struct profile *ids_from)
+{
+    struct profile *copy = profile_new();
+    struct problem problem;
+
+    for (uint32_t id = 0; ids_from && id < ids_from->module_count; id++)
+        profile_add_module(copy, &ids_from->modules[id]);
+    for (uint32_t id = 0; ids_from && id < ids_from->function_count; id++) {
+        struct function without_figures = ids_from->functions[id];
+        without_figures.hook_ns = without_figures.saving_ns = 0;
+        profile_add_function(copy, &without_figures);
+    }
+    add(copy, profile, &(struct sum_options){.split = split}, &problem);
+    copy->time = profile->time;
+    return copy;
+}

@@ -31,12 +31,11 @@ function isSameCell(shown, text) {
 }
 
 // `columns` has the text's key for each of the page's labels.
-async function expectTable(page, sheet, columns, words,
-  { inOrder = false, more = false, only = () => true } = {}) {
+async function expectTable(page, sheet, columns, words, { inOrder = false, more = false } = {}) {
   await page.click('#tabs button', sheet);
   const rows = (await page.rows()).map((row) =>
     Object.keys(columns).map((label) => row[label] ?? ''));
-  const expected = textRows(Object.values(columns), ...words).filter(only);
+  const expected = textRows(Object.values(columns), ...words);
   const isSameRow = (a, b) => a.every((cell, at) =>
     isSameCell(cell.replace(/ ?waiting$| \*$/, ''), b[at].replace(/ \((a )?wait.*| \[wait\]| [*+]$/, '')));
   if (!more) assert.equal(rows.length, expected.length, `${sheet}: ${JSON.stringify(rows)}`);
@@ -46,14 +45,9 @@ async function expectTable(page, sheet, columns, words,
   });
 }
 
-// Samples divide a function's time among what is inlined in it: on the page for each thread, and in
-// the text for their sum. So of those rows only the presence is compared.
 async function functions(page, input) {
-  const columns = { Function: 'name', Self: 'self', 'With waits': 'total', Calls: 'calls' };
-  const whole = textRows(Object.values(columns), 'flat', input).map((row) => row.join());
-  await expectTable(page, 'Functions', columns, ['flat', '--inline', input],
-    { more: true, only: (row) => whole.includes(row.join()) });
-  await expectTable(page, 'Functions', { Function: 'name', Calls: 'calls' }, ['flat', '--inline', input],
+  await expectTable(page, 'Functions',
+    { Function: 'name', Self: 'self', 'With waits': 'total', Calls: 'calls' }, ['flat', '--inline', input],
     { more: true });
 }
 
