@@ -11,10 +11,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "serve/door.h"
 #include "serve/routes.h"
-
-#define IDLE_SECONDS 10U
-#define LARGEST_REQUEST ((size_t)16384)
 
 static const char usage[] =
     "Usage: kprf serve [OPTION]... --listen ADDRESS:PORT PID...\n"
@@ -92,7 +90,7 @@ static struct addrinfo *resolve(const char *address)
 
 static int listen_on(const struct addrinfo *place)
 {
-    int listener = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int listener = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
     if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
         bind(listener, place->ai_addr, place->ai_addrlen) || listen(listener, SOMAXCONN))
@@ -113,18 +111,6 @@ static void announce(int listener)
              host, port);
 }
 
-static void count_connection(void *data, struct MHD_Connection *connection, void **context,
-                             enum MHD_ConnectionNotificationCode change)
-{
-    struct server *server = data;
-
-    (void)connection, (void)context;
-    if (change == MHD_CONNECTION_NOTIFY_STARTED)
-        __atomic_add_fetch(&server->connections, 1, __ATOMIC_RELAXED);
-    else
-        __atomic_sub_fetch(&server->connections, 1, __ATOMIC_RELAXED);
-}
-
 /* Workers that have ended are booked each second, so that none piles up between scrapes. */
 static void tend(struct server *server, const sigset_t *interruptions)
 {
@@ -142,6 +128,7 @@ static void tend(struct server *server, const sigset_t *interruptions)
 
 static enum status serve(struct server *server, int listener)
 {
+    struct door door = {.listener = listener};
     sigset_t interruptions;
 
     sigemptyset(&interruptions);
@@ -154,19 +141,13 @@ static enum status serve(struct server *server, int listener)
     if (server->options.name && !metrics_has_named(server->metrics))
         complain("--name '%s' matches no function whose calls have been counted so far",
                  server->options.name);
-    struct MHD_Daemon *daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-        answer_request, server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
-        2 * MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, LARGEST_REQUEST, MHD_OPTION_NOTIFY_CONNECTION,
-        count_connection, server, MHD_OPTION_END);
-    if (!daemon) {
+    if (!door_open(&door, answer_request, server)) {
         complain("cannot start serving: %s", strerror(errno));
         return STATUS_FAILED;
     }
     announce(listener);
     tend(server, &interruptions);
-    MHD_stop_daemon(daemon);
+    door_close(&door);
     return STATUS_DONE;
 }
 

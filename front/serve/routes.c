@@ -226,8 +226,6 @@ enum MHD_Result answer_request(void *server, struct MHD_Connection *connection, 
     if (*state)
         return route(&request, path);
     *state = server;
-    if (__atomic_load_n(&request.server->connections, __ATOMIC_RELAXED) > MOST_CONNECTIONS)
-        return say(&request, MHD_HTTP_TOO_MANY_REQUESTS, "too many connections are open");
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
         return say(&request, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served");
     if (has_body(connection))

@@ -7,12 +7,9 @@
 
 #include "serve/metrics.h"
 
-/* Further ones get a 429. Past twice as many, they are closed. */
-#define MOST_CONNECTIONS 64U
-
 struct server {
     struct options options;
-    unsigned connections, windows; /* atomic */
+    unsigned windows; /* atomic */
     /* For the rest, and for loading any profile, as the reader keeps binaries open. */
     pthread_mutex_t lock;
     struct follower follower;

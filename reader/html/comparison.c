@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/lookup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "html/page.h"
@@ -132,6 +133,57 @@ static struct joint join(const struct html_comparison *comparison)
     return joint;
 }
 
+/* An edge that no path has is added, with no figures. */
+static struct edge *joint_edge(struct edges *edges, struct lookup *ids, const uint32_t ends[2])
+{
+    uint32_t id = lookup_add(ids, ends, 2 * sizeof *ends, edges->count);
+
+    if (id == edges->count) {
+        uint64_t *values = allocate(2 * (size_t)PLACE_COUNT, sizeof *values);
+        APPEND(edges->items, edges->count,
+               (struct edge){ends[0], ends[1], .self = values, .total = values + PLACE_COUNT});
+    }
+    return &edges->items[id];
+}
+
+static void count_edges(const struct joint *joint, struct edges *edges, struct lookup *ids,
+                        enum place place)
+{
+    const struct html_side *side = &joint->comparison->sides[place % SIDES];
+    struct edges own =
+        edges_collect(side->profile, &(enum metric){METRIC_CALLS}, 1, EDGE_OUTERMOST_EDGE);
+
+    for (const struct edge *from = own.items; from < own.items + own.count; from++) {
+        const uint32_t ends[] = {mapped(joint->function_of_row, mapped(side->rows, from->caller)),
+                                 joint->function_of_row[side->rows[from->callee]]};
+        struct edge *edge = joint_edge(edges, ids, ends);
+        edge->self[place] = plus(edge->self[place], *from->self);
+        edge->flags |= from->flags & CONTEXT_CALLS_ESTIMATED;
+    }
+    for (struct edge *edge = edges->items; edge < edges->items + edges->count; edge++)
+        edge->self[place] = (edge->self[place] + side->runs / 2) / side->runs;
+    edges_free(&own);
+}
+
+/* A path's calls may be an estimate where its edge's are exact, so each side's own edges count. */
+static struct edges joint_edges(const struct joint *joint, const struct metric_list *metrics)
+{
+    struct edges edges =
+        edges_collect(joint->profile, metrics->items, PLACE_COUNT, EDGE_OUTERMOST_EDGE);
+    struct lookup ids = {0};
+
+    for (uint32_t id = 0; id < edges.count; id++) {
+        struct edge *edge = &edges.items[id];
+        const uint32_t ends[] = {edge->caller, edge->callee};
+        lookup_add(&ids, ends, sizeof ends, id);
+        edge->self[PLACE_OLD_CALLS] = edge->self[PLACE_NEW_CALLS] = edge->flags = 0;
+    }
+    count_edges(joint, &edges, &ids, PLACE_OLD_CALLS);
+    count_edges(joint, &edges, &ids, PLACE_NEW_CALLS);
+    lookup_clear(&ids);
+    return edges;
+}
+
 static void choose_series(struct page *page, const struct html_comparison *comparison)
 {
     static const char *const keys[] = {"old", "new", "old_calls", "new_calls"};
@@ -192,6 +244,7 @@ void html_write_comparison(const struct html_comparison *comparison, const struc
         format_text("%s → %s", comparison->sides[OLD].title, comparison->sides[NEW].title);
 
     choose_series(&page, comparison);
+    page.edges = joint_edges(&joint, &page.metrics);
     if (comparison->verdict)
         notes_add(&page.notes, copy_text(comparison->verdict));
     for (char **caution = comparison->cautions; *caution; caution++)

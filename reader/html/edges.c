@@ -1,7 +1,5 @@
 /* The calls between the page's functions. Those that it does not hold are summed, for each caller
  * and each callee, into one edge to a stand-in. */
-#include "model/edges.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -68,14 +66,15 @@ static void add_to_rest(const struct page *page, struct rest *rest, const struct
 
 void page_write_edges(const struct page *page)
 {
-    struct edges edges =
-        edges_collect(page->profile, page->metrics.items, page->metrics.count, EDGE_OUTERMOST_EDGE);
+    struct edges edges = page->edges;
     struct rest(*rests)[ENDS] = allocate(page->function_count, sizeof *rests);
     double threshold = find_threshold(page, &edges);
 
     json_array(page->json, "edges");
-    for (uint32_t at = 0; at < edges.count && edges.items[at].caller != NO_ID; at++) {
+    for (uint32_t at = 0; at < edges.count; at++) {
         const struct edge *edge = &edges.items[at];
+        if (edge->caller == NO_ID)
+            continue;
         const int64_t places[] = {page_place(page, edge->caller), page_place(page, edge->callee)};
         uint32_t flags = edge->flags & CONTEXT_CALLS_ESTIMATED ? PAGE_CALLS_ESTIMATED : 0;
         bool is_kept = importance(page, edge) > threshold;

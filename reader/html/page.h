@@ -5,6 +5,7 @@
 #include "formats/export.h"
 #include "html/comparison.h"
 #include "html/report.h"
+#include "model/edges.h"
 #include "model/line_figures.h"
 #include "names/sources.h"
 #include "print/json.h"
@@ -64,7 +65,8 @@ struct page {
     bool *has_text;               /* by function id: there is room for its source */
     char **images; /* by process: what tells it from the others of its pid, or NULL */
     struct metric_list metrics;
-    bool has_work;                      /* as its first metric */
+    struct edges edges; /* in those metrics, and in any order; page_end frees them */
+    bool has_work;      /* as its first metric */
     struct series series[METRIC_COUNT]; /* one for each of `metrics` */
     struct notes notes;
     struct json *json;

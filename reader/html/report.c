@@ -119,6 +119,8 @@ enum status html_write_report(const struct profile *profile, const struct option
     struct sources sources = {.map = options->source_map};
     page.sources = options->with_source ? &sources : NULL;
     page.lines = line_figures_collect(page.profile);
+    page.edges =
+        edges_collect(page.profile, page.metrics.items, page.metrics.count, EDGE_OUTERMOST_EDGE);
     page_begin(&page, title, out);
     json_boolean(page.json, "hasSource", options->with_source);
     page_write_heading(&page);

@@ -91,7 +91,10 @@ Test(front_serve, bad_requests_get_a_4xx_and_it_lives_on)
                 "code /$(printf %020000d 0); place=/dev/tcp/127.0.0.1/${url##*:}; "
                 "exec {raw}<>$place; printf 'GET /metrics FTP\\r\\n\\r\\n' >&$raw; "
                 "read -r _ status _ <&$raw; echo -n \"$status \"; "
-                "(for i in $(seq 70); do exec {idle}<>$place; done; code /metrics); "
+                "(for i in $(seq 300); do exec {idle}<>$place; done; "
+                /* An earlier client may only now have left its place. */
+                "while got=$(code /metrics); test \"$got\" = '200 '; do exec {idle}<>$place; done; "
+                "echo -n \"$got\"); "
                 "until test \"$(code /metrics)\" = '200 '; do sleep 0.01; done");
 
     cr_expect_str_eq(codes, "400 400 400 400 400 400 400 404 404 404 405 413 431 414 400 429 ",

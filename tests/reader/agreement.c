@@ -6,7 +6,7 @@ static yajl_val page_of(const char *input)
     const char *page = must_run("kprf-report -f html %s", input);
     const char *data = strchr(strstr(page, "<script id=\"profile\""), '{');
 
-    return parse_json(strndup(data, (size_t)(strstr(data, "</script>") - data)));
+    return parse_json(text_of("%.*s", (int)(strstr(data, "</script>") - data), data));
 }
 
 static size_t index_with(yajl_val page, const char *list, const char *key, const char *text)
@@ -52,4 +52,71 @@ Test(reader_agreement, the_page_divides_time_among_inlined_functions_as_the_text
         expect_number(number_at(function_in_thread(page, threads[i], function), "self", time),
                       function_int(alone, names[i], "self_ns"));
     }
+}
+
+/* Each of the next three gives sorted lines of "caller,callee,calls", with a ~ after an estimate.
+ */
+static const char *edges_of_callers(const char *input)
+{
+    return must_run("kprf-report callers '*' -n 0 -f csv -c relation,name,function,calls,"
+                    "calls_estimated %s | sed -nE 's/,false//; s/,true/~/; "
+                    "s/^caller,([^,]+,[^,]+,[1-9])/\\1/p' | sort",
+                    input);
+}
+
+/* The format has to give one call to what was only sampled, which has no `calls` as its cost. */
+static const char *edges_of_callgrind(const char *input, const char *truth)
+{
+    write_file("truth", truth);
+    return must_run("kprf-report -f callgrind %s | awk -F '[= ]' '/^c?fn=/ { "
+                    "if (NF > 2) names[$2] = $3; now[$1] = names[$2] } "
+                    "/^calls=/ { sum[now[\"fn\"] \",\" now[\"cfn\"]] += $2 } "
+                    "END { for (edge in sum) print edge \",\" sum[edge] }' | "
+                    "grep -Ff <(cut -d, -f2 truth | sed 's/.*/,&,/') | grep '^[a-z]' | sort",
+                    input);
+}
+
+static const char *edges_of_page(const char *input, const char *metric)
+{
+    enum { CALLER, CALLEE, FLAGS, SELF, CALLS_ESTIMATED = 128 };
+    yajl_val page = page_of(input);
+    size_t place = index_with(page, "metrics", "key", metric);
+    const char *lines = "";
+
+    for (size_t i = 0; i < json_length(page, "edges"); i++) {
+        const yajl_val *edge = json_item(page, "edges", i)->u.array.values;
+        int64_t calls = YAJL_GET_INTEGER(edge[SELF]->u.array.values[place]);
+        for (size_t end = CALLER; calls && end <= CALLEE; end++) {
+            yajl_val function = json_item(page, "functions", (size_t)YAJL_GET_INTEGER(edge[end]));
+            lines = text_of("%s%s,", lines, json_text(function, "name"));
+        }
+        if (calls)
+            lines = text_of("%s%ld%s\n", lines, calls,
+                            YAJL_GET_INTEGER(edge[FLAGS]) & CALLS_ESTIMATED ? "~" : "");
+    }
+    write_file("edges", lines);
+    return must_run("sort edges");
+}
+
+#define expect_edges(found, truth) \
+    cr_expect_str_eq(found, truth, "%s gives\n%s\nbut exact has\n%s", #found, found, truth)
+
+Test(reader_agreement, every_call_graph_of_light_has_the_unmarked_counts_of_exact)
+{
+    must_run("kprf-cc gcc -O2 -g -D_GNU_SOURCE -I$PREFIX/include "
+             "$ROOT/tests/programs/extras/arcs.c -o prog && mkdir exact light && "
+             "KPRF_FILE=exact ./prog every_kind && "
+             "for run in 1 2; do KPRF_MODE=light KPRF_FILE=light/$run ./prog every_kind; done");
+    const char *truth = edges_of_callers("exact");
+
+    cr_assert(count_lines(truth) > 10 && !strchr(truth, '~'), "%s", truth);
+    cr_assert(has_estimated_calls(report_of("light/1"), "leaf"), "no path's count is in doubt");
+    expect_edges(edges_of_callers("light/1"), truth);
+    expect_edges(edges_of_callgrind("light/1", truth), truth);
+    expect_edges(edges_of_page("--no-inline light/1", "calls"), truth);
+    expect_edges(edges_of_page("light/1", "calls"), edges_of_callers("--inline exact"));
+    expect_edges(edges_of_page("diff light exact", "old_calls"), truth);
+    expect_edges(edges_of_page("diff exact light", "new_calls"), truth);
+    cr_expect_str_empty(must_run("kprf-report diff exact light --metric calls -n 0 -f csv "
+                                 "-c self_change | sed -n '/[1-9]/p'"));
 }
