@@ -23,6 +23,9 @@ $(ARCHIVE_HOOKS) $(SHARED_HOOKS): RUNTIME_FLAGS += -O2 -foptimize-sibling-calls 
 $(RUNTIME_OBJ)/entry/calibrate.o: RUNTIME_FLAGS += -O2 $(if $(IS_X86),-mno-red-zone)
 $(RUNTIME_OBJ)/features/sandbox/wrap_system.o $(RUNTIME_OBJ)/features/waits/wait_calls.o: \
 	RUNTIME_FLAGS += -O2 -foptimize-sibling-calls
+# A hook claims its work stack before it saves the vector registers.
+$(patsubst %,$(RUNTIME_OBJ)/base/%.o,work_stack system sandbox filter dispatch mapped): \
+	RUNTIME_FLAGS += -mgeneral-regs-only
 $(RUNTIME_OBJ)/base/system.o: RUNTIME_FLAGS += -fno-builtin
 
 RUNTIME_FILES := $(addprefix $(BUILD)/,lib/libkprf.a lib/libkprf.so lib/libkprf-alloc.so \

@@ -8,6 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/work_stack.h"
+
 /* Linux maps nothing else this close below the first thread's stack. */
 #define SURE_STACK ((uintptr_t)1 << 20)
 
@@ -29,7 +31,7 @@ bool probe_is_under_valgrind(void)
 
 static bool is_in_use_by_first_thread(uintptr_t word)
 {
-    uintptr_t here = CALLER_SP(), end = (uintptr_t)__libc_stack_end;
+    uintptr_t here = work_stack_program_sp(CALLER_SP()), end = (uintptr_t)__libc_stack_end;
 
     return end - here < SURE_STACK && (here & -SMALLEST_PAGE) <= word && word <= end;
 }

@@ -1,6 +1,6 @@
 #include "code/cfi.h"
 
-#include "base/spare_stack.h"
+#include "base/work_stack.h"
 #include "code/cfi_row.h"
 #include "code/dwarf.h"
 #include "code/modules.h"
@@ -136,7 +136,7 @@ INLINE uint64_t through_cache(struct cached *cache, uint64_t (*compute)(uintptr_
 
     if ((load_relaxed(&entry->check) ^ bits) == key)
         return bits;
-    bits = spare_stack_run(compute, pc);
+    bits = ON_WORK_STACK(compute, pc);
     if (!bits && may_be_found_later(pc))
         return 0;
     __atomic_store_n(&entry->bits, bits, __ATOMIC_RELAXED);

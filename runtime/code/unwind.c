@@ -1,6 +1,7 @@
 #include "code/unwind.h"
 
 #include "base/probe.h"
+#include "base/work_stack.h"
 #include "code/bare_code.h"
 #include "code/cfi.h"
 #include "code/frame_index.h"
@@ -67,7 +68,8 @@ static bool step_to(struct cursor *cursor, struct registers caller, bool has_fix
                     uintptr_t return_slot)
 {
     const struct registers *at = &cursor->at;
-    bool is_on_other_stack = cursor->is_bold && !has_fixed_size && caller.sp != at->sp;
+    bool is_on_other_stack =
+        !has_fixed_size && caller.sp != at->sp && (cursor->is_bold || work_stack_is_switch(at->pc));
 
     if (caller.sp < at->sp + !cursor->interrupted && !is_on_other_stack)
         return false;
@@ -115,6 +117,21 @@ static NOINLINE bool step_without_tables(struct cursor *cursor)
     union cfi_rule rule = bare_code_rule(cursor);
 
     return rule.kind != CFI_UNKNOWN && step_by_rule(cursor, rule);
+}
+
+struct cursor unwind_from_own(struct registers here, uintptr_t caller_sp)
+{
+    const struct work_stack *stack;
+    uintptr_t own_sp = here.sp;
+
+    while ((stack = work_stack_holding(here.sp)) &&
+           caller_sp - here.sp > (uintptr_t)stack - here.sp)
+        here = work_stack_caller(stack);
+    struct cursor cursor = unwind_from(here);
+    cursor.interrupted = here.sp == own_sp;
+    if (stack)
+        unwind_trust(&cursor, here.sp, (uintptr_t)stack);
+    return cursor;
 }
 
 bool unwind_step(struct cursor *cursor)

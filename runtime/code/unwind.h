@@ -32,6 +32,10 @@ INLINE struct cursor unwind_from(struct registers at)
                            .interrupted = true};
 }
 
+/* For a walk from the runtime's own frames up to the one that ends at `caller_sp`. If that is not
+ * on the work stack in use, it starts where that stack was entered. */
+struct cursor unwind_from_own(struct registers here, uintptr_t caller_sp);
+
 /* Interrupted code may have any value in its stack pointer, so no page is taken on trust. */
 INLINE struct cursor unwind_from_signal(const ucontext_t *context)
 {

@@ -321,6 +321,15 @@ end_function leave_fast_path
 #define OSXSAVE_BIT 27
 
 function call_keeping_vectors
+    mov %r11, %rdx
+    lea keep_vectors(%rip), %r9
+    jmp work_stack_switch
+end_function call_keeping_vectors
+
+/* The same on the work stack, with the function in %rdx. */
+function keep_vectors
+    endbr64
+    mov %rdx, %r11
     save rbp
     .cfi_offset %rbp, -16
     mov %rsp, %rbp
@@ -369,7 +378,7 @@ function call_keeping_vectors
     .cfi_restore %rbp
     .cfi_restore %rbx
     ret
-end_function call_keeping_vectors
+end_function keep_vectors
 
 #ifdef KPRF_SHARED
     .globl twin__fentry__

@@ -5,6 +5,7 @@
 
 #include "base/config.h"
 #include "base/lock.h"
+#include "base/work_stack.h"
 #include "entry/quick.h"
 #include "entry/slow.h"
 #include "features/light/patcher.h"
@@ -55,10 +56,10 @@ static NOINLINE void enter_slowly(void *function, void *call_site)
 
     if (ticket == GATE_SHUT) {
         if (shed_is_due(call.hook_pc))
-            shed_site(&call);
+            ON_WORK_STACK(shed_site, &call);
     } else if (!fast_is_open(ticket) ||
                !(quick_count(this_lane, call) || quick_enter(this_lane, call))) {
-        slow_enter(&call);
+        ON_WORK_STACK(slow_enter, &call);
     }
 }
 
@@ -69,9 +70,9 @@ static NOINLINE void exit_slowly(void *function, void *call_site)
 
     if (ticket == GATE_SHUT) {
         if (shed_is_due(site_key(&call)))
-            shed_site(&call);
+            ON_WORK_STACK(shed_site, &call);
     } else if (!fast_is_open(ticket) || !quick_pass_exit(this_lane, call)) {
-        slow_exit(&call);
+        ON_WORK_STACK(slow_exit, &call);
     }
 }
 
@@ -139,7 +140,7 @@ INLINE void exit_timed(void *function, void *call_site, struct lane *lane, enum 
     if (likely(fast_pop_timed(lane, frame, now, watch)))
         fast_release(lane);
     else
-        slow_finish_exit(lane, now);
+        ON_WORK_STACK(slow_finish_exit, lane, now);
 }
 
 static NOINLINE void exit_watched(void *function, void *call_site, struct lane *lane)

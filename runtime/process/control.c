@@ -2,6 +2,7 @@
 
 #include "base/config.h"
 #include "base/lock.h"
+#include "base/work_stack.h"
 #include "code/symbols.h"
 #include "process/process.h"
 #include "record/clear.h"
@@ -73,12 +74,12 @@ static void set_stopped(bool stopped)
 
 void control_start(void)
 {
-    set_stopped(false);
+    ON_WORK_STACK(set_stopped, false);
 }
 
 void control_stop(void)
 {
-    set_stopped(true);
+    ON_WORK_STACK(set_stopped, true);
 }
 
 void control_clear(uint64_t when)
@@ -97,12 +98,17 @@ void control_clear(uint64_t when)
     lock_release();
 }
 
-void control_reset(void)
+static void reset(void)
 {
     if (!process_start())
         return;
     control_clear(UINT64_MAX);
     visit_own_lane();
+}
+
+void control_reset(void)
+{
+    ON_WORK_STACK(reset);
 }
 
 static void set_asleep(struct lane *lane, bool is_asleep)
@@ -137,15 +143,15 @@ static void change_suspensions(bool more)
 
 void control_suspend(void)
 {
-    change_suspensions(true);
+    ON_WORK_STACK(change_suspensions, true);
 }
 
 void control_resume(void)
 {
-    change_suspensions(false);
+    ON_WORK_STACK(change_suspensions, false);
 }
 
-void control_name_thread(const char *name)
+static void name_thread(const char *name)
 {
     struct lane *lane = name ? process_acquire_lane(&CALL_HERE()) : NULL;
 
@@ -155,7 +161,12 @@ void control_name_thread(const char *name)
     }
 }
 
-void control_end_thread(void)
+void control_name_thread(const char *name)
+{
+    ON_WORK_STACK(name_thread, name);
+}
+
+static void end_thread(void)
 {
     struct lane *lane = process_acquire_lane(&CALL_HERE());
 
@@ -166,4 +177,9 @@ void control_end_thread(void)
         catch_up_recording(lane);
     }
     lanes_release(lane);
+}
+
+void control_end_thread(void)
+{
+    ON_WORK_STACK(end_thread);
 }

@@ -2,6 +2,7 @@
 
 #include "base/guests.h"
 #include "base/lock.h"
+#include "base/work_stack.h"
 #include "code/symbols.h"
 #include "process/bill.h"
 #include "process/brief.h"
@@ -37,7 +38,7 @@ static void mark_finished(uint32_t bill_flags)
     lock_release();
 }
 
-void finish_profile(bool is_final)
+static void finish_here(bool is_final)
 {
     if (brief_is_asleep)
         brief_list(0);
@@ -53,7 +54,12 @@ void finish_profile(bool is_final)
     brief_judge();
 }
 
-bool finish_for_now(void)
+void finish_profile(bool is_final)
+{
+    ON_WORK_STACK(finish_here, is_final);
+}
+
+static uintptr_t finish_here_for_now(void)
 {
     if (brief_is_asleep)
         brief_list(KPRF_BILL_EXECED);
@@ -64,6 +70,11 @@ bool finish_for_now(void)
     bill_end_work(began);
     brief_judge();
     return true;
+}
+
+bool finish_for_now(void)
+{
+    return ON_WORK_STACK(finish_here_for_now);
 }
 
 void finish_take_back(void)

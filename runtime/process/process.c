@@ -12,6 +12,8 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "base/message.h"
+#include "base/probe.h"
+#include "base/work_stack.h"
 #include "code/copies.h"
 #include "code/exclude.h"
 #include "code/functions.h"
@@ -71,6 +73,8 @@ bool process_is_own(void)
 static void shut(void)
 {
     state = OVER;
+    /* We no longer stand in front of new handlers. */
+    work_stack_use = MIN(work_stack_use, WORK_STACK_MASKED);
     gate_set(GATE_SHUT);
     counts_close_all();
 }
@@ -212,10 +216,15 @@ static bool doze_in_child(void)
     return is_asleep;
 }
 
-static void on_fork(void)
+static void begin_child(const struct call *call)
 {
     if (gate.value == GATE_SHUT || !doze_in_child())
-        notice_fork(&CALL_HERE());
+        notice_fork(call);
+}
+
+static void on_fork(void)
+{
+    ON_WORK_STACK(begin_child, &CALL_HERE());
 }
 
 static void finish_at_exit(void *unused)
@@ -282,7 +291,7 @@ static void wake(void)
     lock_release();
 }
 
-static bool start_for(const struct call *call)
+static uintptr_t start_for(const struct call *call)
 {
     if (gate.value)
         return gate.value != GATE_SHUT;
@@ -316,7 +325,7 @@ static bool start_for(const struct call *call)
 
 bool process_start(void)
 {
-    return start_for(&CALL_HERE());
+    return gate.value ? gate.value != GATE_SHUT : ON_WORK_STACK(start_for, &CALL_HERE());
 }
 
 struct lane *process_acquire_lane(const struct call *call)
@@ -333,6 +342,13 @@ int process_initialize(void)
     return message_fail(ENOTSUP, "the profile has been terminated, or could not be created");
 }
 
+static int dump_now(const char *path)
+{
+    if (state == RUNNING)
+        finish_refresh();
+    return dump_write(path);
+}
+
 int process_dump(const char *path)
 {
     if (state != OVER || !store_process || !process_is_own()) {
@@ -341,9 +357,7 @@ int process_dump(const char *path)
             return error;
     }
     lock_write();
-    if (state == RUNNING)
-        finish_refresh();
-    int error = dump_write(path);
+    int error = (int)ON_WORK_STACK(dump_now, path);
     lock_release();
     return error;
 }
@@ -365,6 +379,9 @@ void process_construct(bool starts_now)
     has_constructed = true;
     real_resolve();
     configure(!starts_now);
+    /* If our wrappers come first, we see the program's handlers. */
+    if (state != UNCONFIGURED && real.sees_dlclose && !probe_is_under_valgrind())
+        work_stack_use = state == OVER ? WORK_STACK_MASKED : WORK_STACK_FREELY;
     if (state == CONFIGURED && !brief_is_asleep && (starts_now || config.starts_at_once))
         process_start();
 }

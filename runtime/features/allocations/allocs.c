@@ -6,6 +6,7 @@
 #include "base/config.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "base/work_stack.h"
 #include "features/allocations/history.h"
 #include "features/allocations/ledger_turns.h"
 #include "features/allocations/origin.h"
@@ -42,7 +43,7 @@ static struct kprf_alloc_site site_of(struct detour detour, uintptr_t caller, ui
     return site;
 }
 
-static uint64_t apply(struct ledger_change *change, uintptr_t caller, uintptr_t caller_sp)
+static uint64_t apply_here(struct ledger_change *change, uintptr_t caller, uintptr_t caller_sp)
 {
     bool is_charge = change->action == LEDGER_CHARGE || change->action == LEDGER_COMMIT;
 
@@ -56,6 +57,11 @@ static uint64_t apply(struct ledger_change *change, uintptr_t caller, uintptr_t 
     uint64_t result = ledger_take_turn(change);
     detour_end(detour);
     return result;
+}
+
+static uint64_t apply(struct ledger_change *change, uintptr_t caller, uintptr_t caller_sp)
+{
+    return ON_WORK_STACK(apply_here, change, caller, caller_sp);
 }
 
 uintptr_t allocs_heap_library(void)

@@ -49,9 +49,9 @@ static struct cursor cursor_at_caller(uintptr_t caller, uintptr_t caller_sp)
     struct registers here;
 
     arch_capture(&here);
-    struct cursor cursor = unwind_from(here);
-    if (caller_sp - here.sp < SMALLEST_PAGE)
-        unwind_trust(&cursor, here.sp, caller_sp + sizeof(uintptr_t));
+    struct cursor cursor = unwind_from_own(here, caller_sp);
+    if (caller_sp - cursor.at.sp < SMALLEST_PAGE)
+        unwind_trust(&cursor, cursor.at.sp, caller_sp + sizeof(uintptr_t));
     unwind_trust(&cursor, walked.low, walked.high);
     for (unsigned steps = 0; steps < MOST_OWN_FRAMES && unwind_step(&cursor); steps++)
         if (cursor.at.pc == caller)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/lock.h"
+#include "base/work_stack.h"
 #include "record/lanes.h"
 #include "record/ring.h"
 #include "threads/acquire.h"
@@ -127,13 +128,11 @@ static const struct frame *innermost_timed(const struct lane *lane)
 }
 
 /* It reads no clock, so its cost is the caller's. */
-void details_label(const char *text)
+static void keep_label(const char *text)
 {
     unsigned char bytes[KPRF_ITEM_HEAD + KPRF_LABEL_MOST_BYTES];
     struct detail detail = {bytes, 0, sizeof bytes};
 
-    if (gate.value <= GATE_SHUT || !this_lane->ring.is_on)
-        return;
     if (text)
         details_add(&detail, KPRF_ITEM_TEXT, "", text, strnlen(text, KPRF_LABEL_MOST_BYTES + 1));
     struct lane *lane = acquire_lane(&CALL_HERE());
@@ -144,6 +143,12 @@ void details_label(const char *text)
     if (frame)
         details_keep(lane, frame, KPRF_DETAIL_LABEL, &detail);
     lanes_release(lane);
+}
+
+void details_label(const char *text)
+{
+    if (gate.value > GATE_SHUT && this_lane->ring.is_on)
+        ON_WORK_STACK(keep_label, text);
 }
 
 /* The ring may have lost the first notes by now, and only a call's last events are kept. */

@@ -2,6 +2,7 @@
  * so that the time after a catch is not the thrower's. */
 #include <dlfcn.h>
 
+#include "base/work_stack.h"
 #include "code/image.h"
 #include "code/real.h"
 #include "process/detour.h"
@@ -75,6 +76,7 @@ WRAPPER void *__cxa_begin_catch(void *exception)
 {
     const struct call call = CALL_HERE();
 
-    close_left_frames(&call);
+    if (gate.value > GATE_SHUT)
+        ON_WORK_STACK(close_left_frames, &call);
     return real_begin(call.hook_pc)(exception);
 }

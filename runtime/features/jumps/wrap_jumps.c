@@ -1,6 +1,7 @@
 /* The libc functions that jump or switch stacks. No wrapper is needed for right counts: they
  * close frames at the right moment. */
 #undef _FORTIFY_SOURCE
+#include "base/work_stack.h"
 #include "code/real.h"
 #include "features/signals/masks.h"
 #include "process/detour.h"
@@ -28,20 +29,25 @@ static NOINLINE uintptr_t pointer_guard(void)
     return saved_word(probe, JMP_BUF_SP, here.sp);
 }
 
-static NOINLINE void before_jump(const struct __jmp_buf_tag *buffer)
+static void note_jump(const struct call *call, const struct __jmp_buf_tag *buffer)
 {
-    const struct call call = CALL_HERE();
     uintptr_t guard = pointer_guard();
     struct registers target = {arch_code_address(saved_word(buffer, JMP_BUF_PC, guard)),
                                saved_word(buffer, JMP_BUF_SP, guard), 0, 0};
 
-    loans_leave(&call, target);
-    if (loans_arrive(&call, target.sp))
+    loans_leave(call, target);
+    if (loans_arrive(call, target.sp))
         return;
-    struct detour detour = detour_begin(&call);
+    struct detour detour = detour_begin(call);
     if (detour.lane)
-        locate_jump(detour.lane, call.sp, target, detour.began);
+        locate_jump(detour.lane, call->sp, target, detour.began);
     detour_end(detour);
+}
+
+static NOINLINE void before_jump(const struct __jmp_buf_tag *buffer)
+{
+    if (gate.value > GATE_SHUT)
+        ON_WORK_STACK(note_jump, &CALL_HERE(), buffer);
 }
 
 WRAPPER void siglongjmp(sigjmp_buf buffer, int value)
@@ -65,9 +71,9 @@ struct parked {
     uintptr_t root;
 };
 
-static NOINLINE struct parked park_or_resume(const struct parked *earlier)
+static struct parked park_or_resume(const struct call *call, const struct parked *earlier)
 {
-    struct detour detour = detour_begin(&CALL_HERE());
+    struct detour detour = detour_begin(call);
     struct parked parked = {0};
 
     if (!detour.lane)
@@ -92,27 +98,40 @@ static void open_our_signals(const ucontext_t *to)
         MASK_OF(&((ucontext_t *)to)->uc_sigmask) = mask;
 }
 
+/* `parked` is NULL if the caller will not come back. */
+static void before_switch(const struct call *call, const ucontext_t *to, struct parked *parked)
+{
+    loans_leave(call, arch_registers(to));
+    if (parked)
+        *parked = park_or_resume(call, NULL);
+    loans_arrive(call, arch_registers(to).sp);
+}
+
+static void after_switch(const struct call *call, const struct parked *parked)
+{
+    loans_arrive(call, call->sp);
+    park_or_resume(call, parked);
+}
+
 WRAPPER int swapcontext(ucontext_t *from, const ucontext_t *to)
 {
     swap_function *swap = REAL(swap);
     const struct call call = CALL_HERE();
+    struct parked parked = {0};
 
     open_our_signals(to);
-    loans_leave(&call, arch_registers(to));
-    struct parked parked = park_or_resume(NULL);
-    loans_arrive(&call, arch_registers(to).sp);
+    if (gate.value > GATE_SHUT)
+        ON_WORK_STACK(before_switch, &call, to, &parked);
     int result = swap(from, to);
-    loans_arrive(&call, call.sp);
-    park_or_resume(&parked);
+    if (gate.value > GATE_SHUT)
+        ON_WORK_STACK(after_switch, &call, &parked);
     return result;
 }
 
 WRAPPER int setcontext(const ucontext_t *to)
 {
-    const struct call call = CALL_HERE();
-
     open_our_signals(to);
-    loans_leave(&call, arch_registers(to));
-    loans_arrive(&call, arch_registers(to).sp);
+    if (gate.value > GATE_SHUT)
+        ON_WORK_STACK(before_switch, &CALL_HERE(), to);
     return REAL(set_context)(to);
 }

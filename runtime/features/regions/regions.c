@@ -2,6 +2,7 @@
 
 #include "base/heap.h"
 #include "base/lock.h"
+#include "base/work_stack.h"
 #include "process/detour.h"
 #include "process/primary.h"
 #include "record/arcs.h"
@@ -67,28 +68,26 @@ static void push_region(struct detour *detour, const struct call *call, uintptr_
     detour->began = UINT64_MAX;
 }
 
-void regions_begin(const char *name)
+static void begin(const struct call *call, const char *name)
 {
-    const struct call call = CALL_HERE();
-    struct detour detour = detour_begin_as_hook(&call);
+    struct detour detour = detour_begin_as_hook(call);
     struct lane *lane = detour.lane;
 
     if (!lane)
         return;
     uintptr_t copy = intern(lane, name && *name ? name : "(unnamed region)");
-    if (find_caller(lane, &call, detour.began) && copy && stacks_make_room(lane))
-        push_region(&detour, &call, copy | TAG_REGION);
+    if (find_caller(lane, call, detour.began) && copy && stacks_make_room(lane))
+        push_region(&detour, call, copy | TAG_REGION);
     else if (lane->is_recording)
         lane->record->overflows++;
     detour_end(detour);
 }
 
-void regions_end(void)
+static void end(const struct call *call)
 {
-    const struct call call = CALL_HERE();
-    struct detour detour = detour_begin_as_hook(&call);
+    struct detour detour = detour_begin_as_hook(call);
 
-    if (detour.lane && find_caller(detour.lane, &call, detour.began)) {
+    if (detour.lane && find_caller(detour.lane, call, detour.began)) {
         const struct frame *frame = detour.lane->top;
         while (!(frame->function & (TAG_FLOOR | TAG_REGION)) && frame_is_inlined(frame))
             frame--;
@@ -96,6 +95,18 @@ void regions_end(void)
             frames_unwind_to(detour.lane, frame - 1, detour.began);
     }
     detour_end(detour);
+}
+
+void regions_begin(const char *name)
+{
+    if (gate.value != GATE_SHUT)
+        ON_WORK_STACK(begin, &CALL_HERE(), name);
+}
+
+void regions_end(void)
+{
+    if (gate.value != GATE_SHUT)
+        ON_WORK_STACK(end, &CALL_HERE());
 }
 
 /* The names that open frames point to stay valid. */

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/config.h"
 #include "base/lock.h"
+#include "base/work_stack.h"
 #include "kprf_format/remote.h"
 #include "process/control.h"
 #include "process/facts.h"
@@ -110,7 +111,7 @@ static void act_alone(bool was_waiting)
 void remote_after_wait(void)
 {
     if (gate_is_open() && unlikely(load_relaxed(doorbell())))
-        act_alone(true);
+        ON_WORK_STACK(act_alone, true);
 }
 
 static void answer(void)

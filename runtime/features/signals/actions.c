@@ -6,6 +6,7 @@
 
 #include "base/attached.h"
 #include "base/lock.h"
+#include "base/work_stack.h"
 #include "code/image.h"
 #include "features/signals/masks.h"
 #include "features/signals/restart.h"
@@ -28,6 +29,7 @@ struct arrival {
     siginfo_t *info;
     ucontext_t *context;
     uintptr_t sp;
+    bool *is_moving;
 };
 
 HIDDEN void signals_entry(int signal);
@@ -266,7 +268,8 @@ int actions_change(int signal, const struct sigaction *action, struct sigaction 
     if ((!action && !slots[signal].is_borrowed) || (store_process && !process_is_own()))
         return change_in_kernel(signal, action ? &wanted : NULL, old, false);
     lock_write();
-    int result = change_locked(signal, action ? &wanted : NULL, old), error = errno;
+    int result = (int)ON_WORK_STACK(change_locked, signal, action ? &wanted : NULL, old);
+    int error = errno;
     lock_release();
     if (result != 0)
         errno = error;
@@ -350,8 +353,9 @@ static void prepare_for_program(struct arrival *arrival, struct slot *slot)
     }
     masks_enter_handler(signal, interrupted);
     restart_forbid(arrival->context);
-    uintptr_t shift = signal_stacks_move_frame(arrival->sp, arrival->context,
-                                               action.flags & SA_ONSTACK, slot->adopts_stack);
+    uintptr_t shift =
+        signal_stacks_move_frame(arrival->sp, arrival->context, action.flags & SA_ONSTACK,
+                                 slot->adopts_stack, &arrival->is_moving);
     arrival->info = (siginfo_t *)((uintptr_t)arrival->info + shift);
     arrival->context = (ucontext_t *)((uintptr_t)arrival->context + shift);
     arrival->sp += shift;

@@ -21,14 +21,18 @@ function signals_entry
     mov %rsi, 8(%rsp)
     mov %rdx, 16(%rsp)
     mov %rax, 24(%rsp)
+    movq $0, 32(%rsp)
     mov %rsp, %rdi
     call actions_arrive
     mov (%rsp), %rdi
     mov 8(%rsp), %rsi
     mov 16(%rsp), %rdx
+    mov 32(%rsp), %rcx
     mov 24(%rsp), %rsp
     .cfi_adjust_cfa_offset -40
-    test %rax, %rax
+    jrcxz 2f
+    movb $0, (%rcx)
+2:  test %rax, %rax
     jz 1f
     mov %rax, %r11
     xor %eax, %eax
@@ -102,13 +106,14 @@ end_function restart_resume
 function signals_entry
     hint 34 /* bti c */
     mov x3, sp
-    stp x29, x30, [sp, -48]!
-    .cfi_adjust_cfa_offset 48
+    stp x29, x30, [sp, -64]!
+    .cfi_adjust_cfa_offset 64
     .cfi_rel_offset x29, 0
     .cfi_rel_offset x30, 8
     sxtw x0, w0
     stp x0, x1, [sp, 16]
     stp x2, x3, [sp, 32]
+    str xzr, [sp, 48]
     add x0, sp, 16
     bl actions_arrive
     mov x16, x0
@@ -117,13 +122,16 @@ function signals_entry
     .cfi_restore x30
     ldp x0, x1, [sp, 16]
     ldp x2, x3, [sp, 32]
+    ldr x5, [sp, 48]
     /* The kernel's frame record has moved with the rest. */
-    add x4, sp, 48
+    add x4, sp, 64
     sub x4, x3, x4
     add x29, x29, x4
     mov sp, x3
-    .cfi_adjust_cfa_offset -48
-    cbz x16, 1f
+    .cfi_adjust_cfa_offset -64
+    cbz x5, 2f
+    strb wzr, [x5]
+2:  cbz x16, 1f
     br x16
 1:  ret
 end_function signals_entry

@@ -10,8 +10,8 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "base/probe.h"
-#include "base/spare_stack.h"
 #include "base/system.h"
+#include "base/work_stack.h"
 #include "process/process.h"
 
 /* Stacks are mapped together, as the number of a process's mappings is limited too. */
@@ -54,11 +54,6 @@ static char *take_stack(void)
 static stack_t own_stack(void)
 {
     return (stack_t){.ss_sp = spare_stack, .ss_size = SPARE_STACK_SIZE};
-}
-
-static bool is_on_own(uintptr_t sp)
-{
-    return spare_stack && sp - (uintptr_t)spare_stack <= SPARE_STACK_SIZE;
 }
 
 /* A stack that disarms itself does so in the kernel, so it has to stay there. */
@@ -108,8 +103,19 @@ void signal_stacks_forget(void)
     memset(&stacks, 0, sizeof stacks);
 }
 
+/* False if the kernel has a stack of the program's, or none. */
+static bool note_kernels(const ucontext_t *context)
+{
+    bool is_ours = spare_stack && context->uc_stack.ss_sp == spare_stack;
+
+    if (!is_ours && context->uc_stack.ss_size)
+        alternate_in_kernel = context->uc_stack;
+    return is_ours;
+}
+
 void signal_stacks_keep(ucontext_t *context)
 {
+    note_kernels(context);
     if (spare_stack && may_replace(&context->uc_stack))
         context->uc_stack = own_stack();
 }
@@ -178,24 +184,40 @@ static void mend_pointers(ucontext_t *context, uintptr_t shift)
 
 #endif
 
-uintptr_t signal_stacks_move_frame(uintptr_t sp, ucontext_t *context, bool is_alternate,
-                                   bool adopts_ours)
+/* Where the kernel began the frame at `sp`, if that is on a stack of ours and may leave it. */
+static uintptr_t end_of_frame(uintptr_t sp, uintptr_t interrupted, bool stays_on_ours)
 {
-    uintptr_t interrupted = arch_registers(context).sp, top = interrupted - RED_ZONE;
+    if (work_stack_holding(sp))
+        return interrupted - RED_ZONE;
+    return alternate_is_ours(sp) && !alternate_is_ours(interrupted) && !stays_on_ours
+               ? (uintptr_t)spare_stack + SPARE_STACK_SIZE
+               : 0;
+}
 
-    if (!spare_stack || context->uc_stack.ss_sp != spare_stack)
-        return 0;
+uintptr_t signal_stacks_move_frame(uintptr_t sp, ucontext_t *context, bool is_alternate,
+                                   bool adopts_ours, bool **is_moving)
+{
+    uintptr_t interrupted = arch_registers(context).sp;
+    uintptr_t end = end_of_frame(sp, interrupted, adopts_ours && !alternate.ss_size);
+    struct work_stack *work = work_stack_holding(interrupted);
+
     /* sigreturn skips a setting that makes no sense. The handler may end on another thread. */
-    context->uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE;
-    if (!is_on_own(sp) || is_on_own(interrupted) || (adopts_ours && !alternate.ss_size))
+    if (note_kernels(context))
+        context->uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE;
+    if (!end || (work && work->is_moving_frame))
         return 0;
-    size_t size = (uintptr_t)spare_stack + SPARE_STACK_SIZE - sp;
-    if (is_alternate && alternate.ss_size && !alternate_holds(interrupted))
+    uintptr_t program_sp = work_stack_program_sp(interrupted), top = program_sp - RED_ZONE;
+    if (is_alternate && alternate.ss_size && !alternate_holds(program_sp))
         top = (uintptr_t)alternate.ss_sp + alternate.ss_size;
-    uintptr_t moved = (top & -FRAME_ALIGNMENT) - size;
-    if (alternate_holds(top) && !alternate_holds(moved))
+    uintptr_t shift = (top - end) & -FRAME_ALIGNMENT;
+    if (alternate_holds(top) && !alternate_holds(sp + shift))
         return 0;
-    memcpy((void *)moved, (const void *)sp, size);
-    mend_pointers((ucontext_t *)((uintptr_t)context + (moved - sp)), moved - sp);
-    return moved - sp;
+    if (work) {
+        *is_moving = &work->is_moving_frame;
+        work->is_moving_frame = true;
+        signal_fence();
+    }
+    memcpy((void *)(sp + shift), (const void *)sp, end - sp);
+    mend_pointers((ucontext_t *)((uintptr_t)context + shift), shift);
+    return shift;
 }

@@ -25,8 +25,10 @@ void signal_stacks_keep(ucontext_t *context);
 int signal_stacks_change(const stack_t *stack, stack_t *old);
 
 /* Moves the frame at `sp` to where the kernel would have put it without us, and returns how far.
- * A handler that `adopts_ours` stays where it is. */
+ * A handler that `adopts_ours` stays where it is. If this sets `is_moving`, clear that flag once
+ * the stack pointer has followed: until then, another signal's frame must not go to the same place.
+ */
 uintptr_t signal_stacks_move_frame(uintptr_t sp, ucontext_t *context, bool is_alternate,
-                                   bool adopts_ours);
+                                   bool adopts_ours, bool **is_moving);
 
 #endif

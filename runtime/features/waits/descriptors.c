@@ -13,6 +13,7 @@
 #include "base/lock.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "base/work_stack.h"
 #include "file/store.h"
 
 #define CACHED_DESCRIPTORS 32768
@@ -162,8 +163,9 @@ kprf_ref descriptors_name(int descriptor)
 {
     uint64_t known = load_relaxed(&cache[(unsigned)descriptor % CACHED_DESCRIPTORS]);
 
-    return likely(known >> 32 == (unsigned)descriptor && (kprf_ref)known) ? (kprf_ref)known
-                                                                          : learn(descriptor);
+    return likely(known >> 32 == (unsigned)descriptor && (kprf_ref)known)
+               ? (kprf_ref)known
+               : (kprf_ref)ON_WORK_STACK(learn, descriptor);
 }
 
 void descriptors_accept(int listener, int connection)
@@ -171,7 +173,7 @@ void descriptors_accept(int listener, int connection)
     remember(connection, descriptors_name(listener));
 }
 
-kprf_ref descriptors_connect(int descriptor, const void *address, size_t size)
+static kprf_ref learn_peer(int descriptor, const void *address, size_t size)
 {
     union address copy = {0};
 
@@ -181,4 +183,9 @@ kprf_ref descriptors_connect(int descriptor, const void *address, size_t size)
     remember(descriptor, name);
     lock_release();
     return name;
+}
+
+kprf_ref descriptors_connect(int descriptor, const void *address, size_t size)
+{
+    return (kprf_ref)ON_WORK_STACK(learn_peer, descriptor, address, size);
 }

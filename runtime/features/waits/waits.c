@@ -6,6 +6,7 @@
 #include "base/config.h"
 #include "base/heap.h"
 #include "base/lock.h"
+#include "base/work_stack.h"
 #include "code/functions.h"
 #include "code/modules.h"
 #include "code/symbols.h"
@@ -157,6 +158,16 @@ static struct kprf_wait *add(const struct wait_subject *subject, struct kprf_wai
     return record;
 }
 
+static struct kprf_wait *add_for(kprf_ref context, const struct wait_subject *subject)
+{
+    struct kprf_wait_caller waiter = caller_at(subject->site, context);
+    struct kprf_wait_caller holder = caller_at(subject->holder.site, subject->holder.context);
+    lock_write();
+    struct kprf_wait *record = add(subject, waiter, holder);
+    lock_release();
+    return record;
+}
+
 static struct kprf_wait *record_of(kprf_ref context, const struct wait_subject *subject)
 {
     struct kprf_wait *record = find(signature_of(context, subject));
@@ -164,12 +175,7 @@ static struct kprf_wait *record_of(kprf_ref context, const struct wait_subject *
     if (likely(record) || (record = find(others_signature(context, subject))) ||
         store_is_full(STORE_PATHS))
         return record;
-    struct kprf_wait_caller waiter = caller_at(subject->site, context);
-    struct kprf_wait_caller holder = caller_at(subject->holder.site, subject->holder.context);
-    lock_write();
-    record = add(subject, waiter, holder);
-    lock_release();
-    return record;
+    return (struct kprf_wait *)ON_WORK_STACK(add_for, context, subject);
 }
 
 void waits_begin(struct waiting *waiting)
