@@ -87,6 +87,17 @@ static const char *const *read_step(const char *const *step)
     return words.items;
 }
 
+static const struct cpu *cpu_that_marked(const char *text)
+{
+    static const struct cpu *const cpus[] = {&cpu_x86_64, NULL};
+
+    for (const struct cpu *const *cpu = cpus; *cpu; cpu++)
+        for (const char *const *mark = (*cpu)->entry_marks; *mark; mark++)
+            if (strstr(text, *mark))
+                return *cpu;
+    return NULL;
+}
+
 void assembler_run(const char *const *arguments)
 {
     bool is_step = *arguments && MATCHES(*arguments, ASSEMBLER_STEP_OPTION);
@@ -102,9 +113,8 @@ void assembler_run(const char *const *arguments)
         programs_become(&job.command);
     }
     char *text = read_all(in, &size);
-    struct assembly assembly = {0};
-    if (strstr(text, cpu_x86_64.entry_mark))
-        assembly = assembly_read(&cpu_x86_64, text, size);
+    const struct cpu *cpu = cpu_that_marked(text);
+    struct assembly assembly = cpu ? assembly_read(cpu, text, size) : (struct assembly){0};
     if (!assembly.has_marks && !is_piped && ftell(in) >= 0) {
         ADD(&job.command, job.input);
         programs_become(&job.command);

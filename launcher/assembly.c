@@ -44,6 +44,17 @@ char *symbol_at(const char *text)
     return text_of("%.*s", (int)symbol_length(text), text);
 }
 
+const char *symbol_unaliased(char *symbol)
+{
+    if (MATCHES(symbol, "*$local")) {
+        *strrchr(symbol, '$') = 0;
+        return after(symbol, ".L") ? after(symbol, ".L") : symbol;
+    }
+    if (MATCHES(symbol, "*.localalias"))
+        *strrchr(symbol, '.') = 0;
+    return symbol;
+}
+
 static bool starts_with_symbol(const char *text, const char *symbol)
 {
     return after(text, symbol) && symbol_length(text) == strlen(symbol);

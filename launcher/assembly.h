@@ -27,6 +27,7 @@ struct function {
     const char *name;
     size_t label, end;       /* its cold parts lie between these too */
     size_t mark, after_mark; /* of the entry mark, which may take several lines; 0 if it has none */
+    size_t code_end;         /* where the CPU wants to add code, or 0 */
     bool is_instrumented, has_cfi;
 };
 
@@ -58,5 +59,8 @@ bool line_mentions(const struct line *line, const char *text);
 
 /* A copy of the symbol that the text starts with, with its quotes if it has any. */
 char *symbol_at(const char *text);
+
+/* The function that a compiler's local alias stands for, or else the symbol. Overwrites it. */
+const char *symbol_unaliased(char *symbol);
 
 #endif

@@ -4,6 +4,11 @@
 
 #include "assembly.h"
 
+/* The runtime exports each of them with HOOK_VERSION after its name. */
+#define HOOK_NAMES \
+    LIST("__kprf_enter", "__kprf_exit", "__kprf_tail", "__kprf_tail_local", "__kprf_through")
+#define HOOK_VERSION "_1"
+
 /* Where the hooks go. */
 struct output {
     const struct assembly *assembly;
@@ -12,8 +17,10 @@ struct output {
 };
 
 struct cpu {
-    /* Every text that has a mark contains this. */
-    const char *entry_mark;
+    /* Every text that has a mark contains one of these. */
+    const char *const *entry_marks;
+    /* Patterns of the instructions that call. */
+    const char *const *calls;
     /* Sets the function's mark, gives each of its lines a role, and returns the first line that it
      * cannot account for, or NULL. */
     const struct line *(*read_function)(struct assembly *assembly, struct function *function);
@@ -27,7 +34,9 @@ struct cpu {
                          const struct line *line);
     void (*write_tail_call)(const struct output *out, const struct function *function,
                             const struct line *line);
-    /* After the programmer's own assembly, and at the end of the text. */
+    /* At such a function's `code_end`, if it has one. */
+    void (*write_after_code)(const struct output *out, const struct function *function);
+    /* After the programmer's own assembly, if it is not NULL, and at the end of the text. */
     void (*write_after_inline_asm)(const struct output *out);
     void (*write_end)(const struct output *out);
 };
@@ -37,6 +46,16 @@ extern const struct cpu cpu_x86_64;
 /* For a CPU's writers. */
 void output_put(const struct output *out, const char *text);
 void output_copy(const struct output *out, size_t from, size_t to);
-bool output_has_hooks(const struct output *out, const char *function_name);
+
+enum tail_form {
+    TAIL_TO_ANY,
+    TAIL_TO_HOOKS,
+    TAIL_AS_CALL,    /* an ordinary call, then the exit hook */
+    TAIL_AFTER_EXIT, /* the exit hook, then the jump */
+};
+
+/* `target` is empty for an indirect jump. */
+enum tail_form output_tail_form(const struct output *out, const struct function *function,
+                                const char *target);
 
 #endif

@@ -5,6 +5,13 @@
 
 #include "cpu.h"
 
+/* These ask which module called them, so that must not be the runtime. */
+#define LOADER_FUNCTIONS LIST("dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr")
+
+/* These return twice or list frames, so they must find the stack as it is. */
+#define STACK_READERS \
+    LIST("*setjmp", "vfork", "getcontext", "swapcontext", "backtrace", "_Unwind_*")
+
 static int compare_names(const void *left, const void *right)
 {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
@@ -22,12 +29,36 @@ static struct words instrumented_names(const struct assembly *assembly)
     return names;
 }
 
-bool output_has_hooks(const struct output *out, const char *function_name)
+static bool has_hooks(const struct output *out, const char *function_name)
 {
     const struct words *names = &out->instrumented;
 
     return names->count &&
            bsearch(&function_name, names->items, names->count, sizeof *names->items, compare_names);
+}
+
+/* In the large code model, without a PLT and with retpolines, a jump goes by a register. */
+static bool takes_loader_address(const struct assembly *assembly, const struct function *function)
+{
+    const struct line *end = assembly->lines + function->end;
+
+    for (const struct line *line = assembly->lines + function->label; line < end; line++)
+        for (const char *const *name = LOADER_FUNCTIONS; *name && line_mentions(line, "dl"); name++)
+            if (line_mentions(line, *name) && !line_is_any(line, assembly->cpu->calls))
+                return true;
+    return false;
+}
+
+enum tail_form output_tail_form(const struct output *out, const struct function *function,
+                                const char *target)
+{
+    if (!*target)
+        return takes_loader_address(out->assembly, function) ? TAIL_AFTER_EXIT : TAIL_TO_ANY;
+    if (matches_any(target, STACK_READERS))
+        return TAIL_AFTER_EXIT;
+    if (has_hooks(out, target))
+        return TAIL_TO_HOOKS;
+    return matches_any(target, LOADER_FUNCTIONS) ? TAIL_AS_CALL : TAIL_TO_ANY;
 }
 
 void output_put(const struct output *out, const char *text)
@@ -43,7 +74,7 @@ void output_copy(const struct output *out, size_t from, size_t to)
     for (const struct line *line = lines + from; line < lines + to; line++) {
         if (line->role != ROLE_MARK)
             output_put(out, line->text);
-        if (line_ends_inline_asm(line))
+        if (line_ends_inline_asm(line) && out->assembly->cpu->write_after_inline_asm)
             out->assembly->cpu->write_after_inline_asm(out);
     }
 }
@@ -64,6 +95,8 @@ static void write_function(const struct output *out, const struct function *func
             cpu->write_tail_call(out, function, line);
         else
             output_copy(out, i, i + 1);
+        if (function->is_instrumented && i + 1 == function->code_end)
+            cpu->write_after_code(out, function);
     }
 }
 

@@ -1,9 +1,9 @@
 /* A program gets the archive, which saves a jump on every hook, and exports the hooks to its
  * libraries. A library gets libkprf.so, which serves if the program has no runtime. */
 #include "assembler.h"
+#include "cpu.h"
 #include "flags.h"
 #include "programs.h"
-#include "x86_64.h"
 
 /* -Xlinker keeps a file from an earlier -x, and a path's commas whole. */
 static void add_path(struct words *words, const char *path)

@@ -18,11 +18,6 @@
 
 #include "cpu.h"
 
-/* The runtime exports each of them with HOOK_VERSION after its name. */
-#define HOOK_NAMES \
-    LIST("__kprf_enter", "__kprf_exit", "__kprf_tail", "__kprf_tail_local", "__kprf_through")
-#define HOOK_VERSION "_1"
-
 /* In x86_64_marks.c, which reads what the compiler wrote. x86_64_hooks.c writes. */
 
 const struct line *x86_read_function(struct assembly *assembly, struct function *function);

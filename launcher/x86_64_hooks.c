@@ -2,13 +2,6 @@
 
 #include "x86_64.h"
 
-/* These ask which module called them, so that must not be the runtime. */
-#define LOADER_FUNCTIONS LIST("dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr")
-
-/* These return twice or list frames, so they must find the stack as it is. */
-#define STACK_READERS \
-    LIST("*setjmp", "vfork", "getcontext", "swapcontext", "backtrace", "_Unwind_*")
-
 /* Patchable no-ops and sanitizers' type words must stay right before the function's label. */
 static bool has_prefix(const struct assembly *assembly, const struct function *function)
 {
@@ -91,38 +84,25 @@ static const char *load_target(const struct output *out, const struct line *jump
                    is_intel ? "r11" : "*%r11");
 }
 
-/* In the large code model, and with retpolines, a jump takes its target from a register. */
-static bool takes_loader_address(const struct assembly *assembly, const struct function *function)
-{
-    const struct line *end = assembly->lines + function->end;
-
-    for (const struct line *line = assembly->lines + function->label; line < end; line++)
-        for (const char *const *name = LOADER_FUNCTIONS; *name && line_mentions(line, "dl"); name++)
-            if (line_mentions(line, *name) && !LINE_IS(line, "call*"))
-                return true;
-    return false;
-}
-
 static void write_jump(const struct output *out, const struct function *function,
                        const struct line *jump)
 {
     const char *target = x86_target_of(out->assembly, jump), *text = jump->text;
-    bool has_hooks = output_has_hooks(out, target);
+    enum tail_form form = output_tail_form(out, function, target);
 
-    if (!has_hooks && matches_any(target, LOADER_FUNCTIONS)) {
+    if (form == TAIL_AS_CALL) {
         write_as_call(out, function, jump);
         return;
     }
     if (!*target && may_read_red_zone(out->assembly, jump))
         text = load_target(out, jump);
     /* The jc is in bytes, so that no assembler shortens or pads it. */
-    if (*target ? matches_any(target, STACK_READERS)
-                : takes_loader_address(out->assembly, function))
+    if (form == TAIL_AFTER_EXIT)
         write_exit_hook(out);
     else
         fprintf(out->file,
                 ALIGN_HOOK "\n\tcall\t%s\n\t.byte\t0x0f, 0x82\n\t.long\t__kprf_through - . - 4\n",
-                has_hooks ? "__kprf_tail_local" : "__kprf_tail");
+                form == TAIL_TO_HOOKS ? "__kprf_tail_local" : "__kprf_tail");
     output_put(out, text);
 }
 
@@ -181,7 +161,8 @@ static void write_end(const struct output *out)
         write_thunk(out->file, *hook);
 }
 
-const struct cpu cpu_x86_64 = {.entry_mark = "__fentry__",
+const struct cpu cpu_x86_64 = {.entry_marks = LIST("__fentry__"),
+                               .calls = LIST("call*"),
                                .read_function = x86_read_function,
                                .is_mark = x86_is_mark,
                                .write_entry = write_entry,

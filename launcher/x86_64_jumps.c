@@ -3,39 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LABEL ".Ltmp"
-
-/* By number, the labels that code or data takes the address of, as for a computed goto. Debug
- * information and exception tables name many others. */
-static const bool *taken_labels(const struct assembly *assembly)
-{
-    static bool *is_taken;
-    bool is_in_data = false;
-
-    if (is_taken)
-        return is_taken;
-    is_taken = memset(resize(NULL, assembly->line_count, 1), 0, assembly->line_count);
-    for (size_t i = 0; i < assembly->line_count; i++) {
-        const struct line *line = &assembly->lines[i];
-
-        if (LINE_IS(line, ".section", ".data", ".text"))
-            is_in_data =
-                LINE_IS(line, ".data") || MATCHES(line_operands(line), ".rodata*", ".data*",
-                                                  ".lrodata*", ".ldata*", ".tdata*");
-        bool takes = line->kind == LINE_INSTRUCTION ? !LINE_IS(line, "j*")
-                                                    : line->kind == LINE_DIRECTIVE && is_in_data;
-        for (const char *at = takes ? line->code : ""; (at = strstr(at, LABEL)); at++)
-            is_taken[strtoul(at + strlen(LABEL), NULL, 10) % assembly->line_count] = true;
-    }
-    return is_taken;
-}
-
-static bool is_taken_label(const struct assembly *assembly, const struct line *line)
-{
-    const char *number = line->kind == LINE_LABEL ? after(line->code, LABEL) : NULL;
-
-    return number && taken_labels(assembly)[strtoul(number, NULL, 10) % assembly->line_count];
-}
+#include "labels.h"
 
 static bool is_indirect_jump(const struct line *line)
 {
@@ -69,7 +37,7 @@ struct x86_jumps x86_read_jumps(const struct assembly *assembly, const struct fu
 
         tables = number > tables ? number : tables;
         switches += is_indirect_jump(line) && goes_by_table(line);
-        jumps.has_unseen |= is_taken_label(assembly, line);
+        jumps.has_unseen |= labels_is_taken(assembly, line);
     }
     jumps.has_unseen |= switches < tables;
     jumps.has_tables = tables > 0;
@@ -92,7 +60,7 @@ enum x86_jump x86_kind_of_jump(const struct assembly *assembly, const struct fun
     const char *target = x86_target_of(assembly, jump);
 
     if (*target)
-        return MATCHES(target, ".LBB*", LABEL "*") ? JUMP_STAYS : JUMP_LEAVES;
+        return MATCHES(target, ".LBB*", ".Ltmp*") ? JUMP_STAYS : JUMP_LEAVES;
     if (!is_indirect_jump(jump))
         return JUMP_LEAVES;
     if (jumps.has_tables && goes_by_table(jump))

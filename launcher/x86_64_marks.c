@@ -59,13 +59,7 @@ const char *x86_target_of(const struct assembly *assembly, const struct line *br
                 ".LIND*") ||
         (assembly->is_intel && is_intel_register(name)))
         return "";
-    if (MATCHES(name, "*$local")) {
-        *strrchr(name, '$') = 0;
-        return after(name, ".L") ? after(name, ".L") : name;
-    }
-    if (MATCHES(name, "*.localalias"))
-        *strrchr(name, '.') = 0;
-    return name;
+    return symbol_unaliased(name);
 }
 
 /* The next instruction in that direction within the function, or else a line that is none. */

@@ -45,6 +45,9 @@ INLINE uintptr_t machine_target(const struct branch *branch)
 /* Whether the code from one address up to another does nothing, so that it may be passed by. */
 bool machine_leads_to(uintptr_t start, uintptr_t end);
 
+/* Where a function starts, if it has nothing but a landing pad before its entry hook. */
+uintptr_t machine_start_before(uintptr_t hook_pc);
+
 /* The word that it goes through, itself or by a PLT entry. 0 if there is none. */
 uintptr_t machine_slot(const struct branch *branch);
 

@@ -46,18 +46,20 @@ static uintptr_t with_sign(uint64_t field, unsigned bits)
     return (uintptr_t)((int64_t)(field << (64 - bits)) >> (64 - bits));
 }
 
-/* A PLT entry starts with `adrp x16, page` and `ldr x17, [x16, offset]`. */
-static uintptr_t past_plt(uintptr_t target)
+/* The word that a PLT entry or a thunk of kprf-cc's goes through, or 0 if the code is neither. They
+ * start with `adrp x16, page` and `ldr x17, [x16, offset]`. */
+static uintptr_t slot_of_entry(uintptr_t address)
 {
-    const uint32_t *code = (const uint32_t *)target;
+    const uint32_t *code = (const uint32_t *)address;
 
+    if (!image_holds(address, 3 * sizeof *code, PF_X))
+        return 0;
     code += *code == LANDING_PAD;
     if ((code[0] & 0x9f00001f) != 0x90000010 || (code[1] & 0xffc003ff) != 0xf9400211)
-        return target;
+        return 0;
     uintptr_t pages = with_sign((code[0] >> 5 & 0x7ffff) << 2 | (code[0] >> 29 & 3), 21);
-    uintptr_t word = ((uintptr_t)code & -SMALLEST_PAGE) + pages * SMALLEST_PAGE +
-                     (code[1] >> 10 & 0xfff) * sizeof word;
-    return image_holds(word, sizeof word, PF_R) ? *(const uintptr_t *)word : 0;
+    return ((uintptr_t)code & -SMALLEST_PAGE) + pages * SMALLEST_PAGE +
+           (code[1] >> 10 & 0xfff) * sizeof(uintptr_t);
 }
 
 static uint32_t instruction_of(const struct branch *branch)
@@ -75,12 +77,14 @@ uintptr_t machine_next(const struct branch *branch)
 
 uintptr_t machine_past_thunks(uintptr_t target)
 {
-    if (image_holds(target, 3 * sizeof(uint32_t), PF_X))
-        target = past_plt(target);
+    uintptr_t slot = slot_of_entry(target);
+
+    if (slot)
+        target = image_holds(slot, sizeof slot, PF_R) ? *(const uintptr_t *)slot : 0;
     return image_holds(target, 1, PF_X) ? target : 0;
 }
 
-/* These two serve only the hooks of the fentry style, which aarch64 does not have. */
+/* Only entries have stubs here. These two answers keep calls and tail calls from getting any. */
 int machine_jump_register(uintptr_t address)
 {
     (void)address;
@@ -92,10 +96,14 @@ bool machine_leads_to(uintptr_t start, uintptr_t end)
     return start == end;
 }
 
+uintptr_t machine_start_before(uintptr_t hook_pc)
+{
+    return hook_pc - 3 * sizeof(uint32_t);
+}
+
 uintptr_t machine_slot(const struct branch *branch)
 {
-    (void)branch;
-    return 0;
+    return branch->size ? slot_of_entry(machine_next(branch)) : 0;
 }
 
 struct branch machine_silenced(const struct branch *branch)
@@ -137,31 +145,32 @@ static bool is_in_reach(uintptr_t stub, uintptr_t target)
     return MAX(stub, target) - MIN(stub, target) < MACHINE_REACH - MACHINE_LARGEST_STUB;
 }
 
-/* The hooks here are ordinary calls, so x9 to x17 are free. The count is an exclusive load and
- * store, which a signal between the two makes start again. Only an entry has stubs. */
+/* It takes the place of a call, so x16, x17 and x30 are free. The count is an exclusive load and
+ * store, which a signal between the two makes start again. */
 size_t machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHINE_LARGEST_STUB],
                          struct stub_calls *calls)
 {
-    enum { SLOW = 60, MISS = 68, LITERALS = MACHINE_LARGEST_STUB - 16 };
+    enum { SLOW = 64, MISS = 72, LITERALS = MACHINE_LARGEST_STUB - 16 };
     const uintptr_t at = plan->address, hook = machine_next(&plan->entry);
     const uintptr_t literals[] = {(uintptr_t)plan->tls - (uintptr_t)__builtin_thread_pointer(),
                                   plan->expected};
     const uint32_t offset = plan->slot * (uint32_t)sizeof(void *);
     const uint32_t instructions[] = {
-        load_nearby(9, at, at + LITERALS + 8),                 /* ldr x9, expected */
-        0x6b09003f,                                            /* cmp w1, w9 */
+        load_nearby(16, at, at + LITERALS + 8),                /* ldr x16, expected */
+        plan->guard == GUARD_RETURN ? 0xf94003f1 : 0xaa0103f1, /* ldr x17, [sp]; or mov x17, x1 */
+        0x6b10023f,                                            /* cmp w17, w16 */
         plan->guard == GUARD_NONE ? NO_OPERATION : 0x540001e1, /* b.ne miss */
-        load_nearby(11, at + 12, at + LITERALS),               /* ldr x11, tls_offset */
-        0xd53bd04a,                                            /* mrs x10, tpidr_el0 */
-        0xf86b694c,                                            /* ldr x12, [x10, x11] */
-        0x9140018c | (offset >> 12) << 10,                     /* add x12, x12, high, lsl 12 */
-        0xf940018c | (offset & 0xfff) / 8 << 10,               /* ldr x12, [x12, low] */
-        0xb40000ec,                                            /* cbz x12, slow */
-        0x485f7d89,                                            /* again: ldxrh w9, [x12] */
-        0x340000a9,                                            /* cbz w9, slow */
-        0x51000529,                                            /* sub w9, w9, 1 */
-        0x480b7d89,                                            /* stxrh w11, w9, [x12] */
-        0x35ffff8b,                                            /* cbnz w11, again */
+        load_nearby(16, at + 16, at + LITERALS),               /* ldr x16, tls_offset */
+        0xd53bd051,                                            /* mrs x17, tpidr_el0 */
+        0xf8706a31,                                            /* ldr x17, [x17, x16] */
+        0x91400231 | (offset >> 12) << 10,                     /* add x17, x17, high, lsl 12 */
+        0xf9400231 | (offset & 0xfff) / 8 << 10,               /* ldr x17, [x17, low] */
+        0xb40000f1,                                            /* cbz x17, slow */
+        0x485f7e30,                                            /* again: ldxrh w16, [x17] */
+        0x340000b0,                                            /* cbz w16, slow */
+        0x51000610,                                            /* sub w16, w16, 1 */
+        0x481e7e30,                                            /* stxrh w30, w16, [x17] */
+        0x35ffff9e,                                            /* cbnz w30, again */
         branch_to(JUMP, at + SLOW - 4, plan->body),
         branch_to(CALL, at + SLOW, hook),
         branch_to(JUMP, at + SLOW + 4, plan->body),

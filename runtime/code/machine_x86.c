@@ -139,6 +139,16 @@ bool machine_leads_to(uintptr_t start, uintptr_t end)
     return (uintptr_t)code == end;
 }
 
+uintptr_t machine_start_before(uintptr_t hook_pc)
+{
+    enum { ADDRESS_PREFIX = 0x67 };
+    const uint8_t *end = (const uint8_t *)hook_pc;
+    bool is_direct = end[-DIRECT_SIZE] == CALL && end[-INDIRECT_SIZE] != ADDRESS_PREFIX;
+    const uint8_t *call = end - (is_direct ? DIRECT_SIZE : INDIRECT_SIZE);
+    bool has_landing_pad = memcmp(call - 4, LANDING_PAD, 4) == 0;
+    return (uintptr_t)(has_landing_pad ? call - 4 : call);
+}
+
 uintptr_t machine_slot(const struct branch *branch)
 {
     struct branch last = *branch;

@@ -23,16 +23,11 @@ struct branch sites_call_before(uintptr_t hook_pc)
 
 uintptr_t sites_function_start(uintptr_t hook_pc)
 {
-    enum { DIRECT_CALL = 0xe8, ADDRESS_PREFIX = 0x67, DIRECT_SIZE = 5, INDIRECT_SIZE = 6 };
     uintptr_t start = unwind_function_of(hook_pc);
 
     if (start && moved_origin(hook_pc) - start <= LONGEST_PREFIX)
         return start;
-    const uint8_t *end = (const uint8_t *)hook_pc;
-    bool is_direct = end[-DIRECT_SIZE] == DIRECT_CALL && end[-INDIRECT_SIZE] != ADDRESS_PREFIX;
-    const uint8_t *call = end - (is_direct ? DIRECT_SIZE : INDIRECT_SIZE);
-    bool has_landing_pad = memcmp(call - 4, "\xf3\x0f\x1e\xfa", 4) == 0;
-    return (uintptr_t)(has_landing_pad ? call - 4 : call);
+    return machine_start_before(hook_pc);
 }
 
 /* Instructions are not told apart, but no other bytes spell out the hook's exact distance. */

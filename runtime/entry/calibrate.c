@@ -44,6 +44,11 @@ static NOINLINE void fentry_probe(void)
 {
 #ifdef __x86_64__
     __asm__ volatile("call __fentry__@PLT\n\tcall __return__@PLT" : : : "r11", "memory", "cc");
+#else
+    __asm__ volatile("str xzr, [sp, -16]!\n\tbl __kprf_enter\n\tbl __kprf_exit\n\tadd sp, sp, 16"
+                     :
+                     :
+                     : "x16", "x17", "x30", "memory", "cc");
 #endif
 }
 

@@ -6,7 +6,11 @@
 #define REF_UNIT 8
 #define QUICK_COPY 1024
 #define LARGEST_COPY 8192
+#ifdef __x86_64__
 #define THROUGH_FIXED 56
+#else
+#define THROUGH_FIXED 40
+#endif
 #define TARGET_SIZE_MASK 0x7fffffff
 
 #define IS_FENTRY 0

@@ -15,7 +15,8 @@
 #include "record/ring_state.h"
 
 #define NEVER_TIMED UINT64_MAX
-#define FENTRY_FRAME_SIZE 8
+/* From an fentry hook's `sp`, where its function's return address is, up to the caller's. */
+#define FENTRY_FRAME_SIZE (ARCH_CALL_PUSHES_RETURN ? 8U : 16U)
 #define DEEPEST_THROUGH 256 /* deeper tail calls take no stack of ours; see tails.h */
 #define TARGET_LARGEST_SIZE INT32_MAX
 

@@ -31,7 +31,7 @@ uintptr_t tails_jump_of(struct cursor cursor, uintptr_t *slot)
     struct cursor caller = cursor;
     if (!unwind_step(&caller))
         return 0;
-    *slot = caller.at.sp - 2 * sizeof jump;
+    *slot = caller.at.sp - FENTRY_FRAME_SIZE - sizeof jump;
     return unwind_read(&cursor, *slot, &jump) && image_holds(jump, 1, PF_X) ? jump : 0;
 }
 
@@ -126,8 +126,7 @@ static size_t find_ways(const struct routine *from, const struct routine *callee
 
 struct tails_way tails_way_to(const struct cursor *cursor, uintptr_t callee)
 {
-    bool may_have = ARCH_CALL_PUSHES_RETURN && load_relaxed(&changes.demotions);
-    uintptr_t called = may_have ? called_from(cursor) : 0;
+    uintptr_t called = load_relaxed(&changes.demotions) ? called_from(cursor) : 0;
     struct tails_way way = {0};
 
     if (!called || called == callee || in_runtime(called))

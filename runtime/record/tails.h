@@ -22,10 +22,10 @@ enum tail_kind {
 #define TAILS_QUICK_COPY 1024
 #define TAILS_LARGEST_COPY 8192
 #define TAILS_LONGEST_GUESS 4
-/* kprf-cc puts a conditional jump between a tail hook and the tail call. */
-#define TAILS_JUMP_OFFSET 6
-/* The part of our frame that lies above the copy. */
-#define TAILS_FIXED_PART 56
+/* From a tail hook's return address to the tail call; launcher/ has the forms. */
+#define TAILS_JUMP_OFFSET (ARCH_CALL_PUSHES_RETURN ? 6U : 12U)
+/* From a callee's `sp` to where our frame names the jump, but for the copy. */
+#define TAILS_FIXED_PART (ARCH_CALL_PUSHES_RETURN ? 56U : 40U)
 
 INLINE bool tails_go_through(const struct lane *lane, enum tail_kind kind)
 {
@@ -54,9 +54,16 @@ uintptr_t tails_jump_of(struct cursor cursor, uintptr_t *slot);
 /* That same place, for a call that returns to our frame. The call there gives the copy's size. */
 INLINE uintptr_t *tails_slot_above(const struct call *call)
 {
+#ifdef __x86_64__
     typedef uint32_t __attribute__((aligned(1))) any_size;
+    uintptr_t room = ((const any_size *)call->call_site)[-1];
+#else
+    enum { SMALLEST_ROOM = 64, CALL_SPACING = 8 };
+    uintptr_t room = (uintptr_t)SMALLEST_ROOM
+                     << (call->call_site - tails_returns.start) / CALL_SPACING;
+#endif
 
-    return (uintptr_t *)(call->sp + ((const any_size *)call->call_site)[-1] + TAILS_FIXED_PART);
+    return (uintptr_t *)(call->sp + room + TAILS_FIXED_PART);
 }
 
 struct tails_way {
