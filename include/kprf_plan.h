@@ -2,8 +2,8 @@
  * and the runtime of the same release carries it out.
  *
  * Some of each function's instructions are moved to new code, with hooks among them in the forms
- * that kprf-cc writes. Each way into moved code gets a jump, which is called a door. No call is
- * moved, so every return address stays what it was.
+ * that kprf-cc writes. Each way into moved code gets a jump, which is called a door. Every return
+ * address stays what it was.
  *
  * Addresses are those in the module's file. The new code is written as if it began at address 0. */
 #ifndef KPRF_PLAN_H
@@ -81,11 +81,16 @@ struct kprf_plan_piece {
 
 static inline uint32_t kprf_plan_hash(const uint8_t *bytes, uint32_t size)
 {
-    uint32_t hash = UINT32_C(2166136261);
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = size, word;
 
-    for (uint32_t i = 0; i < size; i++)
-        hash = (hash ^ bytes[i]) * UINT32_C(16777619);
-    return hash;
+    for (; size >= sizeof word; bytes += sizeof word, size -= (uint32_t)sizeof word) {
+        __builtin_memcpy(&word, bytes, sizeof word);
+        hash = (hash ^ hash >> 32 ^ word) * odd;
+    }
+    while (size--)
+        hash = (hash ^ hash >> 32 ^ *bytes++) * odd;
+    return (uint32_t)(hash ^ hash >> 32);
 }
 
 #endif

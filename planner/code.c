@@ -106,14 +106,17 @@ static void put_distance_to_step(struct coder *coder, uint32_t index)
     PUT(coder->writer, 0, 0, 0, 0);
 }
 
-static void put_copy(const struct coder *coder, const struct instruction *instruction)
+/* Writes an instruction's bytes from an offset to its end. */
+static void put_rest(const struct coder *coder, const struct instruction *instruction,
+                     uint32_t offset)
 {
     struct writer *writer = coder->writer;
-    uint32_t start = here(writer), distance;
+    uint32_t start = here(writer) - offset, distance;
 
     put_bytes(writer,
-              module_bytes(coder->function->module, instruction->address, instruction->size),
-              instruction->size);
+              module_bytes(coder->function->module, instruction->address, instruction->size) +
+                  offset,
+              instruction->size - offset);
     if (!instruction->distance_at)
         return;
     uint8_t *field = writer->code + start + instruction->distance_at;
@@ -123,8 +126,10 @@ static void put_copy(const struct coder *coder, const struct instruction *instru
     APPEND(writer->fixups, writer->fixup_count, start + instruction->distance_at);
 }
 
-/* The target may lie in the red zone, which a hook overwrites. So `jmp *MEMORY` becomes
- * `mov MEMORY, %r11`. Returns whether it had the prefix notrack. */
+/* The target may lie in the red zone, which a hook overwrites, and light's stubs compare only
+ * registers. So `jmp *MEMORY` becomes `mov MEMORY, %r11`. Returns whether it had the prefix
+ * notrack.
+ */
 static bool put_load_of_target(const struct coder *coder, const struct instruction *jump)
 {
     enum { NOTRACK = 0x3e, BND = 0xf2, REX = 0x40, REX_WR = 0x4c, LOAD = 0x8b, R11 = 3 << 3 };
@@ -140,22 +145,26 @@ static bool put_load_of_target(const struct coder *coder, const struct instructi
             PUT(coder->writer, bytes[i]);
     }
     PUT(coder->writer, rex, LOAD, (uint8_t)((bytes[jump->modrm_at] & 0xc7) | R11));
-    put_bytes(coder->writer, bytes + jump->modrm_at + 1, (size_t)(jump->size - jump->modrm_at - 1));
+    put_rest(coder, jump, jump->modrm_at + 1U);
     return is_untracked;
 }
 
 static void put_way_out(const struct coder *coder, const struct step *step)
 {
     struct writer *writer = coder->writer;
-    const struct unit *callee = module_unit_at(coder->function->module, step->is.target);
     bool loads =
-        step->is.flow == FLOW_INDIRECT_JUMP && step->is.reg == NO_REGISTER && !step->is.distance_at;
+        step->is.flow == FLOW_INDIRECT_JUMP && step->is.reg == NO_REGISTER &&
+        !(step->is.distance_at && *module_import_at(coder->function->module, step->is.named));
     bool is_untracked = loads && put_load_of_target(coder, &step->is);
 
     if (step->way_out == OUT_RETURN) {
         put_hook(writer, KPRF_PLAN_EXIT);
     } else {
-        put_hook(writer, callee && callee->is_planned ? KPRF_PLAN_TAIL_LOCAL : KPRF_PLAN_TAIL);
+        const struct unit *callee = module_unit_at(coder->function->module, step->is.target);
+
+        put_hook(writer, KPRF_PLAN_TAIL);
+        if (callee)
+            APPEND(writer->tails, writer->tail_count, (struct tail){here(writer), callee});
         PUT(writer, TWO_BYTES, BRANCH | IF_CARRY);
         put_distance(writer, THUNKS + KPRF_PLAN_THROUGH * WORD);
     }
@@ -167,8 +176,16 @@ static void put_way_out(const struct coder *coder, const struct step *step)
         PUT(writer, JUMP);
         put_distance_to_module(writer, step->is.target);
     } else {
-        put_copy(coder, &step->is);
+        put_rest(coder, &step->is, 0);
     }
+}
+
+void writer_settle_tails(struct writer *writer)
+{
+    for (size_t i = 0; i < writer->tail_count; i++)
+        if (writer->tails[i].callee->is_planned)
+            set_distance(writer, writer->tails[i].hook_end - 4,
+                         THUNKS + KPRF_PLAN_TAIL_LOCAL * WORD);
 }
 
 static void put_step(struct coder *coder, const struct step *step)
@@ -184,7 +201,7 @@ static void put_step(struct coder *coder, const struct step *step)
     } else if (step->way_out) {
         put_way_out(coder, step);
     } else if (!step->is.target) {
-        put_copy(coder, &step->is);
+        put_rest(coder, &step->is, 0);
     } else {
         if (has_condition)
             PUT(writer, TWO_BYTES);
@@ -231,6 +248,17 @@ static void prepare_short_call(const struct coder *coder, const struct step *cal
               (struct kprf_plan_door){call->is.address + 1, 4, {0xff, 0x54, 0x24, 0xf0}, {0}, 0});
 }
 
+/* The callee finds the return address that it would have. */
+static void put_call_as_jump(struct writer *writer, const struct instruction *call)
+{
+    put_store_of_address(writer, call->address + call->size, WORD);
+    PUT(writer, 0x48, 0x8d, 0x64, 0x24, (uint8_t)-WORD); /* lea -8(%rsp), %rsp */
+    APPEND(writer->places, writer->place_count,
+           (struct kprf_plan_place){here(writer), call->target, call->target});
+    PUT(writer, JUMP);
+    put_distance_to_module(writer, call->target);
+}
+
 /* The function's first instruction calls us instead. We take that call back for the hook, and then
  * make it look as if it had gone to its callee. */
 static void put_entry_by_call(const struct coder *coder, const struct instruction *call)
@@ -243,12 +271,7 @@ static void put_entry_by_call(const struct coder *coder, const struct instructio
     PUT(writer, 0x48, 0x8d, 0x64, 0x24, WORD); /* lea 8(%rsp), %rsp */
     put_place(coder, call->address);
     put_hook(writer, KPRF_PLAN_ENTER);
-    put_store_of_address(writer, call->address + call->size, WORD);
-    PUT(writer, 0x48, 0x8d, 0x64, 0x24, (uint8_t)-WORD); /* lea -8(%rsp), %rsp */
-    APPEND(writer->places, writer->place_count,
-           (struct kprf_plan_place){here(writer), call->target, call->target});
-    PUT(writer, JUMP);
-    put_distance_to_module(writer, call->target);
+    put_call_as_jump(writer, call);
 }
 
 static void put_moved_steps(struct coder *coder)
@@ -270,6 +293,10 @@ static void put_moved_steps(struct coder *coder)
             put_hook(writer, KPRF_PLAN_ENTER);
         }
         step->offset = here(writer);
+        if (step->is.flow == FLOW_CALL) {
+            put_call_as_jump(writer, &step->is);
+            continue;
+        }
         put_step(coder, step);
         if (falls_through(&step->is) &&
             !(i + 1 < function->count && step[1].follows && step[1].is_moved)) {

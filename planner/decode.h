@@ -33,8 +33,9 @@ struct instruction {
     bool reads_flags, writes_flags;
 };
 
-/* False if there is no valid instruction that ends by `end`. */
-bool decode(const struct module *module, uint32_t address, uint32_t end, struct instruction *out);
+/* False if the unit, or its padding, has no valid instruction there. It serves only one module. */
+bool decode(const struct module *module, const struct unit *unit, uint32_t address,
+            struct instruction *out);
 
 static inline bool falls_through(const struct instruction *instruction)
 {

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "survey.h"
+
 enum { RSP = 4, LONGEST_SWITCH = 16 };
 
 static bool is_any(const char *name, const char *const *globs)
@@ -22,33 +24,35 @@ static const char *name_of_target(const struct module *module, struct instructio
     if (unit && !unit->is_plt)
         return unit->name_count && unit->start == branch.target ? unit->names[0] : "";
     for (uint32_t at = branch.target; unit && !branch.distance_at; at += branch.size)
-        if (at >= unit->end || !decode(module, at, unit->end, &branch))
+        if (at >= unit->end || !decode(module, unit, at, &branch))
             return "";
     return branch.distance_at ? module_import_at(module, branch.named) : "";
 }
 
 static bool add_steps(struct function *function, const struct unit *unit)
 {
-    struct instruction seen;
+    static struct step *steps;
+    static size_t room;
+    size_t most = (size_t)function->count + (unit->padded_end - unit->start);
 
-    for (uint32_t at = unit->start; at < unit->padded_end; at += seen.size) {
+    if (room < most)
+        steps = reallocate(steps, room = most, sizeof *steps);
+    function->steps = steps;
+    for (uint32_t at = unit->start; at < unit->padded_end;) {
         unsigned marks = module_marks(function->module, at);
-        const struct step *before =
-            at == unit->start ? NULL : &function->steps[function->count - 1];
+        struct step *step = &steps[function->count++];
 
-        if (!decode(function->module, at, unit->padded_end, &seen))
+        *step = (struct step){
+            .to = NO_STEP,
+            .first_source = NO_STEP,
+            .next_source = NO_STEP,
+            .is_fixed = marks & (MARK_FIXED | MARK_TAKEN | MARK_CALLED | MARK_IN_TABLE) ||
+                        (at != unit->start && step[-1].is.flow == FLOW_CALL),
+            .is_dead = at >= unit->end && !(marks & (MARK_FIXED | MARK_CALLED | MARK_DOOR)),
+            .follows = at != unit->start};
+        if (!decode(function->module, unit, at, &step->is))
             return false;
-        bool is_fixed = marks & (MARK_FIXED | MARK_TAKEN | MARK_CALLED | MARK_IN_TABLE) ||
-                        (before && before->is.flow == FLOW_CALL);
-        struct step step = {seen,
-                            NO_STEP,
-                            NO_STEP,
-                            NO_STEP,
-                            .is_fixed = is_fixed,
-                            .is_dead = at >= unit->end &&
-                                       !(marks & (MARK_FIXED | MARK_CALLED | MARK_DOOR)),
-                            .follows = before != NULL};
-        APPEND(function->steps, function->count, step);
+        at += step->is.size;
     }
     return true;
 }
@@ -186,6 +190,17 @@ static bool loads_relative_table(const struct function *function, const struct i
            module_marks(function->module, target) & MARK_INSTRUCTION;
 }
 
+/* A cold part that only an address leads to has not been joined to its function. */
+static bool names_stray_label(const struct function *function, uint32_t address)
+{
+    const struct module *module = function->module;
+    const struct unit *unit =
+        module_marks(module, address) ? module_unit_at(module, address) : NULL;
+
+    return unit && !unit->owner && unit->previous_entry == function->unit->start &&
+           !unit_is_function(module, unit);
+}
+
 static struct labels find_labels(const struct function *function)
 {
     struct labels labels = {0};
@@ -205,6 +220,7 @@ static struct labels find_labels(const struct function *function)
         labels.switches += step->is.flow == FLOW_INDIRECT_JUMP && is_switch(function, step);
         labels.has_computed |= step->is.distance_at && step->is.named != function->unit->start &&
                                holds(function, step->is.named);
+        labels.has_taken |= step->is.named && names_stray_label(function, step->is.named);
         if (step->is.named != latest_table && loads_relative_table(function, &step->is)) {
             latest_table = step->is.named;
             labels.tables++;
@@ -254,8 +270,8 @@ static const char *classify(const struct function *function, struct labels label
     if (!labels.has_calls && step->is.reg == RSP && flow == FLOW_ON && !step->is.is_addition &&
         !step->is.loads_address && unwinding_frame_at(module, step->is.address) != FRAME_OTHER)
         return "it switches stacks";
-    if (flow == FLOW_CALL && strncmp(name_of_target(module, step->is), "__", 2) == 0 &&
-        IS_ANY(name_of_target(module, step->is), "__fentry__", "__cyg_profile_func_*"))
+    if (flow == FLOW_CALL && module->names_hooks &&
+        module_is_hook(name_of_target(module, step->is)))
         return "";
     if (flow == FLOW_INDIRECT_JUMP)
         return classify_indirect_jump(function, labels, step);

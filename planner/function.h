@@ -32,7 +32,7 @@ struct step {
 struct function {
     const struct module *module;
     struct unit *unit;
-    struct step *steps; /* of its own unit, and then of its parts */
+    struct step *steps; /* of its own unit, and then of its parts; good until the next is read */
     uint32_t count;
     uint32_t entry;        /* the first step, past a landing pad */
     bool begins_with_call; /* which stays, and is pointed at the hook */
@@ -42,7 +42,7 @@ struct function {
  * if nobody would miss it: it has hooks already, or is the program's entry point. */
 const char *function_read(struct function *function, const struct module *module,
                           struct unit *unit);
-const char *moves_choose(struct function *function, bool may_use_islands);
+const char *moves_choose(struct function *function, bool is_live);
 
 /* Whether control comes to a moved step from code that stays. */
 bool moves_is_door(const struct function *function, uint32_t index);

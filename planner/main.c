@@ -14,7 +14,8 @@ static const char usage[] =
 enum argument { FILE_TO_READ = 1, ROOT, PATH, ROLE, STATE, INSTRUMENT, TIME, ARGUMENT_COUNT };
 
 struct chosen {
-    struct function function;
+    struct unit *unit;
+    struct kprf_plan_function record; /* as far as its code goes */
     const char *name, *pin, *refusal;
 };
 
@@ -48,12 +49,16 @@ static int compare_stems(const void *left, const void *right)
 
 /* A report joins a function with the compiler's copies of it, such as f.isra.0. Without one of
  * them, the count would be too low. */
-static void keep_copies_together(struct chosen *chosen, size_t count)
+static void keep_copies_together(struct chosen *chosen, size_t chosen_count)
 {
-    struct chosen **sorted = allocate(count, sizeof(struct chosen *));
+    struct chosen **sorted = NULL;
+    size_t count = 0;
 
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = &chosen[i];
+    for (struct chosen *each = chosen; each < chosen + chosen_count; each++)
+        if (*each->name)
+            APPEND(sorted, count, each);
+    if (!count)
+        return;
     qsort(sorted, count, sizeof(struct chosen *), compare_stems);
     for (size_t first = 0, end; first < count; first = end) {
         bool has_refusal = false, has_copy = false;
@@ -69,24 +74,32 @@ static void keep_copies_together(struct chosen *chosen, size_t count)
     free(sorted);
 }
 
-static void add_function(struct writer *writer, struct chosen *chosen)
+static void add_code(struct writer *writer, const struct module *module, struct chosen *chosen,
+                     bool is_live)
 {
-    const struct unit *unit = chosen->function.unit;
-    uint32_t size = unit->end - unit->start;
-    struct kprf_plan_function record = {
-        unit->start,
-        size,
-        writer_add_text(writer, chosen->name),
-        writer_add_text(writer, chosen->refusal),
-        writer_add_text(writer, chosen->pin),
-        kprf_plan_hash(module_bytes(chosen->function.module, unit->start, size), size),
-        .first_door = (uint32_t)writer->door_count,
-        .first_run = (uint32_t)writer->run_count};
+    struct kprf_plan_function *record = &chosen->record;
+    struct function function;
 
-    if (!chosen->refusal)
-        writer_add_code(writer, &chosen->function);
-    record.door_count = (uint32_t)writer->door_count - record.first_door;
-    record.run_count = (uint32_t)writer->run_count - record.first_run;
+    if ((chosen->refusal = function_read(&function, module, chosen->unit)) ||
+        (chosen->refusal = moves_choose(&function, is_live)))
+        return;
+    record->first_door = (uint32_t)writer->door_count;
+    record->first_run = (uint32_t)writer->run_count;
+    writer_add_code(writer, &function);
+    record->door_count = (uint32_t)writer->door_count - record->first_door;
+    record->run_count = (uint32_t)writer->run_count - record->first_run;
+}
+
+static void add_function(struct writer *writer, const struct chosen *chosen)
+{
+    struct kprf_plan_function record = chosen->record;
+
+    record.start = chosen->unit->start;
+    record.size = chosen->unit->end - record.start;
+    record.name = writer_add_text(writer, chosen->name);
+    record.refusal = writer_add_text(writer, chosen->refusal);
+    record.pin = writer_add_text(writer, chosen->pin);
+    record.hash = kprf_plan_hash(chosen->unit->bytes, record.size);
     APPEND(writer->functions, writer->function_count, record);
 }
 
@@ -101,11 +114,11 @@ static struct chosen *choose(struct module *module, size_t *count)
     if (takes_unnamed)
         survey_module(module);
     for (struct unit *unit = module->units; unit < module->units + module->unit_count; unit++) {
-        struct chosen next = {.function.unit = unit};
+        struct chosen next = {.unit = unit};
 
         if (!unit->name_count && takes_unnamed && unit->has_unwind_entry &&
             unit_is_function(module, unit))
-            next = (struct chosen){.function.unit = unit, .name = "", .pin = pin};
+            next = (struct chosen){.unit = unit, .name = "", .pin = pin};
         for (size_t i = 0; i < unit->name_count && unit_is_function(module, unit); i++)
             if (choice_matches(unit->names[i], &next.pin) && !next.name)
                 next.name = unit->names[i];
@@ -117,8 +130,6 @@ static struct chosen *choose(struct module *module, size_t *count)
     return chosen;
 }
 
-/* A thread that stood on an island or a shortened call could not go on once a running process gets
- * its code back. */
 static void plan_functions(struct writer *writer, struct module *module, bool is_live)
 {
     size_t count = 0;
@@ -126,19 +137,15 @@ static void plan_functions(struct writer *writer, struct module *module, bool is
 
     if (!count)
         return;
-    for (struct chosen *each = chosen; each < chosen + count; each++) {
-        each->refusal = function_read(&each->function, module, each->function.unit);
-        if (!each->refusal)
-            each->refusal = moves_choose(&each->function, !is_live);
-    }
+    for (struct chosen *each = chosen; each < chosen + count; each++)
+        add_code(writer, module, each, is_live);
     keep_copies_together(chosen, count);
     for (struct chosen *each = chosen; each < chosen + count; each++)
-        each->function.unit->is_planned = !each->refusal;
-    for (struct chosen *each = chosen; each < chosen + count; each++) {
+        each->unit->is_planned = !each->refusal;
+    for (struct chosen *each = chosen; each < chosen + count; each++)
         if (!each->refusal || (*each->refusal && *each->name))
             add_function(writer, each);
-        free(each->function.steps);
-    }
+    writer_settle_tails(writer);
     for (const struct unit *unit = module->units; unit < module->units + module->unit_count; unit++)
         if (unit->owner && unit->owner->is_planned)
             APPEND(writer->pieces, writer->piece_count,

@@ -59,6 +59,12 @@ const char *module_import_at(const struct module *module, uint64_t slot)
     return found ? found->name : "";
 }
 
+bool module_is_hook(const char *name)
+{
+    return strcmp(name, "__fentry__") == 0 ||
+           strncmp(name, "__cyg_profile_func_", strlen("__cyg_profile_func_")) == 0;
+}
+
 static const char *read_segments(struct module *module)
 {
     size_t count = 0, file_size = 0;
@@ -107,6 +113,7 @@ static void read_relocations(struct module *module, Elf_Scn *section, const GElf
 
         if (name)
             APPEND(module->imports, module->import_count, (struct import){entry.r_offset, name});
+        module->names_hooks |= name && module_is_hook(name);
         if (GELF_R_TYPE(entry.r_info) != R_X86_64_JUMP_SLOT)
             module_mark(module, (is_named ? symbol.st_value : 0) + (uint64_t)entry.r_addend,
                         MARK_TAKEN);
@@ -239,6 +246,7 @@ static void add_symbols(struct module *module, const char *path, const char *roo
     for (size_t i = 0; i < count; i++) {
         struct unit *unit = module_unit_at(module, symbols[i].start);
 
+        module->names_hooks |= module_is_hook(symbols[i].name);
         if (unit && unit->start == symbols[i].start)
             APPEND(unit->names, unit->name_count, symbols[i].name);
         else
@@ -298,5 +306,7 @@ const char *module_open(struct module *module, const char *path, const char *roo
     module->cfi = dwarf_getcfi_elf(module->elf);
     add_symbols(module, path, root);
     add_gaps(module);
+    for (struct unit *unit = module->units; unit < module->units + module->unit_count; unit++)
+        unit->bytes = module_bytes(module, unit->start, unit->end - unit->start);
     return NULL;
 }

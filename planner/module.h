@@ -25,13 +25,16 @@ struct unit {
     uint32_t start, end;
     uint32_t padded_end; /* after the no-ops that follow it */
     uint32_t exception_table;
+    uint32_t previous_entry; /* the start of the unit whose unwind entry comes before its own */
+    const uint8_t *bytes;
     const char **names;
     size_t name_count;
     bool has_unwind_entry, is_decoded, is_plt;
-    bool is_tied;        /* it is entered with a condition, or jumps into a function's middle */
-    bool runs_on;        /* past its end */
-    struct unit *jumper; /* the unit that jumps to it; itself if there are several */
-    struct unit *owner;  /* the function that it is a part of, such as a cold one */
+    bool is_tied;             /* it shows signs of being a part of another: see survey.c */
+    bool jumps_without_frame; /* to an address that it loads */
+    bool runs_on;             /* past its end */
+    struct unit *jumper;      /* the unit that jumps to it; itself if there are several */
+    struct unit *owner;       /* the function that it is a part of, such as a cold one */
     struct unit *next_part;
     bool is_planned;
 };
@@ -52,6 +55,7 @@ struct module {
     Dwarf_CFI *cfi;
     bool is_at_fixed_address;
     bool has_restartable_code; /* whose addresses the kernel is told */
+    bool names_hooks;          /* those of a compiler's own instrumentation */
     struct segment *segments;
     struct unit *units; /* by address */
     struct import *imports;
@@ -85,6 +89,8 @@ static inline void module_mark(const struct module *module, uint64_t address, un
 
 /* The name of the import whose address the loader puts there, or "". */
 const char *module_import_at(const struct module *module, uint64_t slot);
+
+bool module_is_hook(const char *name);
 
 /* In unwinding.c. */
 

@@ -112,6 +112,21 @@ static bool move_sources(struct function *function, uint32_t index)
     return true;
 }
 
+/* In a running process, a thread may stand between a short door and its island when the code is put
+ * back, or on a shortened call. So there, a call moves instead, and is made as a jump. That costs a
+ * wrong guess at its return, and only a shadow stack could tell, with which kprf does not attach.
+ */
+static bool move_call(struct function *function, uint32_t door)
+{
+    uint32_t next = room_end(function, door, KPRF_DOOR_SIZE);
+    struct step *call = &function->steps[next];
+
+    if (next == function->count || !call->follows || call->is.flow != FLOW_CALL ||
+        !call->is.target || call->is_moved || !move_sources(function, next))
+        return false;
+    return call->is_moved = true;
+}
+
 /* Takes in the step that ends a door's room. */
 static bool move_next(struct function *function, uint32_t door)
 {
@@ -237,6 +252,12 @@ static bool make_island(struct function *function, uint32_t door)
     return false;
 }
 
+static bool make_room_nearby(struct function *function, uint32_t door)
+{
+    return shorten_call(function, door) ||
+           (room_of(function, door) >= SHORT_DOOR && make_island(function, door));
+}
+
 static void settle_claims(const struct function *function, bool keeps)
 {
     const struct module *module = function->module;
@@ -253,7 +274,7 @@ static void settle_claims(const struct function *function, bool keeps)
 }
 
 /* Returns the first door that has too little room and no island, or NO_STEP. */
-static uint32_t place_doors(struct function *function, bool may_use_islands)
+static uint32_t place_doors(struct function *function, bool is_live)
 {
     uint32_t stuck = NO_STEP;
 
@@ -267,7 +288,7 @@ static uint32_t place_doors(struct function *function, bool may_use_islands)
         step->island = 0;
         if (!is_cramped(function, i))
             continue;
-        if (may_use_islands && room_of(function, i) >= SHORT_DOOR &&
+        if (!is_live && room_of(function, i) >= SHORT_DOOR &&
             (step->island = find_island(function, i)))
             claim(function->module, step->island, KPRF_DOOR_SIZE);
         else
@@ -312,7 +333,7 @@ static void forget_moves(struct function *function)
         step->is_moved = step->is_shortened = step->lacks_island = false;
 }
 
-static const char *complete_moves(struct function *function, bool may_use_islands)
+static const char *complete_moves(struct function *function, bool is_live)
 {
     for (uint32_t i = function->entry + function->begins_with_call; i < function->count; i++) {
         struct step *step = &function->steps[i];
@@ -325,21 +346,19 @@ static const char *complete_moves(struct function *function, bool may_use_island
     }
     for (;;) {
         grow(function);
-        uint32_t stuck = place_doors(function, may_use_islands);
+        uint32_t stuck = place_doors(function, is_live);
         if (stuck == NO_STEP)
             return NULL;
         struct step *step = &function->steps[stuck];
         if (!step->lacks_island)
             step->lacks_island = true;
-        else if (!may_use_islands ||
-                 !(shorten_call(function, stuck) ||
-                   (room_of(function, stuck) >= SHORT_DOOR && make_island(function, stuck))))
+        else if (!(is_live ? move_call(function, stuck) : make_room_nearby(function, stuck)))
             return stuck == function->entry ? "its start has no room for a jump"
                                             : "a way out of it has no room for a jump";
     }
 }
 
-const char *moves_choose(struct function *function, bool may_use_islands)
+const char *moves_choose(struct function *function, bool is_live)
 {
     const struct step *entry = &function->steps[function->entry];
 
@@ -347,8 +366,8 @@ const char *moves_choose(struct function *function, bool may_use_islands)
                                  entry->is.size == KPRF_DOOR_SIZE && entry->first_source == NO_STEP;
     if (is_movable(entry) &&
         function->unit->end - function->unit->start <= LARGEST_QUICK_FUNCTION &&
-        move_quick_ways(function) && !complete_moves(function, may_use_islands))
+        move_quick_ways(function) && !complete_moves(function, is_live))
         return NULL;
     forget_moves(function);
-    return complete_moves(function, may_use_islands);
+    return complete_moves(function, is_live);
 }

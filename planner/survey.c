@@ -5,11 +5,13 @@
 
 #include "decode.h"
 
+#define USUAL_ALIGNMENT 16
+
 /* An address that a unit with an indirect jump names, and so perhaps that of a switch's table. */
 struct table {
     struct unit *unit;
     uint32_t address;
-    bool is_relative;
+    bool is_relative, is_indexed;
 };
 
 struct jump {
@@ -42,7 +44,7 @@ static void note_instruction(struct survey *survey, struct unit *unit,
     module_mark(module, seen->named, MARK_TAKEN);
     if (seen->distance_at ? seen->loads_address : true)
         APPEND(survey->tables, survey->table_count,
-               (struct table){unit, seen->named, seen->distance_at != 0});
+               (struct table){unit, seen->named, seen->distance_at != 0, seen->has_index});
 }
 
 /* Returns whether it holds nothing but padding. */
@@ -53,7 +55,7 @@ static bool read_unit(struct survey *survey, struct unit *unit)
     uint32_t at = unit->start, flags_from = 0;
     struct instruction seen;
 
-    for (; at < unit->end && decode(survey->module, at, unit->end, &seen); at += seen.size) {
+    for (; at < unit->end && decode(survey->module, unit, at, &seen); at += seen.size) {
         note_instruction(survey, unit, &seen);
         if (seen.reads_flags && flags_from)
             module_mark(survey->module, flags_from, MARK_GIVES_FLAGS);
@@ -61,7 +63,11 @@ static bool read_unit(struct survey *survey, struct unit *unit)
             flags_from = seen.flow == FLOW_CALL ? seen.target : 0;
         if (seen.flow != FLOW_NOTHING)
             unit->runs_on = (seen.flow == FLOW_ON || seen.flow == FLOW_BRANCH) && !seen.is_pinned;
-        has_indirect_jump |= seen.flow == FLOW_INDIRECT_JUMP;
+        if (seen.flow == FLOW_INDIRECT_JUMP) {
+            has_indirect_jump = true;
+            unit->jumps_without_frame |= !seen.distance_at && unit->has_unwind_entry &&
+                                         unwinding_frame_at(survey->module, at) == FRAME_NONE;
+        }
         is_padding &= seen.flow == FLOW_NOTHING || (seen.flow == FLOW_TRAP && seen.size == 1);
     }
     unit->is_decoded = at == unit->end;
@@ -89,7 +95,8 @@ static void read_absolute_table(const struct module *module, const struct table 
             return;
         bool is_own = target >= table->unit->start && target < table->unit->end;
         elsewhere = is_own ? 0 : elsewhere + 1;
-        module_mark(module, target, is_own ? MARK_IN_TABLE : 0);
+        if (is_own || (table->is_indexed && target % USUAL_ALIGNMENT))
+            module_mark(module, target, MARK_IN_TABLE);
     }
 }
 
@@ -128,9 +135,18 @@ bool unit_is_cold_part(const struct unit *unit)
            (strstr(unit->names[0], ".cold") || strstr(unit->names[0], ".__part."));
 }
 
+/* A cold part's unwind entry comes just after its function's. If that has no frame, and jumps to
+ * addresses that it loads, the part may look like any function whose address is taken. */
+static bool may_be_label(const struct module *module, const struct unit *unit)
+{
+    const struct unit *before = module_unit_at(module, unit->previous_entry);
+
+    return before && before->jumps_without_frame &&
+           !(before->padded_end == unit->start && unit->start % USUAL_ALIGNMENT == 0);
+}
+
 bool unit_is_function(const struct module *module, const struct unit *unit)
 {
-    enum { USUAL_ALIGNMENT = 16 };
     unsigned marks = module_marks(module, unit->start);
 
     if (unit->is_plt || unit->name_count)
@@ -138,8 +154,7 @@ bool unit_is_function(const struct module *module, const struct unit *unit)
     if (marks & MARK_CALLED)
         return true;
     bool is_shared = marks & MARK_TAKEN || unit->jumper == unit;
-    return is_shared && !(marks & MARK_IN_TABLE) && !unit->is_tied &&
-           unit->start % USUAL_ALIGNMENT == 0 &&
+    return is_shared && !(marks & MARK_IN_TABLE) && !unit->is_tied && !may_be_label(module, unit) &&
            unwinding_frame_at(module, unit->start) == FRAME_NONE;
 }
 
@@ -159,7 +174,8 @@ static struct unit *function_of(struct unit *unit)
     return unit->owner ? unit->owner : unit;
 }
 
-/* The guesses come last. gcc makes no tail call with a condition. */
+/* The guesses come last. A part is entered with a condition, which gcc makes no tail call with, or
+ * in its middle. But so is its function, on the way back, and that has the earlier unwind entry. */
 static void find_jumpers(const struct survey *survey)
 {
     for (const struct jump *jump = survey->jumps; jump < survey->jumps + survey->jump_count;
@@ -169,10 +185,11 @@ static void find_jumpers(const struct survey *survey)
         if (!to || (jump->is_guess && to->jumper))
             continue;
         to->jumper = to->jumper && to->jumper != jump->from ? to : jump->from;
-        to->is_tied |= jump->has_condition;
-        jump->from->is_tied |=
-            jump->target != to->start && !to->is_plt && !unit_is_cold_part(to) &&
-            (to->name_count || module_marks(survey->module, to->start) & MARK_CALLED);
+        bool is_way_back = jump->from->previous_entry == to->start && jump->target != to->start;
+        to->is_tied |= !is_way_back && (jump->has_condition || jump->target != to->start);
+        jump->from->is_tied |= jump->target != to->start && !to->is_plt && !unit_is_cold_part(to) &&
+                               (is_way_back || to->name_count ||
+                                module_marks(survey->module, to->start) & MARK_CALLED);
     }
 }
 
@@ -204,7 +221,8 @@ void survey_module(struct module *module)
         bool is_padding = read_unit(&survey, unit) && !unit->has_unwind_entry && !unit->name_count;
 
         if (is_padding && unit > module->units && unit[-1].end == unit->start &&
-            unit[-1].is_decoded && !unit[-1].runs_on)
+            unit[-1].bytes + (unit->start - unit[-1].start) == unit->bytes && unit[-1].is_decoded &&
+            !unit[-1].runs_on)
             unit[-1].padded_end = unit->end;
         unwinding_mark_landing_pads(module, unit);
     }

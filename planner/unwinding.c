@@ -82,6 +82,7 @@ void unwinding_add_units(struct module *module, Elf_Scn *section)
     Dwarf_CFI_Entry entry, common;
     Dwarf_Off next, unused;
     GElf_Shdr header;
+    uint32_t previous = 0;
 
     if (!data || !data->d_buf || !gelf_getshdr(section, &header))
         return;
@@ -103,8 +104,9 @@ void unwinding_add_units(struct module *module, Elf_Scn *section)
             size <= module->code_end - start && module_bytes(module, start, size))
             APPEND(module->units, module->unit_count,
                    (struct unit){(uint32_t)start, (uint32_t)(start + size),
-                                 .exception_table = (uint32_t)table,
+                                 .exception_table = (uint32_t)table, .previous_entry = previous,
                                  .has_unwind_entry = !encodings.is_signal_frame});
+        previous = (uint32_t)start;
     }
 }
 

@@ -18,6 +18,12 @@ struct writer {
     size_t function_count, door_count, run_count, place_count, fixup_count, matched_count;
     size_t piece_count, code_size, texts_size;
     uint32_t refusal;
+    /* The hooks of direct tail calls, which depend on whether the callee gets any. */
+    struct tail {
+        uint32_t hook_end;
+        const struct unit *callee;
+    } * tails;
+    size_t tail_count;
 };
 
 /* 0 for NULL. */
@@ -25,6 +31,8 @@ uint32_t writer_add_text(struct writer *writer, const char *text);
 
 /* In code.c. Adds the new code and the doors of a function whose moves are chosen. */
 void writer_add_code(struct writer *writer, struct function *function);
+/* Once it is known which units are planned. */
+void writer_settle_tails(struct writer *writer);
 
 bool writer_save(const struct writer *writer, FILE *file);
 

@@ -37,6 +37,7 @@ static void check_hazards(const char *compiler, const char *mode)
     expect_number(edge_calls(report, "push_and_call", "after_tiny"), ALL_CALLS);
     expect_number(edge_calls(report, "crowded", "keeps_scratch"), 3 * ALL_CALLS);
     expect_number(edge_calls(report, "with_cold_part", "rare"), ALL_CALLS / 100.0);
+    expect_number(edge_calls(report, "by_variable", "after_tiny"), ALL_CALLS);
     expect_number(calls_of(report, "calls_itself"), 3 * ALL_CALLS);
     expect_contains(reason_for(report, "tiny"), "no room");
     expect_contains(reason_for(report, "jumps_in"), "jumps into another function");
@@ -54,11 +55,14 @@ Test(runtime_instrument, survives_the_known_hazards_of_patching)
 
 Test(runtime_instrument, a_star_takes_the_functions_that_have_no_symbol)
 {
-    build_scenes("gcc -s -Wl,--export-dynamic-symbol={crowded,with_cold_part}", "hazards.c");
+    build_scenes("gcc -s -Wl,--export-dynamic-symbol={crowded,with_cold_part,by_variable}",
+                 "hazards.c");
     yajl_val report = instrument("--instrument '*'", "./prog");
 
     cr_expect_str_eq(read_file("printed"), must_run("./prog"));
     expect_number(calls_of(report, "crowded"), ALL_CALLS);
+    must_run("kprf report callers by_variable -f csv -c calls,name out | grep '^40000,prog+0x.*'");
+    expect_number(edge_calls(report, "work", "by_variable"), 0);
     must_run("kprf report callers with_cold_part -f csv -c calls,name out | grep '^400,prog+0x'");
     must_run("kprf report callers crowded -f csv -c calls,name out | grep '^120000,prog+0x'");
 }

@@ -14,7 +14,8 @@
 
 long tiny(long), after_tiny(long), loops_to_start(long), shared_tail(long), jumps_in(long),
     relative(void), in_red_zone(long), push_and_call(long), by_carry(long), faults_at_once(long *);
-long calls_itself(long);
+long calls_itself(long), by_variable(long), keeps_red_zone(long), only_taken(long);
+long (*pointer)(long) = after_tiny, (*volatile taken)(long) = only_taken;
 long variable = 42;
 
 /* clang-format off */
@@ -33,6 +34,15 @@ __asm__(BEGIN(tiny) "ret" END(tiny)
         END(calls_itself)
         BEGIN(sets_carry) "mov $1, %eax; cmp %rax, %rdi; ret" END(sets_carry)
         BEGIN(by_carry) "xor %ecx, %ecx; nop; nop; nop; call sets_carry; adc $0, %rax; ret" END(by_carry)
+        BEGIN(by_variable) "jmp *pointer(%rip)" END(by_variable)
+        /* As gcc splits a function: it is entered only by its address, and its cold part branches
+         * back. The other's cold part is entered only by its address too, with data in the red zone. */
+        BEGIN(only_taken) "test $1, %dil; jnz only_taken.cold; 4: call by_variable; add $0, %rax; ret"
+        END(only_taken)
+        BEGIN(only_taken.cold) "inc %rdi; jnz 4b; ud2" END(only_taken.cold)
+        BEGIN(keeps_red_zone) "mov %rdi, -16(%rsp); lea 5f(%rip), %rax; jmp *%rax; .p2align 4; nop"
+        END(keeps_red_zone)
+        BEGIN(keeps_red_zone.cold) "5: mov -16(%rsp), %rax; add $0, %rax; ret" END(keeps_red_zone.cold)
         BEGIN(faults_at_once) "mov (%rdi), %rax; add $1, %rax; ret" END(faults_at_once));
 /* clang-format on */
 
@@ -120,8 +130,8 @@ static void *work(void *result)
         calls_itself(2);
         lands();
         sum += by_table(n) + by_labels(n) + shared_tail(n) + jumps_in(n) + relative() +
-               in_red_zone(n) + push_and_call(n) + by_carry(n & 1) + with_cold_part(n) +
-               crowded(n, n + 1, n + 2, n + 3, n + 4, n + 5);
+               in_red_zone(n) + push_and_call(n) + by_carry(n & 1) + with_cold_part(n) + taken(n) +
+               keeps_red_zone(n) + crowded(n, n + 1, n + 2, n + 3, n + 4, n + 5);
     }
     *(long *)result = sum;
     return NULL;
