@@ -42,8 +42,13 @@ void aside_expect_company(void)
     store_release(&has_company, true);
 }
 
-/* libc's word costs nothing, but it is also no in the child of a process with threads. The folder
- * of threads has two links of its own, and one for each. */
+/* libc's word costs nothing, but it is also no in the child of a process with threads. */
+bool aside_is_surely_alone(void)
+{
+    return &__libc_single_threaded && __libc_single_threaded && !attached.is_late;
+}
+
+/* The folder of threads has two links of its own, and one for each. */
 static bool is_alone(void)
 {
     enum { LINKS_OF_ONE = 3 };
@@ -51,7 +56,7 @@ static bool is_alone(void)
 
     if (load_acquire(&has_company))
         return false;
-    return (&__libc_single_threaded && __libc_single_threaded && !attached.is_late) ||
+    return aside_is_surely_alone() ||
            (stat("/proc/self/task", &threads) == 0 && threads.st_nlink == LINKS_OF_ONE);
 }
 

@@ -10,6 +10,8 @@
 #ifndef KPRF_ASIDE_H
 #define KPRF_ASIDE_H
 
+#include <stdbool.h>
+
 typedef int aside_work(void *data);
 
 /* Gives EAGAIN if a filter or a limit forbids the thread. A thread costs some 30 us. */
@@ -21,5 +23,8 @@ int aside_run(aside_work *work, void *data);
 
 /* The program is about to share its descriptors with a task that libc does not count. */
 void aside_expect_company(void);
+
+/* True only if libc has started no thread. It makes no system call. */
+bool aside_is_surely_alone(void);
 
 #endif

@@ -25,7 +25,7 @@ static THREAD_LOCAL struct {
     int saved_errno, cancel_state;
     uint32_t shield_depth, lock_depth;
     uint32_t share; /* what this thread has added to the lock */
-    bool has_mask, was_trapping;
+    bool has_mask, was_trapping, is_in_own_handler;
 } held;
 
 static uint64_t signal_bit(int signal)
@@ -47,7 +47,9 @@ void shield_raise(void)
     }
     const uint64_t all = ~signal_bit(SIGBUS);
     int saved_errno = errno;
-    held.has_mask = set_mask(&all, &held.signal_mask);
+    if (held.is_in_own_handler)
+        held.signal_mask = all;
+    held.has_mask = !held.is_in_own_handler && set_mask(&all, &held.signal_mask);
     held.was_trapping = dispatch_suspend();
     held.shield_depth = 1;
     held.saved_errno = saved_errno;
@@ -68,6 +70,14 @@ void shield_lower(void)
     if (held.has_mask)
         set_mask(&mask, NULL);
     pthread_setcancelstate(cancel_state, NULL);
+}
+
+bool shield_note_own_handler(bool is_in)
+{
+    bool was_in = held.is_in_own_handler;
+
+    held.is_in_own_handler = is_in;
+    return was_in;
 }
 
 bool shield_is_up(void)

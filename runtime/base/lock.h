@@ -11,6 +11,9 @@
 void shield_raise(void);
 void shield_lower(void);
 bool shield_is_up(void);
+/* In a handler of ours the kernel has set the shield's mask already, which saves two system calls.
+ * Returns the setting before. */
+bool shield_note_own_handler(bool is_in);
 /* Edit the signal mask that comes back when the shield is lowered. */
 bool shield_hides_blocked(int signal);
 void shield_unblock_later(int signal);

@@ -115,10 +115,19 @@ int getpagesize(void)
 
 typedef uint64_t __attribute__((aligned(1))) word;
 
+/* From here on, x86-64's string instructions beat a loop. */
+#define LONG_BLOCK 256
+
 void *memcpy(void *restrict to, const void *restrict from, size_t size)
 {
     size_t done = 0;
 
+#ifdef __x86_64__
+    if (size >= LONG_BLOCK) {
+        void *end = to;
+        __asm__ volatile("rep movsb" : "+D"(end), "+S"(from), "+c"(size) : : "memory");
+    }
+#endif
     for (; size - done >= sizeof(word); done += sizeof(word))
         *(word *)((char *)to + done) = *(const word *)((const char *)from + done);
     for (; done < size; done++)
@@ -130,6 +139,12 @@ void *memset(void *to, int byte, size_t size)
 {
     size_t done = 0;
 
+#ifdef __x86_64__
+    if (size >= LONG_BLOCK) {
+        void *end = to;
+        __asm__ volatile("rep stosb" : "+D"(end), "+c"(size) : "a"(byte) : "memory");
+    }
+#endif
     for (; size - done >= sizeof(word); done += sizeof(word))
         *(word *)((char *)to + done) = (uint8_t)byte * (UINT64_MAX / UINT8_MAX);
     for (; done < size; done++)

@@ -1,6 +1,7 @@
 #include "code/parts.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/map.h"
 #include "code/moved.h"
@@ -68,6 +69,9 @@ uintptr_t parts_origin(const struct module *module, uintptr_t start)
 
     if (owner)
         return owner;
+    /* These are on every stack, and most programs need their symbols for nothing else. */
+    if (in_runtime(start) || start == getauxval(AT_ENTRY))
+        return 0;
     if (!map_get(&origins, marker) && map_put(&origins, marker, 1))
         read_module(module);
     return map_get(&origins, modules_key(module, start));

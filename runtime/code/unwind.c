@@ -119,7 +119,7 @@ static NOINLINE bool step_without_tables(struct cursor *cursor)
     return rule.kind != CFI_UNKNOWN && step_by_rule(cursor, rule);
 }
 
-struct cursor unwind_from_own(struct registers here, uintptr_t caller_sp)
+void unwind_from_own(struct cursor *cursor, struct registers here, uintptr_t caller_sp)
 {
     const struct work_stack *stack;
     uintptr_t own_sp = here.sp;
@@ -127,11 +127,10 @@ struct cursor unwind_from_own(struct registers here, uintptr_t caller_sp)
     while ((stack = work_stack_holding(here.sp)) &&
            caller_sp - here.sp > (uintptr_t)stack - here.sp)
         here = work_stack_caller(stack);
-    struct cursor cursor = unwind_from(here);
-    cursor.interrupted = here.sp == own_sp;
+    unwind_place(cursor, here);
+    cursor->interrupted = here.sp == own_sp;
     if (stack)
-        unwind_trust(&cursor, here.sp, (uintptr_t)stack);
-    return cursor;
+        unwind_trust(cursor, here.sp, (uintptr_t)stack);
 }
 
 bool unwind_step(struct cursor *cursor)

@@ -26,15 +26,30 @@ struct cursor {
 /* Needs the shield. */
 void unwind_start(void);
 
+/* Field by field, as clearing the rarely used values in `all` takes longer than a step. */
+INLINE void unwind_place(struct cursor *cursor, struct registers at)
+{
+    cursor->at = at;
+    cursor->readable_start = at.sp & -SMALLEST_PAGE;
+    cursor->readable_end = cursor->readable_start + SMALLEST_PAGE;
+    cursor->left_pc = cursor->left_sp = cursor->return_slot = cursor->code_page = 0;
+    cursor->interrupted = true;
+    cursor->crossed_signal = cursor->reached_end = cursor->is_bold = false;
+    cursor->signal = NULL;
+    cursor->all.pc = cursor->all.known = 0;
+}
+
 INLINE struct cursor unwind_from(struct registers at)
 {
-    return (struct cursor){at, at.sp & -SMALLEST_PAGE, ROUND_UP(at.sp + 1, SMALLEST_PAGE),
-                           .interrupted = true};
+    struct cursor cursor;
+
+    unwind_place(&cursor, at);
+    return cursor;
 }
 
 /* For a walk from the runtime's own frames up to the one that ends at `caller_sp`. If that is not
  * on the work stack in use, it starts where that stack was entered. */
-struct cursor unwind_from_own(struct registers here, uintptr_t caller_sp);
+void unwind_from_own(struct cursor *cursor, struct registers here, uintptr_t caller_sp);
 
 /* Interrupted code may have any value in its stack pointer, so no page is taken on trust. */
 INLINE struct cursor unwind_from_signal(const ucontext_t *context)

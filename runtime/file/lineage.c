@@ -17,6 +17,7 @@ struct kin {
 };
 
 static struct identity identity;
+static struct kin self;
 static bool is_founder; /* of its run, as far as it knows */
 
 static struct kin read_kin(uint64_t pid)
@@ -40,7 +41,8 @@ static struct kin read_kin(uint64_t pid)
 void lineage_identify(void)
 {
     identity.pid = getpid();
-    identity.birth = read_kin((uint64_t)identity.pid).birth;
+    self = read_kin((uint64_t)identity.pid);
+    identity.birth = self.birth;
     is_founder = !identity.run_id;
     if (is_founder)
         identity.run_id = scatter(clock_ns(CLOCK_REALTIME) + (uint64_t)identity.pid) | 1;
@@ -85,7 +87,7 @@ static bool was_forked_in_run(uint64_t pid, const struct kprf_process *other,
 
 static bool descends_from(const struct kprf_process *other, child_reader *read_child)
 {
-    struct kin kin = read_kin((uint64_t)identity.pid), eldest = {0};
+    struct kin kin = self, eldest = {0};
 
     for (int generation = 0; generation < MOST_ANCESTORS; generation++) {
         if (kin.pid == (uint64_t)other->pid && kin.birth == other->birth)

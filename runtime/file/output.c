@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -161,6 +162,15 @@ struct filling {
     void *data;
 };
 
+/* ext4 writes a file out when it is renamed over another, but not when the two are exchanged. */
+static bool take_place(const char *draft)
+{
+    if (syscall(SYS_renameat2, AT_FDCWD, draft, AT_FDCWD, path, RENAME_EXCHANGE) != 0)
+        return rename(draft, path) == 0;
+    unlink(draft);
+    return true;
+}
+
 static int create_named(const char *name, const struct filling *filling)
 {
     int file = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_MODE);
@@ -172,7 +182,7 @@ static int create_named(const char *name, const struct filling *filling)
         return EEXIST;
     }
     int error = filling->fill(file, filling->data);
-    if (!error && name != path && rename(name, path) != 0)
+    if (!error && name != path && !take_place(name))
         error = errno == EPERM ? EEXIST : errno;
     if (close(file) != 0 && !error)
         error = errno;

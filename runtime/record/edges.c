@@ -61,25 +61,29 @@ static void write_edge(volatile struct edge *place, struct edge edge)
     place->signature = edge.signature;
 }
 
-/* The larger cache starts empty, and the edges that are still in use come back. */
+/* The new cache starts empty, and the edges that are still in use come back. */
+static bool resize(struct lane *lane, size_t size)
+{
+    lock_write();
+    struct edge *edges = heap_alloc(size);
+    if (edges) {
+        edges_free(lane);
+        /* One fault a page, where a read and then a write would take two. */
+        lane->edges = memset(edges, 0, size);
+        lane->edge_mask = size - SET_SIZE;
+    }
+    lock_release();
+    return edges != NULL;
+}
+
 static void grow(struct lane *lane)
 {
     size_t size = MIN(size_of(lane) * GROWTH, LARGEST_SIZE);
 
     lane->edges_lost = 0;
-    if (size == size_of(lane) ||
-        size > FREE_SIZE + (lane->child_count + lane->arcs.count) * SIZE_PER_RECORD)
-        return;
-    lock_write();
-    struct edge *larger = heap_alloc(size);
-    if (larger) {
-        edges_free(lane);
-        lane->edges = larger;
-        lane->edge_mask = size - SET_SIZE;
-        /* One fault a page, where a read and then a write would take two. */
-        edges_clear(lane);
-    }
-    lock_release();
+    if (size != size_of(lane) &&
+        size <= FREE_SIZE + (lane->child_count + lane->arcs.count) * SIZE_PER_RECORD)
+        resize(lane, size);
 }
 
 void edges_put(struct lane *lane, uint64_t place, struct edge edge)
@@ -111,8 +115,11 @@ void edges_add(struct lane *lane, const struct call *call, struct tagged_target 
                             site ? site : &routines_no_site});
 }
 
+/* A cache with room to spare shrinks, as a program may close its plugins by the thousand. */
 void edges_clear(struct lane *lane)
 {
-    memset(lane->edges, 0, size_of(lane));
+    if (lane->edges_lost || size_of(lane) <= FREE_SIZE / GROWTH ||
+        !resize(lane, size_of(lane) / GROWTH))
+        memset(lane->edges, 0, size_of(lane));
     lane->edges_lost = 0;
 }

@@ -19,7 +19,8 @@ NOINLINE struct cursor locate_hook(const struct call *call)
     struct registers here;
 
     arch_capture(&here);
-    struct cursor cursor = unwind_from_own(here, call->sp);
+    struct cursor cursor;
+    unwind_from_own(&cursor, here, call->sp);
     unwind_trust(&cursor, cursor.at.sp, call->sp + sizeof(uintptr_t));
     while (cursor.at.sp < call->sp && unwind_step(&cursor))
         continue;

@@ -13,8 +13,8 @@
 
 struct site routines_no_site;
 
-static struct routine *newest, *newest_module;
-static struct map by_start;
+static struct routine *newest;
+static struct map by_start, instrumented_modules;
 
 bool routines_is_loaded(const struct routine *routine)
 {
@@ -51,19 +51,13 @@ static struct routine *find_or_add(uintptr_t start)
 
 static bool has_instrumented(uint64_t module_signature)
 {
-    const struct routine *routine = newest_module;
-
-    while (routine && routine->module_signature != module_signature)
-        routine = routine->next_module;
-    return routine != NULL;
+    return map_get(&instrumented_modules, module_signature);
 }
 
 static void note_instrumented(struct routine *routine)
 {
-    if (!routine->is_instrumented && !has_instrumented(routine->module_signature)) {
-        routine->next_module = newest_module;
-        store_release(&newest_module, routine);
-    }
+    if (!routine->is_instrumented)
+        map_put(&instrumented_modules, routine->module_signature, 1);
     routine->is_instrumented = true;
 }
 
@@ -195,8 +189,11 @@ void routines_after_fork(bool is_intact)
     parts_forget();
     if (is_intact)
         return;
-    by_start = (struct map){0};
-    for (struct routine *routine = newest; routine; routine = routine->next)
+    by_start = instrumented_modules = (struct map){0};
+    for (struct routine *routine = newest; routine; routine = routine->next) {
         if (!map_get(&by_start, routine->start))
             map_put(&by_start, routine->start, (uintptr_t)routine);
+        if (routine->is_instrumented)
+            map_put(&instrumented_modules, routine->module_signature, 1);
+    }
 }

@@ -16,7 +16,6 @@ struct routine {
     uintptr_t start;
     uint64_t module_signature;
     struct routine *origin;      /* if it is another's cold part or copy */
-    struct routine *next_module; /* links the first instrumented routine of each module */
     uintptr_t own_entry;         /* the `hook_pc` at the start of this very code */
     struct site *sites;
     struct shortcut *shortcuts; /* that lead to it */

@@ -15,6 +15,8 @@ size_t tasks_count(void)
 {
     struct stat folder;
 
+    if (aside_is_surely_alone())
+        return 1;
     return stat("/proc/self/task", &folder) == 0 && folder.st_nlink > 2 ? folder.st_nlink - 2 : 0;
 }
 

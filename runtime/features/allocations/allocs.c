@@ -50,6 +50,7 @@ static uint64_t apply_here(struct ledger_change *change, uintptr_t caller, uintp
     if (!may_change_ledger() || (is_charge && (is_stopped || !threads_is_recording())))
         return 0;
     struct detour detour = detour_begin(&CALL_HERE());
+    change->tick = detour.began;
     if (is_charge) {
         change->site = site_of(detour, caller, caller_sp);
         change->site.large = change->size >= KPRF_LARGE_BLOCK;

@@ -25,6 +25,7 @@ struct book {
 static struct ledger {
     struct map books, sites, live;
     struct book *heap;
+    uint64_t now; /* of the change that is being made */
 } ledger;
 
 static uint64_t receipt_for(kprf_ref site, uint64_t bytes)
@@ -94,7 +95,7 @@ static void change_live(struct book *book, kprf_ref site_ref, uint64_t change)
 {
     struct kprf_alloc_site *site = store_at(site_ref);
     struct kprf_alloc_kind *kind = book->kind;
-    uint64_t now = clock_now();
+    uint64_t now = ledger.now;
 
     if (unlikely(now >= book->history.due_tick))
         history_add(&book->history, kind, now);
@@ -230,6 +231,7 @@ uint64_t ledger_apply(const struct ledger_change *change)
 {
     uintptr_t block = (uintptr_t)change->block;
 
+    ledger.now = change->tick ? MAX(change->tick, ledger.now) : clock_now();
     switch (change->action) {
     case LEDGER_OPEN_KIND:
         return find_book(change->source, change->kind, true) != NULL;

@@ -38,6 +38,10 @@ static THREAD_LOCAL bool has_opened;
 static uint64_t loads_seen;
 static size_t first_late;
 static bool may_load, has_new_address;
+static struct listed {
+    struct linkage *modules;
+    size_t count, capacity;
+} known;
 
 static void rebind_new_modules(void);
 
@@ -184,19 +188,58 @@ static void rebind_scope(const struct scope *scope, size_t first_new)
             share_addresses(scope, &scope->modules[i]);
 }
 
-/* Counts the modules at first, and lists them once there is room. Nothing binds to the vDSO. */
+static int count_module(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)info, (void)size;
+    ++*(size_t *)count;
+    return 0;
+}
+
+struct listing {
+    size_t old_left; /* of the loader's list, which has the new modules last */
+    size_t next_known, count;
+};
+
+/* Old modules keep their order, so their entries only move up. Nothing binds to the vDSO. */
 static int list_module(struct dl_phdr_info *info, size_t size, void *data)
 {
-    struct scope *scope = data;
+    struct listing *listing = data;
+    size_t at = listing->old_left ? MAX(listing->next_known, listing->count) : known.count;
     struct linkage module;
 
     (void)size;
-    if (!scope->modules)
-        scope->count++;
-    else if (linkage_read(&module, image_from_loader(info)) &&
-             !linkage_holds(&module, getauxval(AT_SYSINFO_EHDR)))
-        scope->modules[scope->count++] = module;
+    listing->old_left -= listing->old_left > 0;
+    while (at < known.count && known.modules[at].image.headers != info->dlpi_phdr)
+        at++;
+    if (at < known.count) {
+        if (at != listing->count)
+            known.modules[listing->count] = known.modules[at];
+        listing->count++;
+        listing->next_known = at + 1;
+    } else if (linkage_read(&module, image_from_loader(info)) &&
+               !linkage_holds(&module, getauxval(AT_SYSINFO_EHDR))) {
+        known.modules[listing->count++] = module;
+    }
     return 0;
+}
+
+static bool list_modules(uint64_t new_count)
+{
+    size_t count = 0;
+
+    dl_iterate_phdr(count_module, &count);
+    if (count > known.capacity) {
+        heap_free(known.modules, known.capacity * sizeof *known.modules);
+        known.modules = heap_alloc(2 * count * sizeof *known.modules);
+        known.capacity = known.modules ? 2 * count : 0;
+        known.count = 0;
+    }
+    if (!known.modules)
+        return false;
+    struct listing listing = {.old_left = count - MIN(count, new_count)};
+    dl_iterate_phdr(list_module, &listing);
+    known.count = listing.count;
+    return true;
 }
 
 /* An attached runtime cannot tell which modules came by dlopen. None before libc did. */
@@ -211,14 +254,10 @@ static size_t count_early(const struct scope *scope)
 /* New modules are last in the loader's list. Going over an old one again does no harm. */
 static void rebind_up_to(uint64_t loads)
 {
-    struct scope scope = {.has_deep_binding = load_acquire(&has_deep_binding)};
-
-    dl_iterate_phdr(list_module, &scope);
-    size_t size = scope.count * sizeof *scope.modules;
-    if (!(scope.modules = heap_alloc(size)))
+    if (!list_modules(loads - loads_seen))
         return;
-    scope.count = 0;
-    dl_iterate_phdr(list_module, &scope);
+    struct scope scope = {known.modules, known.count,
+                          .has_deep_binding = load_acquire(&has_deep_binding)};
     scope.first_late = first_late = loads_seen ? first_late : count_early(&scope);
     if (!loads_seen) {
         import_globs_start(&scope);
@@ -227,7 +266,6 @@ static void rebind_up_to(uint64_t loads)
     }
     rebind_scope(&scope, scope.count - MIN(scope.count, loads - loads_seen));
     store_release(&loads_seen, loads);
-    heap_free(scope.modules, size);
 }
 
 static int count_loads(struct dl_phdr_info *info, size_t size, void *loads)
@@ -335,4 +373,10 @@ static void leave(void)
     shield_lower();
 }
 
-struct feature imports_feature = {.started = started, .leave = leave, .finish = report_globs};
+static void after_fork(bool is_intact)
+{
+    if (!is_intact)
+        known = (struct listed){0};
+}
+
+struct feature imports_feature = {.fork = after_fork, .started = started, .leave = leave, .finish = report_globs};

@@ -14,7 +14,7 @@
 #include "threads/tasks.h"
 #include "threads/threads.h"
 
-#define STEPS_PER_SECOND 500
+#define STEPS_PER_SECOND 100
 /* A thread that has run for less is taken to be new, and not to have waited for a CPU yet. */
 #define NEW_THREAD_NS 500000
 /* Less time than this in sleeps is not worth opening the file for. */

@@ -110,9 +110,10 @@ static void keep_up(void)
 
 static void sample(ucontext_t *context, uint32_t weight)
 {
-    samples_record(context, weight);
     interrupted_pc = arch_registers(context).pc;
+    /* First, as one may close a frame that the sample must not land under. */
     FEATURES_TELL(tick, ());
+    samples_record(context, weight);
     keep_up();
 }
 

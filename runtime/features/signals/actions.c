@@ -14,6 +14,7 @@
 #include "process/brief.h"
 #include "process/process.h"
 #include "record/feature.h"
+#include "base/guests.h"
 
 #define FLAG_RESTORER 0x04000000
 #define FLAG_EXPOSE_TAG_BITS 0x800
@@ -361,12 +362,24 @@ static void prepare_for_program(struct arrival *arrival, struct slot *slot)
     arrival->sp += shift;
 }
 
+/* Only a borrowed signal's action blocks all others. A guest shares its host's variables. */
+static bool offer(const struct slot *slot, const struct arrival *arrival)
+{
+    bool was_in = shield_note_own_handler(
+        slot->is_borrowed && is_from_kernel(arrival) && !guests_exist() &&
+        !(MASK_OF(&arrival->context->uc_sigmask) & SIGNAL_BIT(SIGBUS)));
+    bool is_taken = slot->borrower->takes(arrival->info, arrival->context);
+
+    shield_note_own_handler(was_in);
+    return is_taken;
+}
+
 /* Returns the handler to go on to, or NULL. */
 sighandler_t actions_arrive(struct arrival *arrival)
 {
     int signal = (int)arrival->signal, saved = errno;
     struct slot *slot = &slots[signal];
-    bool is_taken = slot->borrower && slot->borrower->takes(arrival->info, arrival->context);
+    bool is_taken = slot->borrower && offer(slot, arrival);
     sighandler_t handler = slot->program.handler;
 
     if (is_taken || (slot->borrower && settle_borrowed(signal, arrival->info, arrival->context))) {
