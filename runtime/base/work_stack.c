@@ -29,6 +29,12 @@ static struct memory first;
 static uint32_t count;
 static THREAD_LOCAL struct work_stack *latest;
 
+/* A hook may run before there is thread-local storage, so the compiler must not read this early. */
+static struct work_stack *latest_stack(void)
+{
+    return *(struct work_stack *volatile *)&latest;
+}
+
 static bool holds(const struct work_stack *stack, uintptr_t sp)
 {
     return (uintptr_t)stack - sp <= sizeof first.room;
@@ -126,10 +132,12 @@ static NOINLINE bool set_mask(uint64_t mask, uint64_t *old)
 struct work_stack *work_stack_claim(uint64_t *anchor)
 {
     enum work_stack_use use = load_relaxed(&work_stack_use);
-    struct work_stack *stack = latest;
     uintptr_t sp = (uintptr_t)anchor;
 
-    if (use == WORK_STACK_NEVER || (stack && holds(stack, sp)) || alternate_is_ours(sp))
+    if (use == WORK_STACK_NEVER)
+        return NULL;
+    struct work_stack *stack = latest_stack();
+    if ((stack && holds(stack, sp)) || alternate_is_ours(sp))
         return NULL;
     if (unlikely(!stack || !take_if_free(stack, anchor)) && !(stack = find(anchor)))
         return NULL;
@@ -152,7 +160,7 @@ void work_stack_release(struct work_stack *stack)
 
 struct work_stack *work_stack_holding(uintptr_t sp)
 {
-    struct work_stack *stack = latest;
+    struct work_stack *stack = load_relaxed(&work_stack_use) ? latest_stack() : NULL;
 
     if (likely(!stack || holds(stack, sp)))
         return stack && work_stack_anchor(stack) ? stack : NULL;

@@ -15,8 +15,8 @@ struct routine {
     struct routine *next;
     uintptr_t start;
     uint64_t module_signature;
-    struct routine *origin;      /* if it is another's cold part or copy */
-    uintptr_t own_entry;         /* the `hook_pc` at the start of this very code */
+    struct routine *origin; /* if it is another's cold part or copy */
+    uintptr_t own_entry;    /* the `hook_pc` at the start of this very code */
     struct site *sites;
     struct shortcut *shortcuts; /* that lead to it */
 

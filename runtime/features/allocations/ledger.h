@@ -25,7 +25,7 @@ struct ledger_change {
     uint64_t size;               /* the block's own; a release needs it only for a mapping */
     uint64_t bytes;              /* to charge: those that it stands for */
     struct kprf_alloc_site site; /* to charge: only what says where */
-    uint64_t tick; /* 0 unless the caller has just read the clock */
+    uint64_t tick;               /* 0 unless the caller has just read the clock */
 };
 
 /* Returns 0 if nothing came of it. A release returns a receipt, with which to undo it. */

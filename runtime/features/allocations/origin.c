@@ -98,7 +98,8 @@ static uint64_t hash_stack(const struct lane *lane, struct cursor *cursor,
     return scatter(hash ^ hash >> 32 ^ (*anchor ? (*anchor)->target.context : 0));
 }
 
-static NOINLINE kprf_ref record_stack(const struct lane *lane, uintptr_t caller, uintptr_t caller_sp)
+static NOINLINE kprf_ref record_stack(const struct lane *lane, uintptr_t caller,
+                                      uintptr_t caller_sp)
 {
     struct cursor cursor;
 

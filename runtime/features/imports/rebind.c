@@ -379,4 +379,5 @@ static void after_fork(bool is_intact)
         known = (struct listed){0};
 }
 
-struct feature imports_feature = {.fork = after_fork, .started = started, .leave = leave, .finish = report_globs};
+struct feature imports_feature = {
+    .fork = after_fork, .started = started, .leave = leave, .finish = report_globs};

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/attached.h"
+#include "base/guests.h"
 #include "base/lock.h"
 #include "base/work_stack.h"
 #include "code/image.h"
@@ -14,7 +15,6 @@
 #include "process/brief.h"
 #include "process/process.h"
 #include "record/feature.h"
-#include "base/guests.h"
 
 #define FLAG_RESTORER 0x04000000
 #define FLAG_EXPOSE_TAG_BITS 0x800
@@ -365,9 +365,9 @@ static void prepare_for_program(struct arrival *arrival, struct slot *slot)
 /* Only a borrowed signal's action blocks all others. A guest shares its host's variables. */
 static bool offer(const struct slot *slot, const struct arrival *arrival)
 {
-    bool was_in = shield_note_own_handler(
-        slot->is_borrowed && is_from_kernel(arrival) && !guests_exist() &&
-        !(MASK_OF(&arrival->context->uc_sigmask) & SIGNAL_BIT(SIGBUS)));
+    bool was_in =
+        shield_note_own_handler(slot->is_borrowed && is_from_kernel(arrival) && !guests_exist() &&
+                                !(MASK_OF(&arrival->context->uc_sigmask) & SIGNAL_BIT(SIGBUS)));
     bool is_taken = slot->borrower->takes(arrival->info, arrival->context);
 
     shield_note_own_handler(was_in);
