@@ -87,6 +87,8 @@ int main(int count, char **words)
     /* The program is waiting, so nothing is downloaded. */
     unsetenv("DEBUGINFOD_URLS");
     search_module(words[1], addresses, requests, signatures);
+    for (uint32_t i = 0; i < requests; i++)
+        signatures[i].address = strtoull(words[i + 2], NULL, 16);
     bool is_written = table_write(signatures, requests, stdout);
     free(addresses);
     free(signatures);

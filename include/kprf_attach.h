@@ -11,7 +11,7 @@
 #define KPRF_ATTACH_EXCLUSIONS "exclusions"
 /* The library stays in a process for good, so a later kprf may meet it. Change this with anything
  * in this file. */
-#define KPRF_ATTACH_PROTOCOL 1
+#define KPRF_ATTACH_PROTOCOL 2
 
 enum kprf_request {
     KPRF_REQUEST_JOIN,  /* start a profile; `order` is the path of a struct kprf_order */
@@ -22,8 +22,9 @@ enum kprf_request {
      * is a struct kprf_standing. The answer is AGAIN if a thread is in the way, and TAKEN if one
      * holds the runtime's lock. */
     KPRF_REQUEST_INSTRUMENT,
-    /* Any thread may make these, wherever it stands. `order` is its stack pointer there. */
+    /* Any thread may make these, wherever it stands. `order` is a struct kprf_stopped. */
     KPRF_REQUEST_LEND_STACK,
+    KPRF_REQUEST_NOTE_SLEEP,
     KPRF_REQUEST_RETURN_STACK, /* the answer is UNRELEASED while other threads have theirs */
 };
 
@@ -38,6 +39,11 @@ enum kprf_answer {
 
 typedef enum kprf_answer kprf_visit_function(int protocol, enum kprf_request request,
                                              const void *order);
+
+struct kprf_stopped {
+    int64_t system_call;    /* that it will go back to, or -1 */
+    uint64_t registers[17]; /* as a signal's frame has them, up to %rip */
+};
 
 /* Where threads will go on, other than by a return. */
 struct kprf_standing {

@@ -76,8 +76,9 @@ struct kprf_plan_piece {
 };
 
 /* In the folder of `kprf attach`, a plan is called by the hash of its module's first bytes,
- * which hold the headers and the build id. */
+ * which hold the headers and the build id. The describer's answer has a suffix. */
 #define KPRF_PLAN_HASHED 1024
+#define KPRF_PLAN_SIGNATURES ".signatures"
 
 static inline uint32_t kprf_plan_hash(const uint8_t *bytes, uint32_t size)
 {

@@ -21,6 +21,7 @@ struct kprf_signatures {
 
 /* There is one for each request, in order. */
 struct kprf_signature {
+    uint64_t address; /* as it was asked for */
     uint32_t first_value, argument_count;
     uint32_t has_result; /* which follows the arguments */
     uint32_t refusal;    /* a text that says why it has no values, or 0 */

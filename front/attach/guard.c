@@ -16,7 +16,6 @@
 #include "base/numbers.h"
 #include "load/load.h"
 #include "load/proc.h"
-#include "run/settings.h"
 
 #define LOOK_EVERY_MS 50
 #define SEARCH_EVERY_MS 1000
@@ -71,19 +70,12 @@ static bool take_turn(const struct space *space, struct problem *problem)
            FAIL(problem, "another kprf is just attaching to it or leaving it; try again");
 }
 
-static bool wants_hooks(void)
-{
-    return variable_value("KPRF_INSTRUMENT") || variable_value("KPRF_TIME");
-}
-
 static bool plan_hooks(int32_t pid, const struct lodging *lodging, struct problem *problem)
 {
     char folder[32];
 
     snprintf(folder, sizeof folder, "/proc/self/fd/%d", lodging->folder);
-    return !wants_hooks() ||
-           plans_write(pid, folder, variable_value("KPRF_INSTRUMENT"),
-                       variable_value("KPRF_TIME")) ||
+    return !plans_are_wanted() || plans_write(pid, folder) ||
            FAIL(problem, "cannot prepare its functions' hooks in its %s", lodging->path);
 }
 
@@ -96,7 +88,7 @@ static bool join(struct guard *guard, int32_t pid, struct problem *problem)
                                             guard->plan->wishes, problem)) &&
                      plan_hooks(pid, lodging, problem) && request_join(&space, lodging, problem);
 
-    if (is_joined && wants_hooks())
+    if (is_joined && plans_are_wanted())
         request_instrument(&space);
     space_close(&space);
     return is_joined;

@@ -112,10 +112,33 @@ struct cpu_use proc_files_cpu_use(int32_t tid)
     return (struct cpu_use){user * 1000 / per_second, (user + system) * 1000 / per_second};
 }
 
-uint64_t monotonic_ms(void)
+uint64_t proc_files_last_ran_ns(int32_t tid)
+{
+    uint64_t ms = 0, ns = 0;
+
+    sscanf(after_key(tid, "sched", "se.exec_start"), " : %" SCNu64 ".%" SCNu64, &ms, &ns);
+    return ms * 1000000 + ns;
+}
+
+int proc_files_cpu(int32_t tid)
+{
+    enum { FIELDS_BEFORE = 37 };
+    const char *at = strrchr(text_of(tid, "stat"), ')');
+
+    for (int i = 0; at && i < FIELDS_BEFORE; i++)
+        at = strchr(at + 1, ' ');
+    return at ? (int)strtol(at, NULL, 10) : -1;
+}
+
+uint64_t monotonic_ns(void)
 {
     struct timespec now;
 
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return timespec_ns(now) / 1000000;
+    return timespec_ns(now);
+}
+
+uint64_t monotonic_ms(void)
+{
+    return monotonic_ns() / 1000000;
 }

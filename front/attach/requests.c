@@ -131,6 +131,8 @@ static bool ask_each_thread(struct space *space, enum kprf_request request, bool
 
     for (size_t i = 0; entry && i < threads.count; i++) {
         uint64_t result;
+        if (request == KPRF_REQUEST_NOTE_SLEEP && !proc_files_whereabouts(threads.items[i]).pc)
+            continue;
         if (visit_in_passing(space, threads.items[i], is_urgent, entry, arguments, &result))
             is_done = (uint32_t)result == KPRF_ANSWER_DONE;
         if (is_done && request == KPRF_REQUEST_RETURN_STACK)
@@ -220,6 +222,7 @@ bool request_join(struct space *space, const struct lodging *lodging, struct pro
         return false;
     switch (answer) {
     case KPRF_ANSWER_DONE:
+        ask_each_thread(space, KPRF_REQUEST_NOTE_SLEEP, false);
         return true;
     case KPRF_ANSWER_OTHER_PROTOCOL:
         return FAIL(problem, "another release of kprf has attached to it before; use that one, or "

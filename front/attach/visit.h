@@ -31,8 +31,8 @@ bool visit_call(struct visit *visit, uint64_t function, const uint64_t arguments
                 uint64_t *result, struct problem *problem);
 void visit_end(struct visit *visit);
 
-/* Has one thread call a function that takes no lock, wherever the thread stands. The last argument
- * becomes its stack pointer there. False if the thread is gone or had better not be stopped; one
+/* Has one thread call a function that a signal handler might, wherever the thread stands. The last
+ * argument becomes a struct kprf_stopped. False if the thread is gone or had better not be stopped; one
  * whose timeout would start anew is stopped only if that `is_urgent`. */
 bool visit_in_passing(struct space *space, int32_t tid, bool is_urgent, uint64_t function,
                       const uint64_t arguments[static 2], uint64_t *result);

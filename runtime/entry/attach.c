@@ -12,6 +12,7 @@
 #include "base/system.h"
 #include "code/next.h"
 #include "features/attach/lent_stacks.h"
+#include "features/attach/sleepers.h"
 #include "features/attach/stay.h"
 #include "features/instrument/instrument.h"
 #include "threads/threads.h"
@@ -111,7 +112,7 @@ static bool may_be_in_new_code(const struct kprf_standing *standing)
     for (size_t i = 0; standing && i < standing->count; i++)
         if (mapped_holds(standing->places[i]))
             return true;
-    return !standing && (config.instrument || config.time);
+    return !standing && (config.instrument || config.time || config.args);
 }
 
 static enum kprf_answer release(const struct kprf_standing *standing)
@@ -147,11 +148,21 @@ static enum kprf_answer join(const char *order_path)
     return KPRF_ANSWER_FAILED;
 }
 
+static void note_sleep(const struct kprf_stopped *stopped)
+{
+    ucontext_t context = {0};
+
+    memcpy(context.uc_mcontext.gregs, stopped->registers, sizeof stopped->registers);
+    if (stopped->system_call >= 0 && stay_is_wanted())
+        sleepers_note(&context, stopped->system_call, (long)stopped->registers[REG_RDI]);
+}
+
 EXPORT kprf_visit_function kprf_attach_visit;
 EXPORT enum kprf_answer kprf_attach_visit(int protocol, enum kprf_request request,
                                           const void *order)
 {
     const struct kprf_standing *standing = order;
+    const struct kprf_stopped *stopped = order;
 
     if (protocol != KPRF_ATTACH_PROTOCOL)
         return KPRF_ANSWER_OTHER_PROTOCOL;
@@ -169,8 +180,12 @@ EXPORT enum kprf_answer kprf_attach_visit(int protocol, enum kprf_request reques
         lent_stacks_lend();
         return KPRF_ANSWER_DONE;
     }
+    if (request == KPRF_REQUEST_NOTE_SLEEP) {
+        note_sleep(stopped);
+        return KPRF_ANSWER_DONE;
+    }
     if (request == KPRF_REQUEST_RETURN_STACK) {
-        lent_stacks_take_back((uintptr_t)order);
+        lent_stacks_take_back(stopped->registers[REG_RSP]);
         return lent_stacks_are_out() ? KPRF_ANSWER_UNRELEASED : KPRF_ANSWER_DONE;
     }
     if (has_begun)

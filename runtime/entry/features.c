@@ -24,6 +24,7 @@
     ROW(arguments)     \
     ROW(remote)        \
     ROW(calibrate)     \
+    ROW(sleepers)      \
     ROW(stay)
 /* clang-format on */
 

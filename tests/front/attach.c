@@ -253,5 +253,48 @@ Test(front_attach, counts_and_times_the_functions_that_each_attach_names)
     expect_number(calls_of(first, "serve_one"), 3000);
     expect_number(function_int(first, "serve_one", "timed_calls"), 3000);
     expect_number(calls_of(second, "serve_one"), 20000);
-    expect_number(calls_of(second, "keep_block"), 20000);
+    expect_number(edge_calls(second, "pushes_and_calls", "keep_block"), 20000);
+}
+
+Test(front_attach, keeps_the_arguments_of_slow_calls)
+{
+    need_right_to_attach();
+    play("start ./prog serve; ask 0; begin --args 'answer_*' --time '*slowly' $pid; ask '?'; "
+         "finish; stop");
+    expect_contains(must_run("kprf report slow"), "(request=\"?\\x0a\", number=7)");
+}
+
+/* `asleep N` is true once so many threads are in system calls other than a short sleep's. */
+#define ASLEEP                                                                               \
+    "asleep() { test $(cut -d' ' -f1 /proc/$pid/task/*/syscall | grep -cvxE 'running|230') " \
+    "= $1; }; "
+
+Test(front_attach, finds_the_waits_that_were_under_way_and_their_deadlock)
+{
+    need_right_to_attach();
+    play(ASLEEP "start ./prog left right await-long serve; await asleep 4; "
+                "kprf attach $pid 0.1 >hung; kprf report waits >waits; kprf report threads >threads; "
+                "begin -o woken $pid; ask 1; finish; stop");
+    expect_contains(read_file("hung"), "Deadlock: thread");
+    expect_contains(read_file("hung"), "waits for right_lock, held by thread");
+    expect_contains(read_file("threads"), "take_both");
+    must_run("grep 'epoll_wait .*eventpoll.* await_events_long' waits && grep 'read.*/in .*' waits");
+    expect_lacks(must_run("kprf report waits woken | grep ' read '"), "*");
+}
+
+Test(front_attach, a_timeout_ends_when_it_would_have)
+{
+    need_right_to_attach();
+    const char *left = play(
+        ASLEEP "ms() { echo $((${EPOCHREALTIME/[.,]} / 1000)); }; early=$(ms); "
+               "start ./prog await-long sigwait-long; await asleep 2; late=$(ms); sleep 0.3; "
+               "least=$(($(ms) - late - 100)); kprf attach -q $pid 20ms; await asleep 2; "
+               "most=$(($(ms) - early + 1)); "
+               "check() { ((600000 - $1 >= least && 600000 - $1 <= most)) || "
+               "echo $1 $least $most; }; "
+               "read -r _ _ _ _ timeout _ </proc/$pid/syscall; check $((timeout)); "
+               "read -r _ _ _ at _ < <(grep -h '^128 ' /proc/$pid/task/*/syscall); "
+               "read -r s ns < <(dd if=/proc/$pid/mem bs=16 count=1 iflag=skip_bytes skip=$((at)) "
+               "status=none | od -An -td8); check $((s * 1000 + ns / 1000000)); stop");
+    cr_expect_str_eq(left, "");
 }

@@ -114,6 +114,52 @@ static void poll_events(void)
     CHECK(seconds_now() - start >= 0.005);
 }
 
+static void await_events_long(void)
+{
+    epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 600000);
+    CHECK(!"epoll_wait has returned");
+}
+
+static void await_signal_long(void)
+{
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigtimedwait(&none, NULL, &(struct timespec){600, 0});
+    CHECK(!"sigtimedwait has returned");
+}
+
+static pthread_mutex_t left_lock = PTHREAD_MUTEX_INITIALIZER, right_lock = PTHREAD_MUTEX_INITIALIZER;
+
+NOINLINE static void take_both(pthread_mutex_t *first, pthread_mutex_t *second)
+{
+    static _Atomic int holders;
+
+    pthread_mutex_lock(first);
+    for (holders++; holders < 2;)
+        usleep(1000);
+    pthread_mutex_lock(second);
+    CHECK(!"it has both locks");
+}
+
+static void take_left_first(void)
+{
+    take_both(&left_lock, &right_lock);
+}
+
+static void take_right_first(void)
+{
+    take_both(&right_lock, &left_lock);
+}
+
+static void compare_address(void)
+{
+    static int (*volatile first)(int);
+
+    first = first ? first : fsync;
+    CHECK(first == fsync && fsync(-1) < 0);
+}
+
 static void nap(void)
 {
     double start = seconds_now();
@@ -287,11 +333,22 @@ NOINLINE static void serve_one(void)
     CHECK(crunch(rounds / 1000) == 500);
 }
 
-NOINLINE static void keep_block(void)
+/* Its start has no room for a jump. */
+void pushes_and_calls(void);
+__asm__(".text; .type pushes_and_calls, @function; pushes_and_calls: .cfi_startproc; push %rbx; "
+        ".cfi_def_cfa_offset 16; call keep_block; pop %rbx; .cfi_def_cfa_offset 8; ret; .nops 8; "
+        ".cfi_endproc; .size pushes_and_calls, . - pushes_and_calls");
+
+NOINLINE __attribute__((used)) static void keep_block(void)
 {
     static void *volatile block;
 
     CHECK(block = malloc(1000));
+}
+
+NOINLINE long answer_slowly(const char *request, int number)
+{
+    return *request == '?' && usleep(2000) == 0 ? number + 1 : (long)(sink += (unsigned)number);
 }
 
 static void serve(void)
@@ -302,8 +359,9 @@ static void serve(void)
     CHECK(fgets(line, sizeof line, stdin));
     for (long count = strtol(line, NULL, 10); count > 0; count--) {
         serve_one();
-        keep_block();
+        pushes_and_calls();
     }
+    answer_slowly(line, 7);
     CHECK(sigaltstack(NULL, &signal_stack) == 0);
     dprintf(STDOUT_FILENO, "%s\n", signal_stack.ss_flags & SS_DISABLE ? "bare" : "lent");
 }
@@ -329,6 +387,9 @@ static const struct scene {
     {"nap", nap},           {"sigwait", await_signal},      {"masked", compute_unreachably},
     {"write", write_much},  {"threads", start_threads},     {"children", start_children},
     {"exec", start_again},  {"keep-workers", keep_workers}, {"serve", serve},
+    {"await-long", await_events_long}, {"sigwait-long", await_signal_long},
+    {"compare", compare_address},
+    {"left", take_left_first}, {"right", take_right_first},
     {"alarm", await_alarm}, {"fiber", stay_on_fiber},       {"in-handler", stay_in_handler},
 };
 

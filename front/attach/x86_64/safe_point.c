@@ -15,7 +15,6 @@
 
 #define MOST_FRAMES 4096
 #define DWARF_RSP 7
-#define SHORT_TIMEOUT_MS 1000
 #define CATCH_PATIENCE_MS 100
 /* Chance finds most programs in their own code within so many stops. */
 #define ATTEMPTS_BEFORE_CATCHING 4
@@ -27,7 +26,7 @@
 enum suitability {
     RESUMES_EXACTLY,
     IS_RUNNING,
-    RESTARTS_TIMEOUT, /* the kernel does not tell how much of it is left */
+    RESTARTS_TIMEOUT, /* which timeout.c can mostly make up for */
     IS_TRANSFERRING,
     IS_UNSUITABLE, /* malloc and the loader make such calls too */
 };
@@ -83,14 +82,6 @@ static enum suitability suitability_of(int64_t number, const uint64_t *arguments
     default:
         return IS_UNSUITABLE;
     }
-}
-
-bool safe_point_delays_much(const struct whereabouts *where)
-{
-    bool is_epoll = where->number == SYS_epoll_wait || where->number == SYS_epoll_pwait;
-
-    return where->pc && suitability_of(where->number, where->arguments) == RESTARTS_TIMEOUT &&
-           !(is_epoll && (int)where->arguments[3] <= SHORT_TIMEOUT_MS);
 }
 
 struct candidate {

@@ -11,8 +11,6 @@ enum search_result { SAFE_POINT_FOUND, SAFE_POINT_NOT_YET, SAFE_POINT_FAILED };
 /* Tries one thread, and leaves it stopped if it will do. `attempt` counts from 0. */
 enum search_result safe_point_try(struct tracee *tracee, unsigned attempt, struct problem *problem);
 
-/* Whether a stop would put off the end of the thread's wait by more than a second, or might. */
-bool safe_point_delays_much(const struct whereabouts *where);
 /* The kernel would restart a restartable sequence, unless it finds the thread elsewhere by then. */
 bool safe_point_is_in_sequence(const struct tracee *tracee);
 

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "attach/proc_files.h"
+#include "attach/x86_64/timeout.h"
 #include "attach/x86_64/transfer.h"
 #include "base/numbers.h"
 #include "load/proc.h"
@@ -124,6 +125,7 @@ bool tracee_adopt_registers(struct tracee *tracee)
 
     if (ptrace(PTRACE_GETREGS, tracee->tid, 0, own) != 0)
         return false;
+    tracee->asleep_ns = monotonic_ns();
     if (!is_in_system_call(own) || own->rax != (uint64_t)-EINTR || own->orig_rax == SYS_close)
         return true;
     own->rax = (uint64_t)-RESTART_UNLESS_HANDLED;
@@ -132,11 +134,16 @@ bool tracee_adopt_registers(struct tracee *tracee)
 
 bool tracee_seize(struct tracee *tracee, int32_t tid)
 {
+    const struct dozing dozing = timeout_look(tid);
+
     if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) != 0)
         return false;
     tracee->tid = tid;
     tracee->signal = 0;
-    return tracee_interrupt(tracee, true) && tracee_adopt_registers(tracee);
+    if (!tracee_interrupt(tracee, true) || !tracee_adopt_registers(tracee))
+        return false;
+    tracee->asleep_ns = timeout_confirm(tid, dozing);
+    return true;
 }
 
 bool tracee_is_restarting(const struct tracee *tracee)
@@ -207,6 +214,7 @@ void tracee_let_go(struct tracee *tracee)
 {
     if (!tracee->tid)
         return;
+    timeout_shorten(tracee);
     /* A signal of the program's would have cut the transfer short too. */
     if ((tracee->signal && tracee->signal != TICK_SIGNAL) || !transfer_finish(tracee))
         tracee_set(tracee, &tracee->own);

@@ -15,6 +15,7 @@ struct tracee {
     int32_t tid;                   /* 0 while no thread is traced */
     struct user_regs_struct own;   /* what it has when it is let go */
     int signal;                    /* one that it was about to take, or 0 */
+    uint64_t asleep_ns;            /* since when it has surely been in its system call */
     uint64_t stub;                 /* where that has room in the process */
     bool has_stub, keeps_stub;     /* it is kept if some thread is left to run in it */
     char padding[STUB_MOST_BYTES]; /* what the stub has replaced */

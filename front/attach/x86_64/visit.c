@@ -11,7 +11,9 @@
 #include "attach/proc_files.h"
 #include "attach/x86_64/halt.h"
 #include "attach/x86_64/safe_point.h"
+#include "attach/x86_64/timeout.h"
 #include "base/memory.h"
+#include "kprf_attach.h"
 
 #define PAUSE_BETWEEN_ATTEMPTS_US 200
 #define ATTEMPTS_IN_PASSING 5
@@ -227,17 +229,27 @@ bool visit_halt(struct visit *visit, struct places *standing)
 static bool borrow_in_passing(struct visit *visit, int32_t tid, bool is_urgent)
 {
     struct tracee *tracee = &visit->tracee;
-    struct whereabouts where = proc_files_whereabouts(tid);
     uint64_t errno_location = space_symbol(space_libc(tracee->space), "__errno_location");
 
-    if (!strchr("RS", where.state) || proc_files_is_kernel_worker(tid) ||
-        (!is_urgent && safe_point_delays_much(&where)) || !tracee_seize(tracee, tid))
+    if (!strchr("RS", proc_files_whereabouts(tid).state) || proc_files_is_kernel_worker(tid) ||
+        (!is_urgent && timeout_would_suffer(tracee->space, tid)) || !tracee_seize(tracee, tid))
         return false;
     if (!tracee->signal && tracee->own.fs_base && !safe_point_is_in_sequence(tracee) &&
         space_read(tracee->space, tracee->stub, &(char){0}, 1))
         return enter_stub(visit, errno_location);
     tracee_let_go(tracee);
     return false;
+}
+
+static uint64_t pass_state(struct visit *visit)
+{
+    const struct user_regs_struct *own = &visit->tracee.own;
+    const struct kprf_stopped stopped = {
+        tracee_is_restarting(&visit->tracee) ? (int64_t)own->orig_rax : -1,
+        {own->r8, own->r9, own->r10, own->r11, own->r12, own->r13, own->r14, own->r15, own->rdi,
+         own->rsi, own->rbp, own->rbx, own->rdx, own->rax, own->rcx, own->rsp, own->rip}};
+
+    return visit_bytes(visit, &stopped, sizeof stopped);
 }
 
 bool visit_in_passing(struct space *space, int32_t tid, bool is_urgent, uint64_t function,
@@ -249,8 +261,8 @@ bool visit_in_passing(struct space *space, int32_t tid, bool is_urgent, uint64_t
 
     for (unsigned attempt = 0; has_room && !is_borrowed && attempt < ATTEMPTS_IN_PASSING; attempt++)
         is_borrowed = borrow_in_passing(visit, tid, is_urgent);
-    const uint64_t all[] = {arguments[0], arguments[1], visit->tracee.own.rsp};
-    bool is_done = is_borrowed && visit_call(visit, function, all, result, &problem);
+    const uint64_t all[] = {arguments[0], arguments[1], is_borrowed ? pass_state(visit) : 0};
+    bool is_done = all[2] && visit_call(visit, function, all, result, &problem);
     visit_end(visit);
     return is_done;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "features/attach/called_slots.h"
+
 /* These tell of new threads, of modules and images that end, and of sandboxes. Each is safe to be
  * in when the runtime leaves. */
 static const char *const names[] = {
@@ -26,7 +28,7 @@ void doors_open(const struct scope *scope, const struct linkage *module)
     const struct linkage *own = binding_module_at(scope, (uintptr_t)runtime_text_start);
 
     for (struct slot slot = {0}; own && linkage_next_slot(module, &slot);) {
-        if (slot.use != SLOT_CALL || !slot.is_import || !is_door(slot.name))
+        if (!slot.is_import || !is_door(slot.name) || !called_slots_has(module, &slot))
             continue;
         uintptr_t old = load_relaxed(slot.place), first = binding_resolve(scope, module, &slot);
         uintptr_t wrapper = binding_function(own, slot.name, NULL);

@@ -21,6 +21,7 @@
 #include "file/output.h"
 #include "process/finish.h"
 #include "process/process.h"
+#include "record/lanes.h"
 #include "threads/threads.h"
 
 #define MOST_VARIABLES 255
@@ -66,12 +67,22 @@ bool stay_is_wanted(void)
            load_relaxed(&attached.order->lease) & FUTEX_TID_MASK;
 }
 
+/* The thread is only borrowed, so its calls stay open like those of the others. */
+static void finish_from_outside(void)
+{
+    struct lane *own = this_lane;
+
+    this_lane = &no_lane;
+    finish_profile(false);
+    this_lane = own;
+}
+
 bool stay_end(bool finishes_profile)
 {
     if (__atomic_exchange_n(&has_ended, true, __ATOMIC_ACQUIRE))
         return false;
     if (finishes_profile)
-        finish_profile(false);
+        finish_from_outside();
     process_leave();
     return true;
 }

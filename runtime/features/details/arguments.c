@@ -12,6 +12,7 @@
 #include "code/exclude.h"
 #include "code/helper.h"
 #include "features/details/values.h"
+#include "features/instrument/plans.h"
 #include "record/feature.h"
 
 #define BUCKET_BITS 10
@@ -79,13 +80,12 @@ static void add(const struct wanted_values *wanted, const struct descriptions *t
     store_release(bucket_of(wanted->address), added);
 }
 
-static bool is_whole(const struct helper_answer *answer, size_t count)
+static bool is_whole(const struct helper_answer *answer)
 {
     const struct kprf_signatures *head = answer->bytes;
 
     return answer->size >= sizeof *head && head->magic == KPRF_SIGNATURES_MAGIC &&
-           head->signature_count == count &&
-           answer->size == sizeof *head + count * sizeof(struct kprf_signature) +
+           answer->size == sizeof *head + head->signature_count * sizeof(struct kprf_signature) +
                                head->value_count * sizeof(struct kprf_value) +
                                head->constant_count * sizeof(struct kprf_constant) +
                                head->texts_size;
@@ -102,6 +102,20 @@ static void say(const struct wanted_values *wanted, const char *cause)
     latest = wanted->pattern;
 }
 
+/* It has the place of its request, unless `kprf attach` did the asking. */
+static const struct kprf_signature *signature_in(const struct kprf_signatures *head,
+                                                 const struct wanted_values *wanted, size_t place)
+{
+    const struct kprf_signature *all = (const struct kprf_signature *)(head + 1);
+
+    for (size_t i = 0; i < head->signature_count; i++) {
+        const struct kprf_signature *signature = &all[(place + i) % head->signature_count];
+        if (signature->address == wanted->address - wanted->module->bias)
+            return signature;
+    }
+    return NULL;
+}
+
 static void take_answer(const struct wanted_values *const *list, size_t count,
                         const struct helper_answer *answer)
 {
@@ -109,19 +123,21 @@ static void take_answer(const struct wanted_values *const *list, size_t count,
     const struct kprf_signature *signatures = NULL;
     struct descriptions table = {0};
 
-    if (is_whole(answer, count)) {
+    if (is_whole(answer)) {
         signatures = (const struct kprf_signature *)(head + 1);
-        table.values = (const struct kprf_value *)(signatures + count);
+        table.values = (const struct kprf_value *)(signatures + head->signature_count);
         table.constants = (const struct kprf_constant *)(table.values + head->value_count);
         table.texts = (const char *)(table.constants + head->constant_count);
     }
     for (size_t i = 0; i < count; i++) {
-        const char *refusal = !signatures             ? answer->failure
-                              : signatures[i].refusal ? table.texts + signatures[i].refusal
-                                                      : NULL;
+        const struct kprf_signature *found = signatures ? signature_in(head, list[i], i) : NULL;
+        const char *refusal = !signatures      ? answer->failure
+                              : !found         ? "it was not instrumented when kprf attached"
+                              : found->refusal ? table.texts + found->refusal
+                                               : NULL;
         if (refusal)
             say(list[i], refusal);
-        add(list[i], &table, refusal ? NULL : &signatures[i]);
+        add(list[i], &table, refusal ? NULL : found);
     }
 }
 
@@ -168,7 +184,7 @@ static void describe(const struct module *module)
         write_request(text, list[i]);
     }
     const struct helper_answer answer =
-        attached.is_late ? (struct helper_answer){.failure = "the process was not started with it"}
+        attached.is_late ? plans_read_ready(module, KPRF_PLAN_SIGNATURES)
                          : helper_run(KPRF_DESCRIBER, words);
     take_answer(list, count, &answer);
     heap_free(list, size);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,29 +10,37 @@
 #include "base/config.h"
 #include "base/text.h"
 #include "code/exclude.h"
-#include "code/helper.h"
+
+#define LONGEST_PATH 128
 
 const char *plans_folder;
 
 struct fetching {
-    const struct module *module;
+    char path[LONGEST_PATH];
     struct helper_answer answer;
 };
 
-/* The loader's lock lets one thread at a time get here. */
-static int read_ready_plan(void *data)
+static int read_file(void *data)
 {
-    static char path[PATH_MAX];
     struct fetching *fetching = data;
-    uint32_t name = kprf_plan_hash((const uint8_t *)fetching->module->start, KPRF_PLAN_HASHED);
+    int file = open(fetching->path, O_RDONLY | O_CLOEXEC);
 
-    text_format(path, sizeof path, "%s/%lu", plans_folder, (uint64_t)name);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return errno;
     fetching->answer = helper_read(file);
     close(file);
     return 0;
+}
+
+struct helper_answer plans_read_ready(const struct module *module, const char *suffix)
+{
+    struct fetching fetching = {.answer.failure = "it was not there when kprf attached"};
+    uint64_t name = kprf_plan_hash((const uint8_t *)module->start, KPRF_PLAN_HASHED);
+
+    if (plans_folder &&
+        text_format(fetching.path, sizeof fetching.path, "%s/%lu%s", plans_folder, name, suffix))
+        aside_run(read_file, &fetching);
+    return fetching.answer;
 }
 
 static struct helper_answer ask_planner(const struct module *module)
@@ -54,15 +61,12 @@ static struct helper_answer ask_planner(const struct module *module)
 
 const struct kprf_plan *plans_get(const struct module *module, const char **failure)
 {
-    struct fetching fetching = {module, {.failure = "it was not there when kprf attached"}};
+    const struct helper_answer answer =
+        attached.is_late ? plans_read_ready(module, "") : ask_planner(module);
+    const struct kprf_plan *plan = answer.bytes;
+    size_t size = answer.size;
 
-    if (!attached.is_late)
-        fetching.answer = ask_planner(module);
-    else if (plans_folder)
-        aside_run(read_ready_plan, &fetching);
-    const struct kprf_plan *plan = fetching.answer.bytes;
-    size_t size = fetching.answer.size;
-    *failure = fetching.answer.failure;
+    *failure = answer.failure;
     if (size >= sizeof *plan && plan->magic == KPRF_PLAN_MAGIC && plan->size == size)
         return plan;
     if (plan)

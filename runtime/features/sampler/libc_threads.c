@@ -1,3 +1,4 @@
+#include "features/attach/called_slots.h"
 #include "features/sampler/libc_threads.h"
 
 #include <aio.h>
@@ -174,9 +175,9 @@ static void rebind(const struct scope *scope, const struct linkage *module, cons
 void libc_threads_rebind(const struct scope *scope, const struct linkage *module)
 {
     for (struct slot slot = {0}; linkage_next_slot(module, &slot);) {
-        bool is_call = slot.use == SLOT_CALL || (slot.use == SLOT_ADDRESS && !attached.is_late);
-        for (size_t i = 0; slot.is_import && is_call && i < CALL_COUNT; i++)
-            if (strcmp(slot.name, calls[i].name) == 0 && linkage_asks_libc(module, &slot))
+        for (size_t i = 0; slot.is_import && slot.use != SLOT_DATA && i < CALL_COUNT; i++)
+            if (strcmp(slot.name, calls[i].name) == 0 && linkage_asks_libc(module, &slot) &&
+                (!attached.is_late || called_slots_has(module, &slot)))
                 rebind(scope, module, &slot, i);
     }
 }

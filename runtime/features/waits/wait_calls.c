@@ -308,6 +308,15 @@ uintptr_t wait_calls_wrap(const struct scope *scope, const char *name, uintptr_t
     return 0;
 }
 
+const struct blocking_call *wait_calls_find(uintptr_t function)
+{
+    for (const struct blocking_call *call = calls; call < calls + ROW_COUNT; call++)
+        if (is_adopted[call - calls] && call->title &&
+            (function == (uintptr_t)call->wrapper || function == (uintptr_t)call->real))
+            return call;
+    return NULL;
+}
+
 static void enter_table(const struct scope *scope, const struct linkage *libc,
                         const Elf64_Sym *table)
 {

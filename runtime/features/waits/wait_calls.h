@@ -4,6 +4,7 @@
 #define KPRF_WAIT_CALLS_H
 
 #include "code/binding.h"
+#include "features/waits/blocking.h"
 
 bool wait_calls_include(const char *name);
 
@@ -11,6 +12,9 @@ bool wait_calls_include(const char *name);
  * the tree. */
 uintptr_t wait_calls_wrap(const struct scope *scope, const char *name, uintptr_t function,
                           bool *is_frame);
+
+/* The recorded call that has this wrapper or stands for this function, or NULL. It needs no lock. */
+const struct blocking_call *wait_calls_find(uintptr_t function);
 
 /* stdio reads and writes through tables of its own, and not through slots. */
 void wait_calls_enter_stdio(const struct scope *scope);
