@@ -6,6 +6,7 @@
 
 #include "code/image.h"
 #include "code/moved.h"
+#include "code/spare_registers.h"
 
 enum {
     CALL = 0xe8,
@@ -162,7 +163,8 @@ struct branch machine_silenced(const struct branch *branch)
 {
     struct branch silent = *branch;
 
-    if (branch->is_jump)
+    if (branch->is_jump ||
+        (branch->size && *(const uint8_t *)(branch->address + branch->size) == RETURN))
         silent.bytes[0] = RETURN;
     else
         silent.bytes[0] = branch->size == DIRECT_SIZE ? TEST_WITH_NUMBER : TEST_WITH_MEMORY;
@@ -247,35 +249,57 @@ static void land(const struct writer *writer, uint8_t *jump_end)
     jump_end[-1] = (uint8_t)(writer->at - jump_end);
 }
 
+/* An instruction on a register, or on the word that it points at. */
+static void put_with(struct writer *writer, uint8_t prefix, uint8_t operation, uint8_t modes,
+                     unsigned field, unsigned base)
+{
+    const uint8_t bytes[] = {(uint8_t)(prefix | field / 8 << 2 | base / 8), operation,
+                             (uint8_t)(modes | field % 8 << 3 | base % 8)};
+
+    put_bytes(writer, bytes, sizeof bytes);
+}
+
 /* At a function's first instruction, the red zone below the stack pointer is free. */
-#define SAVE_SCRATCH "\x4c\x89\x5c\x24\xf8"    /* mov %r11, -8(%rsp) */
-#define RESTORE_SCRATCH "\x4c\x8b\x5c\x24\xf8" /* mov -8(%rsp), %r11 */
+#define SAVE_R11 "\x4c\x89\x5c\x24\xf8"    /* mov %r11, -8(%rsp) */
+#define RESTORE_R11 "\x4c\x8b\x5c\x24\xf8" /* mov -8(%rsp), %r11 */
 
 static void put_counting(struct writer *writer, const struct stub_plan *plan,
                          struct stub_calls *calls)
 {
+    enum { R11 = 11, BY_INDEX = 4, WIDE = 0x48, LOAD = 0x8b, AT = 0, AT_OFFSET = 0x80, ON = 0xc0 };
+    uint32_t spare = plan->keeps_registers ? spare_registers_at(plan->body) : 1U << R11;
+    unsigned scratch = spare ? (unsigned)__builtin_ctz(spare) : R11;
     uintptr_t thread_pointer;
 
     __asm__("mov %%fs:0, %0" : "=r"(thread_pointer));
-    if (plan->keeps_registers)
-        PUT(SAVE_SCRATCH);
-    PUT("\x64\x4c\x8b\x1c\x25"); /* mov %fs:tls, %r11 */
+    if (!spare)
+        PUT(SAVE_R11);
+    PUT("\x64"); /* mov %fs:tls, scratch */
+    put_with(writer, WIDE, LOAD, AT, scratch, BY_INDEX);
+    PUT("\x25");
     put_number(writer, (uintptr_t)plan->tls - thread_pointer);
-    PUT("\x4d\x8b\x9b"); /* mov slot(%r11), %r11 */
+    put_with(writer, WIDE, LOAD, AT_OFFSET, scratch, scratch); /* mov slot(scratch), scratch */
     put_number(writer, plan->slot * sizeof(void *));
-    PUT("\x4d\x85\xdb\x74?"); /* test %r11, %r11; jz slow */
+    put_with(writer, WIDE, TEST_WITH_MEMORY, ON, scratch, scratch);
+    PUT("\x74?"); /* jz slow */
     uint8_t *to_slow = writer->at;
-    PUT("\x66\x41\xff\x0b\x78?"); /* decw (%r11); js undo */
-    uint8_t *to_undo = writer->at;
-    if (plan->keeps_registers)
-        PUT(RESTORE_SCRATCH);
-    put_jump(writer, plan->body);
-
-    land(writer, to_undo);
-    PUT("\x66\x41\xff\x03"); /* incw (%r11) */
+    PUT("\x66"); /* decw (scratch) */
+    put_with(writer, EMPTY_PREFIX, INDIRECT, AT, 1, scratch);
+    if (spare) {
+        PUT("\x0f\x89"); /* jns body */
+        put_distance(writer, plan->body);
+    } else {
+        PUT("\x78?"); /* js undo */
+        uint8_t *to_undo = writer->at;
+        PUT(RESTORE_R11);
+        put_jump(writer, plan->body);
+        land(writer, to_undo);
+    }
+    PUT("\x66"); /* incw (scratch) */
+    put_with(writer, EMPTY_PREFIX, INDIRECT, AT, 0, scratch);
     land(writer, to_slow);
-    if (plan->keeps_registers)
-        PUT(RESTORE_SCRATCH);
+    if (!spare)
+        PUT(RESTORE_R11);
     put_copy_of_call(writer, &plan->entry);
     calls->slow_return = here(writer);
 }

@@ -11,37 +11,16 @@
 
 #define QUICK_FAILED UINT64_MAX
 
-/* The arc of a count-only call that is known by more than its return address, or NULL. */
-INLINE struct kprf_arc *quick_arc(struct lane *lane, struct call call)
-{
-    bool is_noted = lane->jump.sp == call.sp && lane->jump.call_site == call.call_site;
-
-    if (is_noted || tails_is_return(call.call_site)) {
-        struct call by_jump = call;
-        by_jump.call_site = is_noted ? lane->jump.address : *tails_slot_above(&call);
-        const struct edge *edge = untimed_edge(lane, counted_signature(lane, by_jump));
-        if (edge || is_noted)
-            return edge ? edge->arc : NULL;
-    }
-    uint64_t key = origins_trail_key(&call);
-    const struct trail *trail = lane->trails && !lane->salt ? origins_trail_for(lane, key) : NULL;
-    return trail && trail->key == key && trail->site->state != ROUTINE_TIMED &&
-                   origins_follow(trail, call.sp)
-               ? trail->arc
-               : NULL;
-}
-
-/* Counts a call of a count-only function. A frame at the same place may have jumped here. */
+/* Counts a call of a count-only function. */
 INLINE bool quick_count(struct lane *lane, struct call call)
 {
-    if (!lane->counts_first || (call.style == KPRF_HOOKS_FENTRY && lane->top->sp == call.sp))
+    if (!lane->counts_first)
         return false;
     fast_claim(lane, call.sp);
-    const struct edge *edge =
-        lane->jump.sp == call.sp ? NULL : untimed_edge(lane, counted_signature(lane, call));
+    const struct edge *edge = counting_edge(lane, call);
     struct kprf_arc *arc = edge                                  ? edge->arc
                            : call.hook_pc == lane->burst.stub_pc ? lane->burst.arc
-                                                                 : quick_arc(lane, call);
+                                                                 : NULL;
     bool done = arc && arcs_count_quickly(arc);
     if (unlikely(!done) && arc && (done = spots_want(lane, arc)))
         spots_enter(lane, &call);
@@ -124,16 +103,26 @@ INLINE bool quick_pop_down_to(struct lane *lane, uintptr_t sp, uint64_t now)
     return true;
 }
 
-/* Pops the frame of a call that went through, with those above it whose tail calls ended in code
- * without hooks. It may pop some and leave the rest to the slow path. */
+/* Whether a frame returns to the frame of ours that ends at `sp`. */
+INLINE bool quick_went_through(const struct frame *frame, uintptr_t sp)
+{
+    const struct call call = {.call_site = frame->call_site, .sp = frame->sp};
+
+    return tails_is_return(call.call_site) && (uintptr_t)(tails_slot_above(&call) + 1) == sp;
+}
+
+/* Pops the frame of a call that went through, if it is timed and so has one, with those above it
+ * whose tail calls ended with no exit hook. It may pop some and leave the rest to the slow path. */
 INLINE bool quick_return(struct lane *lane, uintptr_t sp)
 {
     fast_claim(lane, sp);
     const struct frame *own = lane->top;
     while (frame_has_left(own) && own->sp < sp)
         own--;
-    bool done = own->sp == sp && own->target.style == KPRF_HOOKS_FENTRY &&
-                quick_pop_down_to(lane, sp, lane->reads_clock ? arch_ticks() : 0);
+    bool has_own = own->sp == sp;
+    bool done = (has_own ? own->target.style == KPRF_HOOKS_FENTRY
+                         : own < lane->top && own->sp > sp && quick_went_through(own + 1, sp)) &&
+                quick_pop_down_to(lane, own[!has_own].sp, lane->reads_clock ? arch_ticks() : 0);
     fast_release(lane);
     return done;
 }

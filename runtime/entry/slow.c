@@ -1,5 +1,6 @@
 #include "entry/slow.h"
 
+#include "base/lock.h"
 #include "base/message.h"
 #include "entry/calibrate.h"
 #include "entry/early.h"
@@ -129,6 +130,23 @@ static bool resolve(struct lane *lane, const struct call *call, uint64_t now,
     return true;
 }
 
+/* What is new takes the lock several times, and one shield around it all saves their system calls.
+ * A miss is mostly like the one before it. */
+static bool resolve_shielded(struct lane *lane, const struct call *call, uint64_t now,
+                             kprf_ref folded_caller, struct tagged_target *found, struct gap *gap)
+{
+    size_t records = lane->child_count + lane->arcs.count;
+    bool expects_news = lane->last_miss_was_new;
+
+    if (expects_news)
+        shield_raise();
+    bool is_kept = resolve(lane, call, now, folded_caller, found, gap);
+    if (expects_news)
+        shield_lower();
+    lane->last_miss_was_new = records != lane->child_count + lane->arcs.count;
+    return is_kept;
+}
+
 static bool find_edge(const struct lane *lane, const struct call *call, struct tagged_target *found)
 {
     struct call with_gap = *call;
@@ -154,7 +172,7 @@ static void enter(struct lane *lane, const struct call *call)
     uint64_t began = frames_now(lane);
     bool was_quick = features_charge(lane) && is_known && has_room;
     if (!(is_known && stacks_make_room(lane)) &&
-        !resolve(lane, call, began, folded_caller, &found, &gap)) {
+        !resolve_shielded(lane, call, began, folded_caller, &found, &gap)) {
         frames_book_overhead(lane, began);
         return;
     }
@@ -239,8 +257,13 @@ static void leave(struct lane *lane, const struct call *call)
         return;
     uint64_t now = frames_now(lane);
     bool was_quick = features_charge(lane);
+    const struct frame *top = lane->top;
+    const struct stack *stack = lane->stack;
     if (was_top || uncover(lane, call, now))
         was_quick &= !pop(lane, call, now);
+    /* A function whose calls all end at another's exit must be judged too. */
+    if (!was_top && stack == lane->stack && top > lane->top)
+        light_review(lane, top, now);
     if (!was_quick || !was_top)
         frames_book_overhead(lane, now);
     else if (lane->is_charged)

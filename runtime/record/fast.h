@@ -71,9 +71,9 @@ INLINE uint64_t tail_signature(struct call call)
 }
 
 /* NULL if there is none, or if its function is timed again. */
-INLINE const struct edge *untimed_edge(const struct lane *lane, uint64_t signature)
+INLINE struct edge *untimed_edge(const struct lane *lane, uint64_t signature)
 {
-    const struct edge *edge = edge_set(lane, signature);
+    struct edge *edge = edge_set(lane, signature);
 
     if (unlikely(edge->signature != signature) && (++edge)->signature != signature)
         return NULL;

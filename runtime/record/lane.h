@@ -192,6 +192,7 @@ struct lane {
     uint64_t switches_seen, resets_seen, unloads_seen, demotions_seen;
     uint64_t paused_seen, active_seen;
     bool is_fast, reads_clock, is_recording, is_calibrating;
+    bool last_miss_was_new;
     bool is_awake;   /* as its thread was when it last caught up */
     bool is_charged; /* see feature.h */
     struct stack *stack, bare_stack;

@@ -96,7 +96,8 @@ static struct origin from_frame_that_left(struct search *search, const struct fr
     struct origin origin =
         from(search, hooked ? hooked : tree_function_in(frame->target.context), !search->depth);
 
-    origin.proof = PROOF_NONE;
+    if (!hooked || search->depth || !tails_is_return(search->call->call_site))
+        origin.proof = PROOF_NONE;
     return origin;
 }
 
@@ -218,7 +219,7 @@ static void widen_step(const struct search *search)
     struct eh_entry function;
 
     if (search->has_trail && search->depth > 1 && !search->is_jump && !search->host_count &&
-        trail->count < TRAIL_STEPS && !search->cursor.left_pc &&
+        trail->count < TRAIL_STEPS &&
         eh_frame_find(search->pc, &function) && function.end - function.start <= UINT16_MAX) {
         trail->steps[trail->count - 1].start = (uint32_t)function.start;
         trail->steps[trail->count - 1].size = (uint16_t)(function.end - function.start);

@@ -6,6 +6,7 @@
 
 #include "code/unwind.h"
 #include "record/arcs.h"
+#include "record/routines.h"
 
 /* What another call must share with this one to have the same origin. */
 enum origin_proof {
@@ -23,16 +24,14 @@ struct origin {
     bool is_fleeting;  /* nothing on the stack shows it */
 };
 
-#define TRAIL_STEPS 28
+#define TRAIL_STEPS 27
 #define TRAIL_BITS 10
 
 /* The way from a callback to its caller. Each step is a word of the stack that must lie in a range
  * of code, so a recursion like qsort's has one trail for each depth. A longer way is trusted after
  * its first steps. */
 struct trail {
-    uint64_t key;
-    struct kprf_arc *arc;
-    struct site *site;
+    struct edge edge;
     uint32_t count;
     struct {
         uint32_t start;
@@ -45,9 +44,10 @@ INLINE uint64_t origins_trail_key(const struct call *call)
     return scatter(scatter(call->call_site + scatter(call->sp)) + call->hook_pc);
 }
 
-INLINE struct trail *origins_trail_for(const struct lane *lane, uint64_t key)
+/* The first of the two places where a trail with that key may be. */
+INLINE struct trail *origins_trails_for(const struct lane *lane, uint64_t key)
 {
-    return &lane->trails[key >> (64 - TRAIL_BITS)];
+    return &lane->trails[(key >> (64 - TRAIL_BITS)) & ~UINT64_C(1)];
 }
 
 /* Each step that holds proves that the next word is there to be read. */
@@ -58,6 +58,17 @@ INLINE bool origins_follow(const struct trail *trail, uintptr_t sp)
             trail->steps[i].size)
             return false;
     return true;
+}
+
+INLINE struct edge *origins_by_trail(const struct lane *lane, const struct call *call)
+{
+    uint64_t key = origins_trail_key(call);
+
+    for (struct trail *trail = origins_trails_for(lane, key), *end = trail + 2; trail < end; trail++)
+        if (trail->edge.signature == key && trail->edge.site->state != ROUTINE_TIMED &&
+            origins_follow(trail, call->sp))
+            return &trail->edge;
+    return NULL;
 }
 
 INLINE void origins_note_jump(struct lane *lane, struct jump jump)

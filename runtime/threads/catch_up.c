@@ -62,7 +62,7 @@ void catch_up_unloads(struct lane *lane)
     edges_clear(lane);
     counts_empty(&lane->thread->counts);
     for (size_t i = 0; lane->trails && i < 1 << TRAIL_BITS; i++)
-        lane->trails[i].key = 0;
+        lane->trails[i].edge.signature = 0;
     map_free(&lane->function_at);
     map_free(&lane->routine_at);
     map_free(&lane->site_at);

@@ -67,11 +67,13 @@ static uint64_t stub_order(const struct call *call, const struct origin *origin)
     return from && origin->proof <= PROOF_JUMP ? (uint64_t)origin->proof << PROOF_SHIFT | from : 0;
 }
 
-static void order_stub(struct site *entry, uint64_t order)
+static void order_stub(struct edge *edge)
 {
-    if (order)
-        patcher_add_shortcut(entry, (enum origin_proof)(order >> PROOF_SHIFT),
-                             order & ADDRESS_BITS);
+    uint64_t order = edge->target.word;
+
+    edge->target.word = 0;
+    patcher_add_shortcut(edge->site, (enum origin_proof)(order >> PROOF_SHIFT),
+                         order & ADDRESS_BITS);
 }
 
 /* One site has proved hot, and those that are warm go with it. Needs the write lock. */
@@ -90,10 +92,8 @@ static void finish_batch(struct lane *lane)
         if (site->kind == SITE_EXIT && !site->is_hot && site->patience < patience - warm)
             patcher_add_exit(site);
         if (site->kind == SITE_ENTRY && edge->target.word &&
-            arcs_counted(edge->arc) > (uint64_t)warm) {
-            order_stub(site, edge->target.word);
-            edge->target.word = 0;
-        }
+            arcs_counted(edge->arc) > (uint64_t)warm)
+            order_stub(edge);
     }
     patcher_finish_batch();
 }
@@ -126,7 +126,10 @@ static struct trail *blank_trail(struct lane *lane, const struct call *call)
         lane->trails = heap_alloc(sizeof *lane->trails << TRAIL_BITS);
         lock_release();
     }
-    return lane->trails ? origins_trail_for(lane, origins_trail_key(call)) : NULL;
+    struct trail *both = lane->trails ? origins_trails_for(lane, origins_trail_key(call)) : NULL;
+    if (!both || !both->edge.signature)
+        return both;
+    return both + (!both[1].edge.signature || scatter(clock_now()) >> 63);
 }
 
 static void keep_trail(struct lane *lane, const struct call *call, struct trail *found,
@@ -136,15 +139,15 @@ static void keep_trail(struct lane *lane, const struct call *call, struct trail 
 
     if (!trail)
         return;
-    trail->key = 0;
+    trail->edge.signature = 0;
     signal_fence();
     for (uint32_t i = 0; i < found->count; i++)
         trail->steps[i] = found->steps[i];
     trail->count = found->count;
-    trail->site = site;
-    trail->arc = arc;
+    trail->edge.site = site;
+    trail->edge.arc = arc;
     signal_fence();
-    trail->key = origins_trail_key(call);
+    trail->edge.signature = origins_trail_key(call);
 }
 
 static struct kprf_arc *arc_of(struct lane *lane, struct arc_source source, struct routine *callee)
@@ -224,40 +227,43 @@ static void count(struct lane *lane, const struct call *call, const struct call 
         return;
     origin.proof = is_stable ? origin.proof : PROOF_NONE;
     leave_shorter_way(lane, call, site, &origin, &trail, arc);
-    if (arcs_count_quickly(arc))
-        return;
     /* A call that always comes this way would take far longer than the rest. */
-    count_and_rewind(lane, call, site->routine, arc, origin.proof != PROOF_NONE);
-    if (arcs_counted(arc) > (uint64_t)patcher_patience() && !shortcut &&
-        origin.proof <= PROOF_JUMP && !sites_refusal) {
-        lock_write();
-        order_stub(site, stub_order(call, &origin));
-        /* A call that can have no stub comes back here for ever. */
-        if (arcs_counted(arc) <= 2 * (uint64_t)patcher_patience())
-            finish_batch(lane);
-        else
-            patcher_finish_batch();
-        lock_release();
-    }
+    if (!arcs_count_quickly(arc))
+        count_and_rewind(lane, call, site->routine, arc, origin.proof != PROOF_NONE);
     if (sites_refusal)
         atomic_or(&store_process->flags, KPRF_PROCESS_UNPATCHED);
 }
 
-/* A stub that has its arc has nothing to find out. */
-static bool count_for_stub(struct lane *lane, const struct call *call)
+/* A stub that has its arc, or a call that has its edge, has nothing to find out. */
+static bool count_as_known(struct lane *lane, const struct call *call)
 {
     const struct shortcut *shortcut = shortcut_of(call);
-    struct kprf_arc *arc = shortcut ? own_counts[shortcut->stub.plan.slot] : NULL;
+    struct edge *edge = shortcut ? NULL : counting_edge(lane, *call);
+    struct kprf_arc *arc = shortcut ? own_counts[shortcut->stub.plan.slot]
+                           : edge   ? edge->arc
+                                    : NULL;
+    const struct site *site = shortcut ? shortcut->entry : edge ? edge->site : NULL;
 
-    if (!arc || !lane->is_recording || lane->outer || shortcut->entry->state != ROUTINE_COUNTED)
+    if (!arc || !lane->is_recording || (shortcut && lane->outer) || site->state != ROUTINE_COUNTED)
         return false;
-    count_and_rewind(lane, call, shortcut->entry->routine, arc, true);
+    if (edge && lane->jump.sp == call->sp)
+        origins_drop_jump(lane);
+    if (arcs_count_quickly(arc))
+        return true;
+    count_and_rewind(lane, call, site->routine, arc, true);
+    if (edge && edge->target.word && arcs_counted(arc) > (uint64_t)patcher_patience() &&
+        !sites_refusal) {
+        lock_write();
+        order_stub(edge);
+        finish_batch(lane);
+        lock_release();
+    }
     return true;
 }
 
 bool counting_enter(struct lane *lane, const struct call *call, bool is_stable)
 {
-    if (count_for_stub(lane, call))
+    if (mode.demotes && count_as_known(lane, call))
         return true;
     const struct call plain = counting_plain_call(call);
     const struct shortcut *shortcut = shortcut_of(call);

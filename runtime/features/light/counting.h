@@ -7,6 +7,7 @@
 #ifndef KPRF_COUNTING_H
 #define KPRF_COUNTING_H
 
+#include "record/fast.h"
 #include "record/origins.h"
 #include "record/tails.h"
 #include "threads/counts.h"
@@ -21,6 +22,32 @@ bool counting_tail(struct lane *lane, const struct call *call, uintptr_t target,
 
 /* The call as it would be without stubs. */
 struct call counting_plain_call(const struct call *call);
+
+INLINE struct edge *counting_edge_by(const struct lane *lane, struct call call, uintptr_t from)
+{
+    call.call_site = from;
+    return untimed_edge(lane, counted_signature(lane, call));
+}
+
+/* The edge of a count-only call, by the jump that led to it, its return address or its trail. */
+INLINE struct edge *counting_edge(const struct lane *lane, struct call call)
+{
+    const struct frame *top = lane->top;
+    bool is_noted = lane->jump.sp == call.sp && lane->jump.call_site == call.call_site;
+    bool is_through = tails_is_return(call.call_site);
+
+    /* A timed call has jumped here. Unless our frame's exit will end it, the slow path must. */
+    if (call.style == KPRF_HOOKS_FENTRY && top->sp == call.sp)
+        return is_through && frame_has_left(top) && top->call_site == call.call_site
+                   ? counting_edge_by(lane, call, top->tail + TAILS_JUMP_OFFSET)
+                   : NULL;
+    if (is_noted)
+        return counting_edge_by(lane, call, lane->jump.address);
+    struct edge *edge = counting_edge_by(lane, call, call.call_site);
+    if (!edge && is_through)
+        edge = counting_edge_by(lane, call, *tails_slot_above(&call));
+    return edge || !lane->trails || lane->salt ? edge : origins_by_trail(lane, &call);
+}
 
 /* A count-only function's tail call goes through our frame, which names the jump for whatever is
  * called next. Far below the nearest timed call it does not, or a recursion would need more stack.
