@@ -5,8 +5,13 @@ C_FILES = $(call find_files,describer front include launcher planner runtime rea
 SCRIPTS = .ci/run front/kprf.bash reader/kprf-report.bash $(wildcard scripts/*)
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 TIDY_FLAGS = $(BASE_FLAGS) $(TEST_FLAGS) -isystem /usr/share/duktape
-# At its default depth the analyzer takes most of the time that CI has.
-TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=30000
+# At its default depth the analyzer takes most of the time that CI has. In tests it spends that on
+# the branches of Criterion's macros.
+ANALYZER_NODES = 30000
+$(BUILD)/tidy/tests/%: ANALYZER_NODES = 2000
+TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
+# CI names the usual folder here, and so builds only once with gcc.
+STRICT_BUILD ?= $(BUILD)/lint-gcc
 
 $(BUILD)/tidy/runtime/%: TIDY_FLAGS += -Iruntime
 $(BUILD)/tidy/reader/% $(BUILD)/tidy/tests/%: TIDY_FLAGS += $(READER_FLAGS)
@@ -18,7 +23,7 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard include/*.h) | $(READER_HEADERS)
 .PHONY: lint lint-text lint-tidy lint-gcc lint-clang lint-layers
 
 lint: get-runtime+reader+corpus+test+lint
-	@$(MAKE) --silent --keep-going -j$(JOBS) lint-text lint-javascript lint-tidy lint-layers lint-clang
+	@$(MAKE) --silent --keep-going -j$(JOBS) lint-text lint-javascript lint-layers lint-clang lint-tidy
 	@echo 'Lint found nothing.'
 
 lint-text: $(BUILD)/gen/kprf.7
@@ -29,13 +34,17 @@ lint-text: $(BUILD)/gen/kprf.7
 
 lint-tidy: $(TIDY_STAMPS)
 
-lint-gcc lint-clang: lint-%:
-	$(MAKE) CC=$* BUILD=$(BUILD)/$@ CFLAGS='-O2 -Werror' all $(BUILD)/$@/kprf-tests
+lint-gcc: | $(READER_HEADERS)
+	$(MAKE) CC=gcc BUILD=$(STRICT_BUILD) CFLAGS='-O2 -g -Werror' all $(STRICT_BUILD)/kprf-tests
+
+# Unlike gcc's, its warnings do not depend on optimization.
+lint-clang:
+	$(MAKE) CC=clang BUILD=$(BUILD)/$@ CFLAGS='-O0 -Werror' all $(BUILD)/$@/kprf-tests
 
 # Bottom first.
 RUNTIME_LAYERS := base file code record threads process features entry
 READER_LAYERS := base names model load kinds print formats html views command
 
 lint-layers: lint-gcc
-	scripts/check-layers runtime $(BUILD)/lint-gcc/obj/runtime $(RUNTIME_LAYERS)
-	scripts/check-layers reader $(BUILD)/lint-gcc/obj/reader $(READER_LAYERS)
+	scripts/check-layers runtime $(STRICT_BUILD)/obj/runtime $(RUNTIME_LAYERS)
+	scripts/check-layers reader $(STRICT_BUILD)/obj/reader $(READER_LAYERS)
