@@ -298,3 +298,12 @@ Test(front_attach, a_timeout_ends_when_it_would_have)
                "status=none | od -An -td8); check $((s * 1000 + ns / 1000000)); stop");
     cr_expect_str_eq(left, "");
 }
+
+Test(front_attach, sees_the_waits_of_code_that_calls_through_address_slots)
+{
+    need_right_to_attach();
+    must_run("gcc -O2 -fno-plt $ROOT/tests/programs/front_attached.c -o prog");
+    play("start ./prog nap compare; begin $pid; await eval 'test $(kprf report "
+         "waits -f csv -c count --pid $pid | sort -n | tail -1 | tr -dc 0-9) -gt 2'; finish; stop");
+    expect_contains(must_run("kprf report waits"), "usleep");
+}

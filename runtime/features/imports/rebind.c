@@ -17,6 +17,7 @@
 #include "code/modules.h"
 #include "code/real.h"
 #include "features/allocations/heap_slots.h"
+#include "features/attach/called_slots.h"
 #include "features/attach/doors.h"
 #include "features/imports/import_globs.h"
 #include "features/imports/imports.h"
@@ -112,8 +113,8 @@ static void rebind_slot(const struct scope *scope, const struct linkage *module,
 
     if (!is_wait && !starts_region && !request.is_counted && !request.listener)
         return;
-    /* A program that has been running may hold the function's address, and compare it. */
-    if (attached.is_late && slot->use != SLOT_CALL) {
+    request.is_address &= !attached.is_late;
+    if (attached.is_late && !called_slots_has(module, slot)) {
         if (request.is_counted ||
             (is_wait && slot->use == SLOT_ADDRESS && module == scope->modules))
             give_up(module, slot, request.is_counted, "it may have taken its address by now");
