@@ -193,7 +193,8 @@ struct gap gaps_before(struct lane *lane, const struct call *call, struct cursor
 {
     struct walk walk = {
         lane, {.may_be_known = true}, .sp = call->sp, .wants_all = is_wrapper(call)};
-    if (!mode.demotes)
+    /* Until a function is count-only, there is nothing to find. */
+    if (!mode.demotes || !(lane->demotions_seen || is_wrapper(call)))
         return walk.gap;
     const struct routine *host = is_wrapper(call) ? NULL : routines_at(lane, call->hook_pc - 1);
     bool is_inlined = host && call->style == KPRF_HOOKS_CYG && host->start != call->function;

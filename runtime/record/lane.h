@@ -151,6 +151,12 @@ struct burst {
     uint64_t ticks[BURST_SPOTS];
 };
 
+/* The edges that wait for a stub; see features/light/orders.h. */
+struct orders {
+    size_t count;
+    uint64_t signatures[1023];
+};
+
 #define EARLIER_JUMPS 3
 
 struct jump {
@@ -185,6 +191,7 @@ struct lane {
     /* The latest plain jump by a count-only function, until a call takes it for its origin. A
      * signal may come in between, so the ones before it are kept too. */
     struct jump jump, earlier_jumps[EARLIER_JUMPS];
+    struct orders *orders;
     struct trail *trails; /* see origins.h */
     struct shape *shapes; /* see gaps.h */
     struct ring_state ring;

@@ -75,6 +75,7 @@ void lanes_free(struct lane *lane)
     ring_detach(lane);
     map_free(&lane->routine_at);
     map_free(&lane->site_at);
+    heap_free(lane->orders, sizeof *lane->orders);
     heap_free(lane->shapes, sizeof *lane->shapes << SHAPE_BITS);
     heap_free(lane->trails, sizeof *lane->trails << TRAIL_BITS);
     heap_free(lane->gap, lane->gap_capacity * sizeof *lane->gap);

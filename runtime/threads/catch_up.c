@@ -82,6 +82,9 @@ static void catch_up_demotions(struct lane *lane, uint64_t demotions)
     } else if (when != UINT64_MAX && !lane->is_recording) {
         frames_drop_demoted(lane);
     }
+    /* Its edges so far know of no gaps. */
+    if (!lane->demotions_seen)
+        edges_clear(lane);
     lane->demotions_seen = demotions;
 }
 

@@ -17,7 +17,7 @@ INLINE void counts_close(void)
     own_counts = no_counts;
 }
 
-/* Lets a stub count by itself. The caller has acquired the lane, and does not hold the lock. */
+/* Lets a stub count by itself. The caller has acquired the lane. */
 void counts_open(struct lane *lane, uint32_t slot, struct kprf_arc *arc);
 
 /* Empties the calling thread's table. */

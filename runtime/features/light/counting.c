@@ -5,6 +5,7 @@
 #include "code/functions.h"
 #include "code/sites.h"
 #include "features/light/light.h"
+#include "features/light/orders.h"
 #include "features/light/patcher.h"
 #include "features/light/spots.h"
 #include "process/unload.h"
@@ -16,8 +17,7 @@
 #include "threads/counts.h"
 
 #define PLAIN_COUNTDOWN 512
-#define WARM_PART 8
-#define MOST_EDGES_SEARCHED 4096
+#define REGISTER_WEIGHT 8
 /* The slow path takes as long as this many quick hooks. */
 #define SLOW_WEIGHT 64
 
@@ -55,47 +55,6 @@ static void remember(struct lane *lane, uint64_t signature, struct site *site, s
                      uint64_t word)
 {
     edges_put(lane, signature, (struct edge){signature, {.word = word}, arc, site});
-}
-
-/* An edge of a count-only call has no target. It keeps what its stub would be made from there. */
-#define PROOF_SHIFT 56
-
-static uint64_t stub_order(const struct call *call, const struct origin *origin)
-{
-    uintptr_t from = origin->proof == PROOF_JUMP ? (uintptr_t)origin->tail : call->call_site;
-
-    return from && origin->proof <= PROOF_JUMP ? (uint64_t)origin->proof << PROOF_SHIFT | from : 0;
-}
-
-static void order_stub(struct edge *edge)
-{
-    uint64_t order = edge->target.word;
-
-    edge->target.word = 0;
-    patcher_add_shortcut(edge->site, (enum origin_proof)(order >> PROOF_SHIFT),
-                         order & ADDRESS_BITS);
-}
-
-/* One site has proved hot, and those that are warm go with it. Needs the write lock. */
-static void finish_batch(struct lane *lane)
-{
-    static size_t next;
-    size_t count = lane->edge_mask / sizeof(struct edge) + EDGE_WAYS;
-    int32_t patience = patcher_patience(), warm = patience / WARM_PART;
-
-    for (size_t left = MIN(count, MOST_EDGES_SEARCHED); left && !sites_refusal; left--) {
-        struct edge *edge = &lane->edges[next++ & (count - 1)];
-        struct site *site = edge->site;
-        if (!edge->signature || site->state != ROUTINE_COUNTED || edge->arc == &lane->spare_arc ||
-            lane->unloads_seen != changes.unloads || unload_is_under_way())
-            continue;
-        if (site->kind == SITE_EXIT && !site->is_hot && site->patience < patience - warm)
-            patcher_add_exit(site);
-        if (site->kind == SITE_ENTRY && edge->target.word &&
-            arcs_counted(edge->arc) > (uint64_t)warm)
-            order_stub(edge);
-    }
-    patcher_finish_batch();
 }
 
 static void count_for_nothing(struct lane *lane, const struct call *call, struct site *site)
@@ -187,9 +146,9 @@ static void leave_shorter_way(struct lane *lane, const struct call *call, struct
     if (shortcut && origin->proof <= PROOF_JUMP)
         counts_open(lane, shortcut->stub.plan.slot, arc);
     else if (origin->proof <= PROOF_RETURN && !shortcut)
-        remember(lane, counted_signature(lane, *call), site, arc, stub_order(call, origin));
+        orders_place(lane, call, origin, site, arc);
     else if (origin->proof == PROOF_JUMP)
-        remember(lane, counted_signature(lane, by_jump), site, arc, stub_order(call, origin));
+        orders_place(lane, &by_jump, origin, site, arc);
     else if (origin->proof == PROOF_TRAIL)
         keep_trail(lane, call, trail, site, arc);
 }
@@ -254,8 +213,7 @@ static bool count_as_known(struct lane *lane, const struct call *call)
     if (edge && edge->target.word && arcs_counted(arc) > (uint64_t)patcher_patience() &&
         !sites_refusal) {
         lock_write();
-        order_stub(edge);
-        finish_batch(lane);
+        orders_fill(lane, edge);
         lock_release();
     }
     return true;
@@ -293,7 +251,7 @@ static void silence(struct lane *lane, struct site *site)
     if (was_hot)
         patcher_finish_batch();
     else
-        finish_batch(lane);
+        orders_fill(lane, NULL);
 }
 
 static bool has_lost_patience(const struct site *site)
@@ -328,7 +286,7 @@ static void speed_up_tail(struct lane *lane, struct site *site, uintptr_t target
         patcher_bypass(site, target);
     silence(lane, site);
     /* A jump through a register may go on to other targets. */
-    site->patience = sites_refusal ? 0 : patcher_patience() * (jump.size ? SLOW_WEIGHT : WARM_PART);
+    site->patience = sites_refusal ? 0 : patcher_patience() * (jump.size ? SLOW_WEIGHT : REGISTER_WEIGHT);
     lock_release();
 }
 

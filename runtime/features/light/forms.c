@@ -84,20 +84,20 @@ bool forms_settle(struct site *site)
 }
 
 /* Adds a stub to the end of its site's list, unless that has it. Nothing leads to it yet. */
-static void add(struct site *from, struct site *entry, struct stub_plan plan)
+static struct shortcut *add(struct site *from, struct site *entry, struct stub_plan plan)
 {
     struct shortcut **end = &from->shortcuts, *last = NULL, *shortcut;
     unsigned count = 0;
 
     for (; *end; count++, last = *end, end = &last->next_of_site)
         if ((*end)->stub.plan.expected == plan.expected || (*end)->stub.plan.guard == GUARD_NONE)
-            return;
+            return NULL;
     const struct branch trial = machine_redirected(&from->original, 0, from->kind == SITE_CALL);
     if (count == MOST_GUARDS || slot_count == COUNTS_SLOTS || sites_refusal ||
         (entry && !entry->original.size) || !from->original.size ||
         !(last || sites_may_change(&from->original, &trial)) ||
         !(shortcut = heap_alloc(sizeof *shortcut)))
-        return;
+        return NULL;
     plan.tls = &own_counts;
     plan.slot = slot_count++;
     plan.site = from->original;
@@ -117,7 +117,7 @@ static void add(struct site *from, struct site *entry, struct stub_plan plan)
     if (error) {
         slot_count--;
         heap_free(shortcut, sizeof *shortcut);
-        return;
+        return NULL;
     }
     has_new_stubs = true;
     *end = shortcut;
@@ -125,6 +125,7 @@ static void add(struct site *from, struct site *entry, struct stub_plan plan)
         shortcut->next_of_callee = entry->routine->shortcuts;
         entry->routine->shortcuts = shortcut;
     }
+    return shortcut;
 }
 
 static void await_batch(struct site *site)
@@ -185,26 +186,20 @@ static bool plan_for_jump(const struct site *tail, uintptr_t target, struct stub
            (through >= 0 || sites_fixed_target(&direct) == target);
 }
 
-/* A direct call is pointed at its stub, and so needs no comparison. */
-static bool redirect_call(struct site *entry, uintptr_t call_site)
+/* A direct call is pointed at its stub, and so needs no comparison. NULL for any other. */
+static struct site *direct_call(struct site *entry, uintptr_t call_site)
 {
-    struct routine *routine = entry->routine;
     const struct branch call = machine_call_before(call_site);
     uintptr_t target = sites_fixed_target(&call);
 
     if (entry->style != KPRF_HOOKS_FENTRY || !target ||
         !machine_leads_to(target, entry->original.address) ||
         modules_at(call_site) != modules_at(target))
-        return false;
-    struct site *site = routines_add_site(routine, (struct site){.hook_pc = call_site,
-                                                                 .original = call,
-                                                                 .kind = SITE_CALL,
-                                                                 .style = entry->style});
-    if (site)
-        add(site, entry, (struct stub_plan){.guard = GUARD_NONE});
-    if (site && site->shortcuts)
-        await_batch(site);
-    return site && site->shortcuts;
+        return NULL;
+    return routines_add_site(
+        entry->routine,
+        (struct site){
+            .hook_pc = call_site, .original = call, .kind = SITE_CALL, .style = entry->style});
 }
 
 /* Whether the first one's code is there for as long as the second's. */
@@ -215,29 +210,46 @@ static bool outlives(const struct site *callee, const struct site *caller)
     return module && (module->is_program || module == modules_at(caller->hook_pc));
 }
 
-void patcher_add_shortcut(struct site *entry, enum origin_proof proof, uintptr_t from)
+static struct shortcut *add_for_jump(struct site *entry, struct site *tail)
 {
-    struct stub_plan plan = {.guard = GUARD_NONE};
+    uintptr_t start = sites_function_start(entry->hook_pc);
+    struct stub_plan plan;
+    bool may_have = entry->style == KPRF_HOOKS_FENTRY &&
+                    machine_leads_to(start, entry->original.address) &&
+                    plan_for_jump(tail, start, &plan) &&
+                    (plan.guard == GUARD_NONE || outlives(entry, tail));
+
+    return may_have ? add(tail, entry, plan) : NULL;
+}
+
+static struct shortcut *add_for_call(struct site *entry, uintptr_t call_site)
+{
+    struct site *call = direct_call(entry, call_site);
+    struct shortcut *shortcut =
+        call ? add(call, entry, (struct stub_plan){.guard = GUARD_NONE}) : NULL;
+    enum guard guard = entry->style == KPRF_HOOKS_FENTRY ? GUARD_RETURN : GUARD_ARGUMENT;
+
+    if (call && call->shortcuts)
+        return shortcut;
+    return add(entry, entry, (struct stub_plan){.guard = guard, .expected = call_site});
+}
+
+const struct shortcut *patcher_add_shortcut(struct site *entry, enum origin_proof proof,
+                                            uintptr_t from)
+{
+    struct shortcut *shortcut = NULL;
 
     if (entry->state != ROUTINE_COUNTED || sites_refusal)
-        return;
-    if (proof == PROOF_JUMP) {
-        struct site *tail = (struct site *)from;
-        uintptr_t start = sites_function_start(entry->hook_pc);
-        if (entry->style == KPRF_HOOKS_FENTRY && machine_leads_to(start, entry->original.address) &&
-            plan_for_jump(tail, start, &plan) &&
-            (plan.guard == GUARD_NONE || outlives(entry, tail)))
-            add(tail, entry, plan);
-        await_batch(tail);
-    } else if (proof == PROOF_SITE) {
-        add(entry, entry, plan);
-        await_batch(entry);
-    } else if (proof == PROOF_RETURN && !entry->is_inlined && !redirect_call(entry, from)) {
-        plan.guard = entry->style == KPRF_HOOKS_FENTRY ? GUARD_RETURN : GUARD_ARGUMENT;
-        plan.expected = from;
-        add(entry, entry, plan);
-        await_batch(entry);
-    }
+        return NULL;
+    if (proof == PROOF_JUMP)
+        shortcut = add_for_jump(entry, (struct site *)from);
+    else if (proof == PROOF_SITE)
+        shortcut = add(entry, entry, (struct stub_plan){.guard = GUARD_NONE});
+    else if (!entry->is_inlined)
+        shortcut = add_for_call(entry, from);
+    if (shortcut)
+        await_batch(shortcut->from);
+    return shortcut;
 }
 
 void patcher_bypass(struct site *tail, uintptr_t target)

@@ -37,6 +37,8 @@
 /* Each move changes code, so a function stays count-only this long, and twice as long next time. */
 #define FIRST_WAIT_MS 80
 #define LONGEST_BACKOFF 5
+/* One that was not seen running has little time to explain, and may only be between two phases. */
+#define RARE_BACKOFF 2
 #define DEEPEST_REVIEW 64
 
 /* While recording is stopped, every call of a timed function takes the slow path. So it turns
@@ -175,7 +177,8 @@ static bool has_turned_long(const struct routine *routine, uint64_t now)
 {
     uint64_t calls = routine->calls, before = routine->calls_at_review;
     uint64_t wait = store_process->ticks_per_second / 1000 * FIRST_WAIT_MS
-                    << MIN(routine->demotion_count - 1, LONGEST_BACKOFF);
+                    << (MIN(routine->demotion_count - 1, LONGEST_BACKOFF) +
+                        (routine->was_on_stack ? 0 : RARE_BACKOFF));
     uint64_t least =
         timing_cost(routine->sites->style) * (routine->was_on_stack ? LONG_CALL : RARE_CALL);
 

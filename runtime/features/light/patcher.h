@@ -47,13 +47,13 @@ void patcher_meet(struct site *site);
 /* Puts a count-only function's exits back for so many calls. */
 bool patcher_hook_exits(struct routine *routine, int32_t calls);
 
-/* Most of the cost of a change is that of opening its page, so changes are made in batches. The
- * next three each add one. */
+/* Changes are made in batches. The next three each add one. */
 #define PATCHER_BATCH 256
 
 /* Gives the calls with one origin a stub, if they can have one. `from` is their return address, or
- * for PROOF_JUMP the site of the tail call. */
-void patcher_add_shortcut(struct site *entry, enum origin_proof proof, uintptr_t from);
+ * for PROOF_JUMP the site of the tail call. Returns the stub if it is new. */
+const struct shortcut *patcher_add_shortcut(struct site *entry, enum origin_proof proof,
+                                            uintptr_t from);
 /* Lets a tail call pass its hook by on the way to `target`, which has no hooks. */
 void patcher_bypass(struct site *tail, uintptr_t target);
 /* Silences an exit, and lets its function's tail calls take their stubs. */

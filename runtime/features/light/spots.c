@@ -7,11 +7,11 @@
 
 /* Bursts take one part in so many of the time, and may save up for a moment. */
 #define SHARE_OF_TIME 160
-#define MOST_SAVED_US 600
+#define MOST_SAVED_NS 600000
 /* What a look at an arc costs, and a burst, and what more if code has to change for that. */
 #define LOOK_NS 1000
 #define BURST_NS 3000
-#define PATCH_NS 40000
+#define PATCH_NS 70000
 /* An arc is looked at again after about this part of its calls so far. Looking takes time too, so
  * while the budget is short it waits for as many calls again. */
 #define STRIDE_PART 8
@@ -42,7 +42,7 @@ static uint32_t calls_since_burst(const struct kprf_arc *arc)
 
 static uint64_t most_savings(void)
 {
-    return ticks_of((uint64_t)MOST_SAVED_US * 1000) * SHARE_OF_TIME;
+    return ticks_of(MOST_SAVED_NS) * SHARE_OF_TIME;
 }
 
 static uint64_t savings(uint64_t now)
@@ -92,11 +92,31 @@ void spots_end_burst(struct lane *lane)
     arc->writer_state = (uint32_t)arcs_counted(arc);
 }
 
+/* Time off the CPU earns nothing. Asking takes a system call, so it is done only for a burst. */
+static bool has_earned(uint64_t cost_ns, uint64_t now)
+{
+    static uint64_t spent_ns;
+    uint64_t earned_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) / SHARE_OF_TIME;
+    uint64_t spent = load_relaxed(&spent_ns);
+
+    /* A forked child's clock starts anew. */
+    if (spent > earned_ns + MOST_SAVED_NS + BURST_NS + PATCH_NS)
+        spent = earned_ns;
+    if (earned_ns && spent > earned_ns + MOST_SAVED_NS) {
+        spend(MOST_SAVED_NS, now);
+        return false;
+    }
+    store_release(&spent_ns, MAX(spent, earned_ns) + cost_ns);
+    return true;
+}
+
 static bool begin_burst(struct lane *lane, struct kprf_arc *arc, struct routine *routine,
                         uint64_t now)
 {
-    if (!lane->is_fast || lane->outer || !lane->is_recording ||
-        !can_afford(arc, BURST_NS + (routine->has_silent_exits ? PATCH_NS : 0), now))
+    uint64_t cost_ns = BURST_NS + (routine->has_silent_exits ? PATCH_NS : 0);
+
+    if (!lane->is_fast || lane->outer || !lane->is_recording || !can_afford(arc, cost_ns, now) ||
+        !has_earned(cost_ns, now))
         return false;
     lock_write();
     bool has_exits =
