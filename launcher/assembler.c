@@ -11,7 +11,7 @@
 struct job {
     struct words command; /* without the input */
     const char *input;    /* "-" for standard input */
-    bool has_output;
+    bool has_output, wants_all_features;
 };
 
 /* gcc leaves its name and options in the environment. With -flto it also lists there each folder
@@ -53,6 +53,8 @@ static struct job read_job(const char *const *arguments)
         job.has_output |= MATCHES(word, "-o");
         if (after(word, ASSEMBLER_CLANG_OPTION))
             ADD(&for_clang, after(word, ASSEMBLER_CLANG_OPTION));
+        else if (MATCHES(word, ASSEMBLER_FEATURES_OPTION))
+            job.wants_all_features = true;
         else if (after(word, ASSEMBLER_OPTION))
             assembler = after(word, ASSEMBLER_OPTION);
         else if (MATCHES(word, "-o", "-I") && arguments[1])
@@ -87,9 +89,20 @@ static const char *const *read_step(const char *const *step)
     return words.items;
 }
 
+/* Only the driver's own step takes this option. */
+static void allow_all_features(struct words *command)
+{
+    struct words step = compiler_last_step(command);
+
+    if (!step.count)
+        return;
+    ADD(&step, "-target-feature", "+all");
+    *command = step;
+}
+
 static const struct cpu *cpu_that_marked(const char *text)
 {
-    static const struct cpu *const cpus[] = {&cpu_x86_64, NULL};
+    static const struct cpu *const cpus[] = {&cpu_aarch64, &cpu_x86_64, NULL};
 
     for (const struct cpu *const *cpu = cpus; *cpu; cpu++)
         for (const char *const *mark = (*cpu)->entry_marks; *mark; mark++)
@@ -115,11 +128,12 @@ void assembler_run(const char *const *arguments)
     char *text = read_all(in, &size);
     const struct cpu *cpu = cpu_that_marked(text);
     struct assembly assembly = cpu ? assembly_read(cpu, text, size) : (struct assembly){0};
-    if (!assembly.has_marks && !is_piped && ftell(in) >= 0) {
-        ADD(&job.command, job.input);
+    bool needs_feeding = assembly.has_marks || is_piped || ftell(in) < 0;
+    ADD(&job.command, needs_feeding ? "-" : job.input);
+    if (job.wants_all_features)
+        allow_all_features(&job.command);
+    if (!needs_feeding)
         programs_become(&job.command);
-    }
-    ADD(&job.command, "-");
     FILE *out = programs_start_fed(&job.command, &child);
     if (assembly.has_marks)
         filter_write(&assembly, out);

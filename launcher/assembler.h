@@ -13,6 +13,10 @@
 /* Each gives one word of a command that runs clang's integrated assembler. */
 #define ASSEMBLER_CLANG_OPTION "--kprf-clang="
 
+/* Lets that assembler take any instruction. On aarch64 clang's assembly does not say which of the
+ * CPU's extensions a function uses. */
+#define ASSEMBLER_FEATURES_OPTION "--kprf-all-features"
+
 /* Comes first if gcc runs each of its steps through us. The step's command follows. */
 #define ASSEMBLER_STEP_OPTION "--kprf-step"
 

@@ -31,7 +31,11 @@ bool line_mentions(const struct line *line, const char *text)
 {
     const char *found = line->kind == LINE_INSTRUCTION ? strstr(line->code, text) : NULL;
 
-    return found && !memchr(line->code, '#', (size_t)(found - line->code));
+    /* On aarch64 a number may follow a "#", and a comment follows two slashes. */
+    for (const char *at = line->code; found && at < found; at++)
+        if ((at[0] == '#' && !strchr("-0123456789", at[1])) || (at[0] == '/' && at[1] == '/'))
+            return false;
+    return found;
 }
 
 static size_t symbol_length(const char *text)
@@ -60,9 +64,17 @@ static bool starts_with_symbol(const char *text, const char *symbol)
     return after(text, symbol) && symbol_length(text) == strlen(symbol);
 }
 
+/* The text of a line that is all comment, or else NULL. */
+static const char *comment_in(const char *code)
+{
+    return *code == '#' ? code + 1 : after(code, "//");
+}
+
 static bool is_end_of_inline_asm(const char *code)
 {
-    return MATCHES(code, "#NO_APP", "# End of file scope inline assembly");
+    const char *comment = comment_in(code);
+
+    return comment && MATCHES(comment, "NO_APP", " End of file scope inline assembly");
 }
 
 bool line_ends_inline_asm(const struct line *line)
@@ -70,16 +82,17 @@ bool line_ends_inline_asm(const struct line *line)
     return line->kind == LINE_INLINE_ASM && is_end_of_inline_asm(line->code);
 }
 
-static struct line read_line(const char *text, bool *in_inline_asm)
+static struct line read_line(const struct cpu *cpu, const char *text, bool *in_inline_asm)
 {
     struct line line = {.text = text, .code = text + strspn(text, BLANKS)};
+    const char *comment = comment_in(line.code);
 
-    if (*line.code == '#' && MATCHES(line.code, "#APP", "# Start of file scope inline assembly"))
+    if (comment && MATCHES(comment, "APP", " Start of file scope inline assembly"))
         *in_inline_asm = true;
     if (*in_inline_asm) {
         *in_inline_asm = !is_end_of_inline_asm(line.code);
         line.kind = LINE_INLINE_ASM;
-    } else if (!*line.code || *line.code == '#') {
+    } else if (!*line.code || (comment && !cpu->is_mark(&line))) {
         line.code = "";
     } else if (after(text, "1:\t")) {
         /* Only gcc's entry mark has a label and an instruction on one line. */
@@ -106,7 +119,7 @@ static void read_lines(struct assembly *assembly, char *text, size_t size)
             capacity = capacity * 2 + 1;
             assembly->lines = resize(assembly->lines, capacity, sizeof *assembly->lines);
         }
-        assembly->lines[assembly->line_count++] = read_line(text, &in_inline_asm);
+        assembly->lines[assembly->line_count++] = read_line(assembly->cpu, text, &in_inline_asm);
     }
 }
 
@@ -119,7 +132,7 @@ static bool is_naked(const struct assembly *assembly, const struct function *fun
     for (size_t i = function->after_mark; i < function->end; i++) {
         const struct line *line = &assembly->lines[i];
 
-        if (line->kind == LINE_INSTRUCTION && !LINE_IS(line, "nop", "ud2"))
+        if (line->kind == LINE_INSTRUCTION && !LINE_IS(line, "nop", "ud2", "hint", "bti", "brk"))
             return false;
         has_inline_asm |= line->kind == LINE_INLINE_ASM;
     }

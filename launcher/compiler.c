@@ -6,10 +6,12 @@
 
 #include "programs.h"
 
-#ifdef __x86_64__
-static const bool runs_on_x86_64 = true;
+#if defined(__x86_64__)
+#define OWN_TARGET TARGET_X86_64
+#elif defined(__AARCH64EL__)
+#define OWN_TARGET TARGET_AARCH64
 #else
-static const bool runs_on_x86_64 = false;
+#define OWN_TARGET TARGET_OTHER
 #endif
 
 /* 0 if the text has no such number. */
@@ -28,8 +30,8 @@ static bool identify_by_name(struct compiler *compiler, const struct request *re
     if (!real_path || request->target_flag)
         return false;
     const char *name = basename(real_path);
-    if (MATCHES(name, "x86_64-linux-gnu-gcc-*", "x86_64-linux-gnu-g++-*")) {
-        compiler->is_x86_64 = true;
+    if (MATCHES(name, "x86_64-linux-gnu-gcc-*", "x86_64-linux-gnu-g++-*", "aarch64-linux-gnu-gcc-*", "aarch64-linux-gnu-g++-*")) {
+        compiler->target = after(name, "x86_64") ? TARGET_X86_64 : TARGET_AARCH64;
         return true;
     }
     /* A name such as aarch64-linux-gnu-clang gives clang its target. */
@@ -37,10 +39,19 @@ static bool identify_by_name(struct compiler *compiler, const struct request *re
         !MATCHES(basename(compiler->path), "clang*", "cc", "c++"))
         return false;
     compiler->is_clang = true;
-    compiler->is_x86_64 = runs_on_x86_64;
+    compiler->target = OWN_TARGET;
     compiler->clang_version =
         MATCHES(name, "clang") ? number_after(real_path, "/llvm-") : number_after(name, "clang-");
     return compiler->clang_version > 0;
+}
+
+static enum target target_of(const char *macros)
+{
+    if (!strstr(macros, "__linux__"))
+        return TARGET_OTHER;
+    if (strstr(macros, "__x86_64__"))
+        return TARGET_X86_64;
+    return strstr(macros, "__AARCH64EL__") ? TARGET_AARCH64 : TARGET_OTHER;
 }
 
 struct compiler compiler_identify(const char *path, const struct request *request)
@@ -52,10 +63,11 @@ struct compiler compiler_identify(const char *path, const struct request *reques
         ADD(&probe, path, "-dM", "-E", "-x", "c", "/dev/null", request->target_flag);
         const char *macros = programs_output(&probe, STDOUT_FILENO);
         compiler.is_clang = strstr(macros, "__clang__") != NULL;
-        compiler.is_x86_64 = strstr(macros, "__x86_64__") && strstr(macros, "__linux__");
+        compiler.target = target_of(macros);
         compiler.clang_version = number_after(macros, "__clang_major__ ");
     }
-    compiler.is_x86_64 &= !request->narrow_flag;
+    if (request->narrow_flag)
+        compiler.target = TARGET_OTHER;
     return compiler;
 }
 
@@ -69,16 +81,26 @@ const char *compiler_assembler(const char *path, const char *const *search_flags
     return *answer ? text_of("%.*s", (int)strcspn(answer, "\n"), answer) : "as";
 }
 
-/* With -###, clang prints each command that it would run on a line, and the linker's is last. */
+/* With -###, clang prints each command that it would run on a line. */
+struct words compiler_last_step(const struct words *command)
+{
+    struct words query = {0};
+
+    words_add_list(&query, command->items);
+    ADD(&query, "-###");
+    const char *answer = programs_output(&query, STDERR_FILENO), *last = NULL;
+    for (const char *line = answer; (line = strstr(line, "\n \"")); line++)
+        last = line;
+    return last && !strstr(answer, "error:") ? words_split(text_of("%s", last)) : (struct words){0};
+}
+
 const char *compiler_linker(const char *path, const struct request *request)
 {
     struct words query = {0};
 
-    ADD(&query, path, "-###", "-lc", request->target_flag);
+    ADD(&query, path, "-lc", request->target_flag);
     words_add_list(&query, request->search_flags.items);
     words_add_list(&query, request->linker_choice.items);
-    const char *answer = programs_output(&query, STDERR_FILENO), *last = NULL;
-    for (const char *line = answer; (line = strstr(line, "\n \"")); line++)
-        last = line;
-    return last && !strstr(answer, "error:") ? words_split(text_of("%s", last)).items[0] : NULL;
+    struct words step = compiler_last_step(&query);
+    return step.count ? step.items[0] : NULL;
 }

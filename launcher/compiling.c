@@ -1,4 +1,4 @@
-/* Chooses how functions get their hooks. On x86-64 the compiler only marks them, and our filter
+/* Chooses how functions get their hooks. The compiler only marks them, and our filter
  * writes the hooks into its assembly. Where there is none to filter, the compiler calls hooks. */
 #include <string.h>
 
@@ -13,6 +13,12 @@ enum { OLDEST_FILTERED_CLANG = 12 };
 /* The first where -masm=intel applies to asm statements. */
 enum { OLDEST_CLANG_WITH_INTEL_ASM = 14 };
 
+/* The first whose assembler for aarch64 has a switch for all extensions. This lists the others'. */
+enum { OLDEST_CLANG_WITH_ALL_FEATURES = 15 };
+#define OLD_AARCH64_FEATURES \
+    "-march=armv8.6-a+crypto+sha3+sm4+fp16fml+memtag+rng+profile+tme+f32mm+f64mm+sve2+sve2-aes+" \
+    "sve2-sha3+sve2-sm4+sve2-bitperm"
+
 static const char *own_folder(const char *folder, const char *program)
 {
     const char *path = text_of("%s/%s", programs_prefix(), folder);
@@ -23,10 +29,27 @@ static const char *own_folder(const char *folder, const char *program)
     return path;
 }
 
-static void tell_filter(struct flags *flags, const char *option, const char *const *values)
+/* `carrier` is the flag that passes a word on to one of the compiler's steps. */
+static void tell_step(struct flags *flags, const char *carrier, const char *option,
+                      const char *const *values)
 {
     for (; values && *values; values++)
-        ADD(&flags->last, "-Xassembler", text_of("%s%s", option, *values));
+        ADD(&flags->last, carrier, text_of("%s%s", option, *values));
+}
+
+static void tell_filter(struct flags *flags, const char *option, const char *const *values)
+{
+    tell_step(flags, "-Xassembler", option, values);
+}
+
+static void allow_extensions(struct flags *flags, const char *carrier, const struct compiler *compiler)
+{
+    if (compiler->target != TARGET_AARCH64)
+        return;
+    ADD(&flags->last, carrier,
+        compiler->clang_version >= OLDEST_CLANG_WITH_ALL_FEATURES
+            ? ASSEMBLER_FEATURES_OPTION
+            : ASSEMBLER_CLANG_OPTION OLD_AARCH64_FEATURES);
 }
 
 static void add_clang_filter(struct flags *flags, const struct request *request,
@@ -49,6 +72,8 @@ static void add_clang_filter(struct flags *flags, const struct request *request,
     tell_filter(flags, ASSEMBLER_CLANG_OPTION,
                 LIST(compiler->path, "-c", "-xassembler", "-Qunused-arguments"));
     tell_filter(flags, ASSEMBLER_CLANG_OPTION, request->assembler_flags.items);
+    if (request->has_source)
+        allow_extensions(flags, "-Xassembler", compiler);
     /* Its assembler warns of the checksums in its own debug information. */
     tell_filter(flags, ASSEMBLER_CLANG_OPTION,
                 request->has_assembly ? request->handwritten_flags.items : LIST("-Wa,--no-warn"));
@@ -63,21 +88,26 @@ static void add_clang_linker(struct flags *flags, const struct request *request,
     const char *linker = compiler_linker(compiler->path, request);
     const char *name = linker && MATCHES(linker, "*lld", "*lld-*") ? "ld.lld" : "ld";
 
-    if (linker)
-        ADD(&flags->last, text_of("--ld-path=%s%s", own_folder(LINKER_FOLDER, name), name),
-            "-Xlinker", text_of(LINKER_OPTION "%s", linker), "-Xlinker",
-            text_of(LINKER_CLANG_OPTION "%s", compiler->path));
+    if (!linker)
+        return;
+    ADD(&flags->last, text_of("--ld-path=%s%s", own_folder(LINKER_FOLDER, name), name));
+    tell_step(flags, "-Xlinker", LINKER_OPTION, LIST(linker));
+    tell_step(flags, "-Xlinker", ASSEMBLER_CLANG_OPTION, LIST(compiler->path, request->target_flag));
+    allow_extensions(flags, "-Xlinker", compiler);
 }
 
 static void add_clang_flags(struct flags *flags, const struct request *request,
                             const struct compiler *compiler)
 {
-    if (!compiler->is_x86_64 || compiler->clang_version < OLDEST_FILTERED_CLANG) {
+    if (!compiler->target || compiler->clang_version < OLDEST_FILTERED_CLANG) {
         ADD(&flags->last, "-finstrument-functions-after-inlining");
         return;
     }
     if (request->has_source)
         ADD(&flags->last, "-Xclang", "-pg", "-Xclang", "-mfentry");
+    /* An outlined part may take a function's mark or its way out. */
+    if (compiler->target == TARGET_AARCH64)
+        ADD(&flags->last, "-mno-outline");
     if (request->has_code && (!request->stops_before_link || request->is_partial_link))
         add_clang_linker(flags, request, compiler);
     /* The machine code in such an object would pass the filter by. */
@@ -99,7 +129,11 @@ static void add_gcc_marks(struct flags *flags, const struct request *request,
 {
     /* -fprofile is -pg without its start-up file, which would write gmon.out. Identical functions
      * that were folded into one would share a count. */
-    ADD(&flags->last, "-fprofile", "-mfentry", "-minstrument-return=call", "-fno-ipa-icf");
+    ADD(&flags->last, "-fprofile", "-fno-ipa-icf");
+    if (compiler->target == TARGET_AARCH64)
+        ADD(&flags->last, "-dp");
+    else
+        ADD(&flags->last, "-mfentry", "-minstrument-return=call");
     if (request->changes_marks)
         ADD(&flags->last, "-mno-nop-mcount", "-mfentry-name=__fentry__");
     if (request->is_remote)
@@ -127,7 +161,7 @@ void flags_for_compiling(struct flags *flags, const struct request *request,
         ADD(&flags->last, "-finstrument-functions");
     else if (compiler->is_clang)
         add_clang_flags(flags, request, compiler);
-    else if (compiler->is_x86_64)
+    else if (compiler->target)
         add_gcc_marks(flags, request, compiler);
     else
         ADD(&flags->last, "-finstrument-functions",

@@ -1,4 +1,4 @@
-/* What the filter has to know of a CPU's assembly. One file implements it for each CPU. */
+/* What the filter has to know of a CPU's assembly. x86_64.h and aarch64.h say how each does it. */
 #ifndef KPRF_LAUNCHER_CPU_H
 #define KPRF_LAUNCHER_CPU_H
 
@@ -41,7 +41,7 @@ struct cpu {
     void (*write_end)(const struct output *out);
 };
 
-extern const struct cpu cpu_x86_64;
+extern const struct cpu cpu_x86_64, cpu_aarch64;
 
 /* For a CPU's writers. */
 void output_put(const struct output *out, const char *text);

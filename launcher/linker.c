@@ -15,8 +15,8 @@
 #define CODE "code"
 
 struct link {
-    const char *linker, *clang, *folder;
-    struct words words, library_folders;
+    const char *linker, *folder;
+    struct words words, library_folders, for_assembler;
     enum bitcode *bitcode; /* for each word */
     const char **paths;    /* of each word that has bitcode */
 };
@@ -56,8 +56,8 @@ static struct link read_link(const char *name, const char *const *arguments)
             ADD(&link.library_folders, after(word, "-L"));
         if (after(word, LINKER_OPTION))
             link.linker = after(word, LINKER_OPTION);
-        else if (after(word, LINKER_CLANG_OPTION))
-            link.clang = after(word, LINKER_CLANG_OPTION);
+        else if (after(word, "--kprf-"))
+            ADD(&link.for_assembler, word);
         else
             ADD(&link.words, word);
     }
@@ -132,12 +132,13 @@ static int wait_for_one(void)
 
 static _Noreturn void assemble_part(const struct link *link, const char *part, const char *object)
 {
-    const char *option = ASSEMBLER_CLANG_OPTION;
+    struct words words = link->for_assembler;
 
     /* Its assembler warns of the checksums in its own debug information. */
-    assembler_run(LIST(text_of("%s%s", option, link->clang), text_of("%s-c", option),
-                       text_of("%s-xassembler", option), text_of("%s-Wa,--no-warn", option),
-                       text_of("%s-Qunused-arguments", option), "-o", object, part));
+    for (const char *const *flag = LIST("-c", "-xassembler", "-Wa,--no-warn", "-Qunused-arguments"); *flag; flag++)
+        ADD(&words, text_of(ASSEMBLER_CLANG_OPTION "%s", *flag));
+    ADD(&words, "-o", object, part);
+    assembler_run(words.items);
 }
 
 /* The parts are numbered in the order of the inputs, which is that of their constructors. */
@@ -212,7 +213,7 @@ void linker_run(const char *name, const char *const *arguments)
     struct link link = read_link(name, arguments);
     struct words objects = {0}, command = {0};
 
-    if (link.clang && find_bitcode(&link)) {
+    if (link.for_assembler.count && find_bitcode(&link)) {
         link.folder = programs_scratch_folder();
         int status = make_assembly(&link);
         status = status ? status : assemble(&link, &objects);
@@ -223,10 +224,10 @@ void linker_run(const char *name, const char *const *arguments)
         fail(STATUS_NOT_FOUND, "cannot find the linker %s", link.linker);
     ADD(&command, linker);
     for (; *arguments; arguments++)
-        if (!MATCHES(*arguments, LINKER_OPTION "*", LINKER_CLANG_OPTION "*"))
+        if (!after(*arguments, "--kprf-"))
             ADD(&command, *arguments);
     /* With a response file, our own options are inside it. */
-    if (link.clang && command.count == 2 && command.items[1][0] == '@') {
+    if (link.for_assembler.count && command.count == 2 && command.items[1][0] == '@') {
         link.folder = programs_scratch_folder();
         exit(run_linker(&link, &link.words));
     }

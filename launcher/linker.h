@@ -7,9 +7,8 @@
 /* Below the prefix. clang goes by the names of the links in it, "ld" and "ld.lld". */
 #define LINKER_FOLDER "libexec/kprf/linker/"
 
-/* These name the real linker, and the clang that assembles. */
+/* Names the real linker. The options of assembler.h name the clang that assembles. */
 #define LINKER_OPTION "--kprf-ld="
-#define LINKER_CLANG_OPTION "--kprf-clang="
 
 _Noreturn void linker_run(const char *name, const char *const *arguments);
 
