@@ -111,9 +111,9 @@ static void finish_tail_call(const struct output *out, const struct function *fu
         write_calls(out, function, "\tbl\t__kprf_exit");
         output_put(out, jump);
     } else {
-        write_calls(out, function,
-                    text_of("\tcmn\txzr, xzr\n\tbl\t__kprf_tail%s",
-                            form == TAIL_TO_HOOKS ? "_local" : ""));
+        write_calls(
+            out, function,
+            text_of("\tcmn\txzr, xzr\n\tbl\t__kprf_tail%s", form == TAIL_TO_HOOKS ? "_local" : ""));
         fprintf(out->file, "\tb.cs\t. + 12\n" LANDING_PAD "\n%s\n\tret\n", jump);
     }
 }
@@ -180,13 +180,13 @@ static void write_end(const struct output *out)
             write_thunk(out->file, *hook);
 }
 
-const struct cpu cpu_aarch64 = {
-    .entry_marks = LIST("\t" AARCH64_GCC_MARK, "\t" AARCH64_CLANG_MARK "\n"),
-    .calls = LIST("bl"),
-    .read_function = aarch64_read_function,
-    .is_mark = aarch64_is_mark,
-    .write_entry = write_entry,
-    .write_return = write_way_out,
-    .write_tail_call = write_way_out,
-    .write_after_code = write_after_code,
-    .write_end = write_end};
+const struct cpu cpu_aarch64 = {.entry_marks =
+                                    LIST("\t" AARCH64_GCC_MARK, "\t" AARCH64_CLANG_MARK "\n"),
+                                .calls = LIST("bl"),
+                                .read_function = aarch64_read_function,
+                                .is_mark = aarch64_is_mark,
+                                .write_entry = write_entry,
+                                .write_return = write_way_out,
+                                .write_tail_call = write_way_out,
+                                .write_after_code = write_after_code,
+                                .write_end = write_end};

@@ -30,7 +30,8 @@ static bool identify_by_name(struct compiler *compiler, const struct request *re
     if (!real_path || request->target_flag)
         return false;
     const char *name = basename(real_path);
-    if (MATCHES(name, "x86_64-linux-gnu-gcc-*", "x86_64-linux-gnu-g++-*", "aarch64-linux-gnu-gcc-*", "aarch64-linux-gnu-g++-*")) {
+    if (MATCHES(name, "x86_64-linux-gnu-gcc-*", "x86_64-linux-gnu-g++-*", "aarch64-linux-gnu-gcc-*",
+                "aarch64-linux-gnu-g++-*")) {
         compiler->target = after(name, "x86_64") ? TARGET_X86_64 : TARGET_AARCH64;
         return true;
     }

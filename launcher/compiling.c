@@ -15,7 +15,7 @@ enum { OLDEST_CLANG_WITH_INTEL_ASM = 14 };
 
 /* The first whose assembler for aarch64 has a switch for all extensions. This lists the others'. */
 enum { OLDEST_CLANG_WITH_ALL_FEATURES = 15 };
-#define OLD_AARCH64_FEATURES \
+#define OLD_AARCH64_FEATURES                                                                     \
     "-march=armv8.6-a+crypto+sha3+sm4+fp16fml+memtag+rng+profile+tme+f32mm+f64mm+sve2+sve2-aes+" \
     "sve2-sha3+sve2-sm4+sve2-bitperm"
 
@@ -42,7 +42,8 @@ static void tell_filter(struct flags *flags, const char *option, const char *con
     tell_step(flags, "-Xassembler", option, values);
 }
 
-static void allow_extensions(struct flags *flags, const char *carrier, const struct compiler *compiler)
+static void allow_extensions(struct flags *flags, const char *carrier,
+                             const struct compiler *compiler)
 {
     if (compiler->target != TARGET_AARCH64)
         return;
@@ -92,7 +93,8 @@ static void add_clang_linker(struct flags *flags, const struct request *request,
         return;
     ADD(&flags->last, text_of("--ld-path=%s%s", own_folder(LINKER_FOLDER, name), name));
     tell_step(flags, "-Xlinker", LINKER_OPTION, LIST(linker));
-    tell_step(flags, "-Xlinker", ASSEMBLER_CLANG_OPTION, LIST(compiler->path, request->target_flag));
+    tell_step(flags, "-Xlinker", ASSEMBLER_CLANG_OPTION,
+              LIST(compiler->path, request->target_flag));
     allow_extensions(flags, "-Xlinker", compiler);
 }
 

@@ -135,7 +135,8 @@ static _Noreturn void assemble_part(const struct link *link, const char *part, c
     struct words words = link->for_assembler;
 
     /* Its assembler warns of the checksums in its own debug information. */
-    for (const char *const *flag = LIST("-c", "-xassembler", "-Wa,--no-warn", "-Qunused-arguments"); *flag; flag++)
+    for (const char *const *flag = LIST("-c", "-xassembler", "-Wa,--no-warn", "-Qunused-arguments");
+         *flag; flag++)
         ADD(&words, text_of(ASSEMBLER_CLANG_OPTION "%s", *flag));
     ADD(&words, "-o", object, part);
     assembler_run(words.items);

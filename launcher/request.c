@@ -44,7 +44,8 @@ static void read_assembling_option(struct request *request, const char *option)
     else if (after(option, "-Xassembler="))
         ADD(&request->assembler_flags, "-Xassembler", after(option, "-Xassembler="));
     else if (MATCHES(option, "-Wa,*", "--target=*", "-gdwarf*", "-gz*", "-mrelax-all", "-w",
-                     "-mbranches-within-32B-boundaries", "-malign-branch*", "-march=*", "-mcpu=*", "-mmark-bti-property"))
+                     "-mbranches-within-32B-boundaries", "-malign-branch*", "-march=*", "-mcpu=*",
+                     "-mmark-bti-property"))
         ADD(&request->assembler_flags, option);
     else if (MATCHES(option, "-g", "-g0", "-g1", "-g2", "-g3", "-ggdb*", "-fdebug-prefix-map=*",
                      "-ffile-prefix-map=*", "-fdebug-compilation-dir=*"))

@@ -61,15 +61,8 @@ static void write_as_call(const struct output *out, const struct function *funct
     output_put(out, "\tret");
 }
 
-/* Any register may point into the red zone, which a hook overwrites. */
-static bool may_read_red_zone(const struct assembly *assembly, const struct line *jump)
-{
-    if (assembly->is_intel)
-        return line_mentions(jump, "[") && !line_mentions(jump, "rip");
-    return line_mentions(jump, "(") && !line_mentions(jump, "(%rip)");
-}
-
-/* Compilers jump through memory only while few registers hold arguments, and %r11 is then free
+/* The word may lie in the red zone, which a hook overwrites, and a stub compares only registers.
+ * Compilers jump through memory only while few registers hold arguments, and %r11 is then free
  * under every convention. Returns the new jump. */
 static const char *load_target(const struct output *out, const struct line *jump)
 {
@@ -94,7 +87,7 @@ static void write_jump(const struct output *out, const struct function *function
         write_as_call(out, function, jump);
         return;
     }
-    if (!*target && may_read_red_zone(out->assembly, jump))
+    if (!*target && line_mentions(jump, out->assembly->is_intel ? "[" : "("))
         text = load_target(out, jump);
     /* The jc is in bytes, so that no assembler shortens or pads it. */
     if (form == TAIL_AFTER_EXIT)

@@ -7,8 +7,8 @@ TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 TIDY_FLAGS = $(BASE_FLAGS) $(TEST_FLAGS) -isystem /usr/share/duktape
 # At its default depth the analyzer takes most of the time that CI has. In tests it spends that on
 # the branches of Criterion's macros.
-ANALYZER_NODES = 30000
-$(BUILD)/tidy/tests/%: ANALYZER_NODES = 2000
+ANALYZER_NODES = 8000
+$(BUILD)/tidy/tests/%: ANALYZER_NODES = 1000
 TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 # CI names the usual folder here, and so builds only once with gcc.
 STRICT_BUILD ?= $(BUILD)/lint-gcc

@@ -46,6 +46,8 @@ endef
 $(foreach type,c S,$(eval $(call compile_runtime,-shared,$(type))) $(eval $(call compile_runtime,,$(type))))
 
 $(RUNTIME_OBJ)/libkprf-archive.o: $(ARCHIVE_HOOKS)
+# Our debug information would go into every program, and double the time of a small link.
+$(RUNTIME_OBJ)/libkprf-archive.o: private OBJCOPY += $(if $(findstring KPRF_DEBUG,$(CPPFLAGS)),,--strip-debug)
 $(RUNTIME_OBJ)/libkprf.o: $(SHARED_HOOKS)
 $(RUNTIME_OBJ)/libkprf-alloc.o: $(SHARED_HOOKS) $(MALLOC_OBJECTS)
 $(RUNTIME_OBJ)/libkprf-attach.o: $(SHARED_HOOKS) $(MALLOC_OBJECTS) $(RUNTIME_OBJ)/entry/attach.o

@@ -35,7 +35,7 @@ static bool add_steps(struct function *function, const struct unit *unit)
     static size_t room;
     size_t most = (size_t)function->count + (unit->padded_end - unit->start);
 
-    if (room < most)
+    if (!steps || room < most)
         steps = reallocate(steps, room = most, sizeof *steps);
     function->steps = steps;
     for (uint32_t at = unit->start; at < unit->padded_end;) {
@@ -312,7 +312,7 @@ const char *function_read(struct function *function, const struct module *module
     for (const struct unit *part = unit; part; part = part->next_part)
         if (!part->is_decoded || !add_steps(function, part))
             return "it has bytes that are no instructions";
-    if (unit->start == module->entry)
+    if (!function->count || unit->start == module->entry)
         return "";
     if (unit->name_count &&
         IS_ANY(unit->names[0], "*__sanitizer*", "*__interceptor_*", "*__[altm]san*"))

@@ -78,7 +78,8 @@ static bool describe(const struct planning *planning, const char *file, uint32_t
     arguments[1] = file;
     for (uint32_t i = 0; i < plan->functions.count; i++)
         if (functions[i].pin)
-            arguments[count++] = request_for(&functions[i], (const char *)plan + plan->texts.offset);
+            arguments[count++] =
+                request_for(&functions[i], (const char *)plan + plan->texts.offset);
     int output = count > 2 ? create(planning, hash, KPRF_PLAN_SIGNATURES) : -1;
     bool is_done = count == 2 || (output >= 0 && run_helper(KPRF_DESCRIBER, arguments, output));
     close(output);

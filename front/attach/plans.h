@@ -1,5 +1,6 @@
 /* Has the planner read a running process's modules, for --instrument, --time and --args, and
- * the describer too for the last. The process itself cannot: it may be in a container, and must not see a child come and go. */
+ * the describer too for the last. The process itself cannot: it may be in a container, and must not
+ * see a child come and go. */
 #ifndef FRONT_ATTACH_PLANS_H
 #define FRONT_ATTACH_PLANS_H
 

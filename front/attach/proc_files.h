@@ -31,7 +31,8 @@ struct cpu_use {
 
 struct cpu_use proc_files_cpu_use(int32_t tid);
 
-/* When it last ran, by the scheduler's clock on the CPU where it did; 0 if the kernel does not tell.
+/* When it last ran, by the scheduler's clock on the CPU where it did; 0 if the kernel does not
+ * tell.
  */
 uint64_t proc_files_last_ran_ns(int32_t tid);
 int proc_files_cpu(int32_t tid);

@@ -32,8 +32,8 @@ bool visit_call(struct visit *visit, uint64_t function, const uint64_t arguments
 void visit_end(struct visit *visit);
 
 /* Has one thread call a function that a signal handler might, wherever the thread stands. The last
- * argument becomes a struct kprf_stopped. False if the thread is gone or had better not be stopped; one
- * whose timeout would start anew is stopped only if that `is_urgent`. */
+ * argument becomes a struct kprf_stopped. False if the thread is gone or had better not be stopped;
+ * one whose timeout would start anew is stopped only if that `is_urgent`. */
 bool visit_in_passing(struct space *space, int32_t tid, bool is_urgent, uint64_t function,
                       const uint64_t arguments[static 2], uint64_t *result);
 

@@ -52,8 +52,8 @@ uintptr_t machine_start_before(uintptr_t hook_pc);
 uintptr_t machine_slot(const struct branch *branch);
 
 /* Each gives an instruction of the same size to put in its place. The first does nothing, or
- * returns if it was a jump or a return comes next. The second calls a stub or goes to it, and the third is the one that
- * goes there, made idle. */
+ * returns if it was a jump or a return comes next. The second calls a stub or goes to it, and the
+ * third is the one that goes there, made idle. */
 struct branch machine_silenced(const struct branch *branch);
 struct branch machine_redirected(const struct branch *branch, uintptr_t stub, bool as_call);
 struct branch machine_redirected_idle(const struct branch *branch, uintptr_t stub);

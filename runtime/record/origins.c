@@ -219,8 +219,8 @@ static void widen_step(const struct search *search)
     struct eh_entry function;
 
     if (search->has_trail && search->depth > 1 && !search->is_jump && !search->host_count &&
-        trail->count < TRAIL_STEPS &&
-        eh_frame_find(search->pc, &function) && function.end - function.start <= UINT16_MAX) {
+        trail->count < TRAIL_STEPS && eh_frame_find(search->pc, &function) &&
+        function.end - function.start <= UINT16_MAX) {
         trail->steps[trail->count - 1].start = (uint32_t)function.start;
         trail->steps[trail->count - 1].size = (uint16_t)(function.end - function.start);
     }

@@ -64,7 +64,8 @@ INLINE struct edge *origins_by_trail(const struct lane *lane, const struct call 
 {
     uint64_t key = origins_trail_key(call);
 
-    for (struct trail *trail = origins_trails_for(lane, key), *end = trail + 2; trail < end; trail++)
+    for (struct trail *trail = origins_trails_for(lane, key), *end = trail + 2; trail < end;
+         trail++)
         if (trail->edge.signature == key && trail->edge.site->state != ROUTINE_TIMED &&
             origins_follow(trail, call->sp))
             return &trail->edge;

@@ -272,13 +272,15 @@ Test(front_attach, keeps_the_arguments_of_slow_calls)
 Test(front_attach, finds_the_waits_that_were_under_way_and_their_deadlock)
 {
     need_right_to_attach();
-    play(ASLEEP "start ./prog left right await-long serve; await asleep 4; "
-                "kprf attach $pid 0.1 >hung; kprf report waits >waits; kprf report threads >threads; "
-                "begin -o woken $pid; ask 1; finish; stop");
+    play(ASLEEP
+         "start ./prog left right await-long serve; await asleep 4; "
+         "kprf attach $pid 0.1 >hung; kprf report waits >waits; kprf report threads >threads; "
+         "begin -o woken $pid; ask 1; finish; stop");
     expect_contains(read_file("hung"), "Deadlock: thread");
     expect_contains(read_file("hung"), "waits for right_lock, held by thread");
     expect_contains(read_file("threads"), "take_both");
-    must_run("grep 'epoll_wait .*eventpoll.* await_events_long' waits && grep 'read.*/in .*' waits");
+    must_run(
+        "grep 'epoll_wait .*eventpoll.* await_events_long' waits && grep 'read.*/in .*' waits");
     expect_lacks(must_run("kprf report waits woken | grep ' read '"), "*");
 }
 

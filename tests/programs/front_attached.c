@@ -129,7 +129,8 @@ static void await_signal_long(void)
     CHECK(!"sigtimedwait has returned");
 }
 
-static pthread_mutex_t left_lock = PTHREAD_MUTEX_INITIALIZER, right_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t left_lock = PTHREAD_MUTEX_INITIALIZER,
+                       right_lock = PTHREAD_MUTEX_INITIALIZER;
 
 NOINLINE static void take_both(pthread_mutex_t *first, pthread_mutex_t *second)
 {
@@ -382,15 +383,29 @@ static const struct scene {
     const char *name;
     void (*play)(void);
 } scenes[] = {
-    {"compute", compute},   {"allocate", allocate},         {"load", load},
-    {"copy", copy},         {"await", await_events},        {"poll", poll_events},
-    {"nap", nap},           {"sigwait", await_signal},      {"masked", compute_unreachably},
-    {"write", write_much},  {"threads", start_threads},     {"children", start_children},
-    {"exec", start_again},  {"keep-workers", keep_workers}, {"serve", serve},
-    {"await-long", await_events_long}, {"sigwait-long", await_signal_long},
+    {"compute", compute},
+    {"allocate", allocate},
+    {"load", load},
+    {"copy", copy},
+    {"await", await_events},
+    {"poll", poll_events},
+    {"nap", nap},
+    {"sigwait", await_signal},
+    {"masked", compute_unreachably},
+    {"write", write_much},
+    {"threads", start_threads},
+    {"children", start_children},
+    {"exec", start_again},
+    {"keep-workers", keep_workers},
+    {"serve", serve},
+    {"await-long", await_events_long},
+    {"sigwait-long", await_signal_long},
     {"compare", compare_address},
-    {"left", take_left_first}, {"right", take_right_first},
-    {"alarm", await_alarm}, {"fiber", stay_on_fiber},       {"in-handler", stay_in_handler},
+    {"left", take_left_first},
+    {"right", take_right_first},
+    {"alarm", await_alarm},
+    {"fiber", stay_on_fiber},
+    {"in-handler", stay_in_handler},
 };
 
 static void *play(void *name)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "answers.h"
+#include "generated_calls.h"
 #include "waits.h"
 
 #define KNOWN "$ROOT/tests/programs/known/"
@@ -9,6 +10,8 @@
 #define EMULATE "qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu"
 #define CROSS_LIB "$KPRFTEST_AARCH64/lib"
 #define PRELOADED EMULATE " -E LD_PRELOAD=" CROSS_LIB "/libkprf.so"
+#define CROSS_CC "$KPRFTEST_AARCH64/bin/kprf-cc "
+#define CLANG "clang --target=aarch64-linux-gnu"
 #define HOOKS " -g -finstrument-functions"
 
 /* Emulation is slow, so the two builds share out the modes. */
@@ -24,6 +27,16 @@ static const struct recipe plain = {"aarch64-linux-gnu-gcc -O0" HOOKS,
                                     " -Wl,--no-as-needed -lkprf",
                                     EMULATE,
                                     {"light", "count", LIGHT_AFTER(3)}};
+static const struct recipe filtered[] = {{CROSS_CC "aarch64-linux-gnu-gcc" KEEP_CALLS,
+                                          CROSS_CC "aarch64-linux-gnu-g++" KEEP_CALLS,
+                                          "",
+                                          EMULATE,
+                                          {"exact", LIGHT_AFTER(3)}},
+                                         {CROSS_CC CLANG " -O2 -g",
+                                          CROSS_CC "clang++ --target=aarch64-linux-gnu -O2 -g",
+                                          "",
+                                          EMULATE,
+                                          {"exact", LIGHT_AFTER(1)}}};
 
 static void skip_unless_built(void)
 {
@@ -39,9 +52,19 @@ static void check_all(const char *names)
 
     for (char *rest, *path = strtok_r(paths, "\n", &rest); path;
          path = strtok_r(NULL, "\n", &rest)) {
-        check_known(path, &optimized);
-        if (!header_value(read_file(path), "large"))
+        const char *source = read_file(path);
+        bool is_large = header_value(source, "large"),
+             has_inlined = header_value(source, "inlined");
+        bool takes_all = getenv("KPRFTEST_ALL_BUILDS");
+        size_t turn = strlen(source);
+
+        if (takes_all || turn % 2 || is_large)
+            check_known(path, &optimized);
+        if ((takes_all || turn % 2 == 0) && !is_large)
             check_known(path, &plain);
+        for (size_t i = 0; i < 2 && !has_inlined && !is_large; i++)
+            if (takes_all || turn / 2 % 2 == i)
+                check_known(path, &filtered[i]);
     }
 }
 
@@ -71,11 +94,49 @@ Test(runtime_aarch64, kprf_cc_links_a_runtime_that_reads_the_virtual_counter)
     write_file("nap.c", "#include <unistd.h>\n"
                         "void nap(void) { usleep(100000); }\n"
                         "int main(void) { nap(); }\n");
-    must_run("$KPRFTEST_AARCH64/bin/kprf-cc aarch64-linux-gnu-gcc nap.c && " EMULATE " ./a.out");
+    must_run(CROSS_CC "aarch64-linux-gnu-gcc nap.c && " EMULATE " ./a.out");
     yajl_val report = report_of(".");
 
     cr_expect_str_eq(json_text(json_item(report, "processes", 0), "clock"), "cntvct");
     expect_between(path_int(report, "main;nap", "total_ns"), 99e6, 5e9);
+}
+
+static void check_seeds(const char *compiler, const char *const flags[static 4])
+{
+    for (unsigned i = 0; i < generated_seeds(1); i++)
+        check_generated_calls(1 + i, text_of("%s %s", compiler, flags[i % 4]), CROSS_CC, EMULATE);
+}
+
+Test(runtime_aarch64, conventions_under_gcc)
+{
+    check_seeds("aarch64-linux-gnu-gcc",
+                (const char *[]){"-O2 -mbranch-protection=standard", "-Os -fPIC -fno-plt",
+                                 "-O2 -flto -march=armv8.3-a -mbranch-protection=pac-ret", "-O0"});
+}
+
+Test(runtime_aarch64, conventions_under_clang)
+{
+    check_seeds(CLANG,
+                (const char *[]){"-O2", "-Oz -flto -fuse-ld=lld",
+                                 "-O2 -march=armv8.3-a -mbranch-protection=standard", "-O0"});
+}
+
+/* The program lives only if it has kept its tail calls. */
+Test(runtime_aarch64, tail_calls_stay_jumps)
+{
+    static const char *const compilers[] = {"aarch64-linux-gnu-gcc", CLANG,
+                                            CLANG " -flto -fuse-ld=lld"};
+
+    for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++) {
+        cr_expect_str_empty(
+            must_run(CROSS_CC "%s -O2 " EXTRAS "cycle/*.c -o prog 2>&1", compilers[i]));
+        for (int is_exact = 0; is_exact < 2; is_exact++) {
+            yajl_val report = play(
+                text_of("KPRF_MODE=%s " EMULATE " -s 524288 ./prog", is_exact ? "exact" : "light"));
+            expect_number(edge_calls(report, "odd", "even"), 100000);
+            expect_number(calls_of(report, "odd"), 100000);
+        }
+    }
 }
 
 Test(runtime_aarch64, light_patches_while_threads_run)

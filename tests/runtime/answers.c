@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #define HOOKS " -g -finstrument-functions"
-/* Without these, gcc drops the calls of empty functions before it adds the hooks. */
-#define KEEP_CALLS " -O2 -g -fno-ipa-pure-const -fno-ipa-modref"
 
 /* Builds share out the ways to run `light`, which keeps the suite short. */
 const struct recipe recipes[RECIPES] = {
@@ -118,13 +116,15 @@ static int64_t longest_life(yajl_val report, int64_t pid)
  */
 static void check_times(yajl_val report, const char *label)
 {
-    const int64_t sample_slack = strcmp(json_text(report, "mode"), "exact") ? 20000000 : 1000000;
+    int64_t slack = strcmp(json_text(report, "mode"), "exact") ? 20000000 : 1000000;
 
+    /* A command's time includes its loading, which is before the runtime starts. */
+    if (find_function(report, "[start and exit]"))
+        slack += function_int(report, "[start and exit]", "total_ns");
     for (size_t i = 0; i < json_length(report, "threads"); i++) {
         yajl_val thread = json_item(report, "threads", i);
         int64_t life = longest_life(report, json_int(thread, "pid"));
-        cr_expect(json_int(thread, "total_ns") <=
-                      (life + sample_slack) * json_int(thread, "thread_count"),
+        cr_expect(json_int(thread, "total_ns") <= (life + slack) * json_int(thread, "thread_count"),
                   "%s: a thread took %ld ns of %ld", label, json_int(thread, "total_ns"), life);
     }
     if (json_bool(report, "complete") && strcmp(json_text(report, "time_basis"), "wall") == 0)

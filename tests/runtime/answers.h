@@ -14,6 +14,8 @@ struct recipe {
 /* The modes in which every call goes through the hooks. */
 #define HOOKED_MODES "exact", "count"
 #define LIGHT_AFTER(calls) "light KPRF_LIGHT_AFTER=" #calls
+/* Without these, gcc drops the calls of empty functions before it adds the hooks. */
+#define KEEP_CALLS " -O2 -g -fno-ipa-pure-const -fno-ipa-modref"
 
 enum { GCC_O2, CLANG_O2, GCC_O0, CLANG_O0, KPRF_CC_GCC, KPRF_CC_CLANG, RECIPES };
 

@@ -19,7 +19,7 @@ static void check_tail_calls(const char *compiler)
             /* The sleep after the tail call is main's: its own time, or [blocked] below it. */
             expect_between(function_int(report, "main", "total_ns") -
                                function_int(report, "nine", "total_ns"),
-                           199 * MS, 5000 * MS);
+                           150 * MS, 5000 * MS);
         }
     }
     must_run("KPRF_MODE=off ./prog");

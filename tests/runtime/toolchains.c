@@ -6,16 +6,7 @@
 
 static void write_cycle(void)
 {
-    write_file("even.c",
-               "int odd(long n);\n"
-               "__attribute__((noinline)) int even(long n) { return n ? odd(n - 1) : 1; }\n");
-    write_file("odd.c",
-               "int even(long n); int (*volatile next)(long) = even; volatile int sink;\n"
-               "__attribute__((noinline)) int odd(long n) { switch (n & 15) {\n"
-               "case 1: sink += 3; break; case 3: sink ^= 5; break; case 5: sink--; break;\n"
-               "case 7: sink *= 7; break; case 9: sink = 1; } return n ? next(n - 1) : 0; }\n");
-    write_file("main.c", "int even(long n); volatile long steps = 200000;\n"
-                         "int main(void) { return !even(steps); }\n");
+    must_run("cp " EXTRAS "cycle/*.c .");
 }
 
 /* The program lives only if it has kept its tail calls. */

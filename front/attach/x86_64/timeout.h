@@ -1,5 +1,6 @@
-/* epoll_wait and a few others start their timeout anew when they are made again, and the kernel does
- * not tell what was left of it. But it tells when the thread last ran, so we shorten the timeout. */
+/* epoll_wait and a few others start their timeout anew when they are made again, and the kernel
+ * does not tell what was left of it. But it tells when the thread last ran, so we shorten the
+ * timeout. */
 #ifndef FRONT_ATTACH_TIMEOUT_H
 #define FRONT_ATTACH_TIMEOUT_H
 

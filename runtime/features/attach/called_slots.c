@@ -27,7 +27,8 @@ static void search(const uint8_t *code, size_t size)
     const uintptr_t first = known.first, stretch = known.size;
 
     for (const uint8_t *at = code + 2; at + sizeof(any_distance) <= code + size; at++) {
-        uintptr_t offset = (uintptr_t)(at + sizeof(any_distance) + *(const any_distance *)at) - first;
+        uintptr_t offset =
+            (uintptr_t)(at + sizeof(any_distance) + *(const any_distance *)at) - first;
 
         if (unlikely(offset < stretch) && offset % sizeof offset == 0)
             known.uses[offset / sizeof offset] |= follows_branch(at) ? IS_CALLED : IS_READ;

@@ -1,5 +1,5 @@
-/* Threads that were asleep when kprf attached. No wrapper has seen them go to sleep and no tick will
- * come, so kprf has each of them call us. The wait then gets the frame and the record that its
+/* Threads that were asleep when kprf attached. No wrapper has seen them go to sleep and no tick
+ * will come, so kprf has each of them call us. The wait then gets the frame and the record that its
  * wrapper would have given it, from now until the thread's next hook or tick. */
 #ifndef KPRF_SLEEPERS_H
 #define KPRF_SLEEPERS_H

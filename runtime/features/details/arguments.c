@@ -183,9 +183,9 @@ static void describe(const struct module *module)
         words[2 + i] = text += REQUEST_SIZE;
         write_request(text, list[i]);
     }
-    const struct helper_answer answer =
-        attached.is_late ? plans_read_ready(module, KPRF_PLAN_SIGNATURES)
-                         : helper_run(KPRF_DESCRIBER, words);
+    const struct helper_answer answer = attached.is_late
+                                            ? plans_read_ready(module, KPRF_PLAN_SIGNATURES)
+                                            : helper_run(KPRF_DESCRIBER, words);
     take_answer(list, count, &answer);
     heap_free(list, size);
 }

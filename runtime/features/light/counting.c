@@ -286,7 +286,8 @@ static void speed_up_tail(struct lane *lane, struct site *site, uintptr_t target
         patcher_bypass(site, target);
     silence(lane, site);
     /* A jump through a register may go on to other targets. */
-    site->patience = sites_refusal ? 0 : patcher_patience() * (jump.size ? SLOW_WEIGHT : REGISTER_WEIGHT);
+    site->patience =
+        sites_refusal ? 0 : patcher_patience() * (jump.size ? SLOW_WEIGHT : REGISTER_WEIGHT);
     lock_release();
 }
 

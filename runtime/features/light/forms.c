@@ -196,10 +196,10 @@ static struct site *direct_call(struct site *entry, uintptr_t call_site)
         !machine_leads_to(target, entry->original.address) ||
         modules_at(call_site) != modules_at(target))
         return NULL;
-    return routines_add_site(
-        entry->routine,
-        (struct site){
-            .hook_pc = call_site, .original = call, .kind = SITE_CALL, .style = entry->style});
+    return routines_add_site(entry->routine, (struct site){.hook_pc = call_site,
+                                                           .original = call,
+                                                           .kind = SITE_CALL,
+                                                           .style = entry->style});
 }
 
 /* Whether the first one's code is there for as long as the second's. */
@@ -214,10 +214,9 @@ static struct shortcut *add_for_jump(struct site *entry, struct site *tail)
 {
     uintptr_t start = sites_function_start(entry->hook_pc);
     struct stub_plan plan;
-    bool may_have = entry->style == KPRF_HOOKS_FENTRY &&
-                    machine_leads_to(start, entry->original.address) &&
-                    plan_for_jump(tail, start, &plan) &&
-                    (plan.guard == GUARD_NONE || outlives(entry, tail));
+    bool may_have =
+        entry->style == KPRF_HOOKS_FENTRY && machine_leads_to(start, entry->original.address) &&
+        plan_for_jump(tail, start, &plan) && (plan.guard == GUARD_NONE || outlives(entry, tail));
 
     return may_have ? add(tail, entry, plan) : NULL;
 }

@@ -1,5 +1,5 @@
-#include "features/attach/called_slots.h"
 #include "features/sampler/libc_threads.h"
+#include "features/attach/called_slots.h"
 
 #include <aio.h>
 #include <errno.h>

@@ -13,7 +13,8 @@ bool wait_calls_include(const char *name);
 uintptr_t wait_calls_wrap(const struct scope *scope, const char *name, uintptr_t function,
                           bool *is_frame);
 
-/* The recorded call that has this wrapper or stands for this function, or NULL. It needs no lock. */
+/* The recorded call that has this wrapper or stands for this function, or NULL. It needs no lock.
+ */
 const struct blocking_call *wait_calls_find(uintptr_t function);
 
 /* stdio reads and writes through tables of its own, and not through slots. */

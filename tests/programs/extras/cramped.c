@@ -200,8 +200,8 @@ static volatile long handled, strays;
 static KEPT void on_alarm(int signal)
 {
     strays += home_frame - (uintptr_t)&signal > STACK;
-    kprf_region_begin("inner");
-    kprf_region_end();
+    kprf_region_begin("inner"); /* NOLINT(bugprone-signal-handler) */
+    kprf_region_end();          /* NOLINT(bugprone-signal-handler) */
     if (++handled % 2)
         siglongjmp(way_out, 1);
 }
