@@ -3,7 +3,7 @@
 .PHONY: test-aarch64
 test-aarch64: get-runtime+reader+corpus+test+aarch64
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(BUILD)/kprf-tests
-	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc \
+	@$(MAKE) --silent -j$(JOBS) BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc CFLAGS=-O2 \
 		AR=aarch64-linux-gnu-ar OBJCOPY=aarch64-linux-gnu-objcopy runtime
 	KPRFTEST_AARCH64='$(abspath $(BUILD))/aarch64' $(RUN_TESTS) --filter 'runtime_aarch64/*'
 

@@ -1,6 +1,6 @@
 # The reader under AddressSanitizer and UBSan: its tests, and a fuzzer for its loaders.
 
-SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -Og -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 600
 
 # A report must not pass for status 1, which the tests expect of bad files. Open binaries are
@@ -11,7 +11,7 @@ SANITIZER_OPTIONS = ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_sta
 .PHONY: test-sanitized fuzz
 test-sanitized: get-runtime+reader+corpus+test
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(BUILD)/kprf-tests
-	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' \
+	@$(MAKE) --silent -j$(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' \
 		$(BUILD)/sanitized/bin/kprf-report
 	$(SANITIZER_OPTIONS) KPRFTEST_READER_FOLDER='$(abspath $(BUILD))/sanitized/bin' \
 		$(RUN_TESTS) --filter '$(if $(filter *,$(FILTER)),reader_*/*,$(FILTER))'

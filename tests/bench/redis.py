@@ -91,6 +91,6 @@ def measure() -> None:
 
     taken = in_pairs(11, throughput(plain), light=throughput(profiled, **light),
                      paused=throughput(profiled, **light, KPRF_START="paused"))
-    show_ratio("light with waits", taken["light"], "a second", least=0.85)
-    show_ratio("paused", taken["paused"], "a second", least=0.95)
+    show_ratio("light with waits", taken["light"], "a second", least=0.92)
+    show_ratio("paused", taken["paused"], "a second", least=0.97)
     show("commands counted unlike its own statistics", miscounted_commands(under_load(plain, profiled, **light)[1]), "", 0)

@@ -118,7 +118,7 @@ Test(reader_exports, consumers_report_every_metric)
 
 Test(reader_exports, duktape_with_its_recursion_and_jumps)
 {
-    must_run("gcc %s $ARCHIVE -lm -o prog", duktape_object("gcc -O2 -g -finstrument-functions"));
+    must_run("gcc %s $ARCHIVE -lm -o prog", duktape_object(DUKTAPE_WITH_FLAG));
     yajl_val report = profile_and_export("./prog");
 
     expect_self_values(report, "time", "self_ns");

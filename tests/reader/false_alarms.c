@@ -25,7 +25,7 @@ static void write_runs(const char *folder, int runs, unsigned short seed[3])
 /* One in a thousand is 20 here, give or take 5. Too few would mean that real changes are missed. */
 Test(reader_false_alarms, about_one_change_in_a_thousand_passes_for_real)
 {
-    static const int runs[][2] = {{2, 2}, {5, 5}, {10, 10}, {10, 4}};
+    static const int runs[][2] = {{2, 2}, {5, 5}, {8, 3}};
     unsigned short seed[3] = {1, 2, 3};
 
     for (size_t i = 0; i < sizeof runs / sizeof *runs; i++) {

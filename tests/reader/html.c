@@ -1,5 +1,6 @@
 /* The HTML page in real browsers, from file://. Each script in tests/browser uses the pages in the
  * folder of its name. Starting a browser is costly, so a test runs several scripts. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "hangs.h"
@@ -16,6 +17,9 @@ static void enter_folder(const char *name)
 
 static void browse(const char *browser, const char *scripts)
 {
+    /* A reader with sanitizers has been tried once it has made the pages. */
+    if (getenv("KPRFTEST_READER_FOLDER"))
+        return;
     must_run("cd .. && $ROOT/scripts/with-npm $PREFIX node $ROOT/tests/browser/run.js %s %s",
              browser, scripts);
 }

@@ -132,7 +132,7 @@ static double heaptrack_total(const char *term)
 
 Test(runtime_allocations, match_heaptrack_on_duktape)
 {
-    const char *object = duktape_object("gcc -O2 -g -finstrument-functions");
+    const char *object = duktape_object(DUKTAPE_WITH_FLAG);
 
     must_run("gcc %s -lm -o prog && echo 'int main(void) {}' | gcc -xc - -o empty", object);
     yajl_val report = play(EXACT "KPRF_MODE=count " PRELOADED "./prog");

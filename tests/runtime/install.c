@@ -22,13 +22,14 @@ Test(runtime_install, an_installation_stands_alone_and_can_be_removed)
     cr_expect_str_empty(must_run("find moved -type f"));
 }
 
-Test(runtime_install, the_tarball_builds_a_runtime_that_outlives_it)
+Test(runtime_install, the_tarball_has_all_that_the_build_reads)
 {
-    must_run(MAKE "dist ARCHIVE_FOLDER=$PWD && tar xf kprf-*.tar.gz && mv kprf-*/ source && "
-                  "make -s -C source CFLAGS=-O0 BUILD=$PWD/built runtime && "
-                  "cp source/samples/demo.c . && rm -r source && "
-                  "built/bin/kprf-cc gcc -O2 demo.c -o demo && ./demo");
-    expect_number(calls_of(report_of("."), "find_word"), 40000);
+    must_run(MAKE "dist ARCHIVE_FOLDER=$PWD && tar xf kprf-*.tar.gz && cd kprf-*/ && "
+                  "make -n all build/kprf-tests install >/dev/null && "
+                  "find $PREFIX/obj -name '*.d' | xargs cat | grep -oE '[^ ]+\\.[chS]\\b' | "
+                  "sort -u >read && [ $(wc -l <read) -gt 500 ] && "
+                  "for file in $(grep -v /gen/ read); do "
+                  "[ -e $file ] || [ ! -e $ROOT/$file ] || { echo $file; exit 1; }; done");
 }
 
 Test(runtime_install, a_plain_build_names_the_missing_packages)

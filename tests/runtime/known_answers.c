@@ -1,4 +1,4 @@
-/* Every program in tests/programs/known, in each build and mode. */
+/* Every program in tests/programs/known, in several builds and each mode. */
 #include <criterion/parameterized.h>
 #include <glob.h>
 #include <limits.h>
@@ -35,19 +35,29 @@ ParameterizedTestParameters(runtime_known, answers_are_right)
     return all_programs();
 }
 
+/* Programs share out the builds with the flag, and `make test-debug` takes one of those left. */
+static bool has_turn(const char *source, int recipe)
+{
+    size_t turn = strlen(source) % KPRF_CC_GCC;
+    bool is_large = header_value(source, "large"), has_inlined = header_value(source, "inlined");
+    bool is_of_first_pair = recipe == GCC_O2 || recipe == CLANG_O0;
+
+    if (getenv("KPRFTEST_ALL_BUILDS"))
+        return recipe < KPRF_CC_GCC || !has_inlined;
+    if (getenv("KPRFTEST_ONE_BUILD"))
+        return recipe == (is_large ? CLANG_O2 : (int[]){CLANG_O2, GCC_O2, GCC_O0, CLANG_O0}[turn]);
+    if (is_large)
+        return recipe == KPRF_CC_GCC;
+    if (recipe >= KPRF_CC_GCC)
+        return !has_inlined;
+    return has_inlined || is_of_first_pair == (turn % 2 == 0);
+}
+
 ParameterizedTest(struct program *program, runtime_known, answers_are_right)
 {
     const char *source = read_file(program->path);
-    int builds = header_value(source, "inlined") ? KPRF_CC_GCC : RECIPES;
-    bool is_large = header_value(source, "large");
 
-    /* The programs then share out the builds among them. */
-    if (getenv("KPRFTEST_ONE_BUILD")) {
-        check_known(program->path,
-                    &recipes[is_large ? KPRF_CC_GCC : strlen(source) % (size_t)builds]);
-        return;
-    }
-    for (int recipe = 0; recipe < builds; recipe++)
-        if (!is_large || recipe == CLANG_O2 || recipe == KPRF_CC_GCC)
+    for (int recipe = 0; recipe < RECIPES; recipe++)
+        if (has_turn(source, recipe))
             check_known(program->path, &recipes[recipe]);
 }

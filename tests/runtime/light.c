@@ -195,6 +195,6 @@ static void check_duktape(const char *compiler)
 
 Test(runtime_light, duktape_has_the_counts_of_exact_mode)
 {
-    check_duktape("gcc -O2 -g -finstrument-functions");
+    check_duktape(DUKTAPE_WITH_FLAG);
     check_duktape("kprf-cc gcc -O1");
 }

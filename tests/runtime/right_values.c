@@ -13,7 +13,7 @@ Test(runtime_values, duktape_counts_equal_those_of_a_counting_hook)
 {
     must_run("gcc -O2 %s $ROOT/tests/programs/counting_hooks.c $SHARED -lm -pie "
              "-Wl,--wrap=__cyg_profile_func_enter -o prog",
-             duktape_object("gcc -O2 -g -finstrument-functions"));
+             duktape_object(DUKTAPE_WITH_FLAG));
     cr_expect_str_eq(must_run("./prog 2>counts"), "608955\n");
     char *lines = (char *)must_run("export LC_ALL=C; nm prog | grep ' [tT] ' | sort | "
                                    "join counts - | cut -d' ' -f2,4");

@@ -81,7 +81,8 @@ Test(runtime_unwinding, passes_through_the_plt_of_every_linker)
                  "-Wl,-rpath,$PWD,-z,lazy",
                  linkers[i]);
         sample("env LD_BIND_NOT=1 ./prog");
-        cr_expect(percent("unknown callers", ".") == 0, "%s:\n%s", linkers[i], read_file("stacks"));
+        /* A stray sample may hit the C library's start-up files, which have no tables. */
+        cr_expect(percent("unknown callers", ".") < 1, "%s:\n%s", linkers[i], read_file("stacks"));
     }
 }
 

@@ -35,6 +35,7 @@ void build_program(const char *source, const char *flags);
 /* Builds Duktape's driver with the given compiler command, once for all tests, and returns
  * the path of the object file. */
 const char *duktape_object(const char *compiler);
+#define DUKTAPE_WITH_FLAG "gcc -O1 -g -finstrument-functions"
 
 /* Skips the test where Yama lets only root trace a process that is not its child. */
 void need_right_to_attach(void);
