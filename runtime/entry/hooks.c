@@ -247,12 +247,10 @@ uint64_t hooks_go_slowly(const uintptr_t *sp, enum hook hook)
 
 static void tell_addresses(void)
 {
-#ifdef __x86_64__
     extern HIDDEN const char tails_relay_start[], tails_relay_end[];
 
     tails_returns =
         (struct tails_returns){(uintptr_t)tails_relay_start, (uintptr_t)tails_relay_end};
-#endif
     patcher_exit_hook = (uintptr_t)hooks_exit;
 }
 

@@ -14,7 +14,7 @@
 #define CLANG "clang --target=aarch64-linux-gnu"
 #define HOOKS " -g -finstrument-functions"
 
-/* Emulation is slow, so the two builds share out the modes. */
+/* Emulation is slow, so the builds share out the modes, and the programs the builds. */
 static const struct recipe optimized = {"aarch64-linux-gnu-gcc -O2" HOOKS,
                                         "aarch64-linux-gnu-g++ -O2" HOOKS,
                                         "-Wl,-u,__cyg_profile_func_enter " CROSS_LIB
@@ -129,12 +129,12 @@ Test(runtime_aarch64, tail_calls_stay_jumps)
 
     for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++) {
         cr_expect_str_empty(
-            must_run(CROSS_CC "%s -O2 " EXTRAS "cycle/*.c -o prog 2>&1", compilers[i]));
+            must_run(CROSS_CC "%s -O2 -DSTEPS=20000 " EXTRAS "cycle/*.c -o prog 2>&1", compilers[i]));
         for (int is_exact = 0; is_exact < 2; is_exact++) {
             yajl_val report = play(
-                text_of("KPRF_MODE=%s " EMULATE " -s 524288 ./prog", is_exact ? "exact" : "light"));
-            expect_number(edge_calls(report, "odd", "even"), 100000);
-            expect_number(calls_of(report, "odd"), 100000);
+                text_of("KPRF_MODE=%s " EMULATE " -s 262144 ./prog", is_exact ? "exact" : "light"));
+            expect_number(edge_calls(report, "odd", "even"), 10000);
+            expect_number(calls_of(report, "odd"), 10000);
         }
     }
 }

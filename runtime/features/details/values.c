@@ -44,13 +44,19 @@ static bool load(struct found *found, uintptr_t address, size_t size)
     return true;
 }
 
+/* The describer knows only the conventions of x86-64. */
+static bool has_places(const struct call *call)
+{
+    return ARCH_CALL_PUSHES_RETURN && call->vectors;
+}
+
 /* By its DWARF number. fentry.S has saved the others below the call. */
 static bool read_register(const struct call *call, uint64_t number, uint64_t *word)
 {
     enum { XMM0 = 17, VECTORS = 8, XMM0_IN_SAVE = 20 };
     static const int8_t words[] = {-2, -5, -4, 0, -6, -7, 0, 0, -8, -9};
 
-    if (!call->vectors)
+    if (!has_places(call))
         return false;
     if (number - XMM0 < VECTORS)
         *word = call->vectors[XMM0_IN_SAVE + 2 * (number - XMM0)];
@@ -74,7 +80,7 @@ static bool find(struct found *found, const struct kprf_value *value, const stru
     size_t size = value->indirections ? WORD : size_in_memory(value);
 
     if (place->kind == KPRF_PLACE_STACK
-            ? !call->vectors || !load(found, call->sp + FENTRY_FRAME_SIZE + place->where, size)
+            ? !has_places(call) || !load(found, call->sp + FENTRY_FRAME_SIZE + place->where, size)
             : !read_word(place, call, &found->words[0]) ||
                   (size > WORD && !read_word(place + 1, call, &found->words[1])))
         return false;

@@ -10,6 +10,12 @@ void __longjmp_chk(sigjmp_buf, int);
 
 enum { PLAIN, BARE, WITH_MASK, CHECKED, BUILTIN, SPELLINGS };
 
+/* clang has no such builtins for aarch64. */
+#if defined(__clang__) && defined(__aarch64__)
+#define __builtin_setjmp(buffer) _setjmp(landing)
+#define __builtin_longjmp(buffer, value) _longjmp(landing, value)
+#endif
+
 static sigjmp_buf landing;
 static void *builtin_landing[5];
 
