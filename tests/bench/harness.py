@@ -111,6 +111,18 @@ def build(name: str, command: str) -> str:
     return str(FOLDER / name)
 
 
+def debian_source(package: str) -> Optional[Path]:
+    """The unpacked tree, or None with a word if apt has no sources."""
+    folder = FOLDER / f"{package}-source"
+    folder.mkdir(exist_ok=True)
+    if not any(folder.glob("*/debian")):
+        subprocess.run(["apt-get", "source", package], cwd=folder, capture_output=True)
+    tree = next((path.parent for path in folder.glob("*/debian")), None)
+    if not tree:
+        print(f"  skipped: `apt-get source {package}` failed; add a deb-src line")
+    return tree
+
+
 def compiled(compiler: str, source: Path) -> str:
     """An object file at -O2. It is kept between runs until the source or kprf-cc changes."""
     command = f"{compiler} -O2 -I{DUKTAPE} -c {source}"

@@ -1,6 +1,7 @@
 """The cost and the error of `light` mode, and the cost of a build that is not recording."""
 from harness import (ARCHIVE, FOLDER, KPRF_CC, MEGABYTE, PROFILE, WORKLOADS, build, build_duktape,
-                     compare, cpu_seconds, heading, ns_per_call, peak_memory, show)
+                     compare, compiled, cpu_seconds, debian_source, heading, ns_per_call, peak_memory,
+                     shell, show)
 from truth import DOCUMENTS, DUKTAPE_CLANG, DUKTAPE_GCC, Program, Setting, cost_and_error
 
 THREAD_ROUNDS = 10_000_000
@@ -9,6 +10,7 @@ THREAD_ROUNDS = 10_000_000
 def light_and_idle(program: Program, most_cost: float) -> None:
     cost_and_error(program, Setting("light", {"KPRF_MODE": "light"}, most_cost, 7),
                    Setting("light, no code written", {"KPRF_MODE": "light", "KPRF_PATCH": "never"}, None, records=False),
+                   Setting("count", {"KPRF_MODE": "count"}, None, records=False),
                    Setting("paused", {"KPRF_MODE": "light", "KPRF_START": "paused"}, 1.1, records=False),
                    Setting("off", {"KPRF_MODE": "off"}, 1.1, records=False))
 
@@ -23,6 +25,19 @@ def duktape_clang() -> None:
 
 def documents() -> None:
     light_and_idle(DOCUMENTS, 1.15)
+
+
+def sqlite() -> None:
+    if not (source := debian_source("sqlite3")):
+        return
+    if not (source / "sqlite3.c").exists():
+        shell(f"cd {source} && ./configure >/dev/null && MAKEFLAGS= make sqlite3.c >/dev/null 2>&1")
+
+    def objects(compiler: str) -> str:
+        return f"{compiled(compiler, source / 'sqlite3.c')} {compiled(compiler, WORKLOADS / 'sqlite_main.c')}"
+
+    cost_and_error(Program("SQLite", "gcc", objects, f"{WORKLOADS}/queries.sql"),
+                   Setting("light", {"KPRF_MODE": "light"}, 1.15, 7))
 
 
 def all_functions() -> None:
@@ -65,4 +80,4 @@ def wide() -> None:
         show(f"file, in a program of {functions:,}", PROFILE.stat().st_size / MEGABYTE, "MB")
 
 
-PARTS = (duktape_gcc, duktape_clang, documents, all_functions, counters, threads, wide)
+PARTS = (duktape_gcc, duktape_clang, documents, sqlite, all_functions, counters, threads, wide)

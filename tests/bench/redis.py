@@ -1,7 +1,4 @@
-"""Redis on loopback under its own benchmark: throughput against the plain build's.
-
-The source is Debian's, by `apt-get source`, or the unpacked tree that KPRFTEST_REDIS names.
-"""
+"""Redis on loopback under its own benchmark: throughput against the plain build's."""
 import os
 import re
 import shutil
@@ -10,23 +7,13 @@ import subprocess
 import time
 from pathlib import Path
 from statistics import harmonic_mean
-from typing import Optional
 
-from harness import (FOLDER, KPRF_CC, PROFILE, Measure, environment_with, heading, in_pairs, report,
-                     shell, show, show_ratio)
+from harness import (FOLDER, KPRF_CC, PROFILE, Measure, debian_source, environment_with, heading,
+                     in_pairs, report, shell, show, show_ratio)
 
 WORK = FOLDER / "redis"
 REQUESTS = 400_000
 COMMANDS = {"set": "setCommand", "get": "getCommand", "lpush": "lpushCommand"}
-
-
-def find_source() -> Optional[Path]:
-    if given := os.environ.get("KPRFTEST_REDIS"):
-        return Path(given)
-    WORK.mkdir(exist_ok=True)
-    if not any(WORK.glob("redis-*/src")):
-        subprocess.run("apt-get source redis", shell=True, cwd=WORK, capture_output=True)
-    return next((path.parent for path in WORK.glob("redis-*/src")), None)
 
 
 def build_redis(source: Path, name: str, compiler: str) -> Path:
@@ -80,8 +67,7 @@ def miscounted_commands(statistics: str) -> int:
 
 def measure() -> None:
     heading("Redis, kprf-cc gcc: throughput against the plain build's")
-    if not (source := find_source()):
-        print("  skipped: `apt-get source redis` failed; add a deb-src line, or set KPRFTEST_REDIS")
+    if not (source := debian_source("redis")):
         return
     plain, profiled = build_redis(source, "plain", "gcc"), build_redis(source, "profiled", f"{KPRF_CC} gcc")
     light = {"KPRF_MODE": "light", "KPRF_WAITS": 1}

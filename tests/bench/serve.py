@@ -5,8 +5,8 @@ import time
 import urllib.request
 from statistics import median
 
-from harness import KPRF_CC, PREFIX, PROFILE, environment_with, heading, rounds, show
-from redis import WORK, build_redis, find_source, free_port
+from harness import KPRF_CC, PREFIX, PROFILE, debian_source, environment_with, heading, rounds, show
+from redis import WORK, build_redis, free_port
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -38,8 +38,7 @@ def scrape_under_load(pid: int, benchmark: list[str]) -> tuple[list[float], str]
 
 def measure() -> None:
     heading("kprf serve, on Redis under load, with its command handlers timed")
-    if not (source := find_source()):
-        print("  skipped: `apt-get source redis` failed; add a deb-src line, or set KPRFTEST_REDIS")
+    if not (source := debian_source("redis")):
         return
     tools, profiled = build_redis(source, "plain", "gcc"), build_redis(source, "profiled", f"{KPRF_CC} gcc")
     address = ["-h", "127.0.0.1", "-p", free_port()]

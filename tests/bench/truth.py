@@ -27,6 +27,7 @@ class Program:
     title: str
     compiler: str
     objects: Callable[[str], str]  # given the compiler with its launcher and flags
+    arguments: str = ""
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,10 @@ def build_three(program: Program) -> tuple[str, str, str]:
 def cost_and_error(program: Program, *settings: Setting) -> None:
     heading(f"{program.title}, kprf-cc {program.compiler} -O2, against the plain build")
     plain, untailed, profiled = build_three(program)
+
+    def start(path: str, **variables: object) -> float:
+        return run(f"{path} {program.arguments}", **variables).cpu_seconds
+
     work = FOLDER / "truth"
     shutil.rmtree(work, ignore_errors=True)
     for setting in settings:
@@ -97,11 +102,11 @@ def cost_and_error(program: Program, *settings: Setting) -> None:
     costs = {setting.name: Pairs([], []) for setting in settings}
     for _ in rounds(RUNS):
         for path, name in (plain, "plain.1"), (plain, "plain.2"), (untailed, "untailed.1"):
-            run(path, TRUTH_FILE=work / name)
+            start(path, TRUTH_FILE=work / name)
         for setting in settings:
             file = work / setting.name / "%p.kPrf2"
-            costs[setting.name].bases.append(run(plain).cpu_seconds)
-            costs[setting.name].values.append(run(profiled, KPRF_FILE=file, **setting.variables).cpu_seconds)
+            costs[setting.name].bases.append(start(plain))
+            costs[setting.name].values.append(start(profiled, KPRF_FILE=file, **setting.variables))
     truths = true_shares(plain, work / "plain.1"), true_shares(untailed, work / "untailed.1")
     for setting in settings:
         show_ratio(f"{setting.name}, cost", costs[setting.name], "s", setting.most_cost)
