@@ -13,7 +13,7 @@ TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 # CI names the usual folder here, and so builds only once with gcc.
 STRICT_BUILD ?= $(BUILD)/lint-gcc
 
-$(BUILD)/tidy/runtime/%: TIDY_FLAGS += -Iruntime
+$(BUILD)/tidy/runtime/% $(BUILD)/tidy/tests/programs/extras/spare_registers.c.ok: TIDY_FLAGS += -Iruntime
 $(BUILD)/tidy/reader/% $(BUILD)/tidy/tests/%: TIDY_FLAGS += $(READER_FLAGS)
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard include/*.h) | $(READER_HEADERS)

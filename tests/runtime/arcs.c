@@ -1,4 +1,6 @@
 /* Who called whom, and the percentiles, in `light` against `exact`. */
+#include <stdlib.h>
+
 #include "scenes.h"
 
 static const char *edges_under(const char *variables)
@@ -56,3 +58,12 @@ Test(runtime_arcs, percentiles_describe_the_whole_run)
         cr_expect(json_is_null(find_function(report, "leaf"), "p99_ns"));
     }
 }
+
+#ifdef __x86_64__
+Test(runtime_arcs, a_stub_takes_only_a_register_that_its_callee_overwrites)
+{
+    must_run("gcc -O1 -D_GNU_SOURCE -I$ROOT/runtime -I$ROOT/include " EXTRAS "spare_registers.c "
+             "$ROOT/runtime/code/spare_registers.c -lZydis -o prog");
+    cr_expect(strtol(must_run("./prog"), NULL, 10) > 100000);
+}
+#endif
