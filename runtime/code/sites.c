@@ -36,7 +36,7 @@ bool sites_next_jump(uintptr_t pc, uintptr_t hook, struct branch *jump)
     enum { SHORTEST_JUMP = 4 };
     struct eh_entry function;
 
-    if (!eh_frame_find(pc, &function))
+    if (!hook || !eh_frame_find(pc, &function))
         return false;
     for (uintptr_t at = MAX(function.start, jump->address + 1); at + SHORTEST_JUMP <= function.end;
          at++) {

@@ -39,7 +39,7 @@ static void shed_site(const struct call *call)
     if (shield_is_up())
         return;
     lock_write();
-    patcher_shed(call);
+    patcher_shed(call, (uintptr_t)hooks_exit);
     lock_release();
 }
 

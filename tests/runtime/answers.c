@@ -146,7 +146,8 @@ static void check_losses(yajl_val report, const char *source, const char *label)
     free(name);
 }
 
-static void check_run(const char *source, const char *command, const char *label)
+/* Returns whether it is meant to be killed. */
+static bool check_behaviour(const char *source, const char *command, const char *label)
 {
     char *ending = header_value(source, "exit"), *printed = header_value(source, "stdout");
     bool is_killed = ending && strstr(ending, "signal");
@@ -159,8 +160,16 @@ static void check_run(const char *source, const char *command, const char *label
               label, outcome.out);
     cr_expect(is_killed ? !strstr(outcome.err, "kprf") : !*outcome.err, "%s: said %.200s", label,
               outcome.err);
+    free(ending);
+    free(printed);
+    return is_killed;
+}
 
+static void check_run(const char *source, const char *command, const char *label)
+{
+    bool is_killed = check_behaviour(source, command, label);
     yajl_val report = report_of(".");
+
     cr_expect(json_bool(report, "complete") != is_killed, "%s: `complete` is wrong", label);
     check_losses(report, source, label);
     check_times(report, label);
@@ -168,8 +177,6 @@ static void check_run(const char *source, const char *command, const char *label
     if (access("answers", F_OK) == 0)
         check_answers(report, text_of("\n%s", read_file("answers")), label);
     yajl_tree_free(report);
-    free(ending);
-    free(printed);
 }
 
 void check_known(const char *path, const struct recipe *recipe)
@@ -182,6 +189,9 @@ void check_known(const char *path, const struct recipe *recipe)
             source,
             text_of("KPRF_MODE=%s exec timeout -s KILL 60 %s ./prog", *mode, recipe->launcher),
             text_of("%s (%s, %s)", basename(path), recipe->c, *mode));
+    if (!*recipe->launcher)
+        check_behaviour(source, "KPRF_MODE=off exec timeout -s KILL 60 ./prog",
+                        text_of("%s (%s, off)", basename(path), recipe->c));
     if (recipe == &recipes[KPRF_CC_GCC])
         check_run(source, "exec timeout -s KILL 60 kprf run -q -o . ./prog",
                   text_of("%s (under kprf run)", basename(path)));

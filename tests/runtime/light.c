@@ -190,6 +190,8 @@ static void check_duktape(const char *compiler)
         "kprf-report -n 0 -f csv -c calls,name $mode.kPrf2 | grep '^[1-9]' | sort >$mode; done",
         duktape_object(compiler));
     cr_expect_str_empty(run("diff exact light").out);
+    cr_expect_str_eq(must_run("KPRF_MODE=light KPRF_START=paused ./prog"),
+                     must_run("KPRF_MODE=off ./prog"));
     cr_expect(count_lines(read_file("light")) > 200);
 }
 

@@ -250,7 +250,7 @@ static void silence(const struct branch *site)
     sites_change(site, &silent);
 }
 
-void patcher_shed(const struct call *call)
+void patcher_shed(const struct call *call, uintptr_t exit_hook)
 {
     bool is_jump = call->style == KPRF_HOOKS_CYG && call->hook_pc == call->call_site;
     struct branch site = is_jump ? (struct branch){0} : sites_call_before(call->hook_pc);
@@ -259,7 +259,7 @@ void patcher_shed(const struct call *call)
     /* A copy of the function may be the one that jumps, and only its entry tells where it is. */
     for (struct branch jump = {0};
          call->style == KPRF_HOOKS_CYG && (is_jump || site.size) &&
-         sites_next_jump(is_jump ? call->function : call->hook_pc, patcher_exit_hook, &jump);)
+         sites_next_jump(is_jump ? call->function : call->hook_pc, exit_hook, &jump);)
         silence(&jump);
     patch_close();
     config.sheds_hooks = !sites_refusal;

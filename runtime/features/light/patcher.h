@@ -68,7 +68,8 @@ bool patcher_restore_all(void);
 /* The program is about to give up the right to change code, so nothing may be off from now on. */
 void patcher_keep_counting(void);
 
-/* With KPRF_MODE=off there is no table. This silences a hook that is called often. */
-void patcher_shed(const struct call *call);
+/* With KPRF_MODE=off there is no table, and no feature is configured. This silences a hook that is
+ * called often. */
+void patcher_shed(const struct call *call, uintptr_t exit_hook);
 
 #endif

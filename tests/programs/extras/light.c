@@ -257,10 +257,22 @@ KEPT void live(void)
 }
 
 /* A hook that is gone no longer shows in the code. */
+/* On x86-64 these bytes spell a jump to nowhere. */
+#define LOOKS_LIKE_A_JUMP 0x1122d0f7edd3e933
+
+KEPT long decoy(void)
+{
+    volatile long number = LOOKS_LIKE_A_JUMP;
+
+    return number;
+}
+
 KEPT void shed(void)
 {
     unsigned char before[2][96];
 
+    for (int i = 0; i < 1000; i++)
+        CHECK(decoy() == LOOKS_LIKE_A_JUMP);
     memcpy(before[0], (const void *)tiny, sizeof *before);
     memcpy(before[1], (const void *)inner, sizeof *before);
     heat();
