@@ -128,8 +128,8 @@ Test(runtime_aarch64, tail_calls_stay_jumps)
                                             CLANG " -flto -fuse-ld=lld"};
 
     for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++) {
-        cr_expect_str_empty(
-            must_run(CROSS_CC "%s -O2 -DSTEPS=20000 " EXTRAS "cycle/*.c -o prog 2>&1", compilers[i]));
+        cr_expect_str_empty(must_run(
+            CROSS_CC "%s -O2 -DSTEPS=20000 " EXTRAS "cycle/*.c -o prog 2>&1", compilers[i]));
         for (int is_exact = 0; is_exact < 2; is_exact++) {
             yajl_val report = play(
                 text_of("KPRF_MODE=%s " EMULATE " -s 262144 ./prog", is_exact ? "exact" : "light"));

@@ -48,8 +48,7 @@ static bool is_overwritten(uintptr_t at, ZydisRegister whole)
             reads |= is_part_of(each->mem.base, whole) || is_part_of(each->mem.index, whole);
         if (each->type != ZYDIS_OPERAND_TYPE_REGISTER || !is_part_of(each->reg.value, whole))
             continue;
-        bool clears = is.mnemonic == ZYDIS_MNEMONIC_XOR &&
-                      operands[0].type == operands[1].type &&
+        bool clears = is.mnemonic == ZYDIS_MNEMONIC_XOR && operands[0].type == operands[1].type &&
                       operands[0].reg.value == operands[1].reg.value;
         bool is_whole = each->size >= 32 && (clears || each->actions == ZYDIS_OPERAND_ACTION_WRITE);
         writes |= is_whole;
