@@ -4,7 +4,7 @@
 
 READER_SOURCES := $(sort $(wildcard reader/*/*.c reader/*/*/*.c))
 READER_FLAGS += -Ireader -I$(BUILD)/gen
-READER_LIBS += -ldw -lelf -liberty -lyajl -lz -lzstd -lprotobuf-c -lncursesw -lm
+READER_LIBS += -ldw -lelf -lZydis -liberty -lyajl -lz -lzstd -lprotobuf-c -lncursesw -lm
 READER_OBJECTS := $(READER_SOURCES:%.c=$(BUILD)/obj/%.o) \
 	$(READER_GENERATED:$(BUILD)/gen/%.c=$(BUILD)/obj/gen/%.o)
 

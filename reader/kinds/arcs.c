@@ -7,8 +7,6 @@
 #include "load/recording/batches.h"
 #include "load/recording/splits.h"
 #include "load/recording/window.h"
-#include "names/demangle.h"
-#include "names/inlines.h"
 
 /* Its arc has the figures that the profile has yet to get, all of one tree. The callee is NO_ID if
  * the record is of no use. */
@@ -21,31 +19,6 @@ struct call_site {
 struct support {
     uint64_t counted, spot_checks;
 };
-
-/* With -finstrument-functions, the runtime cannot tell which count-only function is open in a host
- * that it was inlined in. Debug information can. */
-static void find_inlined_caller(struct recording *recording, struct mapping *mapping,
-                                bool is_inlined, struct arc *arc)
-{
-    const struct function *functions = recording->profile->functions;
-    struct inline_level levels[DEEPEST_INLINING];
-    size_t count = binary_inlined_at(binary_of(recording, mapping), arc->address, levels);
-
-    if (!levels[0].line.file)
-        arc->flags |= ARC_ESTIMATED;
-    if (is_inlined && same_stem(levels[count - 1].symbol, functions[arc->callee].symbol))
-        count--;
-    while (count-- > 1) {
-        const char *symbol = levels[count].symbol;
-        if (arc->caller != NO_ID && same_stem(symbol, functions[arc->caller].symbol))
-            return;
-        uint32_t function = lookup_find(&mapping->inlined, symbol, symbol_stem_length(symbol));
-        if (function != NO_ID) {
-            arc->caller = function;
-            return;
-        }
-    }
-}
 
 static struct call_site read_site(struct recording *recording, const struct kprf_call_site *record)
 {
@@ -102,13 +75,25 @@ static struct call_site *read_sites(struct recording *recording, struct support 
 {
     struct records *records = &recording->records;
     struct call_site *sites = allocate(records->sets[KPRF_SECTION_CALL_SITES].count, sizeof *sites);
+    bool *is_doubted = allocate(recording->profile->function_count, sizeof *is_doubted);
 
+    read_inlining_hosts(recording);
     for (struct cursor at = records_of(records, KPRF_SECTION_CALL_SITES); cursor_next(&at);) {
         const struct kprf_call_site *record = at.record;
+        const struct arc *arc = &sites[at.index].arc;
         sites[at.index] = read_site(recording, record);
-        if (sites[at.index].arc.callee != NO_ID)
-            supports[sites[at.index].arc.callee].spot_checks += record->spot_checks;
+        if (arc->callee == NO_ID)
+            continue;
+        supports[arc->callee].spot_checks += record->spot_checks;
+        is_doubted[arc->callee] |= arc->flags & ARC_ESTIMATED && record->flags & KPRF_CALL_IN_HOST;
     }
+    /* What one caller has too many, an inlined one lacks. */
+    for (struct call_site *site = sites;
+         site < sites + records->sets[KPRF_SECTION_CALL_SITES].count; site++)
+        if (site->arc.callee != NO_ID && is_doubted[site->arc.callee] &&
+            is_counted_inline(recording, site->arc.caller))
+            site->arc.flags |= ARC_ESTIMATED;
+    free(is_doubted);
     return sites;
 }
 

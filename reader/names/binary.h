@@ -31,6 +31,9 @@ char *build_id_text(const uint8_t *bytes, size_t size);
 /* Finds the function or PLT stub ("name@plt") that covers the address. */
 bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
 
+/* Whether this is one of the symbols of the function that starts at the address. */
+bool binary_has_name(struct binary *binary, uint64_t address, const char *name);
+
 /* Finds the variable that covers the address. */
 bool binary_object(struct binary *binary, uint64_t address, struct symbol *symbol);
 

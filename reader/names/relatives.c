@@ -57,6 +57,11 @@ static const struct function_symbol *find(struct binary *binary, uint64_t addres
     return NULL;
 }
 
+bool binary_has_name(struct binary *binary, uint64_t address, const char *name)
+{
+    return find(binary, address, name) != NULL;
+}
+
 /* Static functions of different files may share a name. Debug information tells them apart best;
  * without it, the original is in the clone's own file, or is global. */
 static bool may_be_origin(struct binary *binary, const struct function_symbol *clone,

@@ -48,6 +48,10 @@ bool machine_leads_to(uintptr_t start, uintptr_t end);
 /* Where a function starts, if it has nothing but a landing pad before its entry hook. */
 uintptr_t machine_start_before(uintptr_t hook_pc);
 
+/* Whether the code from `start` to `end` reaches that call with more than one first argument. It
+ * knows only what compilers write when they merge two calls. */
+bool machine_is_merged(uintptr_t start, uintptr_t end, const struct branch *call);
+
 /* The word that it goes through, itself or by a PLT entry. 0 if there is none. */
 uintptr_t machine_slot(const struct branch *branch);
 
@@ -61,8 +65,14 @@ struct branch machine_redirected_idle(const struct branch *branch, uintptr_t stu
 /* Whether the CPU lets this instruction come or go while another thread may be running it. */
 bool machine_may_change_live(const struct branch *branch);
 
-/* What a stub compares with `expected`. For a return address, the lower half is enough. */
-enum guard { GUARD_NONE, GUARD_RETURN, GUARD_ARGUMENT, GUARD_REGISTER };
+/* What a stub compares with `expected`. But for the last, the lower half is enough. */
+enum guard {
+    GUARD_NONE,
+    GUARD_RETURN,
+    GUARD_FUNCTION, /* this and the next are the arguments of the flag's hook */
+    GUARD_CALL_SITE,
+    GUARD_REGISTER,
+};
 
 /* A stub does this, and changes only what a hook may change:
  *     if (guard != expected) { site(); goto after the site; }

@@ -101,6 +101,13 @@ uintptr_t machine_start_before(uintptr_t hook_pc)
     return hook_pc - 3 * sizeof(uint32_t);
 }
 
+/* An address takes two instructions here, which may lie anywhere. */
+bool machine_is_merged(uintptr_t start, uintptr_t end, const struct branch *call)
+{
+    (void)start, (void)end, (void)call;
+    return false;
+}
+
 uintptr_t machine_slot(const struct branch *branch)
 {
     return branch->size ? slot_of_entry(machine_next(branch)) : 0;
@@ -151,13 +158,19 @@ size_t machine_make_stub(const struct stub_plan *plan, uint8_t code[static MACHI
                          struct stub_calls *calls)
 {
     enum { SLOW = 64, MISS = 72, LITERALS = MACHINE_LARGEST_STUB - 16 };
+    static const uint32_t load_guarded[GUARD_REGISTER + 1] = {
+        [GUARD_NONE] = NO_OPERATION,
+        [GUARD_RETURN] = 0xf94003f1,    /* ldr x17, [sp] */
+        [GUARD_FUNCTION] = 0xaa0003f1,  /* mov x17, x0 */
+        [GUARD_CALL_SITE] = 0xaa0103f1, /* mov x17, x1 */
+    };
     const uintptr_t at = plan->address, hook = machine_next(&plan->entry);
     const uintptr_t literals[] = {(uintptr_t)plan->tls - (uintptr_t)__builtin_thread_pointer(),
                                   plan->expected};
     const uint32_t offset = plan->slot * (uint32_t)sizeof(void *);
     const uint32_t instructions[] = {
         load_nearby(16, at, at + LITERALS + 8),                /* ldr x16, expected */
-        plan->guard == GUARD_RETURN ? 0xf94003f1 : 0xaa0103f1, /* ldr x17, [sp]; or mov x17, x1 */
+        load_guarded[plan->guard],                             /* into x17 */
         0x6b10023f,                                            /* cmp w17, w16 */
         plan->guard == GUARD_NONE ? NO_OPERATION : 0x540001e1, /* b.ne miss */
         load_nearby(16, at + 16, at + LITERALS),               /* ldr x16, tls_offset */

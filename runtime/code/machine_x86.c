@@ -150,6 +150,32 @@ uintptr_t machine_start_before(uintptr_t hook_pc)
     return (uintptr_t)(has_landing_pad ? call - 4 : call);
 }
 
+static bool follows_first_argument(const uint8_t *end)
+{
+    return memcmp(end - 7, "\x48\x8d\x3d", 3) == 0 ||     /* lea distance(%rip), %rdi */
+           memcmp(end - 7, "\x48\x8b\x3d", 3) == 0 ||     /* mov distance(%rip), %rdi */
+           memcmp(end - 5, "\x48\x8b\x7c\x24", 4) == 0 || /* mov offset(%rsp), %rdi */
+           memcmp(end - 4, "\x48\x8b\x7d", 3) == 0 ||     /* mov offset(%rbp), %rdi */
+           end[-5] == 0xbf ||                             /* mov $address, %edi */
+           ((end[-3] | 4) == 0x4c && end[-2] == 0x89 && (end[-1] & 0xc7) == 0xc7); /* a register */
+}
+
+/* One way sets the first argument and jumps into another, where only the second is still set. */
+bool machine_is_merged(uintptr_t start, uintptr_t end, const struct branch *call)
+{
+    enum { LONGEST_MOVE = 8 };
+
+    for (uintptr_t at = start + LONGEST_MOVE; at + DIRECT_SIZE <= end; at++) {
+        const uint8_t *code = (const uint8_t *)at;
+        if (*code != JUMP && *code != SHORT_JUMP)
+            continue;
+        const struct branch jump = machine_jump_at(at);
+        if (call->address - named_address(&jump) <= LONGEST_MOVE && follows_first_argument(code))
+            return true;
+    }
+    return false;
+}
+
 uintptr_t machine_slot(const struct branch *branch)
 {
     struct branch last = *branch;
@@ -319,6 +345,8 @@ static void put_guard(struct writer *writer, const struct stub_plan *plan)
     }
     if (plan->guard == GUARD_RETURN)
         PUT("\x81\x3c\x24"); /* cmpl $expected, (%rsp) */
+    else if (plan->guard == GUARD_FUNCTION)
+        PUT("\x81\xff"); /* cmp $expected, %edi */
     else
         PUT("\x81\xfe"); /* cmp $expected, %esi */
     put_number(writer, plan->expected);

@@ -4,6 +4,7 @@
 
 #include "base/alternate.h"
 #include "record/frames.h"
+#include "record/routines.h"
 #include "record/stacks.h"
 
 /* Guesses for when unwinding breaks off: how far a thread's first frames lie from its
@@ -233,11 +234,28 @@ struct top_check locate_top(struct lane *lane, const struct cursor *from,
     return (struct top_check){TOP_IS_UNCHECKED, false, cursor.crossed_signal};
 }
 
+/* A count-only host has no frame below it to tell by. */
+static bool is_inlined_in_counted(struct lane *lane, const struct frame *frame)
+{
+    if (!changes.demotions || frame->target.style == KPRF_HOOKS_FENTRY || !frame->hook_pc)
+        return false;
+    const struct call entry = {.function = frame->function & ADDRESS_BITS,
+                               .hook_pc = frame->hook_pc,
+                               .style = KPRF_HOOKS_CYG};
+    const struct site *site = routines_site(lane, &entry, SITE_ENTRY);
+    const struct routine *host =
+        site && site->is_inlined ? routines_at(lane, frame->hook_pc) : NULL;
+
+    return host && routine_was_counted(host);
+}
+
 void locate_close_inlined(struct lane *lane, uint64_t now)
 {
     const struct frame *keep = lane->top;
 
     while (!(keep->function & (TAG_FLOOR | TAG_REGION)) && frame_is_inlined(keep))
+        keep--;
+    if (!(keep->function & (TAG_FLOOR | TAG_REGION)) && is_inlined_in_counted(lane, keep))
         keep--;
     frames_unwind_to(lane, keep, now);
 }

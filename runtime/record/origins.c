@@ -1,6 +1,5 @@
 #include "record/origins.h"
 
-#include "base/lock.h"
 #include "code/eh_frame.h"
 #include "code/functions.h"
 #include "code/sites.h"
@@ -9,10 +8,6 @@
 #include "record/routines.h"
 #include "record/tails.h"
 #include "record/tree.h"
-
-/* With -finstrument-functions, only the frames tell which inlined function a place belongs to. This
- * keeps what they told, for when that function is count-only. */
-static struct map owners;
 
 struct search {
     struct lane *lane;
@@ -101,26 +96,16 @@ static struct origin from_frame_that_left(struct search *search, const struct fr
     return origin;
 }
 
-/* Corrects an origin in a machine frame that may have count-only functions inlined in it. */
-static void settle_owner(const struct search *search, const struct frame *frame,
-                         struct origin *origin)
+/* Only the reader can tell which count-only function is open in a host that it is inlined in. */
+static void leave_to_reader(const struct search *search, const struct frame *frame,
+                            struct origin *origin)
 {
-    const struct routine *host = routines_at(search->lane, search->pc);
+    const struct routine *host = routine_at(search, search->pc);
 
-    if (!host || (frame && frame->function & TAG_REGION))
+    if (!host || !host->hosts_counted || (frame && frame->function & TAG_REGION))
         return;
-    uint64_t key = search->pc + scatter(host->module_signature);
-    lock_write();
-    uintptr_t owner = map_get(&owners, key);
-    if (!owner && frame && !host->hosts_counted)
-        map_put(&owners, key, frame->function & ADDRESS_BITS);
-    lock_release();
-    if (host->hosts_counted && owner) {
-        origin->source.caller = tree_function(search->lane, owner, KPRF_HOOKS_CYG);
-    } else if (host->hosts_counted) {
-        origin->source.site = search->pc;
-        origin->source.flags |= KPRF_CALL_IN_HOST;
-    }
+    origin->source.site = search->pc;
+    origin->source.flags |= KPRF_CALL_IN_HOST;
 }
 
 /* False if nothing in the machine frame is recorded. */
@@ -146,8 +131,7 @@ static bool find_in_frame(struct search *search, bool is_callees, struct origin 
     bool is_within = frame && !has_left && frame->target.style != KPRF_HOOKS_FENTRY;
     *origin = from(search, is_within || !hooked ? tree_function_in(frame->target.context) : hooked,
                    search->depth <= 1 && !search->cursor.crossed_signal);
-    if (mode.demotes && (is_within || (routine && routine->hosts_counted)))
-        settle_owner(search, frame, origin);
+    leave_to_reader(search, frame, origin);
     return true;
 }
 
@@ -284,9 +268,4 @@ struct origin origins_find(struct lane *lane, const struct call *call, const str
     origin = from(&search, hooked ? hooked : tree_function_in(top->target.context),
                   search.depth == 1 && !search.cursor.reached_end);
     return allow_for_host(&search, origin);
-}
-
-void origins_forget(void)
-{
-    owners = (struct map){0};
 }

@@ -41,7 +41,8 @@ struct trail {
 
 INLINE uint64_t origins_trail_key(const struct call *call)
 {
-    return scatter(scatter(call->call_site + scatter(call->sp)) + call->hook_pc);
+    return scatter(scatter(call->call_site + scatter(call->sp)) + call->hook_pc +
+                   scatter(call->function));
 }
 
 /* The first of the two places where a trail with that key may be. */
@@ -94,8 +95,5 @@ INLINE void origins_drop_jump(struct lane *lane)
  * machine frame. `site` and `trail` may be NULL. */
 struct origin origins_find(struct lane *lane, const struct call *call, const struct site *site,
                            struct cursor cursor, struct trail *trail);
-
-/* In a forked child whose parent was changing something. */
-void origins_forget(void);
 
 #endif

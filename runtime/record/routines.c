@@ -153,8 +153,9 @@ struct site *routines_site(struct lane *lane, const struct call *call, enum site
     /* A hook that was jumped to has its function's return address, so only the function tells. */
     bool is_jump = call->style == KPRF_HOOKS_CYG && call->hook_pc == call->call_site;
     uintptr_t hook_pc = is_jump ? call->function : call->hook_pc;
-    uintptr_t known =
-        !mode.demotes || in_runtime(hook_pc) ? NONE : map_get(&lane->site_at, hook_pc);
+    /* One call of a hook may serve several inlined functions. */
+    uint64_t key = hook_pc + (call->style == KPRF_HOOKS_CYG ? scatter(call->function) : 0);
+    uintptr_t known = !mode.demotes || in_runtime(hook_pc) ? NONE : map_get(&lane->site_at, key);
 
     if (known)
         return known == NONE ? NULL : (struct site *)known;
@@ -166,7 +167,7 @@ struct site *routines_site(struct lane *lane, const struct call *call, enum site
     if (routine && kind == SITE_ENTRY && call->style == KPRF_HOOKS_CYG)
         wanted.is_inlined = is_inlined_entry(routine, hook_pc);
     struct site *site = routine ? routines_add_site(routine, wanted) : NULL;
-    map_put(&lane->site_at, hook_pc, site ? (uintptr_t)site : NONE);
+    map_put(&lane->site_at, key, site ? (uintptr_t)site : NONE);
     lock_release();
     return site;
 }

@@ -51,6 +51,7 @@ struct site {
     enum kprf_hook_style style;
     bool is_met;         /* since its function was first not timed */
     bool is_hot;         /* an exit that is worth silencing */
+    bool is_examined;    /* for whether it serves another function too */
     bool is_inlined;     /* an entry that is not the start of its machine function */
     bool is_silent;      /* a tail call that needs no hook while its function is count-only */
     bool leads_to_hooks; /* a tail call whose callee has none, but calls something that has */

@@ -180,22 +180,34 @@ Test(runtime_light, counts_exactly_where_code_cannot_be_written)
     check_heat(play("KPRF_MODE=count ./prog hardened"), "hardened", 1);
 }
 
+static const char *edges_in(const char *mode)
+{
+    return must_run(
+        "kprf-report callers '*' -n 0 -f csv -c relation,name,function,calls,"
+        "calls_estimated %s.kPrf2 | grep -E '^caller,[^,]*,[^,]*,[1-9]' | sort | tee %s",
+        mode, mode);
+}
+
 static void check_duktape(const char *compiler)
 {
     /* Its hashes and pivots, and so its calls, depend on addresses and on the time of day. */
     write_file("clock.c", "int gettimeofday(long *time) { time[0] = time[1] = 1; return 0; }\n");
-    must_run(
-        "gcc -c clock.c && kprf-cc gcc clock.o %s -lm -o prog && for mode in exact light; do "
-        "KPRF_MODE=$mode KPRF_FILE=$mode.kPrf2 setarch -R ./prog && "
-        "kprf-report -n 0 -f csv -c calls,name $mode.kPrf2 | grep '^[1-9]' | sort >$mode; done",
-        duktape_object(compiler));
+    must_run("gcc -c clock.c && kprf-cc gcc clock.o %s -lm -o prog && for mode in exact light; do "
+             "KPRF_MODE=$mode KPRF_FILE=$mode.kPrf2 setarch -R ./prog; done",
+             duktape_object(compiler));
+    cr_expect(count_lines(edges_in("exact")) > 500);
+    edges_in("light");
     cr_expect_str_empty(run("diff exact light").out);
+    /* Without debug information, a few inlined callers are in doubt, and say so. */
+    must_run("strip --strip-debug prog");
+    edges_in("light");
+    cr_expect_str_empty(run("comm -13 exact light | grep -v ',true$'").out);
+    cr_expect(count_lines(run("comm -23 exact light").out) < 30);
     cr_expect_str_eq(must_run("KPRF_MODE=light KPRF_START=paused ./prog"),
                      must_run("KPRF_MODE=off ./prog"));
-    cr_expect(count_lines(read_file("light")) > 200);
 }
 
-Test(runtime_light, duktape_has_the_counts_of_exact_mode)
+Test(runtime_light, duktape_has_the_edges_of_exact_mode)
 {
     check_duktape(DUKTAPE_WITH_FLAG);
     check_duktape("kprf-cc gcc -O1");

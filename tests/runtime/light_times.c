@@ -2,7 +2,8 @@
  * checked, so load moves no figure. */
 #include "scenes.h"
 
-#define LIGHT "KPRF_MODE=light KPRF_LIGHT_AFTER=100 "
+/* The smallest share has some 30 ms, which the usual rate would leave to chance. */
+#define LIGHT "KPRF_MODE=light KPRF_LIGHT_AFTER=100 KPRF_SAMPLE_HZ=5000 "
 
 static double ratio(yajl_val report, const char *path, const char *other, const char *field)
 {
@@ -48,6 +49,15 @@ Test(runtime_light_times, reach_a_function_that_was_inlined)
         expect_number(path_calls(report, "main;host;inlined"), 240000);
         expect_between(ratio(report, "main;host;inlined", "main;host", "cpu_ns"), 2, 4.5);
     }
+}
+
+Test(runtime_light_times, end_an_inlined_call_that_shares_its_exit_hook_with_a_hot_one)
+{
+    build_scenes("clang -finstrument-functions $SHARED", "divided.c");
+    yajl_val report = play(LIGHT "./prog merged");
+
+    expect_number(edge_calls(report, "merged", "usual_case"), 119999);
+    expect_between(function_int(report, "rare_case", "total_ns"), 0, 150 * MS);
 }
 
 Test(runtime_light_times, give_the_cost_of_counting_to_overhead)

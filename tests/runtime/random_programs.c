@@ -252,11 +252,22 @@ static void write_profiled_tree(yajl_val report)
 #define TRUE_EDGES                                                                            \
     "<(sed -E 's/.*;([^;]*);([^;]*) /\\1,\\2 /; s/^;/,/' truth | awk '{ sum[$1] += $2 } END " \
     "{ for (edge in sum) print edge \",\" sum[edge] }' | grep -v '^,' | sort)"
-#define PROFILED_EDGES                                                                       \
-    "<(kprf-report callers '*' -n 0 -f csv -c relation,name,function,calls . 2>/dev/null | " \
-    "sed -E 's/\"([a-z0-9]*)\\([^\"]*\"/\\1/g' | sed -n 's/^caller,//p' | "                  \
-    "grep -E '^[a-z].*,[1-9][0-9]*$' | sort)"
+#define PROFILED_EDGES(estimated)                                                              \
+    "<(kprf-report callers '*' -n 0 -f csv -c relation,name,function,calls,calls_estimated . " \
+    "2>/dev/null | sed -E 's/\"([a-z0-9]*)\\([^\"]*\"/\\1/g' | "                               \
+    "sed -n 's/^caller,\\(.*\\)," estimated "$/\\1/p' | grep -E '^[a-z].*,[1-9][0-9]*$' | sort)"
 #define PINNED(file) "<(grep -E ';(f1[0-9]*|jump|toss|caught) ' " file ")"
+
+/* Inlined under the flag, a caller may be in doubt. Each edge must be right, or else say so. */
+static struct outcome compare_edges(int recipe)
+{
+    bool has_doubts =
+        recipe < KPRF_CC_GCC &&
+        run("kprf-report callers '*' -n 0 -f csv -c calls_estimated . | grep true").status == 0;
+
+    return has_doubts ? run("! comm -13 " TRUE_EDGES " " PROFILED_EDGES("false") " | grep .")
+                      : run("diff " TRUE_EDGES " " PROFILED_EDGES("[a-z]*"));
+}
 
 /* Counts and edges are always exact, and so are the paths of functions that stay timed, unless a
  * count-only function above them has no machine frame: it was inlined, or it left by a tail call.
@@ -269,13 +280,14 @@ static void check_light(unsigned seed, int recipe, bool has_all_frames)
     write_profiled_tree(report_of("."));
     struct outcome difference =
         run("diff " SUM_BY_FUNCTION("truth") " " SUM_BY_FUNCTION("profiled"));
-    /* Inlined under the flag, a caller may be in doubt. The report must then say so. */
-    if (difference.status == 0 &&
-        (recipe >= KPRF_CC_GCC ||
-         run("kprf-report callers '*' -n 0 -f csv -c calls_estimated . | grep true").status != 0))
-        difference = run("diff " TRUE_EDGES " " PROFILED_EDGES);
     if (difference.status == 0 && has_all_frames)
         difference = run("diff " PINNED("truth") " " PINNED("profiled"));
+    if (difference.status == 0)
+        difference = compare_edges(recipe);
+    if (difference.status == 0 && recipe <= CLANG_O2) {
+        must_run("strip --strip-debug prog");
+        difference = compare_edges(recipe);
+    }
     cr_assert(difference.status == 0, "seed %u, %s, light:\n%.600s", seed, recipes[recipe].c,
               difference.out);
 }
@@ -317,6 +329,8 @@ Test(runtime_random, seeds_with_rare_code)
     check_seed(48, GCC_O2);     /* a function's start is inlined in an uninstrumented one */
     check_seed(105, GCC_O2);    /* a realigned frame catches in its cold part */
     check_seed(1030, CLANG_O2); /* one function, inlined and called, under a VLA */
+    check_seed(10, GCC_O2);     /* a jump leaves a timed call that is inlined in a count-only one */
+    check_seed(1023, CLANG_O2); /* a landing pad follows a call that never returns */
 }
 
 #define SEEDS_FOR(name, recipe) \

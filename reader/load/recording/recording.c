@@ -52,6 +52,7 @@ bool load_recording(struct profile *profile, const struct image *image,
         spans_free(&recording.mappings[i].symbols);
         lookup_clear(&recording.mappings[i].families);
         lookup_clear(&recording.mappings[i].inlined);
+        nesting_clear(&recording.mappings[i].nesting);
     }
     free(recording.mappings);
     spans_free(&recording.generated.symbols);

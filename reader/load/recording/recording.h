@@ -9,6 +9,7 @@
 #include "kprf_format/waits.h"
 #include "load/recording/records.h"
 #include "names/binary.h"
+#include "names/nesting.h"
 
 /* The file gives the cost of hooks in thousandths of a tick. */
 #define MILLITICKS 1000
@@ -31,6 +32,7 @@ struct mapping {
     struct spans symbols;   /* stored ones, at ELF addresses; each item is a name */
     struct lookup families; /* of the stored symbols; see clones.c */
     struct lookup inlined;  /* count-only functions, by the stem of their symbol */
+    struct nesting nesting;
 };
 
 /* A compiler may split f into a head, which keeps the name, and f.part.0, which has hooks of its
@@ -212,6 +214,12 @@ void read_counts(struct recording *recording);
 
 /* inlined.c */
 void note_inlined(struct recording *recording, struct mapping *mapping, uint32_t function);
+bool is_counted_inline(const struct recording *recording, uint32_t function);
+/* The runtime cannot tell which of these is open in its host. So once the hosts are read, this
+ * corrects the caller of an arc from one, or marks it as doubtful. */
+void read_inlining_hosts(struct recording *recording);
+void find_inlined_caller(struct recording *recording, struct mapping *mapping, bool is_inlined,
+                         struct arc *arc);
 /* Goes on from a machine frame's place to the count-only functions inlined at a run-time address.
  */
 struct place place_of_inlined(struct recording *recording, struct place place,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/heap.h"
+#include "code/eh_frame.h"
 #include "code/modules.h"
 #include "code/patch.h"
 #include "code/sites.h"
@@ -72,8 +73,24 @@ static struct branch wanted_form(const struct site *site)
     return site->shortcuts && all_lead_to_counted(site) ? into_stubs(site) : site->original;
 }
 
+/* A compiler may merge the calls of a hook for two inlined functions, and the other one needs it.
+ * A stub tells them apart, but silence does not. */
+static void spare_if_shared(struct site *site)
+{
+    bool is_to_be_silent = site->state == ROUTINE_OFF || (site->kind == SITE_EXIT && site->is_hot);
+    struct eh_entry host;
+
+    if (site->style != KPRF_HOOKS_CYG || site->is_examined || !is_to_be_silent)
+        return;
+    site->is_examined = true;
+    if (site->original.size && !site->latest.size && eh_frame_find(site->original.address, &host) &&
+        machine_is_merged(host.start, host.end, &site->original))
+        site->original.size = 0;
+}
+
 bool forms_settle(struct site *site)
 {
+    spare_if_shared(site);
     if (!site->original.size)
         return true;
     if (forms_change(site, wanted_form(site)))
@@ -226,11 +243,18 @@ static struct shortcut *add_for_call(struct site *entry, uintptr_t call_site)
     struct site *call = direct_call(entry, call_site);
     struct shortcut *shortcut =
         call ? add(call, entry, (struct stub_plan){.guard = GUARD_NONE}) : NULL;
-    enum guard guard = entry->style == KPRF_HOOKS_FENTRY ? GUARD_RETURN : GUARD_ARGUMENT;
+    enum guard guard = entry->style == KPRF_HOOKS_FENTRY ? GUARD_RETURN : GUARD_CALL_SITE;
 
     if (call && call->shortcuts)
         return shortcut;
     return add(entry, entry, (struct stub_plan){.guard = guard, .expected = call_site});
+}
+
+/* A compiler may merge the calls of the hook for two inlined functions into one. */
+static struct shortcut *add_for_inlined(struct site *entry)
+{
+    return add(entry, entry,
+               (struct stub_plan){.guard = GUARD_FUNCTION, .expected = entry->routine->start});
 }
 
 const struct shortcut *patcher_add_shortcut(struct site *entry, enum origin_proof proof,
@@ -243,7 +267,7 @@ const struct shortcut *patcher_add_shortcut(struct site *entry, enum origin_proo
     if (proof == PROOF_JUMP)
         shortcut = add_for_jump(entry, (struct site *)from);
     else if (proof == PROOF_SITE)
-        shortcut = add(entry, entry, (struct stub_plan){.guard = GUARD_NONE});
+        shortcut = add_for_inlined(entry);
     else if (!entry->is_inlined)
         shortcut = add_for_call(entry, from);
     if (shortcut)

@@ -289,7 +289,6 @@ static void on_fork(bool is_intact)
     if (!is_intact) {
         heap_forget();
         gaps_forget();
-        origins_forget();
     }
     routines_after_fork(is_intact);
     for (struct frame *frame = lane ? lane->top : NULL; frame && frame > lane->stack->frames;

@@ -73,4 +73,29 @@ static KEPT void empty_calls(void)
         nothing();
 }
 
-PLAY(SCENE(shares), SCENE(host), SCENE(empty_calls))
+static volatile int sink;
+
+static inline __attribute__((always_inline)) void usual_case(void)
+{
+    sink += 3;
+}
+
+static inline __attribute__((always_inline)) void rare_case(void)
+{
+    sink = 1;
+    nothing();
+}
+
+/* clang gives the two one call of the exit hook. */
+static KEPT void merged(void)
+{
+    for (volatile int i = 0; i < 2 * ROUNDS; i++) {
+        if (i == ROUNDS)
+            rare_case();
+        else
+            usual_case();
+    }
+    CHECK(usleep(200000) == 0);
+}
+
+PLAY(SCENE(merged), SCENE(shares), SCENE(host), SCENE(empty_calls))
