@@ -141,7 +141,7 @@ static void add_steps(struct reading *reading, struct symbol part)
          code &&
          ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code + at, part.size - at, &is, operands));
          at += is.length) {
-        struct step step = {part.address + at, .size = is.length, .kind = kind_of(&is)};
+        struct step step = {part.address + at, .size = is.length, .kind = (uint8_t)kind_of(&is)};
         if (is.raw.imm[0].is_relative)
             step.target = step.address + is.length + (uint64_t)is.raw.imm[0].value.s;
         if (step.target && step.kind != STEP_CALL)

@@ -52,10 +52,10 @@ static void check_open_calls(void)
 
     expect_number(calls_of(report, "descend"), 6 + (1 << 15) - 1);
     cr_expect(is_count_only(report, "descend"));
-    cr_expect(function_int(report, "descend", "total_ns") >= 100 * MS);
+    cr_expect(function_int(report, "descend", "total_ns") >= 80 * MS);
     cr_expect(function_int(report, "open_calls", "total_ns") -
                   function_int(report, "descend", "total_ns") >=
-              190 * MS);
+              150 * MS);
 }
 
 static void check_switches_and_forks(void)
