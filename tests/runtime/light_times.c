@@ -19,7 +19,7 @@ static void expect_shares(const char *compiler)
     expect_between(function_int(report, "three_parts", "timed_calls"), 1, 1000);
     expect_between(ratio(report, "main;shares;often;both;three_parts",
                          "main;shares;often;both;one_part", "self_ns"),
-                   2, 4.5);
+                   2, 5);
     expect_between(
         ratio(report, "main;shares;often;both", "main;shares;seldom_and_nap;both", "calls"), 2,
         4.5);

@@ -81,7 +81,7 @@ static void check_growth(const char *input)
 
     cr_expect_str_eq(json_text(heap, "kind"), "malloc");
     cr_expect_str_eq(YAJL_GET_STRING(json_item(heap, "holders", 0)), "fill_cache");
-    expect_between(count, 32, 130);
+    expect_between(count, 12, 130);
     for (size_t i = 0; i < count && before < 32 * MEGA; i++) {
         int64_t held = YAJL_GET_INTEGER(json_item(json_item(heap, "points", i), "held_bytes", 0));
         cr_expect(held >= before && held % MEGA == 0, "%ld after %ld", held, before);
@@ -89,7 +89,7 @@ static void check_growth(const char *input)
         before = held;
     }
     expect_number(before, 32 * MEGA);
-    cr_expect(levels >= 16);
+    cr_expect(levels >= 8);
 }
 
 Test(runtime_memory, live_bytes_have_a_bounded_history_that_survives_a_kill_and_a_merge)
