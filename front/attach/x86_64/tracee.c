@@ -15,7 +15,6 @@
 
 #define SYSTEM_CALL_SIGNAL (SIGTRAP | 0x80)
 #define SYSTEM_CALL_SIZE 2
-#define TICK_SIGNAL 32
 #define LOOK_EVERY_MS 100
 
 /* The kernel's own results for an interrupted call. Only a tracer sees them. */
@@ -188,7 +187,7 @@ static bool has_tick_pending(const struct tracee *tracee)
     uint64_t blocked = proc_files_number(tracee->tid, "status", "SigBlk:", 16);
 
     return (proc_files_number(tracee->tid, "status", "SigPnd:", 16) & ~blocked) >>
-               (TICK_SIGNAL - 1) &
+               (TRACEE_TICK_SIGNAL - 1) &
            1;
 }
 
@@ -197,7 +196,7 @@ static bool has_tick_pending(const struct tracee *tracee)
 static void drop_ticks(struct tracee *tracee)
 {
     for (siginfo_t info; tracee->tid;) {
-        if (tracee->signal == TICK_SIGNAL &&
+        if (tracee->signal == TRACEE_TICK_SIGNAL &&
             ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) == 0 && info.si_code == SI_TIMER)
             tracee->signal = 0;
         if (tracee->signal || !has_tick_pending(tracee))
@@ -216,7 +215,7 @@ void tracee_let_go(struct tracee *tracee)
         return;
     timeout_shorten(tracee);
     /* A signal of the program's would have cut the transfer short too. */
-    if ((tracee->signal && tracee->signal != TICK_SIGNAL) || !transfer_finish(tracee))
+    if ((tracee->signal && tracee->signal != TRACEE_TICK_SIGNAL) || !transfer_finish(tracee))
         tracee_set(tracee, &tracee->own);
     if (tracee->has_stub && !tracee->keeps_stub)
         space_write(tracee->space, tracee->stub, tracee->padding, stub_size());

@@ -8,6 +8,7 @@
 #include "attach/x86_64/stub.h"
 
 #define TRACEE_NO_LIMIT UINT32_MAX
+#define TRACEE_TICK_SIGNAL 32
 #define STUB_MOST_BYTES 320
 
 struct tracee {

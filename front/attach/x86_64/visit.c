@@ -225,6 +225,16 @@ bool visit_halt(struct visit *visit, struct places *standing)
     return halt_begin(&visit->halt, &visit->tracee, standing);
 }
 
+/* The runtime may have a brief thread of its own at work further down the same stack. */
+static bool is_behind_shield(const struct tracee *tracee)
+{
+    uint64_t blocked = 0;
+
+    ptrace(PTRACE_GETSIGMASK, tracee->tid, sizeof blocked, &blocked);
+    return blocked >> (TRACEE_TICK_SIGNAL - 1) & 1 &&
+           space_is_in_runtime(tracee->space, tracee->own.rip);
+}
+
 /* A signal may come first. Our file of the memory is empty after an exec. */
 static bool borrow_in_passing(struct visit *visit, int32_t tid, bool is_urgent)
 {
@@ -235,7 +245,7 @@ static bool borrow_in_passing(struct visit *visit, int32_t tid, bool is_urgent)
         (!is_urgent && timeout_would_suffer(tracee->space, tid)) || !tracee_seize(tracee, tid))
         return false;
     if (!tracee->signal && tracee->own.fs_base && !safe_point_is_in_sequence(tracee) &&
-        space_read(tracee->space, tracee->stub, &(char){0}, 1))
+        !is_behind_shield(tracee) && space_read(tracee->space, tracee->stub, &(char){0}, 1))
         return enter_stub(visit, errno_location);
     tracee_let_go(tracee);
     return false;
