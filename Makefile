@@ -2,7 +2,7 @@
 # make demo       install missing packages, profile a sample and print its report
 # make test       install missing packages and run the tests (FILTER='suite/*' for some)
 # make install    PREFIX=/usr/local, DESTDIR=
-# Also: dist, uninstall, lint, bench, fuzz, test-debug, test-sanitized, test-aarch64, clean
+# Also: dist, uninstall, lint, bench, fuzz, test-slow, test-debug, test-sanitized, test-aarch64, clean
 
 VERSION := 0.2.0
 BUILD ?= build

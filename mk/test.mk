@@ -4,6 +4,8 @@ TEST_SOURCES := $(wildcard tests/support/*.c tests/runtime/*.c tests/reader/*.c 
 TEST_OBJECTS := $(TEST_SOURCES:%.c=$(BUILD)/obj/%.o)
 TEST_FLAGS := -Itests/support
 FILTER ?= *
+# Browsers, Duktape and the like. `make test` leaves them out unless FILTER is given.
+SLOW_TESTS := reader_html/*|reader_false_alarms/*|*duktape*|*a_million_paths*|front_serve/prometheus*
 JOBS ?= $(shell nproc)
 RUN_TESTS = KPRFTEST_ROOT='$(CURDIR)' KPRFTEST_PREFIX='$(abspath $(BUILD))' \
 	$(BUILD)/kprf-tests --jobs $(JOBS)
@@ -15,7 +17,10 @@ $(BUILD)/obj/tests/%.o: tests/%.c
 $(BUILD)/kprf-tests: $(TEST_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -lcriterion -lyajl -lm -o $@
 
-.PHONY: test
+.PHONY: test test-slow
 test: get-runtime+reader+corpus+test
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(BUILD)/kprf-tests
-	$(RUN_TESTS) --filter '$(FILTER)'
+	$(RUN_TESTS) --filter '$(if $(filter *,$(FILTER)),!($(SLOW_TESTS)),$(FILTER))'
+
+test-slow:
+	@$(MAKE) --no-print-directory test FILTER='@($(SLOW_TESTS))'
