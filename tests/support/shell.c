@@ -70,6 +70,7 @@ static void enter_scratch(void)
            1);
     setenv("SHARED",
            text_of("-L%s/lib -Wl,-rpath,%s/lib -Wl,--no-as-needed -lkprf", prefix, prefix), 1);
+    unsetenv("CC");
     unsetenv("CFLAGS");
     unsetenv("MAKEFLAGS");
     unsetenv("MAKELEVEL");

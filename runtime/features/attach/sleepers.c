@@ -6,6 +6,7 @@
 #include "base/lock.h"
 #include "code/functions.h"
 #include "code/machine.h"
+#include "features/sampler/sampler.h"
 #include "features/waits/descriptors.h"
 #include "features/waits/wait_calls.h"
 #include "process/detour.h"
@@ -29,6 +30,7 @@ extern HIDDEN struct feature sleepers_feature;
 struct sleeper {
     struct waiting waiting;
     uintptr_t function; /* of its frame; 0 once it has woken */
+    uintptr_t pc;       /* just after its system call */
     uint64_t lock_awaited_at;
     bool was_charged;
 };
@@ -133,6 +135,7 @@ static void begin_wait(struct lane *lane, const ucontext_t *context, long number
         return;
     *sleeper = (struct sleeper){.waiting.subject = subject_of(&wait, number, argument),
                                 .function = function,
+                                .pc = arch_registers(context).pc,
                                 .was_charged = lane->is_charged};
     bool is_mutex = wait.call && wait.call->style == ON_MUTEX && sleeper->waiting.subject.object;
     if (is_mutex)
@@ -178,10 +181,18 @@ static bool end_wait(struct lane *lane)
     return false;
 }
 
+/* Being borrowed takes CPU time, so a tick may find the thread on its way back to sleep. */
+static bool has_woken(const struct sleeper *sleeper)
+{
+    enum { SYSTEM_CALL_SIZE = 2 };
+
+    return sleeper->function && sleeper->pc - sampler_interrupted_pc() > SYSTEM_CALL_SIZE;
+}
+
 /* A detour begins by charging its lane. */
 static void on_tick(void)
 {
-    if (gate_is_open() && threads_own() && state_of(threads_own())->function &&
+    if (gate_is_open() && threads_own() && has_woken(state_of(threads_own())) &&
         !lane_is_busy(this_lane))
         detour_end(detour_begin(&CALL_HERE()));
 }
