@@ -60,34 +60,77 @@ static FILE *open_in_proc(const struct space *space, const char *name)
     return fopen(path, "re");
 }
 
-static void list_files(struct space *space)
+/* The lines of the process's map that one loading of a file has made. */
+struct stretch {
+    char *name;
+    uint64_t start, end, inode;
+    uint64_t offset_of_end;
+    bool has_code;
+};
+
+static bool read_stretch(const struct space *space, char *line, struct stretch *found,
+                         uint64_t *offset)
+{
+    char access[5];
+    int name_at = 0;
+
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &found->start,
+               &found->end, access, offset, &found->inode, &name_at) != 5)
+        return false;
+    char *name = line + name_at;
+    name[strcspn(name, "\n")] = '\0';
+    if (*name != '/' && strcmp(name, "[vdso]") != 0)
+        return false;
+    found->name = *name == '/' ? copy_text(name) : format_text("[vdso: %d]", space->living_thread);
+    found->offset_of_end = *offset + found->end - found->start;
+    found->has_code = access[2] == 'x';
+    return true;
+}
+
+static void report_stretch(struct space *space, const struct stretch *stretch)
+{
+    if (stretch->has_code) {
+        APPEND(space->files, space->file_count,
+               (struct mapped){.start = stretch->start, .inode = stretch->inode});
+        dwfl_report_module(space->modules, stretch->name, stretch->start, stretch->end);
+    }
+    free(stretch->name);
+}
+
+/* libdwfl's own reading would take a view of libc's file, as a symbolizer makes, for libc. Several
+ * segments may begin in a file's first page, but none goes back there. */
+bool space_refresh(struct space *space)
 {
     FILE *maps = open_in_proc(space, "maps");
+    struct stretch stretch = {0}, next;
     char *line = NULL;
     size_t size = 0;
-    struct mapped file;
 
+    if (!maps)
+        return false;
+    current = space;
     free(space->files);
     space->files = NULL;
     space->file_count = 0;
-    while (maps && getline(&line, &size, maps) > 0)
-        if (sscanf(line, "%" SCNx64 "-%*x %*s %*x %*s %" SCNu64, &file.start, &file.inode) == 2 &&
-            file.inode)
-            APPEND(space->files, space->file_count, file);
-    free(line);
-    if (maps)
-        fclose(maps);
-}
-
-bool space_refresh(struct space *space)
-{
-    current = space;
-    list_files(space);
     dwfl_report_begin(space->modules);
-    int error = dwfl_linux_proc_report(space->modules, space->living_thread);
+    for (uint64_t offset; getline(&line, &size, maps) > 0;) {
+        if (!read_stretch(space, line, &next, &offset))
+            continue;
+        if (stretch.name && next.inode == stretch.inode && strcmp(next.name, stretch.name) == 0 &&
+            (offset || stretch.offset_of_end <= (uint64_t)getpagesize())) {
+            next.start = stretch.start;
+            next.has_code |= stretch.has_code;
+            free(stretch.name);
+        } else {
+            report_stretch(space, &stretch);
+        }
+        stretch = next;
+    }
+    report_stretch(space, &stretch);
     dwfl_report_end(space->modules, NULL, NULL);
-    errno = error > 0 ? error : ESRCH;
-    return !error;
+    free(line);
+    fclose(maps);
+    return true;
 }
 
 static uint64_t read_entry(const struct space *space)

@@ -284,6 +284,15 @@ Test(front_attach, finds_the_waits_that_were_under_way_and_their_deadlock)
     expect_lacks(must_run("kprf report waits woken | grep ' read '"), "*");
 }
 
+Test(front_attach, takes_no_view_of_libc_s_file_for_libc)
+{
+    need_right_to_attach();
+    play("start ./prog view-libc compute; "
+         "has_view() { test $(grep -c ' 00000000 .*/libc[.-]' /proc/$pid/maps) -gt 1; }; "
+         "await has_view; begin $pid; await has_sampled crunch; finish; stop");
+    expect_lacks(read_file("notes"), "pid");
+}
+
 Test(front_attach, a_timeout_ends_when_it_would_have)
 {
     need_right_to_attach();

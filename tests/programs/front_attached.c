@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
@@ -86,6 +87,21 @@ static void load(void)
     void *library = dlopen("libm.so.6", RTLD_NOW);
 
     CHECK(library && dlsym(library, "cos") && dlclose(library) == 0);
+}
+
+/* As a symbolizer does. */
+static void view_libc(void)
+{
+    static void *view;
+    Dl_info libc;
+
+    if (!view) {
+        CHECK(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc));
+        int file = open(libc.dli_fname, O_RDONLY);
+        view = mmap(NULL, (size_t)lseek(file, 0, SEEK_END), PROT_READ, MAP_PRIVATE, file, 0);
+        CHECK(view != MAP_FAILED && close(file) == 0);
+    }
+    usleep(1000);
 }
 
 static void copy(void)
@@ -390,6 +406,7 @@ static const struct scene {
     {"await", await_events},
     {"poll", poll_events},
     {"nap", nap},
+    {"view-libc", view_libc},
     {"sigwait", await_signal},
     {"masked", compute_unreachably},
     {"write", write_much},
