@@ -9,11 +9,10 @@
 #include "names/parts.h"
 
 #define REGISTERS 16
-#define IMPORTS_THAT_END                                                                        \
-    "abort@plt,exit@plt,_exit@plt,pthread_exit@plt,*longjmp*@plt,__assert_fail@plt,"            \
-    "__stack_chk_fail@plt,_Unwind_Resume@plt,__cxa_*throw*@plt,__cxa_bad_*@plt,_ZSt*__throw_*@" \
-    "plt,"                                                                                      \
-    "_ZSt9terminatev@plt"
+#define IMPORTS_THAT_END                                                             \
+    "abort@plt,exit@plt,_exit@plt,pthread_exit@plt,*longjmp*@plt,__assert_fail@plt," \
+    "__stack_chk_fail@plt,_Unwind_Resume@plt,__cxa_*throw*@plt,__cxa_bad_*@plt,"     \
+    "_ZSt*__throw_*@plt,_ZSt9terminatev@plt"
 
 /* A switch's entries are addresses, or distances from the table. */
 struct table {
@@ -193,6 +192,12 @@ struct flow flow_read(struct binary *binary, struct symbol function)
     return reading.flow;
 }
 
+void flow_free(struct flow *flow)
+{
+    free(flow->steps);
+    free(flow->ways);
+}
+
 bool flow_may_return(struct binary *binary, struct symbol function)
 {
     if (pattern_matches(IMPORTS_THAT_END, function.name))
@@ -202,7 +207,6 @@ bool flow_may_return(struct binary *binary, struct symbol function)
     for (uint32_t i = 0; i < flow.step_count; i++)
         has_way_out |= (flow.steps[i].kind == STEP_LEAVE || flow.steps[i].kind == STEP_BRANCH) &&
                        !flow.steps[i].way_count;
-    free(flow.steps);
-    free(flow.ways);
+    flow_free(&flow);
     return has_way_out;
 }

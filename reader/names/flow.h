@@ -26,8 +26,9 @@ struct flow {
     uint32_t step_count, way_count;
 };
 
-/* It has no steps if the code cannot be read. The caller frees both arrays. */
+/* It has no steps if the code cannot be read. */
 struct flow flow_read(struct binary *binary, struct symbol function);
+void flow_free(struct flow *flow);
 
 /* False if it is known never to return. */
 bool flow_may_return(struct binary *binary, struct symbol function);

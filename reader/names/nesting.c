@@ -194,8 +194,7 @@ void nesting_read(struct nesting *nesting, struct binary *binary, uint64_t addre
     free(walk.visits_of_step);
     free(walk.visits);
     free(walk.levels);
-    free(walk.flow.steps);
-    free(walk.flow.ways);
+    flow_free(&walk.flow);
 }
 
 uint32_t nesting_at(const struct nesting *nesting, uint64_t call)

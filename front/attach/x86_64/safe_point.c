@@ -19,8 +19,6 @@
 /* Chance finds most programs in their own code within so many stops. */
 #define ATTEMPTS_BEFORE_CATCHING 4
 #define GET_RSEQ_CONFIGURATION 0x420f
-#define SYSTEM_EPOLL_PWAIT2 441
-#define SYSTEM_IO_URING_ENTER 426
 
 /* What it costs a thread in a system call to be borrowed, best first. */
 enum suitability {

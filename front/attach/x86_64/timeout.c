@@ -6,8 +6,6 @@
 
 #include "base/numbers.h"
 
-#define SYSTEM_EPOLL_PWAIT2 441
-#define SYSTEM_IO_URING_ENTER 426
 #define MS UINT64_C(1000000)
 #define SECOND (1000 * MS)
 /* A thread that wakes in the microseconds between our look and its stop may be found at the very

@@ -10,6 +10,9 @@
 #define TRACEE_NO_LIMIT UINT32_MAX
 #define TRACEE_TICK_SIGNAL 32
 #define STUB_MOST_BYTES 320
+/* Older headers lack these. */
+#define SYSTEM_EPOLL_PWAIT2 441
+#define SYSTEM_IO_URING_ENTER 426
 
 struct tracee {
     struct space *space;

@@ -1,11 +1,11 @@
 #include "features/sampler/libc_threads.h"
-#include "features/attach/called_slots.h"
 
 #include <aio.h>
 #include <errno.h>
 #include <string.h>
 
 #include "base/attached.h"
+#include "features/attach/called_slots.h"
 #include "features/life/life.h"
 #include "features/sampler/sampler.h"
 #include "features/signals/masks.h"
