@@ -399,6 +399,9 @@ void slow_finish_exit(struct lane *lane, uint64_t now)
 
     /* If the file has been replaced, this puts zeros in its place. */
     gate_is_open();
+    /* A handler has forked since the hook began, and the child has another lane. */
+    if (lane->base != mapping.base && !lane->is_calibrating)
+        return;
     pop(lane, &call, now);
     frames_book_overhead(lane, now);
     release(lane);

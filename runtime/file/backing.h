@@ -21,6 +21,12 @@ INLINE char *map_at(void *address, uint64_t size, int flags, int file)
     return mmap(address, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, 0);
 }
 
+/* Hooks that are under way go on with the zeros. */
+INLINE bool backing_replace_with_zeros(char *start, uint64_t size)
+{
+    return map_at(start, size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == start;
+}
+
 bool backing_resize(uint64_t size);
 
 #endif

@@ -23,11 +23,18 @@
 #define FIRST_SIZE ((uint64_t)16 * 1024)
 #define LARGEST_STEP ((uint64_t)1024 * 1024)
 /* Far from the heap and from other mappings, so that the mapping can grow in place. */
-#define QUIET_ADDRESS ((void *)(UINT64_C(0x2c) << 40))
+#define QUIET_ADDRESS ((char *)(UINT64_C(0x2c) << 40))
+#define OTHER_QUIET_ADDRESS ((char *)(UINT64_C(0x2d) << 40))
 
 struct mapping mapping;
 
 struct backing backing;
+
+/* Where a forked child's parent has its file. */
+static struct {
+    char *start;
+    uint64_t size;
+} vacated;
 
 static uint64_t file_size_limit(void)
 {
@@ -56,9 +63,10 @@ static void note_mapped(uint64_t size)
 static bool map(int flags, int file)
 {
     uint64_t size = ROUND_UP(mapping.cap, PAGE) + PAGE, first = ROUND_UP(FIRST_SIZE, PAGE) + PAGE;
-    char *base = map_at(QUIET_ADDRESS, size, flags, file);
+    char *quiet = vacated.start == QUIET_ADDRESS ? OTHER_QUIET_ADDRESS : QUIET_ADDRESS;
+    char *base = map_at(quiet, size, flags, file);
 
-    if (base == QUIET_ADDRESS && size > first && munmap(base + PAGE, size - PAGE) == 0) {
+    if (base == quiet && size > first && munmap(base + PAGE, size - PAGE) == 0) {
         if (mremap(base, PAGE, first, 0) == base) {
             size = first;
         } else {
@@ -154,6 +162,13 @@ bool mapping_reserve(uint64_t size)
     return false;
 }
 
+static void drop(void)
+{
+    if (mapping.base)
+        munmap(mapping.base, backing.mapped);
+    mapping.base = NULL;
+}
+
 /* Returns 0, EFBIG, ENOSPC, or ENODEV if the file system cannot map files. */
 static int map_file(int file, void *unused)
 {
@@ -163,7 +178,7 @@ static int map_file(int file, void *unused)
     if (limit < SMALLEST_PAGE)
         return EFBIG;
     lower_cap(limit, KPRF_LIMIT_DISK);
-    mapping_drop();
+    drop();
     backing.is_shared = true;
     backing.file_size = mapping.cap -= mapping.cap % KPRF_REF_UNIT;
     if (fstat(file, &backing.identity) != 0 || ftruncate(file, (off_t)mapping.cap) != 0)
@@ -188,7 +203,7 @@ bool mapping_open(void)
     int error = output_create(map_file, NULL);
     if (!error)
         return true;
-    mapping_drop();
+    drop();
     /* Room or descriptors may be free again by the end. Otherwise kprf_dump still works. */
     bool is_full = error == ENOSPC || error == EDQUOT;
     backing.is_shared = false;
@@ -259,9 +274,15 @@ void mapping_resume(void)
         backing.is_written = false;
 }
 
-void mapping_drop(void)
+void mapping_vacate(void)
 {
-    if (mapping.base)
-        munmap(mapping.base, backing.mapped);
-    mapping.base = NULL;
+    if (vacated.start)
+        munmap(vacated.start, vacated.size);
+    vacated.start = NULL;
+    if (mapping.base && backing_replace_with_zeros(mapping.base, backing.mapped)) {
+        vacated.start = mapping.base;
+        vacated.size = backing.mapped;
+        mapping.base = NULL;
+    }
+    drop();
 }

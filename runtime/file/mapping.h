@@ -41,8 +41,9 @@ void mapping_forsake(void);
  * running threads tear no number. Returns 0 or an errno value. */
 int mapping_copy_out(int file, uint64_t offset, uint64_t size);
 
-/* In a forked child: lets go of the parent's file, or keeps a private copy in its place. */
-void mapping_drop(void);
+/* In a forked child: puts zeros in the place of the parent's file, or a private copy. The child's
+ * own file lies elsewhere, as a hook that a handler has interrupted may yet write to this one. */
+void mapping_vacate(void);
 void mapping_make_private(void);
 /* A record of the file's first page at another address, which outlasts either. NULL if there is
  * none. Until the view is dropped, the parent seems to be alive. */

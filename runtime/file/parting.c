@@ -66,17 +66,11 @@ static void abandon_file(void)
     backing.is_shared = false;
 }
 
-/* Hooks that are under way go on with the zeros. */
-static bool replace_with_zeros(char *start, uint64_t size)
-{
-    return map_at(start, size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == start;
-}
-
 void mapping_forsake(void)
 {
     store_release(&mapping.is_abandoned, true);
     backing.is_shared = false;
-    replace_with_zeros(mapping.base, backing.mapped);
+    backing_replace_with_zeros(mapping.base, backing.mapped);
 }
 
 /* The length comes first, as qemu does not survive a probe past a file's end. */
@@ -94,9 +88,9 @@ bool mapping_rescue(const void *address)
     bool is_mapped = mapping.base && (uintptr_t)page - (uintptr_t)mapping.base < backing.mapped;
 
     if (!is_mapped)
-        return view && page == view && replace_with_zeros(page, PAGE);
+        return view && page == view && backing_replace_with_zeros(page, PAGE);
     abandon_file();
     /* A file that has lost a page may get another's content next, so none of it is kept. */
     return (is_still_readable(page) && replace_with_copy(page, PAGE, PAGE)) ||
-           replace_with_zeros(mapping.base, backing.mapped) || replace_with_zeros(page, PAGE);
+           backing_replace_with_zeros(mapping.base, backing.mapped) || backing_replace_with_zeros(page, PAGE);
 }

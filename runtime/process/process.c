@@ -105,7 +105,7 @@ static void forget_parent(void)
 {
     FEATURES_TELL(fork, (!lock_was_held_at_fork));
     threads_forget();
-    mapping_drop();
+    mapping_vacate();
     heap_forget();
     stacks_after_fork(!lock_was_held_at_fork);
     functions_forget();

@@ -106,7 +106,7 @@ struct stack {
     uint32_t cut_depth;     /* of the outermost cut frame, or 0 */
     uint32_t counted_depth; /* frames up to here are counted in `active` */
     uintptr_t low_water;
-    uint64_t resets;
+    uint64_t resets, forks; /* as many as its frames have been through */
     uint64_t taken_tick; /* when another thread took over its calls, or 0 */
     struct lane *owner;  /* NULL while parked */
     struct stack *next_free;

@@ -17,6 +17,7 @@ static struct {
     struct stack *free;
     uint64_t live, parked;
 } stacks;
+static uint64_t forks;
 
 static uintptr_t root_of(const struct stack *stack)
 {
@@ -95,7 +96,8 @@ static struct stack *create_stack(struct lane *lane)
         stacks.free = stack->next_free;
     else if (!(stack = heap_alloc(sizeof *stack)))
         return NULL;
-    *stack = (struct stack){.low_water = UINTPTR_MAX, .resets = lane->resets_seen, .owner = lane};
+    *stack = (struct stack){
+        .low_water = UINTPTR_MAX, .resets = lane->resets_seen, .forks = forks, .owner = lane};
     stacks.live++;
     return stack;
 }
@@ -182,11 +184,35 @@ void stacks_release(struct lane *lane)
     shield_lower();
 }
 
+/* The frame of an open call as another lane or process takes it over, with no time so far. */
+static struct frame taken_over(const struct lane *lane, struct frame frame)
+{
+    frame.function &= ADDRESS_BITS | TAG_FLOOR | TAG_REGION | TAG_SIGNAL | TAG_GAP;
+    frame.target.context = lane->idle;
+    frame.start = 0;
+    frame.arc = NULL;
+    return frame;
+}
+
+/* Frames from before a fork point into the parent's file, whose address the child's now has. */
+static void leave_parent(struct lane *lane)
+{
+    struct stack *stack = lane->stack;
+
+    if (stack->forks == forks)
+        return;
+    stack->forks = forks;
+    for (struct frame *frame = stack->frames; frame <= lane->top; frame++)
+        *frame = taken_over(lane, *frame);
+    stack->counted_depth = stack->cut_depth = 0;
+}
+
 static void take_up(struct lane *lane, struct stack *stack, uint64_t now)
 {
     stacks_park(lane, now);
     stacks_release(lane);
     install(lane, stack, stack->parked_depth);
+    leave_parent(lane);
     frames_bind(lane, frames_now(lane));
 }
 
@@ -202,16 +228,6 @@ void stacks_resume(struct lane *lane, struct stack *stack, uintptr_t root, uint6
         }
     }
     shield_lower();
-}
-
-/* The frame of an open call as another lane or process takes it over, with no time so far. */
-static struct frame taken_over(const struct lane *lane, struct frame frame)
-{
-    frame.function &= ADDRESS_BITS | TAG_FLOOR | TAG_REGION | TAG_SIGNAL | TAG_GAP;
-    frame.target.context = lane->idle;
-    frame.start = 0;
-    frame.arc = NULL;
-    return frame;
 }
 
 /* A thread that leaves a coroutine in assembly notices that only at its next hook, and another may
@@ -283,6 +299,7 @@ bool stacks_switch(struct lane *lane, uintptr_t root, uint64_t now)
 
 void stacks_after_fork(bool is_intact)
 {
+    forks++;
     if (!is_intact)
         memset(&stacks, 0, sizeof stacks);
     /* Those that were in use belong to lanes that the child does not have. */
@@ -303,7 +320,5 @@ void stacks_inherit(struct lane *lane, const struct lane *old)
     list(lane, old->stack);
     stacks.live++;
     install(lane, old->stack, lane_depth(old));
-    for (struct frame *frame = lane->stack->frames; frame <= lane->top; frame++)
-        *frame = taken_over(lane, *frame);
-    lane->stack->counted_depth = lane->stack->cut_depth = 0;
+    leave_parent(lane);
 }
