@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "base/lock.h"
+#include "base/probe.h"
 #include "code/modules.h"
 #include "code/moved.h"
 #include "code/real.h"
@@ -80,6 +82,11 @@ static int match_object(struct dl_phdr_info *info, size_t size, void *data)
 #pragma weak _dl_find_object
 #define HAS_QUICK_SEARCH (_dl_find_object != NULL)
 
+static bool has_library(uintptr_t address)
+{
+    return _dl_find_object((void *)address, &(struct dl_find_object){0}) == 0;
+}
+
 static bool find_library(uintptr_t address, struct image *image)
 {
     struct dl_find_object object;
@@ -94,6 +101,7 @@ static bool find_library(uintptr_t address, struct image *image)
 }
 #else
 #define HAS_QUICK_SEARCH false
+#define has_library(address) false
 #define find_library(address, image) false
 #endif
 
@@ -131,7 +139,38 @@ bool image_is_loaded(uintptr_t address)
 {
     struct image image;
 
-    return image_find(address, !HAS_QUICK_SEARCH, &image);
+    return HAS_QUICK_SEARCH ? has_library(address) : ask_loader(address, &image);
+}
+
+/* dlclose unmaps a library before it tells the quick search. */
+bool image_find_idle(uintptr_t address, bool may_lock, struct image *image)
+{
+    *image = image_of_program();
+    if (image_segment(image, address))
+        return true;
+    return probe_word(address) != PROBE_UNREADABLE &&
+           (may_lock ? image_find(address, false, image) : find_library(address, image));
+}
+
+struct held_work {
+    void (*work)(void *data);
+    void *data;
+};
+
+static int work_once(struct dl_phdr_info *info, size_t size, void *data)
+{
+    const struct held_work *held = data;
+
+    (void)info, (void)size;
+    held->work(held->data);
+    return 1;
+}
+
+void image_hold_all(void (*work)(void *data), void *data)
+{
+    shield_raise();
+    dl_iterate_phdr(work_once, &(struct held_work){work, data});
+    shield_lower();
 }
 
 bool image_holds(uintptr_t address, size_t size, uint32_t permission)

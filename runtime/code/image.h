@@ -23,6 +23,14 @@ bool image_is_program(const struct image *image);
 bool image_find(uintptr_t address, bool thorough, struct image *image);
 /* Before glibc 2.35, this finds only the program. */
 bool image_find_without_lock(uintptr_t address, struct image *image);
+/* Those two read the object, so it must be one that this thread is running or about to call.
+ * This one is for any other. It takes the loader's lock only if it `may_lock`, and as
+ * image_find() does. No dlclose may run meanwhile, but one may have been stopped half way, by a
+ * fork or a tracer. */
+bool image_find_idle(uintptr_t address, bool may_lock, struct image *image);
+/* Does `work` under the loader's lock, so that no object is listed or unmapped meanwhile. That lock
+ * comes before ours, and a forked child may have inherited it held. */
+void image_hold_all(void (*work)(void *data), void *data);
 /* Whether any object is there. Before glibc 2.35, this takes the loader's lock. */
 bool image_is_loaded(uintptr_t address);
 

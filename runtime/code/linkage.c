@@ -176,7 +176,7 @@ void linkage_restore_all(void)
     for (size_t i = 0; i < originals.capacity; i++) {
         uintptr_t *place = (uintptr_t *)originals.slots[i].key;
         struct image image;
-        if (place && image_find((uintptr_t)place, false, &image) &&
+        if (place && image_find_idle((uintptr_t)place, true, &image) &&
             image_segment(&image, (uintptr_t)place) && in_runtime(load_relaxed(place)))
             replace_word(&image, place, load_relaxed(place), originals.slots[i].value);
     }

@@ -168,8 +168,7 @@ bool modules_verify(uintptr_t address)
 
 bool modules_image(const struct module *module, struct image *image)
 {
-    return image_find_without_lock(module->start, image) &&
-           signature_of(image) == module->signature;
+    return image_find_idle(module->start, false, image) && signature_of(image) == module->signature;
 }
 
 static int register_object(struct dl_phdr_info *info, size_t size, void *data)
@@ -196,7 +195,7 @@ struct module *modules_register_at(uintptr_t address)
     struct module *module = modules_at(address);
     struct image image;
 
-    if (!module && address && image_find_without_lock(address, &image))
+    if (!module && address && image_find_idle(address, false, &image))
         return modules_register(&image);
     return module;
 }
@@ -210,7 +209,7 @@ void modules_inherit(const struct module *parents)
 
 bool modules_notice_unloaded(struct module *module)
 {
-    if (!module->is_loaded || image_is_loaded(module->start))
+    if (!module->is_loaded || module->is_program || image_is_loaded(module->start))
         return false;
     lock_write();
     set_loaded(module, false);

@@ -121,6 +121,9 @@ static enum kprf_answer release(const struct kprf_standing *standing)
         return KPRF_ANSWER_DONE;
     if (stay_is_wanted())
         return KPRF_ANSWER_TAKEN;
+    /* Slots and code may lead here until all of it has been undone. */
+    if (!stay_is_over())
+        return KPRF_ANSWER_UNRELEASED;
     if (may_be_in_new_code(standing))
         return KPRF_ANSWER_AGAIN;
     if (load_acquire(&attached.pins) || !threads_dismiss(reset_thread_variables))

@@ -9,6 +9,7 @@
 #include "process/control.h"
 #include "process/facts.h"
 #include "process/process.h"
+#include "process/unload.h"
 #include "threads/threads.h"
 
 void finish_refresh(void)
@@ -26,16 +27,14 @@ static bool may_finish(void)
     return gate_is_open() && !guests_is_caller() && !shield_is_up() && process_is_own();
 }
 
-static void mark_finished(uint32_t bill_flags)
+static void mark_finished(void *bill_flags)
 {
-    lock_write();
-    if (gate_is_open()) {
-        finish_refresh();
-        bill_settle(bill_flags);
-        store_release(&store_process->state, KPRF_STATE_FINISHED);
-        mapping_finish(store_size());
-    }
-    lock_release();
+    if (!gate_is_open())
+        return;
+    finish_refresh();
+    bill_settle(*(const uint32_t *)bill_flags);
+    store_release(&store_process->state, KPRF_STATE_FINISHED);
+    mapping_finish(store_size());
 }
 
 static void finish_here(bool is_final)
@@ -49,7 +48,7 @@ static void finish_here(bool is_final)
     FEATURES_TELL(finish, ());
     if (is_final)
         control_stop();
-    mark_finished(0);
+    unload_hold_off(mark_finished, &(uint32_t){0});
     bill_end_work(began);
     brief_judge();
 }
@@ -66,7 +65,7 @@ static uintptr_t finish_here_for_now(void)
     if (!may_finish() || store_process->state == KPRF_STATE_FINISHED)
         return false;
     uint64_t began = bill_begin_work();
-    mark_finished(KPRF_BILL_EXECED);
+    unload_hold_off(mark_finished, &(uint32_t){KPRF_BILL_EXECED});
     bill_end_work(began);
     brief_judge();
     return true;

@@ -342,11 +342,18 @@ int process_initialize(void)
     return message_fail(ENOTSUP, "the profile has been terminated, or could not be created");
 }
 
-static int dump_now(const char *path)
+struct dump {
+    const char *path;
+    int error;
+};
+
+static void dump_now(void *data)
 {
+    struct dump *dump = data;
+
     if (state == RUNNING)
         finish_refresh();
-    return dump_write(path);
+    dump->error = dump_write(dump->path);
 }
 
 int process_dump(const char *path)
@@ -356,10 +363,9 @@ int process_dump(const char *path)
         if (error)
             return error;
     }
-    lock_write();
-    int error = (int)ON_WORK_STACK(dump_now, path);
-    lock_release();
-    return error;
+    struct dump dump = {path, 0};
+    ON_WORK_STACK(unload_hold_off, dump_now, &dump);
+    return dump.error;
 }
 
 void process_terminate(void)
@@ -395,20 +401,30 @@ bool process_join(void)
     return process_start();
 }
 
-void process_leave(void)
+static void dismiss_features(void *unused)
 {
     size_t count = 0;
 
-    lock_write();
-    shut();
-    atomic_add(&attached.departures, 1);
-    madvise(&gate, sizeof gate, MADV_KEEPONFORK);
-    lock_release();
+    (void)unused;
     while (features[count])
         count++;
     while (count-- > 0)
         if (features[count]->leave)
             features[count]->leave();
+}
+
+/* Features give back what they changed in libraries, which must not go meanwhile. */
+void process_leave(void)
+{
+    lock_write();
+    shut();
+    atomic_add(&attached.departures, 1);
+    madvise(&gate, sizeof gate, MADV_KEEPONFORK);
+    lock_release();
+    if (is_fork && !unload_has_met_loader())
+        dismiss_features(NULL);
+    else
+        image_hold_all(dismiss_features, NULL);
 }
 
 /* A handler that is registered during exit runs once all destructors have. */

@@ -1,6 +1,7 @@
 #include "process/unload.h"
 
 #include "base/attached.h"
+#include "base/invariant.h"
 #include "base/lock.h"
 #include "code/cfi.h"
 #include "code/module_file.h"
@@ -9,6 +10,8 @@
 #include "threads/catch_up.h"
 
 static uint64_t under_way;
+static THREAD_LOCAL uint64_t under_way_here;
+static bool has_met_loader;
 static uint32_t profile; /* rises in each forked child */
 
 static void announce(void)
@@ -22,17 +25,27 @@ static void announce(void)
 
 /* Names are stored on both sides: samples need the module loaded, and its destructors are
  * new functions. Its file may be rebuilt as soon as dlclose returns. */
-struct unload unload_begin(const void *handle)
+static void begin(void *data)
 {
-    shield_raise();
-    struct unload unload = {.unloaded_before = image_count_unloaded(), .profile = profile};
-    lock_write();
+    struct unload *unload = data;
+
     under_way++;
-    if ((unload.module = modules_at((uintptr_t)((const struct link_map *)handle)->l_ld)))
-        module_file_hold(unload.module);
+    under_way_here++;
+    has_met_loader = true;
+    if ((unload->module = modules_at(unload->dynamic)))
+        module_file_hold(unload->module);
     symbols_store_libraries();
     announce();
-    lock_release();
+}
+
+struct unload unload_begin(const void *handle)
+{
+    struct unload unload = {.dynamic = (uintptr_t)((const struct link_map *)handle)->l_ld,
+                            .profile = profile};
+
+    shield_raise();
+    unload.unloaded_before = image_count_unloaded();
+    unload_hold_off(begin, &unload);
     shield_lower();
     return unload;
 }
@@ -47,6 +60,18 @@ static void find_the_gone(struct unload unload)
         modules_notice_unloaded(module);
 }
 
+static void end(void *data)
+{
+    const struct unload *unload = data;
+
+    under_way -= under_way_here > 0;
+    under_way_here -= under_way_here > 0;
+    symbols_store_libraries();
+    if (unload->module)
+        module_file_release(unload->module);
+    announce();
+}
+
 void unload_end(struct unload unload)
 {
     /* A destructor may have forked. */
@@ -54,14 +79,36 @@ void unload_end(struct unload unload)
         unload.module = NULL;
     shield_raise();
     find_the_gone(unload);
-    lock_write();
-    under_way -= under_way > 0;
-    symbols_store_libraries();
-    if (unload.module)
-        module_file_release(unload.module);
-    announce();
-    lock_release();
+    unload_hold_off(end, &unload);
     shield_lower();
+}
+
+struct locked_work {
+    void (*work)(void *data);
+    void *data;
+};
+
+static void work_locked(void *data)
+{
+    const struct locked_work *locked = data;
+
+    lock_write();
+    locked->work(locked->data);
+    lock_release();
+}
+
+/* The write lock keeps a dlclose from beginning. Another thread's that has begun shows that the
+ * loader's lock can be had in this process. */
+void unload_hold_off(void (*work)(void *data), void *data)
+{
+    INVARIANT(!lock_is_held());
+    lock_write();
+    bool needs_loader = under_way > under_way_here;
+    if (!needs_loader)
+        work(data);
+    lock_release();
+    if (needs_loader)
+        image_hold_all(work_locked, &(struct locked_work){work, data});
 }
 
 static bool is_in_library(uintptr_t address)
@@ -108,8 +155,14 @@ bool unload_is_under_way(void)
     return under_way;
 }
 
+bool unload_has_met_loader(void)
+{
+    return load_relaxed(&has_met_loader);
+}
+
 void unload_forget(void)
 {
-    under_way = 0;
+    has_met_loader = false;
+    under_way = under_way_here = 0;
     profile++;
 }

@@ -61,7 +61,7 @@ struct feature {
      * and the gate shut. Give back all that the process can see or pays for: timers, handlers,
      * descriptors, slots and code. Leave memory alone, as other threads may still be in a hook.
      * This runs on one thread, perhaps in a signal handler, and the others may never wake. Rows are
-     * told last to first. No lock is held. */
+     * told last to first. Our lock is not held, and no library is unmapped meanwhile. */
     void (*leave)(void);
 
     /* Each thread has this many bytes for the feature, zeroed when it begins: see

@@ -20,7 +20,7 @@ bool routines_is_loaded(const struct routine *routine)
 {
     struct image image;
     const struct module *module =
-        image_find(routine->start, false, &image) ? modules_find(&image) : NULL;
+        image_find_idle(routine->start, true, &image) ? modules_find(&image) : NULL;
 
     return module && module->signature == routine->module_signature;
 }

@@ -256,6 +256,14 @@ Test(front_attach, counts_and_times_the_functions_that_each_attach_names)
     expect_number(edge_calls(second, "pushes_and_calls", "keep_block"), 20000);
 }
 
+Test(front_attach, comes_and_goes_while_a_library_is_being_unmapped)
+{
+    need_right_to_attach();
+    play("gcc -O2 -shared -fPIC $ROOT/tests/programs/known/plugins/plugin_large.c -o large.so; "
+         "start ./prog nap load-large; for i in $(seq 8); do "
+         "kprf attach -q --instrument '*,*@large.so' $pid 20ms; done; stop");
+}
+
 Test(front_attach, keeps_the_arguments_of_slow_calls)
 {
     need_right_to_attach();

@@ -89,6 +89,15 @@ static void load(void)
     CHECK(library && dlsym(library, "cos") && dlclose(library) == 0);
 }
 
+static void load_large(void)
+{
+    void *library = dlopen("./large.so", RTLD_NOW);
+
+    CHECK(library);
+    ((void (*)(void))dlsym(library, "fill"))();
+    CHECK(dlclose(library) == 0);
+}
+
 /* As a symbolizer does. */
 static void view_libc(void)
 {
@@ -402,6 +411,7 @@ static const struct scene {
     {"compute", compute},
     {"allocate", allocate},
     {"load", load},
+    {"load-large", load_large},
     {"copy", copy},
     {"await", await_events},
     {"poll", poll_events},

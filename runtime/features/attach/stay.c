@@ -30,7 +30,7 @@ extern HIDDEN struct feature stay_feature;
 
 static char *variables[MOST_VARIABLES + 1];
 static char folder[PATH_MAX];
-static bool has_ended;
+static bool has_ended, has_left;
 
 static int map_order(void *path)
 {
@@ -84,7 +84,13 @@ bool stay_end(bool finishes_profile)
     if (finishes_profile)
         finish_from_outside();
     process_leave();
+    store_release(&has_left, true);
     return true;
+}
+
+bool stay_is_over(void)
+{
+    return load_acquire(&has_left);
 }
 
 /* Leaving takes the loader's lock, whose holder may be waiting for the allocator's. */

@@ -354,24 +354,11 @@ static void started(void)
         report_globs();
 }
 
-static int restore_slots(struct dl_phdr_info *info, size_t size, void *unused)
+static void leave(void)
 {
-    (void)info, (void)size, (void)unused;
     lock_write();
     linkage_restore_all();
     lock_release();
-    return 1;
-}
-
-/* The loader's lock keeps modules from going, but a forked child may never get it. */
-static void leave(void)
-{
-    shield_raise();
-    if (process_is_fork())
-        restore_slots(NULL, 0, NULL);
-    else
-        dl_iterate_phdr(restore_slots, NULL);
-    shield_lower();
 }
 
 static void after_fork(bool is_intact)

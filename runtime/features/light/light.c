@@ -231,11 +231,9 @@ static void on_tick(void)
 }
 
 /* After a short stop, only the pinned functions are worth timing again at once. */
-static void on_pause(bool is_paused)
+static void follow_switch(void *data)
 {
-    if (!mode.demotes)
-        return;
-    lock_write();
+    bool is_paused = *(const bool *)data;
     uint64_t now = clock_now();
     bool was_long = now - last_switch > store_process->ticks_per_second / 1000 * LONG_STOP_MS;
     for (struct routine *routine = is_paused ? NULL : patcher_first_demoted(); routine;
@@ -245,7 +243,12 @@ static void on_pause(bool is_paused)
             patcher_promote(routine);
     }
     last_switch = last_review = next_review = now;
-    lock_release();
+}
+
+static void on_pause(bool is_paused)
+{
+    if (mode.demotes)
+        unload_hold_off(follow_switch, &is_paused);
 }
 
 static void on_configure(void)

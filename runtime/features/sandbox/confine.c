@@ -13,6 +13,7 @@
 #include "features/light/patcher.h"
 #include "features/sampler/sampler.h"
 #include "process/process.h"
+#include "process/unload.h"
 
 #define ALLOWS(name, ...) \
     filter_allows(filter, SYS_##name, (const long[SYSTEM_ARGUMENTS]){__VA_ARGS__})
@@ -36,13 +37,10 @@ static bool allows_reading_files(const struct sock_fprog *filter)
 }
 
 /* Takes now what it will be too late to ask for. */
-static void stock_up(const struct sock_fprog *filter)
+static void stock_up(void *data)
 {
-    if (!ALLOWS(rt_sigreturn, 0))
-        sampler_stop();
-    if (!process_is_fork())
-        modules_list_all();
-    lock_write();
+    const struct sock_fprog *filter = data;
+
     if (!ALLOWS(mprotect, 0, 0, PROT_READ | PROT_WRITE | PROT_EXEC))
         patcher_keep_counting();
     if (!ALLOWS(mremap, 0))
@@ -52,7 +50,15 @@ static void stock_up(const struct sock_fprog *filter)
     if (!allows_reading_files(filter) && heap_address_share() == UINT64_MAX)
         for (struct module *module = modules_first(); module; module = module->next)
             module_file_hold(module);
-    lock_release();
+}
+
+static void prepare_for(const struct sock_fprog *filter)
+{
+    if (!ALLOWS(rt_sigreturn, 0))
+        sampler_stop();
+    if (!process_is_fork())
+        modules_list_all();
+    unload_hold_off(stock_up, (void *)filter);
 }
 
 struct sandbox *confine_to_filter(const struct sock_fprog *filter, bool is_for_all_threads)
@@ -62,7 +68,7 @@ struct sandbox *confine_to_filter(const struct sock_fprog *filter, bool is_for_a
 
     if (is_readable(filter)) {
         if (process_start() && process_is_own())
-            stock_up(filter);
+            prepare_for(filter);
         sandbox = sandbox_add(filter, is_for_all_threads);
     }
     errno = saved;
