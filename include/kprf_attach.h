@@ -11,17 +11,19 @@
 #define KPRF_ATTACH_EXCLUSIONS "exclusions"
 /* The library stays in a process for good, so a later kprf may meet it. Change this with anything
  * in this file. */
-#define KPRF_ATTACH_PROTOCOL 2
+#define KPRF_ATTACH_PROTOCOL 3
 
 enum kprf_request {
-    KPRF_REQUEST_JOIN,  /* start a profile; `order` is the path of a struct kprf_order */
-    KPRF_REQUEST_LEAVE, /* finish it, and undo what the process can see */
+    KPRF_REQUEST_JOIN, /* start a profile; `order` is the path of a struct kprf_order */
+    /* Finish it, and undo what the process can see. The answer is AGAIN if some code can be put
+     * back only by CHANGE_CODE. */
+    KPRF_REQUEST_LEAVE,
     /* Free its memory. If the answer is AGAIN, the runtime has to see where all threads stand. */
     KPRF_REQUEST_RELEASE,
-    /* While all other threads are stopped: change the code of the functions to instrument. `order`
-     * is a struct kprf_standing. The answer is AGAIN if a thread is in the way, and TAKEN if one
-     * holds the runtime's lock. */
-    KPRF_REQUEST_INSTRUMENT,
+    /* While all other threads are stopped: hook the functions to instrument or, after LEAVE, put
+     * back the rest. `order` is a struct kprf_standing. The answer is AGAIN if a thread is in the
+     * way, and TAKEN if one holds the runtime's lock. */
+    KPRF_REQUEST_CHANGE_CODE,
     /* Any thread may make these, wherever it stands. `order` is a struct kprf_stopped. */
     KPRF_REQUEST_LEND_STACK,
     KPRF_REQUEST_NOTE_SLEEP,

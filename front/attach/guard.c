@@ -89,7 +89,7 @@ static bool join(struct guard *guard, int32_t pid, struct problem *problem)
                      plan_hooks(pid, lodging, problem) && request_join(&space, lodging, problem);
 
     if (is_joined && plans_are_wanted())
-        request_instrument(&space);
+        request_code_change(&space);
     space_close(&space);
     return is_joined;
 }

@@ -152,7 +152,11 @@ bool request_leave(struct space *space, struct problem *problem)
 {
     enum kprf_answer answer;
 
-    return ask(space, KPRF_REQUEST_LEAVE, NULL, &answer, problem);
+    if (!ask(space, KPRF_REQUEST_LEAVE, NULL, &answer, problem))
+        return false;
+    if (answer == KPRF_ANSWER_AGAIN)
+        request_code_change(space);
+    return true;
 }
 
 static enum kprf_answer try_to_release(struct space *space, struct problem *problem)
@@ -182,13 +186,13 @@ bool request_release(struct space *space, struct problem *problem)
 }
 
 /* The runtime lists the functions that it never got to. */
-void request_instrument(struct space *space)
+void request_code_change(struct space *space)
 {
     struct problem problem;
 
     for (unsigned halts = 0, in_the_way = 0; halts < MOST_HALTS && in_the_way < MOST_IN_THE_WAY;
          halts++) {
-        enum kprf_answer answer = ask_in_halt(space, KPRF_REQUEST_INSTRUMENT, &problem);
+        enum kprf_answer answer = ask_in_halt(space, KPRF_REQUEST_CHANGE_CODE, &problem);
         if (answer != KPRF_ANSWER_AGAIN && answer != KPRF_ANSWER_TAKEN)
             return;
         in_the_way += answer == KPRF_ANSWER_AGAIN;
@@ -218,7 +222,8 @@ bool request_join(struct space *space, const struct lodging *lodging, struct pro
         !try_to_join(space, lodging, &answer, problem))
         return false;
     if (answer == KPRF_ANSWER_UNRELEASED &&
-        !(request_release(space, problem) && try_to_join(space, lodging, &answer, problem)))
+        !(request_leave(space, problem) && request_release(space, problem) &&
+          try_to_join(space, lodging, &answer, problem)))
         return false;
     switch (answer) {
     case KPRF_ANSWER_DONE:

@@ -8,7 +8,8 @@
 /* Loads the library unless it is there, and starts a profile. */
 bool request_join(struct space *space, const struct lodging *lodging, struct problem *problem);
 /* After that, has it change the code of the functions that the settings name. */
-void request_instrument(struct space *space);
+void request_code_change(struct space *space);
+/* Finishes the profile, and has it undo all its changes. */
 bool request_leave(struct space *space, struct problem *problem);
 /* After that, frees the runtime's memory. If this fails, the next attach does it. */
 bool request_release(struct space *space, struct problem *problem);

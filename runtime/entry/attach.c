@@ -122,7 +122,7 @@ static enum kprf_answer release(const struct kprf_standing *standing)
     if (stay_is_wanted())
         return KPRF_ANSWER_TAKEN;
     /* Slots and code may lead here until all of it has been undone. */
-    if (!stay_is_over())
+    if (!stay_is_over() || instrument_has_doors_left())
         return KPRF_ANSWER_UNRELEASED;
     if (may_be_in_new_code(standing))
         return KPRF_ANSWER_AGAIN;
@@ -151,6 +151,26 @@ static enum kprf_answer join(const char *order_path)
     return KPRF_ANSWER_FAILED;
 }
 
+static enum kprf_answer change_code(const struct kprf_standing *standing)
+{
+    /* A thread that is stopped would never release it. */
+    if (!lock_is_free())
+        return KPRF_ANSWER_TAKEN;
+    if (stay_is_over())
+        instrument_close_doors();
+    else if (stay_is_wanted() && !instrument_open_doors(standing->places, standing->count))
+        return KPRF_ANSWER_AGAIN;
+    return KPRF_ANSWER_DONE;
+}
+
+static enum kprf_answer leave(void)
+{
+    if (!has_begun)
+        return KPRF_ANSWER_DONE;
+    stay_end(true);
+    return instrument_has_doors_left() ? KPRF_ANSWER_AGAIN : KPRF_ANSWER_DONE;
+}
+
 static void note_sleep(const struct kprf_stopped *stopped)
 {
     ucontext_t context = {0};
@@ -173,12 +193,8 @@ EXPORT enum kprf_answer kprf_attach_visit(int protocol, enum kprf_request reques
         return join(order);
     if (request == KPRF_REQUEST_RELEASE)
         return release(standing);
-    if (request == KPRF_REQUEST_INSTRUMENT && !lock_is_free())
-        return KPRF_ANSWER_TAKEN;
-    if (request == KPRF_REQUEST_INSTRUMENT)
-        return !stay_is_wanted() || instrument_open_doors(standing->places, standing->count)
-                   ? KPRF_ANSWER_DONE
-                   : KPRF_ANSWER_AGAIN;
+    if (request == KPRF_REQUEST_CHANGE_CODE)
+        return change_code(standing);
     if (request == KPRF_REQUEST_LEND_STACK) {
         lent_stacks_lend();
         return KPRF_ANSWER_DONE;
@@ -191,7 +207,5 @@ EXPORT enum kprf_answer kprf_attach_visit(int protocol, enum kprf_request reques
         lent_stacks_take_back(stopped->registers[REG_RSP]);
         return lent_stacks_are_out() ? KPRF_ANSWER_UNRELEASED : KPRF_ANSWER_DONE;
     }
-    if (has_begun)
-        stay_end(true);
-    return KPRF_ANSWER_DONE;
+    return leave();
 }

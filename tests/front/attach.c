@@ -264,6 +264,15 @@ Test(front_attach, comes_and_goes_while_a_library_is_being_unmapped)
          "kprf attach -q --instrument '*,*@large.so' $pid 20ms; done; stop");
 }
 
+Test(front_attach, puts_back_a_hot_jump_that_no_single_store_can_change)
+{
+    need_right_to_attach();
+    play("start ./prog nap straddle; before=$(code); for i in $(seq 8); do "
+         "kprf attach -q --instrument straddle $pid 50ms; done; "
+         "test \"$(code)\" = \"$before\"; stop");
+    cr_expect_gt(calls_of(report_of("kprf.data"), "straddle"), 0);
+}
+
 Test(front_attach, keeps_the_arguments_of_slow_calls)
 {
     need_right_to_attach();

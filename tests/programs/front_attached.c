@@ -365,6 +365,17 @@ __asm__(".text; .type pushes_and_calls, @function; pushes_and_calls: .cfi_startp
         ".cfi_def_cfa_offset 16; call keep_block; pop %rbx; .cfi_def_cfa_offset 8; ret; .nops 8; "
         ".cfi_endproc; .size pushes_and_calls, . - pushes_and_calls");
 
+/* Its first two bytes lie in two cache lines, so no single store changes both. */
+long straddle(long number);
+__asm__(".text; .p2align 6; .nops 63; .type straddle, @function; straddle: .cfi_startproc; "
+        "lea 0x1000(%rdi), %rax; ret; .cfi_endproc; .size straddle, . - straddle; .p2align 4");
+
+static void call_straddler(void)
+{
+    for (long i = 0; i < 1000000; i++)
+        CHECK(straddle(i) == i + 0x1000);
+}
+
 NOINLINE __attribute__((used)) static void keep_block(void)
 {
     static void *volatile block;
@@ -412,6 +423,7 @@ static const struct scene {
     {"allocate", allocate},
     {"load", load},
     {"load-large", load_large},
+    {"straddle", call_straddler},
     {"copy", copy},
     {"await", await_events},
     {"poll", poll_events},

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "code/exclude.h"
 #include "code/linkage.h"
+#include "code/patch.h"
 #include "code/patterns.h"
 #include "code/sites.h"
 #include "features/instrument/planned.h"
@@ -29,7 +30,7 @@ static struct patterns globs = {
 /* The write lock guards these. */
 static struct planned *first;
 static uint64_t loads_seen;
-static bool is_on;
+static bool is_on, has_doors_left;
 
 static const char *name_of(const struct module *module)
 {
@@ -67,6 +68,13 @@ static void list_what_is_left_alone(const struct planned *planned)
         text_format(text, sizeof text, "%s cannot be instrumented: %s.", module, planned->failure);
         add_notice(text);
         return;
+    }
+    if (planned->loads && planned->loads != planned->module->loads) {
+        text_format(text, sizeof text,
+                    "%s was closed and loaded again. Its calls since then are missing, as kprf "
+                    "attach hooks only the code that it finds. Start the program with `kprf run`.",
+                    module);
+        add_notice(text);
     }
     const struct kprf_plan_function *functions = PLAN_PART(planned->plan, functions);
     for (size_t i = 0; i < planned->plan->functions.count; i++) {
@@ -231,13 +239,11 @@ bool instrument_open_doors(const uintptr_t *standing, size_t count)
 {
     bool has_all = true;
 
-    /* A thread that is stopped would never release it. */
-    if (!lock_is_free())
-        return false;
     lock_write();
     for (struct planned *planned = first; planned; planned = planned->next) {
         if (!is_there(planned))
             continue;
+        planned->loads = planned->loads ? planned->loads : planned->module->loads;
         fail_with(planned, planned_open_doors(planned, standing, count));
         has_all &= planned->failure ||
                    !memchr(planned->states, PLANNED_WAITING, planned->plan->functions.count);
@@ -279,15 +285,37 @@ static void finish(void)
         list_all();
 }
 
+static void close_doors(bool has_company)
+{
+    bool has_all = true;
+
+    for (struct planned *planned = first; planned; planned = planned->next)
+        if (planned->states && modules_image(planned->module, &(struct image){0}))
+            has_all &= planned_close_doors(planned, has_company);
+    store_release(&has_doors_left, !has_all);
+}
+
+bool instrument_has_doors_left(void)
+{
+    return load_acquire(&has_doors_left);
+}
+
+void instrument_close_doors(void)
+{
+    lock_write();
+    close_doors(false);
+    lock_release();
+}
+
 static void leave(void)
 {
     struct image image;
 
     lock_write();
     is_on = false;
-    for (struct planned *planned = first; planned; planned = planned->next)
-        if (is_there(planned))
-            planned_close_doors(planned);
+    if (first)
+        close_doors(!patch_is_alone());
+    patch_close();
     for (const struct module *module = first ? modules_first() : NULL; module;
          module = module->next)
         if (modules_image(module, &image))

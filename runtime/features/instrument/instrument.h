@@ -9,9 +9,12 @@
 /* A module may have come, and none of its code has run. No lock is held. */
 void instrument_new_modules(void);
 
-/* For `kprf attach`, while every other thread is stopped. `standing` has the addresses at which
- * threads and their signal frames will go on. False if some function has to wait for another
- * call, as a thread stands in the bytes that would change. */
+/* For `kprf attach`, while every other thread is stopped and none has the lock. `standing` has the
+ * addresses at which threads and their signal frames will go on. False if some function has to wait
+ * for another call, as a thread stands in the bytes that would change. */
 bool instrument_open_doors(const uintptr_t *standing, size_t count);
+/* The same, for the doors that leaving could not close while threads ran. */
+void instrument_close_doors(void);
+bool instrument_has_doors_left(void);
 
 #endif

@@ -114,17 +114,22 @@ static bool is_stood_in(const struct planned *planned, size_t index, const uintp
     return false;
 }
 
+static struct kprf_plan_door aimed(const struct planned *planned, struct kprf_plan_door door)
+{
+    if (door.size == KPRF_DOOR_SIZE)
+        *(any_distance *)(door.bytes + 1) +=
+            (uint32_t)(planned->area.start - planned->module->bias);
+    return door;
+}
+
 static int open_function(const struct planned *planned, size_t index)
 {
     const struct kprf_plan_door *doors = doors_of(planned, index);
     int error = 0;
 
     for (uint32_t i = 0; i < function_of(planned, index)->door_count && !error; i++) {
-        struct kprf_plan_door door = doors[i];
+        const struct kprf_plan_door door = aimed(planned, doors[i]);
 
-        if (door.size == KPRF_DOOR_SIZE)
-            *(any_distance *)(door.bytes + 1) +=
-                (uint32_t)(planned->area.start - planned->module->bias);
         error = patch_write((uintptr_t)place_of(planned, door.address), door.bytes, door.size);
     }
     return error;
@@ -177,17 +182,46 @@ static void close_door(const struct planned *planned, const struct kprf_plan_doo
                     WAIT_SIZE);
 }
 
+/* What becomes of a function whose doors were opened. The module may have been loaded afresh. */
+static enum planned_state state_for_closing(const struct planned *planned, size_t index,
+                                            bool has_company)
+{
+    const struct kprf_plan_door *doors = doors_of(planned, index);
+    enum planned_state state = PLANNED_CLOSING;
+
+    for (uint32_t i = 0; i < function_of(planned, index)->door_count; i++) {
+        const struct kprf_plan_door door = aimed(planned, doors[i]);
+        const uint8_t *place = place_of(planned, door.address);
+
+        if (!image_holds((uintptr_t)place, door.size, PF_X) ||
+            memcmp(place, door.bytes, door.size) != 0)
+            return PLANNED_CHANGED;
+        if (has_company && !patch_is_atomic((uintptr_t)place, WAIT_SIZE))
+            state = PLANNED_OPEN;
+    }
+    return state;
+}
+
 /* The code behind one door may branch into the bytes of another, so all go through each step
  * together. */
-void planned_close_doors(struct planned *planned)
+bool planned_close_doors(struct planned *planned, bool has_company)
 {
+    const size_t count = planned->plan->functions.count;
+    uint8_t *states = planned->states;
+
+    for (size_t i = 0; i < count; i++)
+        if (states[i] == PLANNED_OPEN)
+            states[i] = (uint8_t)state_for_closing(planned, i, has_company);
     for (enum closing step = CLOSING_WAIT; step < CLOSING_DONE; step++) {
-        for (size_t i = 0; i < planned->plan->functions.count; i++)
+        for (size_t i = 0; i < count; i++)
             for (uint32_t k = 0;
-                 planned->states[i] == PLANNED_OPEN && k < function_of(planned, i)->door_count; k++)
+                 states[i] == PLANNED_CLOSING && k < function_of(planned, i)->door_count; k++)
                 close_door(planned, doors_of(planned, i) + k, step);
         patch_publish();
     }
     patch_close();
-    memset(planned->states, PLANNED_REFUSED, planned->plan->functions.count);
+    for (size_t i = 0; i < count; i++)
+        if (states[i] != PLANNED_OPEN)
+            states[i] = PLANNED_REFUSED;
+    return !memchr(states, PLANNED_OPEN, count);
 }

@@ -11,6 +11,7 @@ struct planned {
     const struct module *module;
     const struct kprf_plan *plan;
     const char *failure; /* why the whole module is left alone, or NULL */
+    uint32_t loads;      /* the module's, when its doors were opened */
     struct moved_area area;
     uint8_t *states; /* of each function */
 };
@@ -18,6 +19,7 @@ struct planned {
 enum planned_state {
     PLANNED_WAITING,
     PLANNED_OPEN,
+    PLANNED_CLOSING,
     PLANNED_REFUSED, /* by the planner */
     PLANNED_CHANGED, /* its bytes in memory are not those in the file */
 };
@@ -31,7 +33,8 @@ int planned_open_doors(struct planned *planned, const uintptr_t *standing, size_
 /* Whether the module has been loaded afresh since its doors were opened. If so, they wait again. */
 bool planned_has_lost_doors(struct planned *planned);
 
-/* Other threads may be running. */
-void planned_close_doors(struct planned *planned);
+/* Whether all are closed. While other threads run, a function keeps its doors if one of them cannot
+ * be changed by a single store. */
+bool planned_close_doors(struct planned *planned, bool has_company);
 
 #endif
