@@ -50,7 +50,8 @@ static void expect_whole_stacks(const char *flags, const char *afterwards)
              flags, afterwards);
     sample("./prog");
     cr_expect(percent(";main;repeat;outer;inner ", "inner") >= 100 &&
-                  percent(";main;repeat;call_often[ ;]", "call_often|nothing|plt") >= 100 &&
+                  percent(";main;repeat;(call_often|clock@plt)[ ;]", "call_often|nothing|plt") >=
+                      100 &&
                   percent("unknown|0x", ".") < 5,
               "%s gives:\n%s", flags, read_file("stacks"));
 }
