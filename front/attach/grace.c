@@ -13,14 +13,21 @@
 /* glibc does not let a program block this one, so it shows the runtime's shield and handlers. */
 #define SHIELD_BIT (UINT64_C(1) << 32)
 
+static bool is_shielded(int32_t tid)
+{
+    return proc_files_number(tid, "status", "SigBlk:", 16) & SHIELD_BIT;
+}
+
+/* The runtime may sleep in libc, behind its shield, and wake between two of our looks. */
 static bool is_out(const struct space *space, int32_t tid, struct cpu_use before)
 {
+    bool was_shielded = is_shielded(tid);
     struct whereabouts where = proc_files_whereabouts(tid);
     struct cpu_use now = proc_files_cpu_use(tid);
 
     if (!proc_files_is_alive(tid) || proc_files_is_kernel_worker(tid))
         return true;
-    if (proc_files_number(tid, "status", "SigBlk:", 16) & SHIELD_BIT)
+    if (was_shielded || is_shielded(tid))
         return false;
     if (where.pc)
         return !space_is_in_runtime(space, where.pc);

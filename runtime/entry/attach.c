@@ -106,11 +106,12 @@ static void reset_thread_variables(struct thread *thread)
     memset(block + image->p_filesz, 0, image->p_memsz - image->p_filesz);
 }
 
-/* A loop that was moved to new code may keep a thread there for any time. */
+/* A loop that was moved to new code may keep a thread there for any time, and so may a handler that
+ * has interrupted a hook. */
 static bool may_be_in_new_code(const struct kprf_standing *standing)
 {
     for (size_t i = 0; standing && i < standing->count; i++)
-        if (mapped_holds(standing->places[i]))
+        if (mapped_holds(standing->places[i]) || in_runtime(standing->places[i]))
             return true;
     return !standing && (config.instrument || config.time || config.args);
 }

@@ -132,6 +132,16 @@ def compiled(compiler: str, source: Path) -> str:
     return str(path) if path.exists() else build(path.name, command)
 
 
+def sqlite_objects() -> Optional[Callable[[str], str]]:
+    """Gives a compiler's objects of SQLite and its driver. None if there is no source."""
+    if not (source := debian_source("sqlite3")):
+        return None
+    if not (source / "sqlite3.c").exists():
+        shell(f"cd {source} && ./configure >/dev/null && MAKEFLAGS= make sqlite3.c >/dev/null 2>&1")
+    return lambda compiler: " ".join(compiled(compiler, path)
+                                     for path in (source / "sqlite3.c", WORKLOADS / "sqlite_main.c"))
+
+
 @cache
 def floor_hooks(compiler: str) -> str:
     return build(f"floor-{compiler}.o", f"{compiler} -O2 -c {WORKLOADS}/floor_hooks.c")

@@ -1,6 +1,6 @@
 """What --instrument costs and finds in programs that were built plainly."""
 from harness import (DUKTAPE, FOLDER, KPRF_CC, PREFIX, PROFILE, WORKLOADS, build, build_duktape,
-                     cpu_seconds, heading, in_pairs, report, run, show, show_ratio)
+                     cpu_seconds, heading, in_pairs, report, run, show, show_ratio, sqlite_objects)
 from peers import UFTRACE, leaving_no_trace
 
 INSTRUMENTED = {"LD_PRELOAD": f"{PREFIX}/lib/libkprf.so", "KPRF_INSTRUMENT": "*"}
@@ -12,6 +12,20 @@ STEADY = f"-I{DUKTAPE} {WORKLOADS}/duktape_steady.c -Wl,--wrap=gettimeofday,--wr
 def counts_of(command: str, **variables: object) -> dict[str, int]:
     run(command, **variables)
     return {row["name"]: row["calls"] for row in report(PROFILE)["functions"] if row["calls"]}
+
+
+def compare_counts(rebuilt_command: str, plain_command: str) -> None:
+    rebuilt, found = counts_of(rebuilt_command), counts_of(plain_command, **INSTRUMENTED)
+    same = sum(found.get(name) == calls for name, calls in rebuilt.items())
+    show("functions with kprf-cc's count", 100 * same / len(rebuilt), "%", detail=f"of {len(rebuilt)}", least=97)
+
+
+def sqlite_counts() -> None:
+    heading("--instrument '*': SQLite from its source, gcc -O2")
+    if objects := sqlite_objects():
+        rebuilt, plain = (build(f"sqlite-{name}", f"{compiler} {objects(compiler)} -lm")
+                          for name, compiler in (("rebuilt", f"{KPRF_CC} gcc"), ("unchanged", "gcc -fPIE")))
+        compare_counts(f"{rebuilt} {WORKLOADS}/queries.sql", f"{plain} {WORKLOADS}/queries.sql")
 
 
 def sqlite() -> None:
@@ -30,10 +44,7 @@ def duktape() -> None:
     heading("--instrument '*': Duktape, gcc -O2")
     plain = build_duktape("plain", "gcc -fPIE")
     show_ratio("cost", in_pairs(5, cpu_seconds(plain), kprf=cpu_seconds(plain, **INSTRUMENTED))["kprf"], "s", 1.5)
-    rebuilt = counts_of(build_duktape("steady-kprf", f"{KPRF_CC} gcc", STEADY))
-    found = counts_of(build_duktape("steady", "gcc -fPIE", STEADY), **INSTRUMENTED)
-    same = sum(found.get(name) == calls for name, calls in rebuilt.items())
-    show("functions with kprf-cc's count", 100 * same / len(rebuilt), "%", detail=f"of {len(rebuilt)}", least=97)
+    compare_counts(build_duktape("steady-kprf", f"{KPRF_CC} gcc", STEADY), build_duktape("steady", "gcc -fPIE", STEADY))
 
 
-PARTS = (sqlite, duktape)
+PARTS = (sqlite, sqlite_counts, duktape)

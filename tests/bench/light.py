@@ -1,7 +1,6 @@
 """The cost and the error of `light` mode, and the cost of a build that is not recording."""
 from harness import (ARCHIVE, FOLDER, KPRF_CC, MEGABYTE, PROFILE, WORKLOADS, build, build_duktape,
-                     compare, compiled, cpu_seconds, debian_source, heading, ns_per_call, peak_memory,
-                     shell, show)
+                     compare, cpu_seconds, heading, ns_per_call, peak_memory, show, sqlite_objects)
 from truth import DOCUMENTS, DUKTAPE_CLANG, DUKTAPE_GCC, Program, Setting, cost_and_error
 
 THREAD_ROUNDS = 10_000_000
@@ -28,16 +27,9 @@ def documents() -> None:
 
 
 def sqlite() -> None:
-    if not (source := debian_source("sqlite3")):
-        return
-    if not (source / "sqlite3.c").exists():
-        shell(f"cd {source} && ./configure >/dev/null && MAKEFLAGS= make sqlite3.c >/dev/null 2>&1")
-
-    def objects(compiler: str) -> str:
-        return f"{compiled(compiler, source / 'sqlite3.c')} {compiled(compiler, WORKLOADS / 'sqlite_main.c')}"
-
-    cost_and_error(Program("SQLite", "gcc", objects, f"{WORKLOADS}/queries.sql"),
-                   Setting("light", {"KPRF_MODE": "light"}, 1.15, 7))
+    if objects := sqlite_objects():
+        cost_and_error(Program("SQLite", "gcc", objects, f"{WORKLOADS}/queries.sql"),
+                       Setting("light", {"KPRF_MODE": "light"}, 1.15, 7))
 
 
 def all_functions() -> None:
