@@ -83,15 +83,22 @@ static void masked_threads(void)
     pthread_join(thread, NULL);
 }
 
+static long long ticked_us;
+
 static KEPT void blink(void)
 {
+    enum { OWN_TICKED_CLOCK = -4 };
+
     burn_us(1000);
+    ticked_us += clock_us(OWN_TICKED_CLOCK);
 }
 
+/* Prints the milliseconds that the kernel's own ticks have given them. */
 static void short_threads(void)
 {
     for (int i = 0; i < 800; i++)
         pthread_join(spawn(blink), NULL);
+    printf("%lld\n", ticked_us / 1000);
 }
 
 static void fork_and_exec(void)
