@@ -35,6 +35,7 @@
 
 #define CALLER_PC() ((uintptr_t)__builtin_return_address(0))
 #define CALLER_SP() ((uintptr_t)__builtin_dwarf_cfa())
+#define CALLER_FP() (*(const uintptr_t *)__builtin_frame_address(0))
 
 /* The registers that unwinding needs. `link` matters on aarch64 only. */
 struct registers {

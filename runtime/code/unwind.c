@@ -75,6 +75,7 @@ static bool step_to(struct cursor *cursor, struct registers caller, bool has_fix
         return false;
     cursor->left_pc = has_fixed_size ? 0 : at->pc + cursor->interrupted;
     cursor->left_sp = at->sp;
+    cursor->left_fp = 0;
     cursor->return_slot = return_slot;
     cursor->at = (struct registers){arch_code_address(caller.pc), caller.sp, caller.fp, 0};
     cursor->interrupted = false;
@@ -85,17 +86,21 @@ INLINE bool step_by_rule(struct cursor *cursor, union cfi_rule rule)
 {
     const struct registers *at = &cursor->at;
     uintptr_t cfa = (rule.kind == CFI_FROM_SP ? at->sp : at->fp) + (uintptr_t)(intptr_t)rule.offset;
-    uintptr_t pc = at->link, fp = at->fp;
+    uintptr_t pc = at->link, own_fp = at->fp, fp = own_fp;
 
     if (rule.kind == CFI_LOADED_VIA_FP &&
         (!unwind_read(cursor, cfa, &cfa) || !unwind_read(cursor, at->fp, &fp)))
         return false;
     uintptr_t return_slot = rule.return_slot ? slot_address(rule, cfa, rule.return_slot) : 0;
+    uintptr_t fp_slot = rule.fp_slot ? slot_address(rule, cfa, rule.fp_slot) : 0;
     if ((return_slot && !unwind_read(cursor, return_slot, &pc)) ||
-        (rule.fp_slot && !unwind_read(cursor, slot_address(rule, cfa, rule.fp_slot), &fp)))
+        (fp_slot && !unwind_read(cursor, fp_slot, &fp)) ||
+        !step_to(cursor, (struct registers){pc, cfa, fp, 0}, rule.kind == CFI_FROM_SP, return_slot))
         return false;
-    return step_to(cursor, (struct registers){pc, cfa, fp, 0}, rule.kind == CFI_FROM_SP,
-                   return_slot);
+    cursor->left_fp = rule.kind == CFI_FROM_FP ? own_fp : 0;
+    cursor->left_fp_slot = cursor->fp_slot;
+    cursor->fp_slot = fp_slot ? fp_slot : cursor->fp_slot;
+    return true;
 }
 
 static NOINLINE bool step_by_all_registers(struct cursor *cursor)

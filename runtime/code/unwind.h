@@ -10,8 +10,11 @@ struct cursor {
     struct registers at;
     uintptr_t readable_start, readable_end;
     uintptr_t left_pc, left_sp; /* within the frame just left, if its size may vary; else 0 */
-    uintptr_t return_slot;      /* where `at.pc` was read from; 0 if from a register */
-    bool interrupted;           /* `at.pc` is no return address, but the next instruction */
+    /* Where `at.pc` and `at.fp` were read from; 0 if from a register. */
+    uintptr_t return_slot, fp_slot;
+    /* The frame pointer of the frame just left, if that alone gave its size; and its slot. */
+    uintptr_t left_fp, left_fp_slot;
+    bool interrupted; /* `at.pc` is no return address, but the next instruction */
     bool crossed_signal;
     bool reached_end; /* the last step failed because the stack ends here */
     /* The walk has a bound and only describes the stack. So it may go on to another stack, and
@@ -33,6 +36,7 @@ INLINE void unwind_place(struct cursor *cursor, struct registers at)
     cursor->readable_start = at.sp & -SMALLEST_PAGE;
     cursor->readable_end = cursor->readable_start + SMALLEST_PAGE;
     cursor->left_pc = cursor->left_sp = cursor->return_slot = cursor->code_page = 0;
+    cursor->fp_slot = cursor->left_fp = cursor->left_fp_slot = 0;
     cursor->interrupted = true;
     cursor->crossed_signal = cursor->reached_end = cursor->is_bold = false;
     cursor->signal = NULL;

@@ -51,9 +51,10 @@ INLINE uintptr_t site_key(const struct call *call)
 
 static NOINLINE void enter_slowly(void *function, void *call_site)
 {
-    const struct call call = CALL_OF(function, call_site);
+    struct call call = CALL_OF(function, call_site);
     uintptr_t ticket = load_relaxed(&gate.value);
 
+    call.fp = CALLER_FP();
     if (ticket == GATE_SHUT) {
         if (shed_is_due(call.hook_pc))
             ON_WORK_STACK(shed_site, &call);
@@ -200,8 +201,12 @@ INLINE struct call fentry_call(const uintptr_t *sp, enum hook hook)
 {
     uintptr_t hook_pc = sp[-1];
 
-    return (struct call){hook == HOOK_FENTRY ? hook_pc : 0, *sp, hook_pc, (uintptr_t)sp,
-                         .style = KPRF_HOOKS_FENTRY};
+    return (struct call){hook == HOOK_FENTRY ? hook_pc : 0,
+                         *sp,
+                         hook_pc,
+                         (uintptr_t)sp,
+                         .style = KPRF_HOOKS_FENTRY,
+                         .fp = sp[SAVED_FP_WORD]};
 }
 
 INLINE enum tail_kind tail_kind_of(const struct call *call, enum hook hook)

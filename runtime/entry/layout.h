@@ -8,8 +8,10 @@
 #define LARGEST_COPY 8192
 #ifdef __x86_64__
 #define THROUGH_FIXED 56
+#define SAVED_FP_WORD (-12)
 #else
 #define THROUGH_FIXED 40
+#define SAVED_FP_WORD (-2)
 #endif
 #define TARGET_SIZE_MASK 0x7fffffff
 

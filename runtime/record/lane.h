@@ -28,6 +28,7 @@ struct call {
     uint64_t gap_hash; /* of the return addresses up to the top frame; see gaps.h */
     /* In the slow path of an fentry hook, what FXSAVE has stored of the program's registers. */
     const uint64_t *vectors;
+    uintptr_t fp; /* the program's frame pointer, past the fast path of an entry */
 };
 
 /* For a function of the interface, or a wrapper. */
@@ -107,8 +108,8 @@ struct stack {
     uint32_t counted_depth; /* frames up to here are counted in `active` */
     uintptr_t low_water;
     uint64_t resets, forks; /* as many as its frames have been through */
-    uint64_t taken_tick; /* when another thread took over its calls, or 0 */
-    struct lane *owner;  /* NULL while parked */
+    uint64_t taken_tick;    /* when another thread took over its calls, or 0 */
+    struct lane *owner;     /* NULL while parked */
     struct stack *next_free;
     bool is_listed;
     /* The outermost machine frame past the depth cap, and the calls open in it. */

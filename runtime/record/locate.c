@@ -28,7 +28,7 @@ NOINLINE struct cursor locate_hook(const struct call *call)
     if (cursor.at.sp != call->sp)
         cursor.at = (struct registers){call->hook_pc, call->sp, 0, 0};
     cursor.interrupted = cursor.reached_end = false;
-    cursor.left_pc = 0;
+    cursor.left_pc = cursor.fp_slot = 0;
     return cursor;
 }
 

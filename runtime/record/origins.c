@@ -210,15 +210,28 @@ static void widen_step(const struct search *search)
     }
 }
 
+/* Above a frame whose size has changed, a step could match what an earlier call left there. */
+static void pin_size_of_frame(struct search *search)
+{
+    const struct cursor *cursor = &search->cursor;
+
+    search->has_trail &= cursor->left_fp != 0;
+    if (cursor->left_fp_slot)
+        add_step(search, cursor->left_fp_slot, cursor->left_fp, 0);
+    else if (search->has_trail)
+        search->trail->fp = cursor->left_fp;
+}
+
 static bool step_out(struct search *search)
 {
     uintptr_t slot, jump = tails_jump_of(search->cursor, &slot);
     const struct cursor *cursor = &search->cursor;
 
     widen_step(search);
-    /* The call's own return address is in the trail's key. Above a frame whose size may vary, a
-     * step could match what an earlier call left on the stack. */
-    search->has_trail &= !cursor->interrupted && !cursor->left_pc;
+    search->has_trail &= !cursor->interrupted;
+    if (cursor->left_pc)
+        pin_size_of_frame(search);
+    /* The call's own return address is in the trail's key. */
     if (search->depth++)
         add_step(search, cursor->return_slot, cursor->at.pc, 0);
     if (jump)
@@ -252,7 +265,7 @@ struct origin origins_find(struct lane *lane, const struct call *call, const str
     struct origin origin;
 
     if (trail)
-        trail->count = 0;
+        trail->fp = trail->count = 0;
     do {
         if (find_in_frame(&search, !search.depth && !may_be_inlined, &origin) ||
             find_in_note(&search, &origin) || find_in_code(&search, &origin))

@@ -24,14 +24,15 @@ struct origin {
     bool is_fleeting;  /* nothing on the stack shows it */
 };
 
-#define TRAIL_STEPS 27
+#define TRAIL_STEPS 58
 #define TRAIL_BITS 10
 
 /* The way from a callback to its caller. Each step is a word of the stack that must lie in a range
- * of code, so a recursion like qsort's has one trail for each depth. A longer way is trusted after
- * its first steps. */
+ * of code, so a recursion like qsort's has one trail for each depth. Where a frame pointer gives a
+ * frame's size, that must be the same too. A longer way is trusted after its first steps. */
 struct trail {
     struct edge edge;
+    uintptr_t fp; /* what the call must have in the register, or 0 for anything */
     uint32_t count;
     struct {
         uint32_t start;
@@ -39,38 +40,50 @@ struct trail {
     } steps[TRAIL_STEPS];
 };
 
-INLINE uint64_t origins_trail_key(const struct call *call)
-{
-    return scatter(scatter(call->call_site + scatter(call->sp)) + call->hook_pc +
-                   scatter(call->function));
-}
-
 /* The first of the two places where a trail with that key may be. */
 INLINE struct trail *origins_trails_for(const struct lane *lane, uint64_t key)
 {
     return &lane->trails[(key >> (64 - TRAIL_BITS)) & ~UINT64_C(1)];
 }
 
-/* Each step that holds proves that the next word is there to be read. */
-INLINE bool origins_follow(const struct trail *trail, uintptr_t sp)
+/* The first word that does not fit, made odd; 0 if all do. Each step that holds proves that the
+ * next word is there to be read. */
+INLINE uintptr_t origins_misfit(const struct trail *trail, const struct call *call)
 {
-    for (size_t i = 0; i < trail->count; i++)
-        if ((uint32_t)((const uintptr_t *)sp)[trail->steps[i].word] - trail->steps[i].start >
-            trail->steps[i].size)
-            return false;
-    return true;
+    if (trail->fp && trail->fp != call->fp)
+        return call->fp | 1;
+    for (size_t i = 0; i < trail->count; i++) {
+        uintptr_t word = ((const uintptr_t *)call->sp)[trail->steps[i].word];
+        if ((uint32_t)word - trail->steps[i].start > trail->steps[i].size)
+            return word | 1;
+    }
+    return 0;
+}
+
+/* The call's trail, or NULL; and the key that it has or would have. Many callers may come to one
+ * stack pointer, so the word at which a call leaves one trail leads it to the next. */
+INLINE struct trail *origins_trail_of(const struct lane *lane, const struct call *call,
+                                      uint64_t *key)
+{
+    *key = scatter(scatter(call->call_site + scatter(call->sp)) + call->hook_pc +
+                   scatter(call->function));
+    for (;;) {
+        struct trail *trail = origins_trails_for(lane, *key);
+        if (trail->edge.signature != *key && (++trail)->edge.signature != *key)
+            return NULL;
+        uintptr_t misfit = origins_misfit(trail, call);
+        if (!misfit)
+            return trail;
+        *key = scatter(*key + misfit);
+    }
 }
 
 INLINE struct edge *origins_by_trail(const struct lane *lane, const struct call *call)
 {
-    uint64_t key = origins_trail_key(call);
+    uint64_t key;
+    struct trail *trail = origins_trail_of(lane, call, &key);
 
-    for (struct trail *trail = origins_trails_for(lane, key), *end = trail + 2; trail < end;
-         trail++)
-        if (trail->edge.signature == key && trail->edge.site->state != ROUTINE_TIMED &&
-            origins_follow(trail, call->sp))
-            return &trail->edge;
-    return NULL;
+    return trail && trail->edge.site->state != ROUTINE_TIMED ? &trail->edge : NULL;
 }
 
 INLINE void origins_note_jump(struct lane *lane, struct jump jump)

@@ -61,8 +61,10 @@ void catch_up_unloads(struct lane *lane)
     lane->unloads_seen = load_acquire(&changes.unloads);
     edges_clear(lane);
     counts_empty(&lane->thread->counts);
+    /* Pages that are only read take no memory. */
     for (size_t i = 0; lane->trails && i < 1 << TRAIL_BITS; i++)
-        lane->trails[i].edge.signature = 0;
+        if (lane->trails[i].edge.signature)
+            lane->trails[i].edge.signature = 0;
     map_free(&lane->function_at);
     map_free(&lane->routine_at);
     map_free(&lane->site_at);

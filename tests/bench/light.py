@@ -39,6 +39,13 @@ def all_functions() -> None:
             cpu_seconds(build_duktape("plain", "gcc -fPIE")), "s", 3)
 
 
+def callbacks() -> None:
+    heading("qsort of a million numbers, with a count-only comparison, against the plain build")
+    source = WORKLOADS / "sorting.c"
+    compare("light", 5, cpu_seconds(build("sorting-kprf", f"{KPRF_CC} gcc -O2 {source}"), KPRF_MODE="light"),
+            cpu_seconds(build("sorting-plain", f"gcc -O2 {source}")), "s")
+
+
 def counters() -> None:
     heading("Duktape, kprf-cc gcc -O2, against the plain build")
     profiled = build_duktape("kprf", f"{KPRF_CC} gcc")
@@ -72,4 +79,4 @@ def wide() -> None:
         show(f"file, in a program of {functions:,}", PROFILE.stat().st_size / MEGABYTE, "MB")
 
 
-PARTS = (duktape_gcc, duktape_clang, documents, sqlite, all_functions, counters, threads, wide)
+PARTS = (duktape_gcc, duktape_clang, documents, sqlite, all_functions, callbacks, counters, threads, wide)

@@ -43,6 +43,27 @@ Test(runtime_arcs, are_those_of_exact_with_the_flag)
     check_edges("gcc -finstrument-functions $SHARED");
 }
 
+/* The slow path blocks signals, which shows how often it is taken. */
+Test(runtime_arcs, a_hot_callback_finds_its_caller_without_the_slow_path)
+{
+    static const char *const compilers[] = {
+        "kprf-cc gcc", "kprf-cc clang -fno-omit-frame-pointer",
+        "gcc -finstrument-functions -fno-omit-frame-pointer $SHARED"};
+
+    for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++) {
+        build_scenes(compilers[i], "arcs.c");
+        const char *masks = must_run("rm -rf out; mkdir out; KPRF_FILE=out strace -o calls "
+                                     "-e rt_sigprocmask ./prog hot_callbacks && wc -l <calls");
+        cr_expect_lt(strtol(masks, NULL, 10), 20000, "%s: %s", compilers[i], masks);
+        cr_expect_str_eq(
+            must_run("kprf-report callers leaf -f csv -c relation,name,calls out | grep ^caller, | "
+                     "sort"),
+            "caller,far,40000\ncaller,near_a,40000\ncaller,near_b,40000\ncaller,near_c,40000\n"
+            "caller,near_d,40000\n",
+            "%s", compilers[i]);
+    }
+}
+
 Test(runtime_arcs, percentiles_describe_the_whole_run)
 {
     static const char *const compilers[] = {"kprf-cc gcc", "gcc -finstrument-functions $SHARED"};

@@ -78,15 +78,18 @@ static void count_for_nothing(struct lane *lane, const struct call *call, struct
     lock_release();
 }
 
-static struct trail *blank_trail(struct lane *lane, const struct call *call)
+static struct trail *place_for_trail(struct lane *lane, const struct call *call, uint64_t *key)
 {
     if (!lane->trails) {
         lock_write();
         lane->trails = heap_alloc(sizeof *lane->trails << TRAIL_BITS);
         lock_release();
     }
-    struct trail *both = lane->trails ? origins_trails_for(lane, origins_trail_key(call)) : NULL;
-    if (!both || !both->edge.signature)
+    struct trail *own = lane->trails ? origins_trail_of(lane, call, key) : NULL;
+    if (own || !lane->trails)
+        return own;
+    struct trail *both = origins_trails_for(lane, *key);
+    if (!both->edge.signature)
         return both;
     return both + (!both[1].edge.signature || scatter(clock_now()) >> 63);
 }
@@ -94,7 +97,8 @@ static struct trail *blank_trail(struct lane *lane, const struct call *call)
 static void keep_trail(struct lane *lane, const struct call *call, struct trail *found,
                        struct site *site, struct kprf_arc *arc)
 {
-    struct trail *trail = blank_trail(lane, call);
+    uint64_t key;
+    struct trail *trail = place_for_trail(lane, call, &key);
 
     if (!trail)
         return;
@@ -103,10 +107,11 @@ static void keep_trail(struct lane *lane, const struct call *call, struct trail 
     for (uint32_t i = 0; i < found->count; i++)
         trail->steps[i] = found->steps[i];
     trail->count = found->count;
+    trail->fp = found->fp;
     trail->edge.site = site;
     trail->edge.arc = arc;
     signal_fence();
-    trail->edge.signature = origins_trail_key(call);
+    trail->edge.signature = key;
 }
 
 static struct kprf_arc *arc_of(struct lane *lane, struct arc_source source, struct routine *callee)

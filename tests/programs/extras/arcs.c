@@ -134,4 +134,45 @@ static KEPT void slows_down(void)
         leaf();
 }
 
-PLAY(SCENE(every_kind), SCENE(slows_down))
+#define UNHOOKED KEPT KPRF_NO_INSTRUMENT
+
+/* Its frame reaches down to `bottom`, so the callback has one stack pointer whoever calls this. */
+UNHOOKED void call_at(const char *bottom, void (*callback)(void))
+{
+    char *room = __builtin_alloca((size_t)((char *)__builtin_frame_address(0) - bottom));
+
+    __asm__ volatile("" : : "r"(room) : "memory");
+    callback();
+    __asm__ volatile("" : : "r"(room) : "memory");
+}
+
+/* Its room is never written, and so keeps the return addresses of the callers before it. */
+#define CALLER(name, size)                             \
+    KEPT void name(const char *bottom)                 \
+    {                                                  \
+        char room[size];                               \
+        __asm__ volatile("" : : "r"(room) : "memory"); \
+        call_at(bottom, leaf);                         \
+        __asm__ volatile("" : : "r"(room) : "memory"); \
+    }
+CALLER(near_a, 16)
+CALLER(near_b, 16)
+CALLER(near_c, 16)
+CALLER(near_d, 16)
+CALLER(far, 8192)
+
+static KEPT void hot_callbacks(void)
+{
+    enum { COUNT = 20000 };
+    static void (*const callers[])(const char *) = {near_a, near_b, near_c, near_d, far};
+    static int numbers[COUNT];
+    const char *bottom = (char *)__builtin_frame_address(0) - 20000;
+
+    for (int i = 0; i < 10 * COUNT; i++)
+        callers[i % 5](bottom);
+    for (int i = 0; i < COUNT; i++)
+        numbers[i] = (int)((unsigned)i * 2654435761U >> 8);
+    qsort(numbers, COUNT, sizeof *numbers, compare);
+}
+
+PLAY(SCENE(every_kind), SCENE(slows_down), SCENE(hot_callbacks))
