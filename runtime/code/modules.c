@@ -123,7 +123,7 @@ static void set_loaded(struct module *module, bool is_loaded)
     if (!is_loaded)
         loaded_remove(module);
     module->is_loaded = is_loaded;
-    module->loads += is_loaded;
+    module->was_unloaded |= !is_loaded;
     if (module->ref) {
         struct kprf_module *record = store_at(module->ref);
         record->flags &= (uint16_t)~KPRF_MODULE_UNLOADED;

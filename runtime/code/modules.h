@@ -7,14 +7,14 @@
 #include "code/elf_file.h"
 #include "code/image.h"
 
-/* Lives as long as the process. Only `is_loaded`, `loads`, `image` and the holding of its file
- * change once it is listed. */
+/* Lives as long as the process. Only `is_loaded`, `was_unloaded`, `image` and the holding of its
+ * file change once it is listed. */
 struct module {
     struct module *next;
     uintptr_t bias, start, end;
     kprf_ref ref; /* 0 if the profile had no room for it */
-    uint32_t number, loads;
-    bool is_loaded, is_program;
+    uint32_t number;
+    bool is_loaded, was_unloaded, is_program;
     struct image image; /* while it is loaded */
     uint64_t signature;
     const char *path;

@@ -264,6 +264,15 @@ Test(front_attach, comes_and_goes_while_a_library_is_being_unmapped)
          "kprf attach -q --instrument '*,*@large.so' $pid 20ms; done; stop");
 }
 
+Test(front_attach, says_that_a_library_lost_its_hooks_by_being_loaded_again)
+{
+    need_right_to_attach();
+    play("gcc -O2 -shared -fPIC $ROOT/tests/programs/known/plugins/plugin_large.c -o large.so; "
+         "start ./prog reload; read -r loaded <&$output; "
+         "begin --instrument '*@large.so' $pid; ask 1; ask 2; finish; stop");
+    expect_contains(must_run("cat report notes"), "large.so was closed. If it was loaded again");
+}
+
 Test(front_attach, puts_back_a_hot_jump_that_no_single_store_can_change)
 {
     need_right_to_attach();

@@ -4,10 +4,11 @@
 
 #include "report.h"
 
-/* `ask LINE` returns once the server has done that. `begin SECONDS` starts a window, with the pid
- * $window, and returns once that is sleeping; `finish` ends it early. */
+/* `ask LINE` returns once the server has done that and sleeps again. `begin SECONDS` starts a
+ * window, with the pid $window, and returns once that is sleeping; `finish` ends it early. */
 #define HELPERS                                                                                   \
-    "ask() { echo \"$1\" >&\"$input\" && read -r answer <&\"$output\"; }; "                       \
+    "rest() { while grep -qs '^State:.[RD]' /proc/$pid/status; do :; done; }; "                   \
+    "ask() { echo \"$1\" >&\"$input\" && read -r answer <&\"$output\" && rest; }; "               \
     "begin() { kprf window $pid $1 -o ${2-w.kPrf2} 2>>notes {input}>&- & window=$!; "             \
     "until grep -qs sigtimedwait /proc/$window/wchan; do kill -0 $window && sleep 0.01 || "       \
     "return; done; }; "                                                                           \
@@ -21,7 +22,7 @@ static inline const char *with_server(const char *launch, const char *script)
     must_run("test -e prog || kprf cc gcc -O2 -g $ROOT/tests/programs/front_server.c -o prog");
     return must_run(HELPERS "set -e; rm -f in out live*; mkfifo in out; "
                             "KPRF_FILE=live.kPrf2 %s ./prog <in >out & server=$!; "
-                            "exec {input}>in {output}<out; read -r pid <&$output; %s; "
+                            "exec {input}>in {output}<out; read -r pid <&$output; rest; %s; "
                             "exec {input}>&-; wait $server",
                     launch, script);
 }

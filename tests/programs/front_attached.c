@@ -98,6 +98,17 @@ static void load_large(void)
     CHECK(dlclose(library) == 0);
 }
 
+/* Holds the library until it is asked again. */
+static void reload_when_asked(void)
+{
+    char line[32];
+    void *library = dlopen("./large.so", RTLD_NOW);
+
+    CHECK(library && dprintf(STDOUT_FILENO, "loaded\n") > 0 && fgets(line, sizeof line, stdin));
+    ((void (*)(void))dlsym(library, "fill"))();
+    CHECK(dlclose(library) == 0);
+}
+
 /* As a symbolizer does. */
 static void view_libc(void)
 {
@@ -423,6 +434,7 @@ static const struct scene {
     {"allocate", allocate},
     {"load", load},
     {"load-large", load_large},
+    {"reload", reload_when_asked},
     {"straddle", call_straddler},
     {"copy", copy},
     {"await", await_events},

@@ -69,9 +69,9 @@ static void list_what_is_left_alone(const struct planned *planned)
         add_notice(text);
         return;
     }
-    if (planned->loads && planned->loads != planned->module->loads) {
+    if (attached.is_late && planned->module->was_unloaded) {
         text_format(text, sizeof text,
-                    "%s was closed and loaded again. Its calls since then are missing, as kprf "
+                    "%s was closed. If it was loaded again, those calls are missing, as kprf "
                     "attach hooks only the code that it finds. Start the program with `kprf run`.",
                     module);
         add_notice(text);
@@ -243,7 +243,6 @@ bool instrument_open_doors(const uintptr_t *standing, size_t count)
     for (struct planned *planned = first; planned; planned = planned->next) {
         if (!is_there(planned))
             continue;
-        planned->loads = planned->loads ? planned->loads : planned->module->loads;
         fail_with(planned, planned_open_doors(planned, standing, count));
         has_all &= planned->failure ||
                    !memchr(planned->states, PLANNED_WAITING, planned->plan->functions.count);

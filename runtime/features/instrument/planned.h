@@ -11,7 +11,6 @@ struct planned {
     const struct module *module;
     const struct kprf_plan *plan;
     const char *failure; /* why the whole module is left alone, or NULL */
-    uint32_t loads;      /* the module's, when its doors were opened */
     struct moved_area area;
     uint8_t *states; /* of each function */
 };
