@@ -1,6 +1,7 @@
 // Call paths with known counts: `leaf` under three callers, a chain that is deeper than a screen,
 // a function too narrow to draw, and templates of the standard library.
 #include <map>
+#include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
 
@@ -27,8 +28,10 @@ NOINLINE void north()
     repeat(6000);
 }
 
+// It sleeps so that it has a width in time too, once the hooks' cost is taken off.
 NOINLINE void east()
 {
+    usleep(50000);
     repeat(2000);
     for (int i = 0; i < 1000; i++)
         leaf();

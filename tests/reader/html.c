@@ -31,7 +31,9 @@ static void make_report(void)
              "-lkprf-alloc -o prog");
     must_run("KPRF_FILE=p.kPrf2 KPRF_SAMPLE_HZ=1000 KPRF_ALLOC_INTERVAL=1 "
              "KPRF_COUNTERS=page-faults ./prog");
-    must_run("kprf-report -o report.html p.kPrf2 && kprf-report -o report.json p.kPrf2");
+    /* A stray sample in libc would give only the page a row for an inlined function. */
+    must_run(
+        "kprf-report --no-inline -o report.html p.kPrf2 && kprf-report -o report.json p.kPrf2");
 }
 
 static void make_marks(void)
