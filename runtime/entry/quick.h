@@ -81,8 +81,10 @@ INLINE bool quick_enter(struct lane *lane, struct call call)
     if (!lane->shapes)
         return false;
     fast_claim(lane, call.sp);
-    call.gap_hash = gaps_hash(lane, call);
-    bool done = call.gap_hash && fast_push(lane, call, false);
+    struct call with_gap = call;
+    bool done = false;
+    for (size_t way = 0; way < SHAPE_WAYS && !done; way++)
+        done = (with_gap.gap_hash = gaps_hash(lane, call, way)) && fast_push(lane, with_gap, false);
     fast_release(lane);
     return done;
 }

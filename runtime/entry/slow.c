@@ -150,9 +150,12 @@ static bool resolve_shielded(struct lane *lane, const struct call *call, uint64_
 static bool find_edge(const struct lane *lane, const struct call *call, struct tagged_target *found)
 {
     struct call with_gap = *call;
+    bool is_found = edges_find(lane, call, found);
 
-    return edges_find(lane, call, found) ||
-           ((with_gap.gap_hash = gaps_hash(lane, *call)) && edges_find(lane, &with_gap, found));
+    for (size_t way = 0; way < SHAPE_WAYS && !is_found; way++)
+        is_found =
+            (with_gap.gap_hash = gaps_hash(lane, *call, way)) && edges_find(lane, &with_gap, found);
+    return is_found;
 }
 
 static void enter(struct lane *lane, const struct call *call)

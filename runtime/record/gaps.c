@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/heap.h"
 #include "base/lock.h"
 #include "code/sites.h"
@@ -164,6 +165,22 @@ static bool is_wrapper(const struct call *call)
     return in_runtime(call->hook_pc);
 }
 
+static size_t size_of(const struct shape *shape)
+{
+    return offsetof(struct shape, words) + shape->count * sizeof *shape->words;
+}
+
+/* Where that very shape is, or else a free place, or else any. */
+static struct shape *place_for(const struct lane *lane, const struct shape *wanted)
+{
+    struct shape *first = gaps_shapes_for(lane, wanted->signature);
+
+    for (struct shape *shape = first; shape < first + SHAPE_WAYS; shape++)
+        if (!shape->signature || memcmp(shape, wanted, size_of(wanted)) == 0)
+            return shape;
+    return first + (scatter(clock_now()) >> 32) % SHAPE_WAYS;
+}
+
 static void remember_shape(struct walk *walk, const struct call *call)
 {
     struct lane *lane = walk->lane;
@@ -177,13 +194,12 @@ static void remember_shape(struct walk *walk, const struct call *call)
     if (!(walk->gap.may_be_known = lane->shapes != NULL))
         return;
     plain.gap_hash = 0;
-    uint64_t signature = edge_signature(lane->top, plain);
-    struct shape *shape = gaps_shape_for(lane, signature);
+    uint64_t signature = walk->shape.signature = edge_signature(lane->top, plain);
+    struct shape *shape = place_for(lane, &walk->shape);
     /* The signature goes in last, so that a half-written shape matches nothing. */
-    shape->signature = 0;
+    shape->signature = walk->shape.signature = 0;
     signal_fence();
-    memcpy(shape, &walk->shape,
-           offsetof(struct shape, words) + walk->shape.count * sizeof *shape->words);
+    memcpy(shape, &walk->shape, size_of(&walk->shape));
     signal_fence();
     shape->signature = signature;
     walk->gap.hash = gaps_hash_by(shape, call->sp);

@@ -10,7 +10,9 @@
 #include "record/fast.h"
 
 #define SHAPE_WORDS 123
-#define SHAPE_BITS 8
+#define SHAPE_BITS 10
+/* Gaps of one size may have several shapes too. */
+#define SHAPE_WAYS 4U
 
 struct shape {
     uint64_t signature; /* of the call, as if it had no gap */
@@ -18,25 +20,27 @@ struct shape {
     uint16_t words[SHAPE_WORDS]; /* above the call's `sp` */
 };
 
-INLINE struct shape *gaps_shape_for(const struct lane *lane, uint64_t signature)
+/* The first of the places where a shape with that signature may be. */
+INLINE struct shape *gaps_shapes_for(const struct lane *lane, uint64_t signature)
 {
-    return &lane->shapes[scatter(signature) >> (64 - SHAPE_BITS)];
+    return &lane->shapes[(scatter(signature) >> (64 - SHAPE_BITS)) & ~(SHAPE_WAYS - 1)];
 }
 
 INLINE uint64_t gaps_hash_by(const struct shape *shape, uintptr_t sp)
 {
-    uint64_t hash = 0;
+    /* Long gaps that differ only in size must not crowd one set of edges. */
+    uint64_t hash = shape->signature;
 
     for (size_t i = 0; i < shape->count; i++)
         hash = scatter(hash + ((const uintptr_t *)sp)[shape->words[i]]) ^ hash >> 29;
     return hash | 1;
 }
 
-/* The `gap_hash` for a call, or 0 if no gap is known for it. For the fast path. */
-INLINE uint64_t gaps_hash(const struct lane *lane, struct call call)
+/* The `gap_hash` for a call by one of the SHAPE_WAYS, or 0 if that knows no gap for it. */
+INLINE uint64_t gaps_hash(const struct lane *lane, struct call call, size_t way)
 {
     uint64_t signature = edge_signature(lane->top, call);
-    const struct shape *shape = lane->shapes ? gaps_shape_for(lane, signature) : NULL;
+    const struct shape *shape = lane->shapes ? gaps_shapes_for(lane, signature) + way : NULL;
 
     return shape && shape->signature == signature ? gaps_hash_by(shape, call.sp) : 0;
 }

@@ -57,6 +57,68 @@ static kprf_ref hooked_function(const struct search *search, const struct routin
     return function > FUNCTION_DROPPED ? function : 0;
 }
 
+static void add_step(struct search *search, uintptr_t slot, uintptr_t start, uintptr_t size)
+{
+    struct trail *trail = search->trail;
+    uintptr_t word = (slot - search->call->sp) / sizeof slot;
+
+    search->has_trail &= slot && word <= UINT16_MAX;
+    if (search->has_trail && trail->count < TRAIL_STEPS)
+        trail->steps[trail->count++] =
+            (__typeof__(*trail->steps)){(uint32_t)start, (uint16_t)size, (uint16_t)word};
+}
+
+/* The latest step was into a function without hooks. Any of its calls will do. */
+static void widen_step(const struct search *search)
+{
+    struct trail *trail = search->trail;
+    struct eh_entry function;
+
+    if (search->has_trail && search->depth > 1 && !search->is_jump && !search->host_count &&
+        trail->count < TRAIL_STEPS && eh_frame_find(search->pc, &function) &&
+        function.end - function.start <= UINT16_MAX) {
+        trail->steps[trail->count - 1].start = (uint32_t)function.start;
+        trail->steps[trail->count - 1].size = (uint16_t)(function.end - function.start);
+    }
+}
+
+/* Above a frame whose size has changed, a step could match what an earlier call left there. */
+static void pin_size_of_frame(struct search *search)
+{
+    const struct cursor *cursor = &search->cursor;
+
+    search->has_trail &= cursor->left_fp != 0;
+    if (cursor->left_fp_slot)
+        add_step(search, cursor->left_fp_slot, cursor->left_fp, 0);
+    else if (search->has_trail)
+        search->trail->fp = cursor->left_fp;
+}
+
+/* Adds the words that lead out of the machine frame that the cursor has just left. */
+static void add_way_out(struct search *search)
+{
+    const struct cursor *cursor = &search->cursor;
+    uintptr_t slot, jump = tails_jump_of(*cursor, &slot);
+
+    widen_step(search);
+    search->has_trail &= !cursor->interrupted;
+    if (cursor->left_pc)
+        pin_size_of_frame(search);
+    /* The call's own return address is in the trail's key. */
+    if (search->depth)
+        add_step(search, cursor->return_slot, cursor->at.pc, 0);
+    if (jump)
+        add_step(search, slot, jump, 0);
+}
+
+static void add_jump(struct search *search, uintptr_t sp, uintptr_t jump)
+{
+    if (search->has_trail) {
+        search->trail->jump_sp = sp;
+        search->trail->jump = jump;
+    }
+}
+
 static struct origin from(const struct search *search, kprf_ref caller, bool is_direct)
 {
     struct origin origin = {{is_direct ? search->pc : 0, caller, .flags = 0}, .proof = PROOF_TRAIL};
@@ -85,13 +147,16 @@ static struct origin from(const struct search *search, kprf_ref caller, bool is_
 /* The function of this frame has left by a jump, or a count-only one has after it. */
 static struct origin from_frame_that_left(struct search *search, const struct frame *frame)
 {
+    add_way_out(search);
+    search->has_trail &= frame_call(frame) == search->lane->top;
+    add_jump(search, frame->sp, frame->tail);
     search->pc = stubs_hook_pc(frame_call(frame)->tail) + TAILS_JUMP_OFFSET;
     search->is_jump = true;
     kprf_ref hooked = hooked_function(search, routine_at(search, search->pc));
     struct origin origin =
         from(search, hooked ? hooked : tree_function_in(frame->target.context), !search->depth);
 
-    if (!hooked || search->depth || !tails_is_return(search->call->call_site))
+    if (!hooked || (!search->depth && !tails_is_return(search->call->call_site)))
         origin.proof = PROOF_NONE;
     return origin;
 }
@@ -157,7 +222,7 @@ static bool find_in_note(struct search *search, struct origin *origin)
         return false;
     search->pc = jump;
     search->is_jump = true;
-    search->has_trail = false;
+    add_jump(search, at->sp - FENTRY_FRAME_SIZE, jump);
     *origin = from(search, hooked_function(search, routine_at(search, search->pc)), !search->depth);
     origin->is_fleeting = true;
     return true;
@@ -185,57 +250,12 @@ static bool find_in_code(struct search *search, struct origin *origin)
     return true;
 }
 
-static void add_step(struct search *search, uintptr_t slot, uintptr_t start, uintptr_t size)
-{
-    struct trail *trail = search->trail;
-    uintptr_t word = (slot - search->call->sp) / sizeof slot;
-
-    search->has_trail &= slot && word <= UINT16_MAX;
-    if (search->has_trail && trail->count < TRAIL_STEPS)
-        trail->steps[trail->count++] =
-            (__typeof__(*trail->steps)){(uint32_t)start, (uint16_t)size, (uint16_t)word};
-}
-
-/* The latest step was into a function without hooks. Any of its calls will do. */
-static void widen_step(const struct search *search)
-{
-    struct trail *trail = search->trail;
-    struct eh_entry function;
-
-    if (search->has_trail && search->depth > 1 && !search->is_jump && !search->host_count &&
-        trail->count < TRAIL_STEPS && eh_frame_find(search->pc, &function) &&
-        function.end - function.start <= UINT16_MAX) {
-        trail->steps[trail->count - 1].start = (uint32_t)function.start;
-        trail->steps[trail->count - 1].size = (uint16_t)(function.end - function.start);
-    }
-}
-
-/* Above a frame whose size has changed, a step could match what an earlier call left there. */
-static void pin_size_of_frame(struct search *search)
-{
-    const struct cursor *cursor = &search->cursor;
-
-    search->has_trail &= cursor->left_fp != 0;
-    if (cursor->left_fp_slot)
-        add_step(search, cursor->left_fp_slot, cursor->left_fp, 0);
-    else if (search->has_trail)
-        search->trail->fp = cursor->left_fp;
-}
-
 static bool step_out(struct search *search)
 {
     uintptr_t slot, jump = tails_jump_of(search->cursor, &slot);
     const struct cursor *cursor = &search->cursor;
 
-    widen_step(search);
-    search->has_trail &= !cursor->interrupted;
-    if (cursor->left_pc)
-        pin_size_of_frame(search);
-    /* The call's own return address is in the trail's key. */
-    if (search->depth++)
-        add_step(search, cursor->return_slot, cursor->at.pc, 0);
-    if (jump)
-        add_step(search, slot, jump, 0);
+    search->depth++;
     search->is_jump = jump != 0;
     search->pc = jump ? jump : cursor->at.pc - !cursor->interrupted;
     return unwind_step(&search->cursor);
@@ -265,10 +285,13 @@ struct origin origins_find(struct lane *lane, const struct call *call, const str
     struct origin origin;
 
     if (trail)
-        trail->fp = trail->count = 0;
+        trail->fp = trail->jump = trail->count = 0;
     do {
-        if (find_in_frame(&search, !search.depth && !may_be_inlined, &origin) ||
-            find_in_note(&search, &origin) || find_in_code(&search, &origin))
+        if (find_in_frame(&search, !search.depth && !may_be_inlined, &origin))
+            return allow_for_host(&search, origin);
+        if (search.has_trail)
+            add_way_out(&search);
+        if (find_in_note(&search, &origin) || find_in_code(&search, &origin))
             return allow_for_host(&search, origin);
     } while (step_out(&search));
     /* Unwinding may have broken off in the caller itself. */

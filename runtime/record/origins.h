@@ -24,7 +24,7 @@ struct origin {
     bool is_fleeting;  /* nothing on the stack shows it */
 };
 
-#define TRAIL_STEPS 58
+#define TRAIL_STEPS 56
 #define TRAIL_BITS 10
 
 /* The way from a callback to its caller. Each step is a word of the stack that must lie in a range
@@ -33,6 +33,9 @@ struct origin {
 struct trail {
     struct edge edge;
     uintptr_t fp; /* what the call must have in the register, or 0 for anything */
+    /* A jump on the way that left nothing on the stack. The lane's note or top frame must have it.
+     */
+    uintptr_t jump_sp, jump;
     uint32_t count;
     struct {
         uint32_t start;
@@ -48,8 +51,16 @@ INLINE struct trail *origins_trails_for(const struct lane *lane, uint64_t key)
 
 /* The first word that does not fit, made odd; 0 if all do. Each step that holds proves that the
  * next word is there to be read. */
-INLINE uintptr_t origins_misfit(const struct trail *trail, const struct call *call)
+INLINE uintptr_t origins_misfit(const struct lane *lane, const struct trail *trail,
+                                const struct call *call)
 {
+    if (trail->jump) {
+        uintptr_t jump = lane->top->sp == trail->jump_sp   ? lane->top->tail
+                         : lane->jump.sp == trail->jump_sp ? lane->jump.address
+                                                           : 0;
+        if (jump != trail->jump)
+            return jump | 1;
+    }
     if (trail->fp && trail->fp != call->fp)
         return call->fp | 1;
     for (size_t i = 0; i < trail->count; i++) {
@@ -71,7 +82,7 @@ INLINE struct trail *origins_trail_of(const struct lane *lane, const struct call
         struct trail *trail = origins_trails_for(lane, *key);
         if (trail->edge.signature != *key && (++trail)->edge.signature != *key)
             return NULL;
-        uintptr_t misfit = origins_misfit(trail, call);
+        uintptr_t misfit = origins_misfit(lane, trail, call);
         if (!misfit)
             return trail;
         *key = scatter(*key + misfit);

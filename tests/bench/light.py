@@ -1,6 +1,6 @@
 """The cost and the error of `light` mode, and the cost of a build that is not recording."""
-from harness import (ARCHIVE, FOLDER, KPRF_CC, MEGABYTE, PROFILE, WORKLOADS, build, build_duktape,
-                     compare, cpu_seconds, heading, ns_per_call, peak_memory, show, sqlite_objects)
+from harness import (ARCHIVE, FOLDER, KPRF_CC, MEGABYTE, PREFIX, PROFILE, WORKLOADS, build,
+                     build_duktape, compare, cpu_seconds, heading, ns_per_call, peak_memory, show, sqlite_objects)
 from truth import DOCUMENTS, DUKTAPE_CLANG, DUKTAPE_GCC, Program, Setting, cost_and_error
 
 THREAD_ROUNDS = 10_000_000
@@ -46,6 +46,12 @@ def callbacks() -> None:
             cpu_seconds(build("sorting-plain", f"gcc -O2 {source}")), "s")
 
 
+def deep_waits() -> None:
+    heading("A write at each of 600 depths of a recursion, not rebuilt, against the plain run")
+    program = build("deep-writes", f"gcc -O2 {WORKLOADS}/deep_writes.c")
+    compare("kprf run", 5, cpu_seconds(f"{PREFIX}/bin/kprf run -q --file {PROFILE} {program}"), cpu_seconds(program), "s")
+
+
 def counters() -> None:
     heading("Duktape, kprf-cc gcc -O2, against the plain build")
     profiled = build_duktape("kprf", f"{KPRF_CC} gcc")
@@ -79,4 +85,4 @@ def wide() -> None:
         show(f"file, in a program of {functions:,}", PROFILE.stat().st_size / MEGABYTE, "MB")
 
 
-PARTS = (duktape_gcc, duktape_clang, documents, sqlite, all_functions, callbacks, counters, threads, wide)
+PARTS = (duktape_gcc, duktape_clang, documents, sqlite, all_functions, callbacks, deep_waits, counters, threads, wide)

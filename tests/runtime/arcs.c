@@ -3,9 +3,9 @@
 
 #include "scenes.h"
 
-static const char *edges_under(const char *variables)
+static const char *edges_under(const char *launch, const char *scene)
 {
-    run("rm -rf out; mkdir out; KPRF_FILE=out %s ./prog every_kind", variables);
+    run("rm -rf out; mkdir out; KPRF_FILE=out %s ./prog %s", launch, scene);
     return must_run("kprf-report callers '*' -n 0 -f csv -c relation,name,function,calls,"
                     "calls_estimated out | grep -E '^caller,[^,]*,[^,]*,[1-9]' | sort");
 }
@@ -15,11 +15,11 @@ static void check_edges(const char *compiler)
     static const char *const ways[] = {"", "KILL=1", "KPRF_PATCH=never", "KPRF_LIGHT_AFTER=2"};
 
     build_scenes(compiler, "arcs.c");
-    const char *truth = edges_under("KPRF_MODE=exact");
+    const char *truth = edges_under("KPRF_MODE=exact", "every_kind");
     expect_contains(truth, "caller,latecomer,leaf,4,false\n");
     expect_contains(truth, "caller,interrupt,on_signal,3000,false\n");
     for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
-        const char *found = edges_under(text_of("KPRF_MODE=light %s", ways[i]));
+        const char *found = edges_under(text_of("KPRF_MODE=light %s", ways[i]), "every_kind");
         cr_expect_str_eq(found, truth, "%s, %s:\n%s\nbut exact has\n%s", compiler, ways[i], found,
                          truth);
         yajl_val report = report_of("--no-inline out");
@@ -52,15 +52,13 @@ Test(runtime_arcs, a_hot_callback_finds_its_caller_without_the_slow_path)
 
     for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++) {
         build_scenes(compilers[i], "arcs.c");
-        const char *masks = must_run("rm -rf out; mkdir out; KPRF_FILE=out strace -o calls "
-                                     "-e rt_sigprocmask ./prog hot_callbacks && wc -l <calls");
-        cr_expect_lt(strtol(masks, NULL, 10), 20000, "%s: %s", compilers[i], masks);
-        cr_expect_str_eq(
-            must_run("kprf-report callers leaf -f csv -c relation,name,calls out | grep ^caller, | "
-                     "sort"),
-            "caller,far,40000\ncaller,near_a,40000\ncaller,near_b,40000\ncaller,near_c,40000\n"
-            "caller,near_d,40000\n",
-            "%s", compilers[i]);
+        const char *truth = edges_under("KPRF_MODE=exact", "hot_callbacks");
+        const char *found =
+            edges_under("KPRF_MODE=light strace -o masks -e rt_sigprocmask", "hot_callbacks");
+        expect_contains(truth, "caller,far,leaf,40000,false\n");
+        expect_contains(truth, "caller,jump_to_sort_half,compare,");
+        cr_expect_str_eq(found, truth, "%s:\n%s\nbut exact has\n%s", compilers[i], found, truth);
+        expect_between(count_lines(read_file("masks")), 1, 30000);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "features/light/counting.h"
 
+#include <string.h>
+
 #include "base/heap.h"
 #include "base/lock.h"
 #include "code/functions.h"
@@ -98,18 +100,16 @@ static void keep_trail(struct lane *lane, const struct call *call, struct trail 
                        struct site *site, struct kprf_arc *arc)
 {
     uint64_t key;
-    struct trail *trail = place_for_trail(lane, call, &key);
+    /* One that its own call does not fit would be added again and again. */
+    struct trail *trail =
+        origins_misfit(lane, found, call) ? NULL : place_for_trail(lane, call, &key);
 
     if (!trail)
         return;
     trail->edge.signature = 0;
     signal_fence();
-    for (uint32_t i = 0; i < found->count; i++)
-        trail->steps[i] = found->steps[i];
-    trail->count = found->count;
-    trail->fp = found->fp;
-    trail->edge.site = site;
-    trail->edge.arc = arc;
+    found->edge = (struct edge){.arc = arc, .site = site};
+    memcpy(trail, found, offsetof(struct trail, steps) + found->count * sizeof *found->steps);
     signal_fence();
     trail->edge.signature = key;
 }

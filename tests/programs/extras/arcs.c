@@ -8,6 +8,13 @@
 
 #define ROUNDS 6000
 
+/* As KEPT, but its tail call stays one. */
+#ifdef __clang__
+#define JUMPS __attribute__((noinline))
+#else
+#define JUMPS __attribute__((noipa))
+#endif
+
 static volatile int sink;
 
 KEPT void leaf(void)
@@ -20,25 +27,25 @@ KEPT void other_leaf(void)
     sink = 2;
 }
 
-KEPT void jump_straight(void)
+JUMPS void jump_straight(void)
 {
     sink = 3;
     leaf();
 }
 
-KEPT void jump_through(void (*function)(void))
+JUMPS void jump_through(void (*function)(void))
 {
     function();
 }
 
-KEPT int odd(int number);
+JUMPS int odd(int number);
 
-KEPT int even(int number)
+JUMPS int even(int number)
 {
     return number ? odd(number - 1) : 1;
 }
 
-KEPT int odd(int number)
+JUMPS int odd(int number)
 {
     return number ? even(number - 1) : 0;
 }
@@ -62,7 +69,7 @@ KEPT void sort_and_return(int *numbers)
     sink = 4;
 }
 
-KEPT void sort_by_jump(int *numbers)
+JUMPS void sort_by_jump(int *numbers)
 {
     qsort(numbers, 3, sizeof *numbers, compare);
 }
@@ -161,6 +168,26 @@ CALLER(near_c, 16)
 CALLER(near_d, 16)
 CALLER(far, 8192)
 
+/* Below a frame this large, tail calls stay jumps. */
+KEPT void sort_far_below(void (*sort)(int *numbers))
+{
+    int numbers[20000];
+
+    for (int i = 0; i < 40; i++)
+        numbers[i] = i * 7 % 40;
+    sort(numbers);
+}
+
+JUMPS void jump_to_sort_all(int *numbers)
+{
+    qsort(numbers, 40, sizeof *numbers, compare);
+}
+
+JUMPS void jump_to_sort_half(int *numbers)
+{
+    qsort(numbers, 20, sizeof *numbers, compare);
+}
+
 static KEPT void hot_callbacks(void)
 {
     enum { COUNT = 20000 };
@@ -170,6 +197,8 @@ static KEPT void hot_callbacks(void)
 
     for (int i = 0; i < 10 * COUNT; i++)
         callers[i % 5](bottom);
+    for (int i = 0; i < 3000; i++)
+        sort_far_below(i % 3 ? jump_to_sort_all : jump_to_sort_half);
     for (int i = 0; i < COUNT; i++)
         numbers[i] = (int)((unsigned)i * 2654435761U >> 8);
     qsort(numbers, COUNT, sizeof *numbers, compare);
