@@ -292,8 +292,12 @@ static void put_with(struct writer *writer, uint8_t prefix, uint8_t operation, u
 static void put_counting(struct writer *writer, const struct stub_plan *plan,
                          struct stub_calls *calls)
 {
-    enum { R11 = 11, BY_INDEX = 4, WIDE = 0x48, LOAD = 0x8b, AT = 0, AT_OFFSET = 0x80, ON = 0xc0 };
+    enum { RSI = 6, RDI = 7, R10 = 10, R11 = 11 };
+    enum { BY_INDEX = 4, WIDE = 0x48, LOAD = 0x8b, AT = 0, AT_OFFSET = 0x80, ON = 0xc0 };
     uint32_t spare = plan->keeps_registers ? spare_registers_at(plan->body) : 1U << R11;
+    /* A jump may lead here too, and the hook knows it by the other registers. */
+    if (plan->guard == GUARD_RETURN)
+        spare &= 1U << RSI | 1U << RDI | 1U << R10 | 1U << R11;
     unsigned scratch = spare ? (unsigned)__builtin_ctz(spare) : R11;
     uintptr_t thread_pointer;
 

@@ -10,7 +10,7 @@ static bool enter(struct lane *lane, const uintptr_t *sp)
     const struct call call = {
         sp[-1], *sp, sp[-1], (uintptr_t)sp, .style = KPRF_HOOKS_FENTRY, .fp = sp[SAVED_FP_WORD]};
 
-    if (lane->counts_first && lane->jump.sp == call.sp)
+    if (lane->counts_first && lane->jumps->sp == call.sp)
         return false;
     if (quick_count(lane, call))
         return true;

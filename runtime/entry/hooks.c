@@ -290,7 +290,7 @@ CHECK_OFFSET(frame, arc, FRAME_ARC);
 CHECK_OFFSET(frame, tail, FRAME_TAIL);
 CHECK_OFFSET(lane, salt, LANE_SALT);
 CHECK_OFFSET(lane, counts_first, LANE_COUNTS_FIRST);
-CHECK_OFFSET(lane, jump.sp, LANE_JUMP_SP);
+CHECK_OFFSET(lane, jumps[0].sp, LANE_JUMP_SP);
 CHECK_OFFSET(lane, burst.sp, LANE_SPOT_SP);
 CHECK_OFFSET(lane, ticket, LANE_TICKET);
 CHECK_OFFSET(lane, top, LANE_TOP);

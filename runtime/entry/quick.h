@@ -18,14 +18,15 @@ INLINE bool quick_count(struct lane *lane, struct call call)
         return false;
     fast_claim(lane, call.sp);
     const struct edge *edge = counting_edge(lane, call);
-    struct kprf_arc *arc = edge                                  ? edge->arc
-                           : call.hook_pc == lane->burst.stub_pc ? lane->burst.arc
-                                                                 : NULL;
+    bool is_jumped_to = origins_is_jumped_to(lane, &call);
+    struct kprf_arc *arc = edge                                                   ? edge->arc
+                           : call.hook_pc == lane->burst.stub_pc && !is_jumped_to ? lane->burst.arc
+                                                                                  : NULL;
     bool done = arc && arcs_count_quickly(arc);
     if (unlikely(!done) && arc && (done = spots_want(lane, arc)))
         spots_enter(lane, &call);
-    if ((done || lane->jump.call_site != call.call_site) && lane->jump.sp == call.sp)
-        origins_drop_jump(lane);
+    if (done || (!is_jumped_to && lane->top->sp != call.sp))
+        origins_pass_jump(lane, &call);
     fast_release(lane);
     return done;
 }
@@ -78,7 +79,7 @@ INLINE uint64_t quick_tail(struct lane *lane, struct call call)
 /* Pushes a call that has a gap. */
 INLINE bool quick_enter(struct lane *lane, struct call call)
 {
-    if (!lane->shapes)
+    if (!lane->shapes || lane->jumps->sp == call.sp)
         return false;
     fast_claim(lane, call.sp);
     struct call with_gap = call;

@@ -122,7 +122,8 @@ static bool resolve(struct lane *lane, const struct call *call, uint64_t now,
     /* A handler lies at any distance from what it interrupted, so a match would prove nothing. */
     if (check.in_handler || (lane->outer && lane_depth(lane) == 0)) {
         found->tags |= TAG_SIGNAL;
-    } else if (is_stable && gap->may_be_known && !light_watches_pause(lane, call)) {
+    } else if (is_stable && gap->may_be_known && !origins_is_jumped_to(lane, call) &&
+               !light_watches_pause(lane, call)) {
         struct call with_gap = *call;
         with_gap.gap_hash = gap->hash;
         edges_add(lane, &with_gap, *found, site);
@@ -164,7 +165,8 @@ static void enter(struct lane *lane, const struct call *call)
     struct gap gap = {0};
 
     kprf_ref folded_caller = lane->stack->overflow.open ? 0 : tails_fold(lane, call);
-    bool is_known = !lane->stack->overflow.open && find_edge(lane, call, &found);
+    bool is_known = !lane->stack->overflow.open && !origins_is_jumped_to(lane, call) &&
+                    find_edge(lane, call, &found);
     bool has_room = lane->top < lane->deepest;
     if (is_known && has_room && !lane->is_charged) {
         frames_push(lane, call, found);
@@ -303,8 +305,9 @@ static uint64_t leave_by_jump(struct lane *lane, const struct call *raw, enum ta
         while (frame_is_inlined(frame))
             frame--;
         frame->tail = call->hook_pc;
-        if (tails_go_through(lane, kind))
-            size = tails_size_to_copy(lane, call, locate_function(lane, call));
+        if (tails_go_through(lane, kind) &&
+            !(size = tails_size_to_copy(lane, call, locate_function(lane, call))))
+            counting_note_jump(lane, call, call->hook_pc);
         if (!size && frame->target.style == KPRF_HOOKS_FENTRY)
             frame->hook_pc = 0;
     } else if (changes.demotions) {
@@ -335,6 +338,16 @@ static void release(struct lane *lane)
     lanes_release(lane);
 }
 
+/* A jump that stayed one against our will was noted. If it did not lead here, it has returned. */
+static void close_returned_jumps(struct lane *lane, const struct call *call)
+{
+    bool was_noted = lane->jumps->sp == call->sp ||
+                     (!tails_is_return(call->call_site) && tails_go_through(lane, TAIL_LOCAL));
+
+    if (was_noted && !origins_is_jumped_to(lane, call))
+        tails_close_left(lane, call->sp);
+}
+
 void slow_enter(const struct call *call)
 {
     const struct runtime *runtime = recorder();
@@ -354,10 +367,12 @@ void slow_enter(const struct call *call)
         calibrate_seed(lane, call);
         enter(lane, call);
     } else {
+        close_returned_jumps(lane, call);
         /* What is known of an address may be another module's by now. */
         bool is_stable = !mode.demotes || unload_check(lane, plain.function);
         if (!counting_enter(lane, call, is_stable))
             enter(lane, &plain);
+        origins_pass_jump(lane, call);
     }
     release(lane);
 }

@@ -6,6 +6,7 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "code/sites.h"
+#include "record/origins.h"
 #include "record/routines.h"
 #include "record/tails.h"
 #include "record/tree.h"
@@ -152,10 +153,10 @@ static void add_noted(struct walk *walk, const struct call *call)
 {
     struct lane *lane = walk->lane;
 
-    if (lane->jump.sp != call->sp || lane->jump.call_site != call->call_site)
+    if (!origins_is_jumped_to(lane, call))
         return;
     const struct branch before = machine_call_before(call->call_site);
-    const struct routine *routine = routines_at(lane, lane->jump.address);
+    const struct routine *routine = routines_at(lane, lane->jumps->address);
     if (routine && !sites_target(&before))
         add(walk, routine->start);
 }
@@ -205,13 +206,25 @@ static void remember_shape(struct walk *walk, const struct call *call)
     walk->gap.hash = gaps_hash_by(shape, call->sp);
 }
 
+/* If the top frame has left by a jump, only its return address shows that it is still open. */
+static struct gap finish_walk(struct walk *walk, const struct call *call)
+{
+    const struct frame *top = walk->lane->top;
+
+    if (frame_has_left(top) && top->sp > call->sp && !tails_is_return(top->call_site))
+        add_to_shape(walk, top->sp);
+    if (walk->shape.count && walk->gap.may_be_known)
+        remember_shape(walk, call);
+    return walk->gap;
+}
+
 struct gap gaps_before(struct lane *lane, const struct call *call, struct cursor cursor)
 {
     struct walk walk = {
         lane, {.may_be_known = true}, .sp = call->sp, .wants_all = is_wrapper(call)};
     /* Until a function is count-only, there is nothing to find. */
     if (!mode.demotes || !(lane->demotions_seen || is_wrapper(call)))
-        return walk.gap;
+        return finish_walk(&walk, call);
     const struct routine *host = is_wrapper(call) ? NULL : routines_at(lane, call->hook_pc - 1);
     bool is_inlined = host && call->style == KPRF_HOOKS_CYG && host->start != call->function;
 
@@ -227,9 +240,7 @@ struct gap gaps_before(struct lane *lane, const struct call *call, struct cursor
     /* What started the thread is in no other path either. */
     if (lane_depth(lane) == 0 && walk.up_to_last_counted)
         walk.gap.count = walk.up_to_last_counted;
-    if (walk.shape.count && walk.gap.may_be_known)
-        remember_shape(&walk, call);
-    return walk.gap;
+    return finish_walk(&walk, call);
 }
 
 struct gap gaps_at(struct lane *lane, struct cursor cursor)

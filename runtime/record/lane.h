@@ -158,10 +158,11 @@ struct orders {
     uint64_t signatures[1023];
 };
 
-#define EARLIER_JUMPS 3
+#define NOTED_JUMPS 4
 
 struct jump {
     uintptr_t sp, call_site, address;
+    uintptr_t registers; /* see tails_registers() */
 };
 
 enum arc_kind { ARC_FRAMED, ARC_COUNTED, ARC_KINDS };
@@ -189,9 +190,9 @@ struct lane {
     uint8_t watch;     /* enum watch */
     struct burst burst;
     uint32_t review_after; /* as in `mode`, but never for the lane that calibrates */
-    /* The latest plain jump by a count-only function, until a call takes it for its origin. A
-     * signal may come in between, so the ones before it are kept too. */
-    struct jump jump, earlier_jumps[EARLIER_JUMPS];
+    /* The latest tail call that could not go through our frame, until a call takes it for its
+     * origin. A signal or a callback may come in between, so the ones before it are kept too. */
+    struct jump jumps[NOTED_JUMPS];
     struct orders *orders;
     struct trail *trails; /* see origins.h */
     struct shape *shapes; /* see gaps.h */

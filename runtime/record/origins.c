@@ -133,7 +133,7 @@ static struct origin from(const struct search *search, kprf_ref caller, bool is_
         origin.source.flags = KPRF_CALL_INLINED;
     if (!is_direct && (!search->has_trail || search->cursor.crossed_signal))
         origin.proof = PROOF_NONE;
-    if (search->is_jump && changes.demotions)
+    if (search->is_jump)
         origin.tail = routines_site(
             search->lane,
             &(struct call){.hook_pc = search->pc - TAILS_JUMP_OFFSET, .style = KPRF_HOOKS_FENTRY},
@@ -208,17 +208,17 @@ static uintptr_t target_of(struct branch branch)
 /* The lane's note of a jump is stale if that went to code without hooks, which has returned. */
 static bool find_in_note(struct search *search, struct origin *origin)
 {
-    struct lane *lane = search->lane;
     const struct registers *at = &search->cursor.at;
+    const struct jump *noted = origins_jump_at(search->lane, at->sp - FENTRY_FRAME_SIZE);
 
-    if (lane->jump.sp + FENTRY_FRAME_SIZE != at->sp || lane->jump.call_site != at->pc)
+    if (!noted || noted->call_site != at->pc)
         return false;
-    uintptr_t callee = unwind_function_of(search->pc + 1);
-    uintptr_t jump = lane->jump.address;
-    if (!search->depth)
-        origins_drop_jump(lane);
-    if (target_of(machine_jump_at(jump)) != callee &&
-        target_of(machine_call_before(at->pc)) == callee)
+    uintptr_t callee = unwind_function_of(search->pc + 1), jump = noted->address;
+    uintptr_t target = target_of(machine_jump_at(jump));
+    /* Code without hooks may have jumped on, but only its callbacks are taken to show that. */
+    if (search->depth
+            ? target != callee && target_of(machine_call_before(at->pc)) == callee
+            : !origins_is_jumped_to(search->lane, search->call) || (target && target != callee))
         return false;
     search->pc = jump;
     search->is_jump = true;

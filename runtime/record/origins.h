@@ -7,6 +7,7 @@
 #include "code/unwind.h"
 #include "record/arcs.h"
 #include "record/routines.h"
+#include "record/tails.h"
 
 /* What another call must share with this one to have the same origin. */
 enum origin_proof {
@@ -23,6 +24,47 @@ struct origin {
     struct site *tail; /* the tail call that led here, if its function is count-only */
     bool is_fleeting;  /* nothing on the stack shows it */
 };
+
+INLINE void origins_drop_jump(struct lane *lane)
+{
+    for (size_t i = 1; i < NOTED_JUMPS; i++)
+        lane->jumps[i - 1] = lane->jumps[i];
+    lane->jumps[NOTED_JUMPS - 1].sp = 0;
+}
+
+/* The notes from this depth or below are of calls that have returned. */
+INLINE void origins_note_jump(struct lane *lane, struct jump jump)
+{
+    while (lane->jumps->sp && lane->jumps->sp < jump.sp)
+        origins_drop_jump(lane);
+    for (size_t i = lane->jumps->sp == jump.sp ? 0 : NOTED_JUMPS - 1; i > 0; i--)
+        lane->jumps[i] = lane->jumps[i - 1];
+    lane->jumps[0] = jump;
+}
+
+/* The noted jump at that stack pointer, or NULL. */
+INLINE const struct jump *origins_jump_at(const struct lane *lane, uintptr_t sp)
+{
+    for (size_t i = 0; i < NOTED_JUMPS && lane->jumps[i].sp; i++)
+        if (lane->jumps[i].sp == sp)
+            return &lane->jumps[i];
+    return NULL;
+}
+
+/* Whether the latest note leads straight to this entry hook. Its jump may instead have gone to code
+ * without hooks, which has returned to a place that now makes another call. */
+INLINE bool origins_is_jumped_to(const struct lane *lane, const struct call *call)
+{
+    return lane->jumps->sp == call->sp && lane->jumps->call_site == call->call_site &&
+           call->style == KPRF_HOOKS_FENTRY && lane->jumps->registers == tails_registers(call->sp);
+}
+
+/* Each entry hook ends with this. */
+INLINE void origins_pass_jump(struct lane *lane, const struct call *call)
+{
+    if (lane->jumps->sp == call->sp)
+        origins_drop_jump(lane);
+}
 
 #define TRAIL_STEPS 56
 #define TRAIL_BITS 10
@@ -55,9 +97,10 @@ INLINE uintptr_t origins_misfit(const struct lane *lane, const struct trail *tra
                                 const struct call *call)
 {
     if (trail->jump) {
-        uintptr_t jump = lane->top->sp == trail->jump_sp   ? lane->top->tail
-                         : lane->jump.sp == trail->jump_sp ? lane->jump.address
-                                                           : 0;
+        const struct jump *noted = origins_jump_at(lane, trail->jump_sp);
+        uintptr_t jump = lane->top->sp == trail->jump_sp ? lane->top->tail
+                         : noted                         ? noted->address
+                                                         : 0;
         if (jump != trail->jump)
             return jump | 1;
     }
@@ -95,24 +138,6 @@ INLINE struct edge *origins_by_trail(const struct lane *lane, const struct call 
     struct trail *trail = origins_trail_of(lane, call, &key);
 
     return trail && trail->edge.site->state != ROUTINE_TIMED ? &trail->edge : NULL;
-}
-
-INLINE void origins_note_jump(struct lane *lane, struct jump jump)
-{
-    if (lane->jump.sp && lane->jump.sp != jump.sp) {
-        for (size_t i = EARLIER_JUMPS - 1; i > 0; i--)
-            lane->earlier_jumps[i] = lane->earlier_jumps[i - 1];
-        lane->earlier_jumps[0] = lane->jump;
-    }
-    lane->jump = jump;
-}
-
-INLINE void origins_drop_jump(struct lane *lane)
-{
-    lane->jump = lane->earlier_jumps[0];
-    for (size_t i = 1; i < EARLIER_JUMPS; i++)
-        lane->earlier_jumps[i - 1] = lane->earlier_jumps[i];
-    lane->earlier_jumps[EARLIER_JUMPS - 1].sp = 0;
 }
 
 /* The caller has acquired the lane, and the call has no frame yet. The cursor has just left its

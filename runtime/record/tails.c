@@ -158,6 +158,16 @@ static bool has_left_at(const struct frame *frame, const struct call *call)
     return frame_has_left(frame) && frame->sp == call->sp && frame->call_site == call->call_site;
 }
 
+void tails_close_left(struct lane *lane, uintptr_t sp)
+{
+    const struct frame *keep = lane->top;
+
+    while (keep->sp == sp && frame_has_left(frame_call(keep)))
+        keep--;
+    if (keep != lane->top)
+        frames_unwind_to(lane, keep, frames_now(lane));
+}
+
 static uintptr_t function_of(const struct frame *frame)
 {
     return frame->function & ADDRESS_BITS;

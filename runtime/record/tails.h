@@ -66,6 +66,22 @@ INLINE uintptr_t *tails_slot_above(const struct call *call)
     return (uintptr_t *)(call->sp + room + TAILS_FIXED_PART);
 }
 
+/* A digest of the registers that kprf-cc's hook at `sp` has saved on leaving its fast path, but for
+ * those that a thunk or the PLT may change. A function that was jumped to finds the jump's. */
+INLINE uintptr_t tails_registers(uintptr_t sp)
+{
+#ifdef __x86_64__
+    static const int words[] = {-2, -4, -5, -8, -9}; /* rax, rcx, rdx, r8, r9 */
+#else
+    static const int words[] = {-20, -19, -18, -17, -16, -15, -14, -13}; /* x2 to x9 */
+#endif
+    uintptr_t digest = 0;
+
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        digest = digest * 33 + ((const uintptr_t *)sp)[words[i]];
+    return digest;
+}
+
 struct tails_way {
     uintptr_t starts[TAILS_LONGEST_GUESS]; /* outermost first */
     size_t count;
@@ -79,6 +95,9 @@ struct tails_way tails_way_to(const struct cursor *cursor, uintptr_t callee);
 /* The same, but only the functions. Returns their number. */
 size_t tails_callers(const struct cursor *cursor, uintptr_t callee,
                      uintptr_t starts[static TAILS_LONGEST_GUESS]);
+
+/* Closes the top frames that have left by a jump at that stack pointer. */
+void tails_close_left(struct lane *lane, uintptr_t sp);
 
 /* Before a call is pushed: if it continues a cycle or a long chain of tail calls, closes the
  * frames that would otherwise make the tree ever deeper. Returns the context of the true caller if

@@ -33,12 +33,16 @@ struct call counting_plain_call(const struct call *call)
     return plain;
 }
 
-/* The stub whose own way to the slow path this call has taken, or NULL. */
-static const struct shortcut *shortcut_of(const struct call *call)
+/* The stub whose own way to the slow path this call has taken, or NULL. A call that was jumped to
+ * is not the one that an entry's stub takes it for. */
+static const struct shortcut *shortcut_of(const struct lane *lane, const struct call *call)
 {
     const struct stub *stub = stubs_at(call->hook_pc);
 
-    return stub && call->hook_pc == stub->calls.slow_return ? (const struct shortcut *)stub : NULL;
+    if (!stub || call->hook_pc != stub->calls.slow_return ||
+        (stub->plan.guard == GUARD_RETURN && origins_is_jumped_to(lane, call)))
+        return NULL;
+    return (const struct shortcut *)stub;
 }
 
 static void meet(struct site *site)
@@ -61,7 +65,7 @@ static void remember(struct lane *lane, uint64_t signature, struct site *site, s
 
 static void count_for_nothing(struct lane *lane, const struct call *call, struct site *site)
 {
-    const struct shortcut *shortcut = shortcut_of(call);
+    const struct shortcut *shortcut = shortcut_of(lane, call);
     uint64_t stopped = store_process->stopped_tick;
 
     if (shortcut)
@@ -129,26 +133,16 @@ static struct kprf_arc *arc_of(struct lane *lane, struct arc_source source, stru
     return arc;
 }
 
-/* Nothing would close the frames that jumped straight here, as the function's exits may be gone. */
-static void close_frames_that_left(struct lane *lane, const struct call *call)
-{
-    const struct frame *keep = lane->top;
-
-    while (keep->sp == call->sp && frame_has_left(frame_call(keep)))
-        keep--;
-    if (!tails_is_return(call->call_site))
-        frames_unwind_to(lane, keep, frames_now(lane));
-}
-
 static void leave_shorter_way(struct lane *lane, const struct call *call, struct site *site,
                               const struct origin *origin, struct trail *trail,
                               struct kprf_arc *arc)
 {
-    const struct shortcut *shortcut = shortcut_of(call);
+    const struct shortcut *shortcut = shortcut_of(lane, call);
     struct call by_jump = *call;
 
     by_jump.call_site = origin->source.site;
-    if (shortcut && origin->proof <= PROOF_JUMP)
+    if (shortcut &&
+        origin->proof <= (shortcut->from->kind == SITE_TAIL ? PROOF_JUMP : PROOF_RETURN))
         counts_open(lane, shortcut->stub.plan.slot, arc);
     else if (origin->proof <= PROOF_RETURN && !shortcut)
         orders_place(lane, call, origin, site, arc);
@@ -163,19 +157,20 @@ static void count_and_rewind(struct lane *lane, const struct call *call, struct 
                              struct kprf_arc *arc, bool may_check)
 {
     uint64_t patience = (uint64_t)patcher_patience(), calls = arcs_counted(arc);
-    uint16_t countdown = may_check || lane->burst.arc == arc
-                             ? spots_consider(lane, arc, routine, call)
-                             : PLAIN_COUNTDOWN;
+    uint16_t countdown =
+        may_check || lane->burst.arc == arc ? spots_consider(lane, arc, routine) : PLAIN_COUNTDOWN;
 
     if (calls < patience && lane->burst.arc != arc)
         countdown = (uint16_t)MIN(countdown, patience - calls);
+    if (lane->burst.arc == arc && shortcut_of(lane, call))
+        lane->burst.stub_pc = call->hook_pc;
     arcs_count(arc, 1, countdown);
 }
 
 static void count(struct lane *lane, const struct call *call, const struct call *plain,
                   struct site *site, bool is_stable)
 {
-    const struct shortcut *shortcut = shortcut_of(call);
+    const struct shortcut *shortcut = shortcut_of(lane, call);
     struct origin origin = {.proof = PROOF_JUMP};
     struct trail trail;
 
@@ -184,7 +179,9 @@ static void count(struct lane *lane, const struct call *call, const struct call 
         origin.source.caller = tree_function(lane, shortcut->from->routine->start, KPRF_HOOKS_CYG);
     } else {
         origin = origins_find(lane, plain, site, locate_function(lane, plain), &trail);
-        close_frames_that_left(lane, plain);
+        /* Nothing else would close them, as this function's exits may be gone. */
+        if (!tails_is_return(plain->call_site))
+            tails_close_left(lane, plain->sp);
     }
     struct kprf_arc *arc = arc_of(lane, origin.source, site->routine);
     if (!arc)
@@ -201,7 +198,7 @@ static void count(struct lane *lane, const struct call *call, const struct call 
 /* A stub that has its arc, or a call that has its edge, has nothing to find out. */
 static bool count_as_known(struct lane *lane, const struct call *call)
 {
-    const struct shortcut *shortcut = shortcut_of(call);
+    const struct shortcut *shortcut = shortcut_of(lane, call);
     struct edge *edge = shortcut ? NULL : counting_edge(lane, *call);
     struct kprf_arc *arc = shortcut ? own_counts[shortcut->stub.plan.slot]
                            : edge   ? edge->arc
@@ -210,8 +207,6 @@ static bool count_as_known(struct lane *lane, const struct call *call)
 
     if (!arc || !lane->is_recording || (shortcut && lane->outer) || site->state != ROUTINE_COUNTED)
         return false;
-    if (edge && lane->jump.sp == call->sp)
-        origins_drop_jump(lane);
     if (arcs_count_quickly(arc))
         return true;
     count_and_rewind(lane, call, site->routine, arc, true);
@@ -229,7 +224,7 @@ bool counting_enter(struct lane *lane, const struct call *call, bool is_stable)
     if (mode.demotes && count_as_known(lane, call))
         return true;
     const struct call plain = counting_plain_call(call);
-    const struct shortcut *shortcut = shortcut_of(call);
+    const struct shortcut *shortcut = shortcut_of(lane, call);
     struct site *site = routines_site(lane, &plain, SITE_ENTRY);
 
     /* A jump that came by a stub has left no other trace. */
@@ -312,11 +307,11 @@ bool counting_tail(struct lane *lane, const struct call *call, uintptr_t target,
     if (!tails_is_return(call->call_site) && lane->goes_through &&
         counting_goes_through(lane, call->sp))
         *size = tails_size_to_copy(lane, &plain, locate_function(lane, &plain));
-    if (!*size)
-        counting_note_jump(lane, call, site->hook_pc);
     remember(lane, tail_signature(*call), site, NULL, *size);
     site->patience -= MIN(site->patience, SLOW_WEIGHT);
     if (has_lost_patience(site))
         speed_up_tail(lane, site, target);
+    if (!*size)
+        counting_note_jump(lane, call, site->hook_pc);
     return true;
 }

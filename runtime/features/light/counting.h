@@ -7,6 +7,7 @@
 #ifndef KPRF_COUNTING_H
 #define KPRF_COUNTING_H
 
+#include "features/light/patcher.h"
 #include "record/fast.h"
 #include "record/origins.h"
 #include "record/tails.h"
@@ -33,7 +34,6 @@ INLINE struct edge *counting_edge_by(const struct lane *lane, struct call call, 
 INLINE struct edge *counting_edge(const struct lane *lane, struct call call)
 {
     const struct frame *top = lane->top;
-    bool is_noted = lane->jump.sp == call.sp && lane->jump.call_site == call.call_site;
     bool is_through = tails_is_return(call.call_site);
 
     /* A timed call has jumped here. Unless our frame's exit will end it, the slow path must. */
@@ -41,8 +41,8 @@ INLINE struct edge *counting_edge(const struct lane *lane, struct call call)
         return is_through && frame_has_left(top) && top->call_site == call.call_site
                    ? counting_edge_by(lane, call, top->tail + TAILS_JUMP_OFFSET)
                    : NULL;
-    if (is_noted)
-        return counting_edge_by(lane, call, lane->jump.address);
+    if (origins_is_jumped_to(lane, &call))
+        return counting_edge_by(lane, call, lane->jumps->address);
     struct edge *edge = counting_edge_by(lane, call, call.call_site);
     if (!edge && is_through)
         edge = counting_edge_by(lane, call, *tails_slot_above(&call));
@@ -65,9 +65,11 @@ INLINE void counting_note_jump(struct lane *lane, const struct call *call, uintp
 {
     if (!tails_is_return(call->call_site)) {
         /* A stub might take the callee for the one that its return address names. */
-        counts_close();
+        if (*patcher_guard_mark(call->call_site))
+            counts_close();
         origins_note_jump(lane,
-                          (struct jump){call->sp, call->call_site, hook_pc + TAILS_JUMP_OFFSET});
+                          (struct jump){call->sp, call->call_site, hook_pc + TAILS_JUMP_OFFSET,
+                                        tails_registers(call->sp)});
         return;
     }
     uintptr_t *slot = tails_slot_above(call);

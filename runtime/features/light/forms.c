@@ -14,6 +14,8 @@
 /* Past this many comparisons in a row, the hook's own table is as quick. */
 #define MOST_GUARDS 6
 
+bool patcher_guarded[1 << GUARDED_BITS];
+
 static uint32_t slot_count;
 /* The sites that wait for patcher_finish_batch(). */
 static struct site *waiting[PATCHER_BATCH];
@@ -247,6 +249,7 @@ static struct shortcut *add_for_call(struct site *entry, uintptr_t call_site)
 
     if (call && call->shortcuts)
         return shortcut;
+    *patcher_guard_mark(call_site) = true;
     return add(entry, entry, (struct stub_plan){.guard = guard, .expected = call_site});
 }
 

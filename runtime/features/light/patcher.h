@@ -28,6 +28,17 @@ struct shortcut {
 /* The address of the exit hook of -finstrument-functions. */
 extern HIDDEN uintptr_t patcher_exit_hook;
 
+#define GUARDED_BITS 12
+
+/* By a hash of the return address that a stub at a function's entry expects. */
+extern HIDDEN bool patcher_guarded[1 << GUARDED_BITS];
+
+/* It needs no lock. */
+INLINE bool *patcher_guard_mark(uintptr_t call_site)
+{
+    return &patcher_guarded[scatter((uint32_t)call_site) >> (64 - GUARDED_BITS)];
+}
+
 /* How many calls of a hook cost as much as a change of code. */
 int32_t patcher_patience(void);
 

@@ -144,8 +144,7 @@ static uint16_t next_stride(struct burst *burst, const struct kprf_arc *arc, uin
     return (uint16_t)(stride / 2 + next_random(&burst->random) % stride);
 }
 
-uint16_t spots_consider(struct lane *lane, struct kprf_arc *arc, struct routine *routine,
-                        const struct call *call)
+uint16_t spots_consider(struct lane *lane, struct kprf_arc *arc, struct routine *routine)
 {
     struct burst *burst = &lane->burst;
     uint64_t now = clock_now();
@@ -159,8 +158,6 @@ uint16_t spots_consider(struct lane *lane, struct kprf_arc *arc, struct routine 
     if (was_own || burst->arc || arcs_counted(arc) < SHORTEST_STRIDE / 2 ||
         !begin_burst(lane, arc, routine, now))
         return next_stride(burst, arc, now);
-    const struct stub *stub = stubs_at(call->hook_pc);
-    burst->stub_pc = stub && call->hook_pc == stub->calls.slow_return ? call->hook_pc : 0;
     /* The first calls after a change of code are slower than the rest. */
     return (uint16_t)(2 + next_random(&burst->random) % SPOT_DISTANCE);
 }

@@ -16,9 +16,8 @@
 
 /* The caller of all these has acquired the lane. */
 
-/* When an arc's countdown has run out. `call` is as the hook saw it. Returns the next countdown. */
-uint16_t spots_consider(struct lane *lane, struct kprf_arc *arc, struct routine *routine,
-                        const struct call *call);
+/* When an arc's countdown has run out. Returns the next countdown. */
+uint16_t spots_consider(struct lane *lane, struct kprf_arc *arc, struct routine *routine);
 
 /* Adds the lane's burst to the profile. */
 void spots_end_burst(struct lane *lane);
