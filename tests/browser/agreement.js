@@ -36,7 +36,9 @@ async function expectTable(page, sheet, columns, words, { inOrder = false, more 
   const rows = (await page.rows()).map((row) =>
     Object.keys(columns).map((label) => row[label] ?? ''));
   const expected = textRows(Object.values(columns), ...words);
-  const isSameRow = (a, b) => a.every((cell, at) =>
+  // A function whose time is known only in other threads has none in this one, either way.
+  const isNone = (cell, text) => words.includes('--thread') && text === '-' && /^~?0 ns/.test(cell);
+  const isSameRow = (a, b) => a.every((cell, at) => isNone(cell, b[at]) ||
     isSameCell(cell.replace(/ ?waiting$| \*$/, ''), b[at].replace(/ \((a )?wait.*| \[wait\]| [*+]$/, '')));
   if (!more) assert.equal(rows.length, expected.length, `${sheet}: ${JSON.stringify(rows)}`);
   expected.forEach((row, at) => {

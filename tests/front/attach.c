@@ -1,4 +1,5 @@
 /* `kprf attach`, on tests/programs/front_attached.c, which fails if it notices anything. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "report.h"
@@ -79,12 +80,14 @@ Test(front_attach, no_thread_notices_wherever_it_is_borrowed)
 Test(front_attach, again_and_again_leaves_no_memory_behind)
 {
     need_right_to_attach();
-    const char *sizes = play("start ./prog allocate nap await threads; "
-                             "for round in 1 2; do "
-                             "for i in 1 2 3 4 5; do kprf attach -q $pid 20ms; done; "
-                             "grep -c . /proc/$pid/maps; done | uniq | wc -l; "
-                             "test -z \"$(grep kPrf2 /proc/$pid/maps)\"; stop");
-    cr_expect_str_eq(sizes, "1\n");
+    const char *growth = play("start ./prog allocate nap await threads; "
+                              "for count in 3 9; do before=$(grep -c . /proc/$pid/maps); "
+                              "for i in $(seq $count); do kprf attach -q $pid 20ms; done; done; "
+                              "echo $(($(grep -c . /proc/$pid/maps) - before)); "
+                              "test -z \"$(grep kPrf2 /proc/$pid/maps)\"; stop");
+    /* Signal stacks are kept for the next attach, and a brief thread may be met only by a late one.
+     */
+    expect_between(strtol(growth, NULL, 10), -4, 4);
 }
 
 Test(front_attach, the_process_may_fork_exec_and_exit_meanwhile)

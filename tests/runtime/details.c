@@ -40,7 +40,8 @@ Test(runtime_details, label_slow_calls_however_much_ran_in_or_after_them)
                       must_run("printf '\xe2\x82\xac%%.0s' $(seq 42); printf '\xe2\x80\xa6'"));
         }
     }
-    const char *text = must_run("kprf-report slow -n 0 out; kprf-report slow 1 out");
+    const char *text =
+        must_run("kprf-report slow -n 0 out; for n in 1 2 3 4 5; do kprf-report slow $n out; done");
     expect_contains(text, "Label: ");
     expect_contains(text, "</script>\\x1b[31m\\xff");
     expect_lacks(text, "\x1b");
