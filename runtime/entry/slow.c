@@ -341,7 +341,8 @@ static void release(struct lane *lane)
 /* A jump that stayed one against our will was noted. If it did not lead here, it has returned. */
 static void close_returned_jumps(struct lane *lane, const struct call *call)
 {
-    bool was_noted = lane->jumps->sp == call->sp ||
+    bool was_noted = (lane->jumps->sp == call->sp &&
+                      lane->jumps->address == lane->top->tail + TAILS_JUMP_OFFSET) ||
                      (!tails_is_return(call->call_site) && tails_go_through(lane, TAIL_LOCAL));
 
     if (was_noted && !origins_is_jumped_to(lane, call))

@@ -67,7 +67,7 @@ INLINE uint64_t exit_signature(struct call call)
 
 INLINE uint64_t tail_signature(struct call call)
 {
-    return hook_hash(call) + call.sp * 4 + EXIT_MARK;
+    return hook_hash(call) + scatter(call.sp) + EXIT_MARK;
 }
 
 /* NULL if there is none, or if its function is timed again. */
