@@ -61,7 +61,8 @@ INLINE uint64_t quick_tail(struct lane *lane, struct call call)
 {
     uint64_t size = QUICK_FAILED;
 
-    if (!lane->counts_first || lane->top->sp == call.sp)
+    if (!lane->counts_first || lane->top->sp == call.sp ||
+        (lane->top->sp < call.sp && frame_has_left(lane->top)))
         return size;
     fast_claim(lane, call.sp);
     const struct edge *edge = untimed_edge(lane, tail_signature(call));

@@ -288,6 +288,8 @@ static uintptr_t jump_target_of(const struct call *call)
 static uint64_t leave_by_jump(struct lane *lane, const struct call *raw, enum tail_kind kind)
 {
     const struct call plain = counting_plain_call(raw), *call = &plain;
+    /* They have returned, and may hide a frame that has to know of this jump. */
+    tails_close_left(lane, call->sp - 1);
     uint64_t now = frames_now(lane), size = 0;
     bool was_top = is_top(lane, call);
 

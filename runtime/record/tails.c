@@ -162,7 +162,7 @@ void tails_close_left(struct lane *lane, uintptr_t sp)
 {
     const struct frame *keep = lane->top;
 
-    while (keep->sp == sp && frame_has_left(frame_call(keep)))
+    while (keep->sp <= sp && frame_has_left(frame_call(keep)))
         keep--;
     if (keep != lane->top)
         frames_unwind_to(lane, keep, frames_now(lane));

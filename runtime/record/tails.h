@@ -96,7 +96,7 @@ struct tails_way tails_way_to(const struct cursor *cursor, uintptr_t callee);
 size_t tails_callers(const struct cursor *cursor, uintptr_t callee,
                      uintptr_t starts[static TAILS_LONGEST_GUESS]);
 
-/* Closes the top frames that have left by a jump at that stack pointer. */
+/* Closes the top frames that have left by a jump at that stack pointer or below. */
 void tails_close_left(struct lane *lane, uintptr_t sp);
 
 /* Before a call is pushed: if it continues a cycle or a long chain of tail calls, closes the
