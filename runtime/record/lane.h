@@ -158,7 +158,7 @@ struct orders {
     uint64_t signatures[1023];
 };
 
-#define NOTED_JUMPS 4
+#define NOTED_JUMPS 16
 
 struct jump {
     uintptr_t sp, call_site, address;

@@ -27,19 +27,23 @@ struct origin {
 
 INLINE void origins_drop_jump(struct lane *lane)
 {
-    for (size_t i = 1; i < NOTED_JUMPS; i++)
-        lane->jumps[i - 1] = lane->jumps[i];
-    lane->jumps[NOTED_JUMPS - 1].sp = 0;
+    size_t last = 0;
+
+    for (; last + 1 < NOTED_JUMPS && lane->jumps[last + 1].sp; last++)
+        lane->jumps[last] = lane->jumps[last + 1];
+    lane->jumps[last].sp = 0;
 }
 
 /* The notes from this depth or below are of calls that have returned. */
 INLINE void origins_note_jump(struct lane *lane, struct jump jump)
 {
-    while (lane->jumps->sp && lane->jumps->sp < jump.sp)
+    while (lane->jumps->sp && lane->jumps->sp <= jump.sp)
         origins_drop_jump(lane);
-    for (size_t i = lane->jumps->sp == jump.sp ? 0 : NOTED_JUMPS - 1; i > 0; i--)
-        lane->jumps[i] = lane->jumps[i - 1];
-    lane->jumps[0] = jump;
+    for (size_t i = 0; i < NOTED_JUMPS && jump.sp; i++) {
+        const struct jump older = lane->jumps[i];
+        lane->jumps[i] = jump;
+        jump = older;
+    }
 }
 
 /* The noted jump at that stack pointer, or NULL. */

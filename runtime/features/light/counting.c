@@ -298,6 +298,8 @@ bool counting_tail(struct lane *lane, const struct call *call, uintptr_t target,
 
     if (!site || load_acquire(&site->state) == ROUTINE_TIMED)
         return false;
+    /* Its first call has to show whether the callee calls back. */
+    int32_t least_patience = !site->is_met && !sites_refusal;
     meet(site);
     *size = 0;
     if (site->routine->is_excluded) {
@@ -308,7 +310,7 @@ bool counting_tail(struct lane *lane, const struct call *call, uintptr_t target,
         counting_goes_through(lane, call->sp))
         *size = tails_size_to_copy(lane, &plain, locate_function(lane, &plain));
     remember(lane, tail_signature(*call), site, NULL, *size);
-    site->patience -= MIN(site->patience, SLOW_WEIGHT);
+    site->patience = MAX(site->patience - SLOW_WEIGHT, least_patience);
     if (has_lost_patience(site))
         speed_up_tail(lane, site, target);
     if (!*size)
