@@ -92,5 +92,6 @@ bool mapping_rescue(const void *address)
     abandon_file();
     /* A file that has lost a page may get another's content next, so none of it is kept. */
     return (is_still_readable(page) && replace_with_copy(page, PAGE, PAGE)) ||
-           backing_replace_with_zeros(mapping.base, backing.mapped) || backing_replace_with_zeros(page, PAGE);
+           backing_replace_with_zeros(mapping.base, backing.mapped) ||
+           backing_replace_with_zeros(page, PAGE);
 }
