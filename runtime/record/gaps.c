@@ -6,6 +6,7 @@
 #include "base/heap.h"
 #include "base/lock.h"
 #include "code/sites.h"
+#include "record/locate.h"
 #include "record/origins.h"
 #include "record/routines.h"
 #include "record/tails.h"
@@ -94,12 +95,15 @@ static bool is_top(const struct lane *lane, const struct cursor *cursor)
            cursor->at.pc == top->call_site;
 }
 
-/* A handler's stack may lie anywhere. A region that began with no frame open has no call site. */
+/* A region that began with no frame open has no call site. */
 static bool is_past_top(const struct lane *lane, const struct cursor *cursor)
 {
-    return cursor->interrupted ? lane->outer != NULL
-                               : lane->top->call_site && !cursor->crossed_signal &&
-                                     cursor->at.sp > frame_cfa(lane->top);
+    const struct frame *top = lane->top;
+
+    if (cursor->interrupted)
+        return lane->outer != NULL;
+    return top->call_site && !cursor->crossed_signal && cursor->at.sp > frame_cfa(top) &&
+           locate_on_one_stack(lane, cursor->at.sp, top->sp);
 }
 
 /* `callee` is the machine function that the cursor has just left, or 0. */

@@ -140,6 +140,13 @@ const struct frame *locate_own_frame(struct lane *lane, const struct cursor *cur
     return lane->stack ? frame_at(lane, cursor, true) : NULL;
 }
 
+bool locate_on_one_stack(const struct lane *lane, uintptr_t sp, uintptr_t other)
+{
+    uintptr_t root = lane->stack->frames[0].sp;
+
+    return alternate_holds(sp) == alternate_holds(other) && (sp > root) == (other > root);
+}
+
 /* The new call has the machine frame of `innermost`. Either it is inlined there, or that
  * frame is dead and has been made anew. Returns the frame that it belongs under, if any. */
 static struct frame *inline_parent(struct frame *innermost, const struct call *call)

@@ -25,6 +25,10 @@ const struct frame *locate_frame(const struct lane *lane, const struct cursor *c
  */
 const struct frame *locate_own_frame(struct lane *lane, const struct cursor *cursor);
 
+/* Whether two addresses are on one stack, so that their order tells which call is the outer. A
+ * handler's stack may lie anywhere, even within a frame of the one that it interrupts. */
+bool locate_on_one_stack(const struct lane *lane, uintptr_t sp, uintptr_t other);
+
 /* `entering` is the call that is about to be pushed, or NULL. May switch the lane's stack. */
 struct top_check locate_top(struct lane *lane, const struct cursor *from,
                             const struct call *entering, uint64_t now);

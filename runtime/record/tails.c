@@ -4,6 +4,7 @@
 #include "code/linkage.h"
 #include "code/sites.h"
 #include "record/frames.h"
+#include "record/locate.h"
 #include "record/routines.h"
 
 #define LONGEST_CHAIN 12
@@ -162,7 +163,8 @@ void tails_close_left(struct lane *lane, uintptr_t sp)
 {
     const struct frame *keep = lane->top;
 
-    while (keep->sp <= sp && frame_has_left(frame_call(keep)))
+    while (keep->sp <= sp && frame_has_left(frame_call(keep)) &&
+           locate_on_one_stack(lane, keep->sp, sp))
         keep--;
     if (keep != lane->top)
         frames_unwind_to(lane, keep, frames_now(lane));

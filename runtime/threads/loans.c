@@ -30,7 +30,8 @@ static bool is_preemption(const struct call *call, struct registers target, stru
         if (!cursor.interrupted && lands_in_frame(frame, cursor.at.sp, target))
             return false;
         if (!is_in_handler && !loan->high && lane_depth(lane) > 0 &&
-            cursor.at.sp >= frame_cfa(lane->top))
+            cursor.at.sp >= frame_cfa(lane->top) &&
+            locate_on_one_stack(lane, cursor.at.sp, lane->top->sp))
             return false;
     }
     if (cursor.reached_end)

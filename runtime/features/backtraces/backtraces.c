@@ -1,5 +1,6 @@
 #include "features/backtraces/backtraces.h"
 
+#include "base/alternate.h"
 #include "base/lock.h"
 #include "code/exclude.h"
 #include "features/allocations/allocs.h"
@@ -141,7 +142,8 @@ static const struct frame *unwind(struct walk *walk, const struct lane *lane, st
                 add_frame(walk, function, pc, KPRF_BACKTRACE_JUMPED_TO);
             return anchor;
         }
-        if (is_in_bare_region && walk->count && cursor->at.sp > lane->top->sp)
+        if (is_in_bare_region && walk->count && cursor->at.sp > lane->top->sp &&
+            !alternate_holds(cursor->at.sp))
             return NULL;
         if (!has_caller) {
             if (is_program && (function || !cursor->reached_end))

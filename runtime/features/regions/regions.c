@@ -33,18 +33,17 @@ static uintptr_t intern(struct lane *lane, const char *name)
     return copy;
 }
 
-/* False if the caller is past the depth cap. */
-static bool find_caller(struct lane *lane, const struct call *call, uint64_t now)
+/* Not for a caller that is past the depth cap. */
+static struct top_check find_caller(struct lane *lane, const struct call *call, uint64_t now)
 {
-    if (lane->stack->overflow.open)
-        return false;
     struct cursor cursor = locate_hook(call);
-    locate_top(lane, &cursor, NULL, now);
-    return true;
+
+    return locate_top(lane, &cursor, NULL, now);
 }
 
 /* It shares the machine frame of its caller, as an inlined function does, and dies with it. */
-static void push_region(struct detour *detour, const struct call *call, uintptr_t function)
+static void push_region(struct detour *detour, const struct call *call, uintptr_t function,
+                        bool in_handler)
 {
     struct lane *lane = detour->lane;
     const struct gap gap = gaps_at(lane, locate_hook(call));
@@ -58,6 +57,7 @@ static void push_region(struct detour *detour, const struct call *call, uintptr_
     this_runtime.calibrate(lane, KPRF_HOOKS_CYG);
     struct tagged_target found = gaps_target(lane, &gap, function, KPRF_HOOKS_CYG);
     target_set_size(&found.target, cfa - as_inlined.sp);
+    found.tags |= in_handler && gap.nearest_cfa ? TAG_SIGNAL : 0;
     found.arc =
         arcs_find(lane, (struct arc_source){.caller = tree_function_in(gaps_context(lane, &gap))},
                   tree_function(lane, function, KPRF_HOOKS_CYG), ARC_FRAMED);
@@ -76,8 +76,10 @@ static void begin(const struct call *call, const char *name)
     if (!lane)
         return;
     uintptr_t copy = intern(lane, name && *name ? name : "(unnamed region)");
-    if (find_caller(lane, call, detour.began) && copy && stacks_make_room(lane))
-        push_region(&detour, call, copy | TAG_REGION);
+    bool is_too_deep = lane->stack->overflow.open;
+    bool in_handler = !is_too_deep && find_caller(lane, call, detour.began).in_handler;
+    if (!is_too_deep && copy && stacks_make_room(lane))
+        push_region(&detour, call, copy | TAG_REGION, in_handler);
     else if (lane->is_recording)
         lane->record->overflows++;
     detour_end(detour);
@@ -87,7 +89,8 @@ static void end(const struct call *call)
 {
     struct detour detour = detour_begin_as_hook(call);
 
-    if (detour.lane && find_caller(detour.lane, call, detour.began)) {
+    if (detour.lane && !detour.lane->stack->overflow.open) {
+        find_caller(detour.lane, call, detour.began);
         const struct frame *frame = detour.lane->top;
         while (!(frame->function & (TAG_FLOOR | TAG_REGION)) && frame_is_inlined(frame))
             frame--;
