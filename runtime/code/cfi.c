@@ -73,6 +73,27 @@ static union cfi_rule rule_from(const struct eh_entry *entry, const struct cfi_r
     return row->cfa_register == DWARF_SP || row->cfa_register == DWARF_FP ? rule : general;
 }
 
+/* glibc's resolver of lazy calls on aarch64 has two words in its frame that the PLT has pushed. Its
+ * table leaves them out, and so has the return address above the CFA. */
+static bool is_resolver(const struct eh_entry *entry, uintptr_t pc)
+{
+    struct cfi_row row;
+
+    /* The table has nothing to say of a landing pad. */
+    if (ARCH_CALL_PUSHES_RETURN || !cfi_row_at(entry, MAX(pc, entry->start + 4), &row))
+        return false;
+    const struct cfi_place back = row.registers[DWARF_RETURN];
+    return !row.cfa_expression && row.cfa_register == DWARF_SP && back.how == CFI_AT_OFFSET &&
+           back.value == 8;
+}
+
+static union cfi_rule rule_of_resolver(const struct cfi_row *row)
+{
+    int32_t size = (int32_t)row->cfa_offset + 16;
+
+    return (union cfi_rule){.kind = CFI_FROM_SP, .offset = size, .return_slot = size > 0};
+}
+
 /* aarch64's signal trampoline has no entry, and under qemu no module. `pc` may be a return address
  * less one. */
 static bool is_sigreturn(uintptr_t pc)
@@ -104,7 +125,7 @@ static NOINLINE uint64_t compute_rule(uintptr_t pc)
             : is_sigreturn(pc))
         rule.kind = CFI_SIGNAL;
     else if (found && cfi_row_at(&entry, pc, &row))
-        rule = rule_from(&entry, &row);
+        rule = is_resolver(&entry, pc) ? rule_of_resolver(&row) : rule_from(&entry, &row);
     return rule.bits;
 }
 

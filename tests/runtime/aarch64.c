@@ -86,7 +86,7 @@ Test(runtime_aarch64, threads_and_forks)
 Test(runtime_aarch64, loading_and_ending)
 {
     check_all("ctor_dtor,dlopen_reuse,static_link,inline_lto,ifunc_resolver,own_malloc,errno_float,"
-              "end_exit_*,end_sigkill");
+              "end_exit_*,end_sigkill,lazy_binding");
 }
 
 Test(runtime_aarch64, kprf_cc_links_a_runtime_that_reads_the_virtual_counter)

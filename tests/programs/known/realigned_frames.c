@@ -6,7 +6,14 @@
 // calls: after 512
 #include "known.h"
 
+/* The builtin ones pass every wrapper by. */
+#if defined __clang__ && defined __aarch64__
+static jmp_buf landing;
+#define __builtin_setjmp setjmp
+#define __builtin_longjmp longjmp
+#else
 static void *landing[5];
+#endif
 
 LEAF(after);
 
