@@ -31,12 +31,6 @@ INLINE bool quick_count(struct lane *lane, struct call call)
     return done;
 }
 
-/* False once, when the site has become worth patching. */
-INLINE bool quick_has_patience(struct site *site, int32_t weight)
-{
-    return site->patience <= 0 || (site->patience -= weight) > 0;
-}
-
 /* Passes by the exit of a function that is not timed, or ends a spot check. */
 INLINE bool quick_pass_exit(struct lane *lane, struct call call)
 {
@@ -48,7 +42,7 @@ INLINE bool quick_pass_exit(struct lane *lane, struct call call)
         spots_exit(lane);
     const struct edge *edge = untimed_edge(lane, exit_signature(call));
     if (edge)
-        done = done || quick_has_patience(edge->site, 1);
+        done = done || counting_has_patience(edge->site, 1);
     else /* Our frame for a tail call ends with an exit hook, whoever went through it. */
         done = call.style == KPRF_HOOKS_FENTRY && in_runtime(call.hook_pc) && changes.demotions &&
                lane->top->sp != call.sp && counting_goes_through(lane, call.sp);
@@ -66,7 +60,7 @@ INLINE uint64_t quick_tail(struct lane *lane, struct call call)
         return size;
     fast_claim(lane, call.sp);
     const struct edge *edge = untimed_edge(lane, tail_signature(call));
-    if (edge && quick_has_patience(edge->site, 2 + (int32_t)(edge->target.word / CACHE_LINE))) {
+    if (edge && counting_has_patience(edge->site, 2 + (int32_t)(edge->target.word / CACHE_LINE))) {
         size = edge->target.word;
         if (!size)
             counting_note_jump(lane, &call, edge->site->hook_pc);

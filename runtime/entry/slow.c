@@ -330,12 +330,17 @@ static const struct runtime *recorder(void)
 
 static struct lane *acquire(const struct call *call)
 {
-    return gate.value && this_lane->is_calibrating ? this_lane : process_acquire_lane(call);
+    struct lane *lane =
+        gate.value && this_lane->is_calibrating ? this_lane : process_acquire_lane(call);
+
+    if (lane)
+        lane->has_hook_charged = false;
+    return lane;
 }
 
 static void release(struct lane *lane)
 {
-    if (lane->is_charged)
+    if (lane->has_hook_charged)
         FEATURES_TELL(settle, (lane));
     lanes_release(lane);
 }

@@ -26,7 +26,8 @@ struct feature {
      * record. `skip` gives it to nothing, as the runtime used it. */
     bool (*charge)(struct lane *lane);
     void (*skip)(struct lane *lane);
-    /* A hook on such a lane has made its last write to the profile. */
+    /* A hook that has charged has made its last write to the profile. One that only counts a call
+     * does neither. */
     void (*settle)(struct lane *lane);
 
     /* A brief process falls asleep instead of starting, or wakes: see process/brief.h. */
@@ -81,6 +82,7 @@ INLINE bool features_charge(struct lane *lane)
 {
     bool added_nothing = true;
 
+    lane->has_hook_charged = lane->is_charged;
     for (struct feature *const *feature = features; lane->is_charged && *feature; feature++)
         added_nothing &= !(*feature)->charge || (*feature)->charge(lane);
     return added_nothing;

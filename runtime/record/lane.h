@@ -202,8 +202,8 @@ struct lane {
     uint64_t paused_seen, active_seen;
     bool is_fast, reads_clock, is_recording, is_calibrating;
     bool last_miss_was_new;
-    bool is_awake;   /* as its thread was when it last caught up */
-    bool is_charged; /* see feature.h */
+    bool is_awake;                     /* as its thread was when it last caught up */
+    bool is_charged, has_hook_charged; /* see feature.h */
     struct stack *stack, bare_stack;
     struct frame bare_floor;
 

@@ -91,6 +91,11 @@ struct lane *lanes_outermost(void)
     return lane == &no_lane ? NULL : lane;
 }
 
+bool lanes_allow_fast_path(const struct lane *lane)
+{
+    return lane->is_fast && !lane->is_charged && !lane->stack->overflow.open && !guests_exist();
+}
+
 void lanes_release(struct lane *lane)
 {
     bool is_over = lane->outer && lane_depth(lane) == 0 && !lane->stack->overflow.open;
@@ -98,6 +103,5 @@ void lanes_release(struct lane *lane)
     signal_fence();
     this_lane = is_over ? lane->outer : lane;
     signal_fence();
-    bool is_fast = lane->is_fast && !lane->is_charged && !lane->stack->overflow.open;
-    lane->ticket = is_fast && !is_over && !guests_exist() ? lane->gate : 0;
+    lane->ticket = lanes_allow_fast_path(lane) && !is_over ? lane->gate : 0;
 }

@@ -7,10 +7,12 @@
 /* What `this_lane` starts as: no gate matches its ticket. */
 extern HIDDEN struct lane no_lane;
 
-/* Signal handlers may call these two. */
+/* Signal handlers may call these three. */
 
 /* The calling thread's outermost lane, or NULL. */
 struct lane *lanes_outermost(void);
+/* If not, each of the lane's hooks takes the slow path. */
+bool lanes_allow_fast_path(const struct lane *lane);
 /* Ends the use of an acquired lane, and opens its fast path if it may have one. */
 void lanes_release(struct lane *lane);
 

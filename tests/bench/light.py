@@ -58,6 +58,8 @@ def counters() -> None:
     compare("light, KPRF_COUNTERS=page-faults", 11,
             cpu_seconds(profiled, KPRF_MODE="light", KPRF_COUNTERS="page-faults"),
             cpu_seconds(build_duktape("plain", "gcc -fPIE")), "s", 5)
+    compare("light, KPRF_CLOCK=monotonic", 11, cpu_seconds(profiled, KPRF_MODE="light", KPRF_CLOCK="monotonic"),
+            cpu_seconds(build_duktape("plain", "gcc -fPIE")), "s")
 
 
 def threads() -> None:

@@ -60,6 +60,18 @@ Test(runtime_counters, follow_threads_and_children)
                    3060);
 }
 
+Test(runtime_counters, give_a_count_only_functions_events_to_its_caller)
+{
+    build_scenes("kprf-cc gcc", "counted.c");
+    for (int may_patch = 0; may_patch < 2; may_patch++) {
+        yajl_val report =
+            play(text_of("KPRF_MODE=light KPRF_LIGHT_AFTER=200 %s " COUNTED "./prog touch_often",
+                         may_patch ? "" : "KPRF_PATCH=never"));
+        expect_between(events(report, "touch_often", "page-faults"), 4980, 5100);
+        cr_expect_str_eq(read_file("printed"), may_patch ? "changed\n" : "same\n");
+    }
+}
+
 Test(runtime_counters, leave_the_program_its_descriptors)
 {
     build_scenes("kprf-cc gcc", "counted.c");

@@ -146,6 +146,16 @@ Test(runtime_light, times_a_function_again_once_its_calls_turn_long)
     check_long_calls("turns_sleepy");
 }
 
+/* No hook has a fast path with that clock. */
+Test(runtime_light, silences_a_hot_exit_without_the_counter)
+{
+    build_scenes("kprf-cc gcc", "counted.c");
+    yajl_val report = play("KPRF_MODE=light KPRF_CLOCK=monotonic ./prog touch_often");
+
+    expect_number(calls_of(report, "touch_one"), 100000);
+    cr_expect_str_eq(read_file("printed"), "changed\n");
+}
+
 Test(runtime_light, an_excluded_function_loses_its_hooks)
 {
     build_scenes("kprf-cc gcc", "light.c");

@@ -13,7 +13,9 @@
 #include "process/unload.h"
 #include "record/edges.h"
 #include "record/fast.h"
+#include "record/feature.h"
 #include "record/frames.h"
+#include "record/lanes.h"
 #include "record/locate.h"
 #include "record/tree.h"
 #include "threads/counts.h"
@@ -209,6 +211,7 @@ static bool count_as_known(struct lane *lane, const struct call *call)
         return false;
     if (arcs_count_quickly(arc))
         return true;
+    features_charge(lane);
     count_and_rewind(lane, call, site->routine, arc, true);
     if (edge && edge->target.word && arcs_counted(arc) > (uint64_t)patcher_patience() &&
         !sites_refusal) {
@@ -231,6 +234,7 @@ bool counting_enter(struct lane *lane, const struct call *call, bool is_stable)
     if (!site || (load_acquire(&site->state) == ROUTINE_TIMED &&
                   !(shortcut && shortcut->from->kind == SITE_TAIL)))
         return false;
+    features_charge(lane);
     /* What is new takes the lock several times, and this saves their system calls. */
     shield_raise();
     meet(site);
@@ -265,6 +269,10 @@ bool counting_exit(struct lane *lane, const struct call *call)
 
     if (!site || load_acquire(&site->state) == ROUTINE_TIMED)
         return false;
+    if (!lanes_allow_fast_path(lane) && untimed_edge(lane, exit_signature(*call)) &&
+        counting_has_patience(site, SLOW_WEIGHT))
+        return true;
+    features_charge(lane);
     meet(site);
     remember(lane, exit_signature(*call), site, NULL, 0);
     if (has_lost_patience(site)) {
@@ -298,6 +306,7 @@ bool counting_tail(struct lane *lane, const struct call *call, uintptr_t target,
 
     if (!site || load_acquire(&site->state) == ROUTINE_TIMED)
         return false;
+    features_charge(lane);
     /* Its first call has to show whether the callee calls back. */
     int32_t least_patience = !site->is_met && !sites_refusal;
     meet(site);

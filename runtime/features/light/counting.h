@@ -24,6 +24,12 @@ bool counting_tail(struct lane *lane, const struct call *call, uintptr_t target,
 /* The call as it would be without stubs. */
 struct call counting_plain_call(const struct call *call);
 
+/* False once, when the site has become worth patching. */
+INLINE bool counting_has_patience(struct site *site, int32_t weight)
+{
+    return site->patience <= 0 || (site->patience -= weight) > 0;
+}
+
 INLINE struct edge *counting_edge_by(const struct lane *lane, struct call call, uintptr_t from)
 {
     call.call_site = from;

@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "features/light/patcher.h"
+#include "record/lanes.h"
 #include "record/spread.h"
 #include "record/tree.h"
 
@@ -115,8 +116,8 @@ static bool begin_burst(struct lane *lane, struct kprf_arc *arc, struct routine 
 {
     uint64_t cost_ns = BURST_NS + (routine->has_silent_exits ? PATCH_NS : 0);
 
-    if (!lane->is_fast || lane->outer || !lane->is_recording || !can_afford(arc, cost_ns, now) ||
-        !has_earned(cost_ns, now))
+    if (!lanes_allow_fast_path(lane) || lane->outer || !lane->is_recording ||
+        !can_afford(arc, cost_ns, now) || !has_earned(cost_ns, now))
         return false;
     lock_write();
     bool has_exits =

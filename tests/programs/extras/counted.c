@@ -169,10 +169,30 @@ static KEPT void compute(void)
         continue;
 }
 
+static KEPT void touch_one(volatile char *byte)
+{
+    *byte = 1;
+}
+
+/* Its caller's call gets the stub, so its own code changes only if its exit is silenced. */
+static KEPT void touch_often(void)
+{
+    size_t page = (size_t)getpagesize();
+    char before[24], *pages = mmap(NULL, 5000 * page, PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    CHECK(pages != MAP_FAILED);
+    madvise(pages, 5000 * page, MADV_NOHUGEPAGE);
+    memcpy(before, (const void *)touch_one, sizeof before);
+    for (size_t i = 0; i < 100000; i++)
+        touch_one(pages + i / 20 * page);
+    puts(memcmp(before, (const void *)touch_one, sizeof before) ? "changed" : "same");
+}
+
 static void has_pmu(void)
 {
     exit((~kprf_counters_available() & (KPRF_CYCLES | KPRF_INSTRUCTIONS)) != 0);
 }
 
 PLAY(SCENE(known), SCENE(thread_and_child), SCENE(closes_descriptors), SCENE(crowd), SCENE(set),
-     SCENE(compute), SCENE(has_pmu))
+     SCENE(compute), SCENE(touch_often), SCENE(has_pmu))
