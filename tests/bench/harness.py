@@ -22,6 +22,7 @@ PROFILE = FOLDER / "out.kPrf2"
 ARCHIVE = f"-Wl,-u,__cyg_profile_func_enter {PREFIX}/lib/libkprf.a -pthread"
 SHARED = f"-L{PREFIX}/lib -Wl,-rpath,{PREFIX}/lib -Wl,--no-as-needed -lkprf"
 KPRF_CC = f"{PREFIX}/bin/kprf-cc"
+EXACT = {"KPRF_MODE": "exact"}
 REPORT = f"{PREFIX}/bin/kprf-report"
 MEGABYTE = 1e6
 
@@ -79,9 +80,9 @@ def ns_per_call(command: str, **variables: object) -> Measure:
     return lambda: float(re.findall(r"([\d.]+) ns/call", run(command, **variables).output)[0])
 
 
-def peak_memory(command: str) -> float:
+def peak_memory(command: str, **variables: object) -> float:
     """In bytes. GNU time is small, and a child's figure starts from its parent's."""
-    return 1024 * float(run(f"/usr/bin/time -f %M {command}").output.split()[-1])
+    return 1024 * float(run(f"/usr/bin/time -f %M {command}", **variables).output.split()[-1])
 
 
 def rounds(usual: int) -> range:

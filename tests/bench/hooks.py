@@ -1,5 +1,5 @@
 """The cost of `exact` mode, against hooks that only read the clock."""
-from harness import (ARCHIVE, FOLDER, KPRF_CC, MEGABYTE, PROFILE, SHARED, WORKLOADS, build,
+from harness import (ARCHIVE, EXACT, FOLDER, KPRF_CC, MEGABYTE, PROFILE, SHARED, WORKLOADS, build,
                      build_duktape, compare, duktape_objects, floor_hooks, heading, in_pairs,
                      ns_per_call, peak_memory, seconds, shell, show, show_ratio)
 
@@ -15,14 +15,14 @@ def calls() -> None:
                 "kprf-cc clang": build("calls-clang", f"{KPRF_CC} clang {source}"),
                 "-finstrument-functions, archive": build("calls-archive", f"{INSTRUMENT} {source} {ARCHIVE}"),
                 "-finstrument-functions, shared library": build("calls-shared", f"{INSTRUMENT} {source} {SHARED}")}
-    measures = {name: ns_per_call(f"{path} {ROUNDS}") for name, path in programs.items()}
+    measures = {name: ns_per_call(f"{path} {ROUNDS}", **EXACT) for name, path in programs.items()}
     for name, pairs in in_pairs(51, ns_per_call(f"{floor} {ROUNDS}"), **measures).items():
         show_ratio(name, pairs, "ns", 1.15)
 
 
 def duktape() -> None:
     heading("Exact mode: Duktape, gcc -O2 -finstrument-functions")
-    compare("time / floor", 5, seconds(build_duktape("all", INSTRUMENT, ARCHIVE)),
+    compare("time / floor", 5, seconds(build_duktape("all", INSTRUMENT, ARCHIVE), **EXACT),
             seconds(build_duktape("floor", INSTRUMENT, floor_hooks("gcc"))), "s", 1.2)
 
 
@@ -34,7 +34,7 @@ def memory() -> None:
     plain = build("duktape-repeat-plain", f"{repeat} -lm")
     profiled = build("duktape-repeat", f"{repeat} {ARCHIVE} -lm")
     for times in (1, 10):
-        extra = -peak_memory(f"{plain} {times}") + peak_memory(f"{profiled} {times}")
+        extra = -peak_memory(f"{plain} {times}") + peak_memory(f"{profiled} {times}", **EXACT)
         show(f"Duktape x {times}, profile", PROFILE.stat().st_size / MEGABYTE, "MB", 4)
         show(f"Duktape x {times}, more resident memory", extra / MEGABYTE, "MB", 16)
 
@@ -45,12 +45,12 @@ def threads() -> None:
     for name, command, most in (("kprf-cc gcc", f"{KPRF_CC} gcc {source}", 1.1),
                                 ("the floor", f"{INSTRUMENT} {source} {floor_hooks('gcc')}", None)):
         program = build("threads", command)
-        compare(f"a call, {name}", 51, ns_per_call(f"{program} 2 {ROUNDS}"),
-                ns_per_call(f"{program} 1 {ROUNDS}"), "ns", most)
+        compare(f"a call, {name}", 51, ns_per_call(f"{program} 2 {ROUNDS}", **EXACT),
+                ns_per_call(f"{program} 1 {ROUNDS}", **EXACT), "ns", most)
 
 
 def empty_program() -> None:
-    heading("Exact mode: an empty program, against the plain build")
+    heading("An empty program, against the plain build")
     source = FOLDER / "empty.c"
     source.write_text("int main(void) { return 0; }\n")
     taken = in_pairs(200, seconds(build("empty", f"gcc -O2 {source}")),

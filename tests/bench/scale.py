@@ -3,7 +3,7 @@ import resource
 import shutil
 from pathlib import Path
 
-from harness import (ARCHIVE, FOLDER, PROFILE, REPORT, WORKLOADS, Pairs, build, compare, heading,
+from harness import (ARCHIVE, EXACT, FOLDER, PROFILE, REPORT, WORKLOADS, Pairs, build, compare, heading,
                      in_pairs, peak_memory, report, run, seconds, show, show_ratio)
 
 INSTRUMENT = "gcc -O2 -finstrument-functions"
@@ -15,12 +15,12 @@ def paths(depth: int) -> int:
 
 
 def keep(command: str, name: str) -> Path:
-    run(command)
+    run(command, **EXACT)
     return PROFILE.rename(FOLDER / name)
 
 
 def past_the_cap(branching: str) -> None:
-    runs = in_pairs(3, seconds(f"{branching} 19"), past=seconds(f"{branching} 24"))["past"]
+    runs = in_pairs(3, seconds(f"{branching} 19", **EXACT), past=seconds(f"{branching} 24", **EXACT))["past"]
     size = PROFILE.stat().st_size
     cut_calls = report("--depth", 1, PROFILE)["losses"]["contexts"]
     before = [1e9 * time / paths(19) for time in runs.bases]
@@ -56,12 +56,13 @@ def files(branching: str) -> None:
 def depth() -> None:
     program = build("recursion", f"{INSTRUMENT} {WORKLOADS}/recursion.c {ARCHIVE}")
     resource.setrlimit(resource.RLIMIT_STACK, (64 * MEBIBYTE, resource.getrlimit(resource.RLIMIT_STACK)[1]))
-    compare("runtime, depth 100,000 / 10,000", 7, seconds(f"{program} 100000"), seconds(f"{program} 10000"), "s", 12)
+    compare("runtime, depth 100,000 / 10,000", 7, seconds(f"{program} 100000", **EXACT),
+            seconds(f"{program} 10000", **EXACT), "s", 12)
     reader_ratio("depth", keep(f"{program} 10000", "small.kPrf2"), keep(f"{program} 100000", "large.kPrf2"), 10)
 
 
 def measure() -> None:
-    heading("Scale")
+    heading("Scale, in exact mode")
     branching = build("branching", f"{INSTRUMENT} {WORKLOADS}/branching.c {ARCHIVE}")
     past_the_cap(branching)
     contexts(branching)

@@ -1,5 +1,5 @@
-"""What KPRF_TIMELINE and KPRF_SLOW cost. `released` has the cost of a call with neither."""
-from harness import (FOLDER, KPRF_CC, REPORT, WORKLOADS, build, build_duktape, compare, cpu_seconds,
+"""What KPRF_TIMELINE and KPRF_SLOW cost."""
+from harness import (EXACT, FOLDER, KPRF_CC, REPORT, WORKLOADS, build, build_duktape, compare, cpu_seconds,
                      heading, ns_per_call, peak_memory, report, run, show)
 from peers import UFTRACE, leaving_no_trace
 
@@ -16,9 +16,10 @@ def calls() -> None:
     heading("A timed call of calls.c with a timeline, against one without")
     for compiler in ("gcc --all-functions", "clang", "gcc"):
         command = f"{calls_program(compiler)} {CALL_ROUNDS}"
-        with_timeline = ns_per_call(command, KPRF_TIMELINE="1M")
-        compare(f"kprf-cc {compiler}", 41, with_timeline, ns_per_call(command), "ns", 1.15)
-    compare("kprf-cc gcc, with slow calls too", 41, ns_per_call(command, **BOTH), ns_per_call(command), "ns", 1.15)
+        with_timeline = ns_per_call(command, KPRF_TIMELINE="1M", **EXACT)
+        without = ns_per_call(command, **EXACT)
+        compare(f"kprf-cc {compiler}", 41, with_timeline, without, "ns", 1.15)
+    compare("kprf-cc gcc, with slow calls too", 41, ns_per_call(command, **BOTH, **EXACT), without, "ns", 1.15)
     marked = build("calls-pg", f"gcc -O2 -pg {WORKLOADS}/calls.c")
     compare("kprf-cc gcc, against uftrace", 11, with_timeline,
             leaving_no_trace(ns_per_call(f"{UFTRACE} {marked} {CALL_ROUNDS}")), "ns", 0.5)
@@ -34,7 +35,7 @@ def duktape() -> None:
 def recorded(program: str, ring_bytes: int) -> str:
     path = FOLDER / f"ring-{ring_bytes}.kPrf2"
     path.unlink(missing_ok=True)
-    run(f"{program} {CALL_ROUNDS}", KPRF_TIMELINE=ring_bytes, KPRF_FILE=path)
+    run(f"{program} {CALL_ROUNDS}", KPRF_TIMELINE=ring_bytes, KPRF_FILE=path, **EXACT)
     return str(path)
 
 
