@@ -24,10 +24,13 @@ void gate_lose_file(void)
 bool gate_forsake_file(void)
 {
     shield_raise();
-    gate_lose_file();
-    mapping_forsake();
+    /* A handler may have forked amid the caller's check, which then mixed two files. */
+    if (store_process && !store_is_intact()) {
+        gate_lose_file();
+        mapping_forsake();
+    }
     shield_lower();
-    return false;
+    return gate.value > GATE_SHUT;
 }
 
 void gate_move(void)

@@ -26,7 +26,7 @@ extern HIDDEN struct changes {
 
 /* Shuts the gate and says so, as the file has been taken from us. Signal handlers may call this. */
 void gate_lose_file(void);
-/* The same, for a file that holds something else by now. Returns false. */
+/* The same, for a file that seems to hold something else. Returns whether the gate stays open. */
 bool gate_forsake_file(void);
 
 /* All but the hooks' fast path ask this before they trust what is in the file. */

@@ -49,6 +49,7 @@ struct lane *acquire_lane(const struct call *call)
 {
     if (!gate_is_open() || shield_is_up() || guests_is_caller())
         return NULL;
+    const struct lane *found = this_lane;
     struct lane *lane = lanes_outermost();
     if (!lane)
         lane = threads_register();
@@ -58,6 +59,9 @@ struct lane *acquire_lane(const struct call *call)
         return NULL;
     lane->ticket = call->sp;
     signal_fence();
+    /* A handler has forked before the lane was marked busy, and the child has another. */
+    if (this_lane != found && lane->base != mapping.base)
+        return acquire_lane(call);
     this_lane = lane;
     signal_fence();
     if (lane->absence.ticks)

@@ -1,4 +1,5 @@
 /* Every program in tests/programs/known, in several builds and each mode. */
+#include <criterion/criterion.h>
 #include <criterion/parameterized.h>
 #include <glob.h>
 #include <limits.h>
@@ -60,4 +61,17 @@ ParameterizedTest(struct program *program, runtime_known, answers_are_right)
     for (int recipe = 0; recipe < RECIPES; recipe++)
         if (has_turn(source, recipe))
             check_known(program->path, &recipes[recipe]);
+}
+
+/* With that clock no hook has a fast path, so signals land in all parts of the slow one. */
+Test(runtime_known, handlers_may_interrupt_the_slow_path)
+{
+    static const char *const names[] = {"fork_in_handler", "signal_exact_counts",
+                                        "signal_jump_from_hook"};
+    const struct recipe slow = {
+        "kprf-cc gcc" KEEP_CALLS, NULL, "", "env KPRF_CLOCK=monotonic", {"exact", "light"}};
+
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        check_known(text_of("%s/tests/programs/known/%s.c", getenv("KPRFTEST_ROOT"), names[i]),
+                    &slow);
 }
