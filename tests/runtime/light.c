@@ -156,6 +156,14 @@ Test(runtime_light, silences_a_hot_exit_without_the_counter)
     cr_expect_str_eq(read_file("printed"), "changed\n");
 }
 
+/* The first call that is recorded has the hooks' cost measured, here through the slow path. */
+Test(runtime_light, keeps_open_calls_while_it_measures_slow_hooks)
+{
+    build_scenes("kprf-cc gcc", "light.c");
+    check_heat(play(LIGHT "KPRF_CLOCK=monotonic KPRF_START=paused ./prog starts_late"),
+               "starts_late", 1);
+}
+
 Test(runtime_light, an_excluded_function_loses_its_hooks)
 {
     build_scenes("kprf-cc gcc", "light.c");
