@@ -55,7 +55,7 @@ static NOINLINE void fentry_probe(void)
 void calibrate_seed(struct lane *lane, const struct call *call)
 {
     lane->edges[0] = (struct edge){edge_signature(lane->top, *call),
-                                   {{.context = REF_OF(context), .style = call->style}},
+                                   {{.context = REF_OF(context), .style = call->style & 1U}},
                                    &lane->spare_arc,
                                    &routines_no_site};
 }
