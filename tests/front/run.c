@@ -175,10 +175,12 @@ Test(front_run, sanitized_builds_and_an_installation_with_a_space_in_its_path)
     must_run("ls kprf.data/*-plain-*");
 }
 
+/* An installed kprf would offer its commands a second time. */
 static const char *completions(const char *words)
 {
     return must_run(
         "cp $ROOT/front/kprf.bash kprf.bash && cp $ROOT/reader/kprf-report.bash kprf-report && "
+        "PATH=$PREFIX/bin:/usr/bin:/bin && "
         ". ./kprf.bash && COMP_WORDS=(kprf %s) && COMP_CWORD=$((${#COMP_WORDS[@]} - 1)) && "
         "{ _kprf; echo \"${COMPREPLY[@]}\"; }",
         words);
