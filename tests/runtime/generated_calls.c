@@ -204,6 +204,11 @@ void check_generated_calls(unsigned seed, const char *compiler, const char *laun
     check_run(seed, build, "kprf run -q -o out --instrument '*,*@library' ./plain", true);
 }
 
+int random_below(int limit)
+{
+    return (int)(random() % limit);
+}
+
 unsigned generated_seeds(unsigned usual)
 {
     const char *wanted = getenv("KPRFTEST_SEEDS");

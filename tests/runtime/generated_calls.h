@@ -10,4 +10,6 @@ void check_generated_calls(unsigned seed, const char *compiler, const char *laun
 /* KPRFTEST_SEEDS asks for a longer run. */
 unsigned generated_seeds(unsigned usual);
 
+int random_below(int limit);
+
 #endif

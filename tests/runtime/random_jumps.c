@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "generated_calls.h"
 #include "shell.h"
 
 enum { FUNCTIONS = 14, TARGETS = 4 };
@@ -13,11 +14,6 @@ static const char prelude[] =
     "typedef void function(int caller, unsigned choice);\n"
     "function plain; void call_back(int, unsigned, function *);\n"
     "static long calls[99][99]; static void *volatile nothing; static volatile int sink;\n";
-
-static int random_below(int limit)
-{
-    return (int)(random() % limit);
-}
 
 static int any_after(int caller)
 {
@@ -87,11 +83,9 @@ static void check_seeds(const char *compiler, unsigned first)
     static const char *const ways[] = {"KPRF_MODE=exact", "", "KPRF_PATCH=never",
                                        "KPRF_LIGHT_AFTER=3",
                                        "KPRF_LIGHT_AFTER=3 KPRF_TIME='f1*,f3,f7'"};
-    const char *wanted = getenv("KPRFTEST_SEEDS");
-    unsigned count = wanted ? (unsigned)strtoul(wanted, NULL, 10) : 8;
 
     must_run("gcc -O2 -shared -fPIC $ROOT/tests/programs/edge_library.c -o library.so");
-    for (unsigned seed = first; seed < first + count; seed++) {
+    for (unsigned seed = first; seed < first + generated_seeds(8); seed++) {
         print_program(seed);
         must_run("kprf-cc %s -O2 random.c ./library.so -o prog", compiler);
         for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "answers.h"
+#include "generated_calls.h"
 
 enum { FUNCTIONS = 24, STEPS = 4, DEPTH = 9, ROUNDS = 60, FUEL = 150, MAX_CALLS = 1 << 16 };
 
@@ -21,11 +22,6 @@ static struct function {
     int frame;
     struct step steps[STEPS];
 } functions[FUNCTIONS];
-
-static int random_below(int limit)
-{
-    return (int)(random() % limit);
-}
 
 /* A function that may be inlined calls only later ones, so that inlining ends. It does not catch,
  * as clang's hooks could not tell that from a catch in its host. Nor could they tell a catch in an
@@ -314,13 +310,9 @@ static void check_seed(unsigned seed, int recipe)
     check_light(seed, recipe, keeps_frames);
 }
 
-/* KPRFTEST_SEEDS asks for a longer run. */
 static void check_seeds(int recipe)
 {
-    const char *wanted = getenv("KPRFTEST_SEEDS");
-    unsigned count = wanted ? (unsigned)strtoul(wanted, NULL, 10) : 4;
-
-    for (unsigned i = 0; i < count; i++)
+    for (unsigned i = 0; i < generated_seeds(4); i++)
         check_seed(1000 * (unsigned)recipe + 1 + i, recipe);
 }
 

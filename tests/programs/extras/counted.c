@@ -7,14 +7,21 @@
 
 #include "scenes.h"
 
+/* Each of its pages takes one fault. */
+UNSEEN char *fresh_memory(size_t size)
+{
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    CHECK(memory != MAP_FAILED);
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    return memory;
+}
+
 static KEPT void touch(void)
 {
     size_t page = (size_t)getpagesize();
-    char *pages =
-        mmap(NULL, 1000 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages = fresh_memory(1000 * page);
 
-    CHECK(pages != MAP_FAILED);
-    madvise(pages, 1000 * page, MADV_NOHUGEPAGE);
     for (size_t i = 0; i < 1000; i++)
         ((volatile char *)pages)[i * page] = 1;
 }
@@ -178,11 +185,8 @@ static KEPT void touch_one(volatile char *byte)
 static KEPT void touch_often(void)
 {
     size_t page = (size_t)getpagesize();
-    char before[24], *pages = mmap(NULL, 5000 * page, PROT_READ | PROT_WRITE,
-                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char before[24], *pages = fresh_memory(5000 * page);
 
-    CHECK(pages != MAP_FAILED);
-    madvise(pages, 5000 * page, MADV_NOHUGEPAGE);
     memcpy(before, (const void *)touch_one, sizeof before);
     for (size_t i = 0; i < 100000; i++)
         touch_one(pages + i / 20 * page);
