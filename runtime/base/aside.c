@@ -12,7 +12,7 @@
 #include "base/probe.h"
 #include "base/sandbox.h"
 
-/* pthread_create's own, as filters and emulators accept no others. */
+/* pthread_create's own, as filters accept no others. */
 #define THREAD_FLAGS                                                                    \
     (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | \
      CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID)
@@ -103,8 +103,9 @@ static int run(aside_work *work, void *data, bool may_borrow)
 
     shield_raise();
     is_aside = true;
-    /* Valgrind keeps files of its own in the table. */
-    if (was_aside || is_alone() || probe_is_under_valgrind())
+    /* Valgrind keeps files of its own in the table. Under qemu-user, a thread that starts or ends
+     * at the time of a fork, or after it, can hang or abort the child. */
+    if (was_aside || is_alone() || probe_is_under_valgrind() || probe_is_under_qemu_user())
         may_borrow = true;
     else
         dispatch_with_signals_blocked(&errand);

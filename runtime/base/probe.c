@@ -15,9 +15,11 @@
 
 extern void *__libc_stack_end;
 
+enum answer { UNASKED, NO, YES };
+
 bool probe_is_under_valgrind(void)
 {
-    static enum { UNASKED, NO, YES } answer;
+    static enum answer answer;
 
     if (answer == UNASKED) {
         bool is_preloaded = false;
@@ -25,6 +27,21 @@ bool probe_is_under_valgrind(void)
             is_preloaded |= strncmp(*entry, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0 &&
                             strstr(*entry, "/vgpreload_core-");
         answer = is_preloaded ? YES : NO;
+    }
+    return answer == YES;
+}
+
+/* It cannot keep a list of robust mutexes, which every kernel has. */
+bool probe_is_under_qemu_user(void)
+{
+    static enum answer answer;
+
+    if (answer == UNASKED) {
+        int saved = errno;
+        void *list;
+        size_t size;
+        answer = syscall(SYS_get_robust_list, 0, &list, &size) != 0 && errno == ENOSYS ? YES : NO;
+        errno = saved;
     }
     return answer == YES;
 }

@@ -1,4 +1,5 @@
-/* Whether memory can be read without a fault. Signal handlers may call these. They keep errno. */
+/* Whether memory can be read without a fault, and what emulates the program. Signal handlers may
+ * call these. They keep errno. */
 #ifndef KPRF_PROBE_H
 #define KPRF_PROBE_H
 
@@ -12,5 +13,6 @@ enum probe probe_word(uintptr_t address);
 
 /* Its memcheck reports any use of a word that it believes to be undefined. */
 bool probe_is_under_valgrind(void);
+bool probe_is_under_qemu_user(void);
 
 #endif

@@ -6,8 +6,10 @@
 #include "waits.h"
 
 #define KNOWN "$ROOT/tests/programs/known/"
-/* The real cipher that signs return addresses takes the emulator 10 us a call. */
-#define EMULATE "qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu"
+/* The real cipher that signs return addresses takes the emulator 10 us a call. A fork can leave
+ * the slice allocator of its GLib locked, whatever the program. */
+#define EMULATE \
+    "env G_SLICE=always-malloc qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu"
 #define CROSS_LIB "$KPRFTEST_AARCH64/lib"
 #define PRELOADED EMULATE " -E LD_PRELOAD=" CROSS_LIB "/libkprf.so"
 #define CROSS_CC "$KPRFTEST_AARCH64/bin/kprf-cc "
@@ -80,7 +82,7 @@ Test(runtime_aarch64, signals_and_coroutines)
 
 Test(runtime_aarch64, threads_and_forks)
 {
-    check_all("many_threads,thread_*,fork_children,fork_in_thread,fiber_*");
+    check_all("many_threads,thread_*,fork_children,fork_in_thread,fork_beside_threads,fiber_*");
 }
 
 Test(runtime_aarch64, loading_and_ending)
@@ -99,6 +101,14 @@ Test(runtime_aarch64, kprf_cc_links_a_runtime_that_reads_the_virtual_counter)
 
     cr_expect_str_eq(json_text(json_item(report, "processes", 0), "clock"), "cntvct");
     expect_between(path_int(report, "main;nap", "total_ns"), 99e6, 5e9);
+}
+
+/* The runtime starts no thread under this emulator, so nothing else runs that assembly. */
+Test(runtime_aarch64, the_brief_thread_runs_its_errand_and_ends)
+{
+    must_run("aarch64-linux-gnu-gcc -O2 -D_GNU_SOURCE -I$ROOT/runtime " EXTRAS "errands.c "
+             "$ROOT/runtime/base/aside_thread.S -o prog");
+    cr_expect_str_eq(must_run(EMULATE " ./prog"), "100 errands ran in other threads\n");
 }
 
 static void check_seeds(const char *compiler, const char *const flags[static 4])
