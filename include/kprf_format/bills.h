@@ -14,13 +14,14 @@ enum kprf_bill_flag {
     KPRF_BILL_BRIEF = 1 << 2,    /* it is only listed in a ledger */
 };
 
-/* All are CPU times. Like a kprf_usage, the first and last count from the fork. */
+/* All are CPU times. Like a kprf_usage, `before_ns` and `children_ns` count from the fork. */
 struct kprf_bill {
     uint32_t flags; /* enum kprf_bill_flag */
     uint32_t reserved;
     uint64_t before_ns;   /* until recording began, without the runtime's own */
     uint64_t runtime_ns;  /* of the runtime's start and finish */
     uint64_t children_ns; /* of the descendants that were waited for */
+    uint64_t helpers_ns;  /* the part of that which were this image's runs of kprf's helpers */
 };
 
 #define KPRF_LEDGER_STREAKS 1000
@@ -53,7 +54,7 @@ struct kprf_brief {
     int32_t pid, parent_pid;
     uint32_t flags; /* enum kprf_process_flag */
     uint32_t command_size;
-    char command[392]; /* the start of the arguments, each ending with NUL */
+    char command[384]; /* the start of the arguments, each ending with NUL */
 };
 
 #endif

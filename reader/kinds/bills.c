@@ -8,8 +8,9 @@ static void read_bill(struct recording *recording)
     if (!cursor_next(&at))
         return;
     const struct kprf_bill *bill = at.record;
-    profile_add_bill(recording->profile, &(struct bill){0, bill->flags, bill->before_ns,
-                                                        bill->runtime_ns, bill->children_ns, 0});
+    profile_add_bill(recording->profile,
+                     &(struct bill){0, bill->flags, bill->before_ns, bill->runtime_ns,
+                                    bill->children_ns, bill->helpers_ns, 0});
 }
 
 static void subtract_bill(void *later, const void *earlier)
@@ -26,5 +27,6 @@ const struct kind bill_kind = {
     .merged_section = 332,
     .fields = FIELDS(ID(bill, process, process, FIRST), NUMBER(bill, flags, FIRST),
                      NUMBER(bill, before_ns, FIRST), NUMBER(bill, runtime_ns, FIRST),
-                     NUMBER(bill, children_ns, FIRST), NUMBER(bill, hidden_ns, FIRST)),
+                     NUMBER(bill, children_ns, FIRST), NUMBER(bill, hidden_ns, FIRST),
+                     NUMBER(bill, helpers_ns, FIRST)),
 };

@@ -35,7 +35,8 @@ static void add_brief(struct profile *profile, const struct image *image, const 
 
     profile_add_bill(profile,
                      &(struct bill){id, brief->bill.flags | KPRF_BILL_BRIEF, brief->bill.before_ns,
-                                    brief->bill.runtime_ns, brief->bill.children_ns, hidden_ns});
+                                    brief->bill.runtime_ns, brief->bill.children_ns,
+                                    brief->bill.helpers_ns, hidden_ns});
     profile_add_thread(profile, &(struct thread){.name = name,
                                                  .process = id,
                                                  .tree = id,

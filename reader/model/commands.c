@@ -107,6 +107,8 @@ static void find_own_costs(struct ledger *ledger)
                                                   : least(minus(bill->before_ns, earlier),
                                                           image->cpu_ns - image->overhead_ns);
         }
+        image->cpu_ns = plus(image->cpu_ns, bill->helpers_ns);
+        image->overhead_ns = plus(image->overhead_ns, bill->helpers_ns);
     }
 }
 
@@ -126,6 +128,8 @@ static struct family *find_families(const struct ledger *ledger)
     struct family *families = allocate(profile->process_count, sizeof *families);
 
     for (uint32_t id = 0; id < profile->process_count; id++) {
+        struct family *own_family = &families[ledger->last[id]];
+        own_family->known_ns = plus(own_family->known_ns, ledger->bills[id].helpers_ns);
         if (ledger->last[id] != id || ledger->parent[id] == NO_ID)
             continue;
         struct family *family = &families[ledger->parent[id]];

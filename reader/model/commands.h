@@ -12,7 +12,7 @@ struct profile;
 struct bill {
     uint32_t process;
     uint32_t flags; /* enum kprf_bill_flag */
-    uint64_t before_ns, runtime_ns, children_ns;
+    uint64_t before_ns, runtime_ns, children_ns, helpers_ns;
     uint64_t hidden_ns; /* what the runtime cost it in the loader and the kernel */
 };
 

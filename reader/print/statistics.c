@@ -126,7 +126,8 @@ static void add_process(struct collection *collection, const struct process *pro
     if (process->flags & KPRF_PROCESS_HAS_USAGE) {
         add(collection, USER_TIME, process->usage.user_ns);
         add(collection, SYSTEM_TIME, process->usage.system_ns);
-        add(collection, PEAK_RESIDENT, process->usage.max_resident_bytes);
+        if (process->usage.max_resident_bytes)
+            add(collection, PEAK_RESIDENT, process->usage.max_resident_bytes);
     }
 }
 

@@ -74,7 +74,9 @@ static void add_usage(struct facts *facts, const struct kprf_usage *usage)
 {
     add(facts, "CPU time", "%s user, %s system", duration(usage->user_ns).text,
         duration(usage->system_ns).text);
-    add(facts, "resident memory", "%s at most", human(usage->max_resident_bytes, UNIT_BYTES).text);
+    if (usage->max_resident_bytes)
+        add(facts, "resident memory", "%s at most",
+            human(usage->max_resident_bytes, UNIT_BYTES).text);
     add(facts, "page faults", "%s minor, %s major", number(usage->minor_faults).text,
         number(usage->major_faults).text);
     add(facts, "switches", "%s voluntary, %s involuntary", number(usage->voluntary_switches).text,

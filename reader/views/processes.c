@@ -77,7 +77,8 @@ static struct cell process_cell(const void *data, uint32_t row, const struct col
         return cell_number(has_usage ? balance->commands.images[balance->processes[row]].cpu_ns
                                      : NOT_MEASURED);
     case MEMORY:
-        return cell_number(has_usage ? usage->max_resident_bytes : NOT_MEASURED);
+        return cell_number(has_usage && usage->max_resident_bytes ? usage->max_resident_bytes
+                                                                  : NOT_MEASURED);
     case STATE:
         return cell_text(process_state_name(process->state));
     case HOST:

@@ -2,6 +2,7 @@
 #ifndef KPRF_CLOCK_H
 #define KPRF_CLOCK_H
 
+#include <sys/time.h>
 #include <time.h>
 
 #include "base/arch.h"
@@ -14,6 +15,11 @@ void clock_start(enum kprf_clock wanted);
 
 /* Signal handlers may call these. */
 uint64_t clock_ns(clockid_t id);
+
+INLINE uint64_t clock_ns_of(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
+}
 
 INLINE uint64_t clock_now(void)
 {

@@ -6,11 +6,13 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/sandbox.h"
 #include "base/text.h"
 
@@ -28,6 +30,8 @@ struct errand {
     struct helper_answer answer;
     _Alignas(16) char stacks[2][STACK_SIZE];
 };
+
+uint64_t helper_cpu_ns;
 
 struct helper_answer helper_read(int file)
 {
@@ -112,6 +116,7 @@ static const char *ask(struct errand *errand)
 {
     const uint64_t all = UINT64_MAX;
     uint64_t mask;
+    struct rusage usage;
 
     if (!find_helper(errand))
         return "kprf's libexec folder was not found; put kprf in PATH";
@@ -119,8 +124,8 @@ static const char *ask(struct errand *errand)
         syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof all) != 0)
         return "a filter forbids starting kprf's helper program";
     long child = __clone(run_helper, errand->stacks[0] + STACK_SIZE, AS_VFORK, errand);
-    if (child > 0)
-        syscall(SYS_wait4, child, NULL, __WCLONE, NULL);
+    if (child > 0 && syscall(SYS_wait4, child, NULL, __WCLONE, &usage) == child)
+        atomic_add(&helper_cpu_ns, clock_ns_of(usage.ru_utime) + clock_ns_of(usage.ru_stime));
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof all);
     return child > 0 ? "kprf's helper program failed" : "no process can be started for it";
 }

@@ -15,6 +15,9 @@ struct helper_answer {
 /* `program` is a path within the installation, and `arguments` ends with NULL. */
 struct helper_answer helper_run(const char *program, const char *const arguments[]);
 
+/* What they have taken so far. The kernel counts it as the time of the program's children. */
+extern uint64_t helper_cpu_ns;
+
 /* An answer that was left in a file. */
 struct helper_answer helper_read(int file);
 

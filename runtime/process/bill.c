@@ -5,6 +5,8 @@
 
 #include "base/attached.h"
 #include "base/clock.h"
+#include "base/resident.h"
+#include "code/helper.h"
 #include "record/gate.h"
 
 static struct kprf_bill bill, *record;
@@ -39,11 +41,8 @@ void bill_forget(void)
     bill = (struct kprf_bill){0};
     record = NULL;
     is_open = false;
-}
-
-static uint64_t ns_of(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
+    helper_cpu_ns = 0;
+    resident_forget();
 }
 
 bool bill_read_usage(struct kprf_usage *usage)
@@ -52,10 +51,10 @@ bool bill_read_usage(struct kprf_usage *usage)
 
     if (getrusage(RUSAGE_SELF, &own) != 0)
         return false;
-    *usage = (struct kprf_usage){
-        ns_of(own.ru_utime),     ns_of(own.ru_stime),     (uint64_t)own.ru_maxrss * 1024,
-        (uint64_t)own.ru_minflt, (uint64_t)own.ru_majflt, (uint64_t)own.ru_nvcsw,
-        (uint64_t)own.ru_nivcsw};
+    *usage = (struct kprf_usage){clock_ns_of(own.ru_utime), clock_ns_of(own.ru_stime),
+                                 resident_most(),           (uint64_t)own.ru_minflt,
+                                 (uint64_t)own.ru_majflt,   (uint64_t)own.ru_nvcsw,
+                                 (uint64_t)own.ru_nivcsw};
     return true;
 }
 
@@ -64,7 +63,8 @@ struct kprf_bill bill_total(uint32_t flags)
     struct rusage children;
 
     if (getrusage(RUSAGE_CHILDREN, &children) == 0)
-        bill.children_ns = ns_of(children.ru_utime) + ns_of(children.ru_stime);
+        bill.children_ns = clock_ns_of(children.ru_utime) + clock_ns_of(children.ru_stime);
+    bill.helpers_ns = helper_cpu_ns;
     bill.flags = (bill.flags & KPRF_BILL_ATTACHED) | flags;
     return bill;
 }

@@ -13,6 +13,7 @@
 #include "base/lock.h"
 #include "base/message.h"
 #include "base/probe.h"
+#include "base/resident.h"
 #include "base/work_stack.h"
 #include "code/copies.h"
 #include "code/exclude.h"
@@ -262,6 +263,7 @@ static void configure(bool may_doze)
     if (state == UNCONFIGURED && is_primary) {
         uint64_t began = bill_begin_work();
         state = CONFIGURED;
+        resident_start();
         config_read();
         if (!config.off && copies_follow_older_release()) {
             message_say("%s has the runtime of an older kprf; rebuild it with this one",

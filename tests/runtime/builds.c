@@ -93,3 +93,36 @@ Test(runtime_builds, the_time_of_a_program_that_cannot_be_recorded_is_shown_as_s
     expect_between(json_int(command_named(report_of("out"), "[not recorded]"), "cpu_ns"), 72e6,
                    100e6);
 }
+
+Test(runtime_builds, a_command_has_its_own_memory_and_not_that_of_its_large_parent)
+{
+    build_tools();
+    write_file("large.c", "#include <spawn.h>\n"
+                          "#include <stdlib.h>\n"
+                          "#include <string.h>\n"
+                          "#include <sys/wait.h>\n"
+                          "int main(int count, char **words, char **variables) {\n"
+                          "    char *brief[] = {\"./brief\", NULL};\n"
+                          "    memset(malloc(200 << 20), 1, 200 << 20);\n"
+                          "    for (int i = 0; i < 100; i++, wait(NULL))\n"
+                          "        posix_spawn(NULL, *brief, NULL, NULL, brief, variables);\n"
+                          "}\n");
+    must_run("gcc -O0 -fno-builtin large.c -o large && kprf run -q -o out ./large");
+    yajl_val report = report_of("out");
+
+    cr_expect(json_int(command_named(report, "brief"), "brief_runs") > 0);
+    expect_between(json_int(command_named(report, "brief"), "peak_resident_bytes"), 5e5, 30e6);
+    expect_between(json_int(command_named(report, "large"), "peak_resident_bytes"), 200e6, 250e6);
+}
+
+Test(runtime_builds, planning_what_to_instrument_is_overhead)
+{
+    must_run("kprf run -q -o out --instrument '*' sh -c 'gcc -E -xc /dev/null; true' && "
+             "kprf report merge out -o merged.kPrf2");
+    FOR_EACH(input, "out", "merged.kPrf2")
+    {
+        cr_expect(!strstr(must_run("kprf report %s", *input), "[not recorded]"));
+        yajl_val compiler = command_named(report_of("%s", *input), "cc1");
+        cr_expect(json_int(compiler, "overhead_ns") > json_int(compiler, "cpu_ns") / 2);
+    }
+}

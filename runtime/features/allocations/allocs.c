@@ -1,11 +1,9 @@
 #include "features/allocations/allocs.h"
 
-#include <string.h>
-
 #include "base/attached.h"
 #include "base/config.h"
 #include "base/lock.h"
-#include "base/text.h"
+#include "base/resident.h"
 #include "base/work_stack.h"
 #include "features/allocations/history.h"
 #include "features/allocations/ledger_turns.h"
@@ -122,13 +120,6 @@ void allocs_stop(void)
     is_stopped = true;
 }
 
-static void start(void)
-{
-    untraced_start();
-    if (!process_is_fork())
-        history_start();
-}
-
 static void reset(void)
 {
     if (may_change_ledger())
@@ -141,25 +132,13 @@ static void finish(void)
         ledger_take_turn(&(struct ledger_change){LEDGER_CLOSE, .kind = ""});
 }
 
-/* Unlike getrusage's figure, this one owes nothing to the process before its exec. */
-static uint64_t read_most_resident(void)
-{
-    static char status[4096];
-    uint64_t kilobytes;
-
-    text_read_file("/proc/self/status", status, sizeof status);
-    const char *line = strstr(status, "\nVmHWM:");
-    struct span rest = span_trim(span_of(line ? line + strlen("\nVmHWM:") : ""));
-    return span_number(&rest, 10, &kilobytes) ? kilobytes * 1024 : 0;
-}
-
 static void refresh(void)
 {
     struct store_walk kinds = {.kind = KPRF_SECTION_ALLOC_KINDS};
     struct kprf_alloc_kind *first = store_next(&kinds);
 
     if (first)
-        history_note_resident(first, read_most_resident());
+        history_note_resident(first, resident_most());
 }
 
 static void forget(bool is_intact)
@@ -171,4 +150,4 @@ static void forget(bool is_intact)
 }
 
 struct feature allocs_feature = {
-    .start = start, .reset = reset, .fork = forget, .finish = finish, .refresh = refresh};
+    .start = untraced_start, .reset = reset, .fork = forget, .finish = finish, .refresh = refresh};

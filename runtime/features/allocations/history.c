@@ -1,27 +1,11 @@
 #include "features/allocations/history.h"
 
-#include <sys/resource.h>
-
 #include "base/heap.h"
 #include "base/lock.h"
+#include "base/resident.h"
 #include "file/store.h"
 
 #define FIRST_POINTS_A_SECOND 2000
-
-/* The kernel's figure starts from that of the process before its exec. */
-static uint64_t inherited_resident;
-
-static uint64_t most_resident(void)
-{
-    struct rusage usage;
-
-    return getrusage(RUSAGE_SELF, &usage) == 0 ? (uint64_t)usage.ru_maxrss * 1024 : 0;
-}
-
-void history_start(void)
-{
-    inherited_resident = most_resident();
-}
 
 void history_note_resident(struct kprf_alloc_kind *kind, uint64_t bytes)
 {
@@ -93,9 +77,7 @@ void history_add(struct history *history, struct kprf_alloc_kind *kind, uint64_t
         *place = store_ref(point);
         history->count++;
     }
-    uint64_t resident = most_resident();
-    if (resident > inherited_resident)
-        history_note_resident(kind, resident);
+    history_note_resident(kind, resident_most_quickly());
     if (!history->gap_ticks)
         history->gap_ticks = store_process->ticks_per_second / FIRST_POINTS_A_SECOND + 1;
     history->due_tick = point ? now + history->gap_ticks : UINT64_MAX;

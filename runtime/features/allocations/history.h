@@ -22,7 +22,4 @@ void history_clear(struct history *history);
 /* Notes the most that the process has had resident. Needs the write lock. */
 void history_note_resident(struct kprf_alloc_kind *kind, uint64_t bytes);
 
-/* A profile has been created. */
-void history_start(void);
-
 #endif
