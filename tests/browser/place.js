@@ -23,7 +23,8 @@ const written = (page, part) => page.until((text) => location.hash.includes(text
 const scrollOf = (page) => page.inPage(() => document.querySelector('#timeline').scrollTop);
 
 async function choices(page) {
-  await page.open('hang.html', { ...SMALL, height: 540, hash: '#view=timeline' });
+  // So brief a run may have no sample of a function's work, but it has all of its calls.
+  await page.open('hang.html', { ...SMALL, height: 540, hash: '#view=timeline&metric=calls' });
   await page.clickAt(await spot(page, 'sleeper', 0, 0.9));
   const call = await page.text('#status');
   assert.match(call, /^sleeper.*Open for/);
