@@ -40,6 +40,13 @@ static const struct kprf_plan_place *place_at(const struct moved_area *area, uin
     return low ? &area->places[low - 1] : NULL;
 }
 
+bool moved_leads_to_hook(uintptr_t address)
+{
+    const struct moved_area *area = area_at(address);
+
+    return area && !place_at(area, address);
+}
+
 uintptr_t moved_origin(uintptr_t address)
 {
     const struct moved_area *area = area_at(address);

@@ -21,6 +21,9 @@ void moved_add(struct moved_area *area);
 
 bool moved_holds(uintptr_t address, size_t size);
 
+/* True for the jumps to the hooks, which all functions of an area share. */
+bool moved_leads_to_hook(uintptr_t address);
+
 /* The address that this one stands for. Any other comes back as it is. */
 uintptr_t moved_origin(uintptr_t address);
 

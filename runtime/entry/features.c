@@ -1,4 +1,6 @@
-/* The list of features. Each is defined in the file of its name. */
+/* The list of features. Each is defined in the file of its name. The sampler's start begins the
+ * first thread's life, so those that wait for a helper program at their own start come before it.
+ */
 #include "record/feature.h"
 
 /* clang-format off */
@@ -11,17 +13,17 @@
     ROW(hooks)         \
     ROW(light)         \
     ROW(allocs)        \
+    ROW(instrument)    \
+    ROW(arguments)     \
     ROW(sampler)       \
     ROW(path_counts)   \
     ROW(stats)         \
     ROW(life)          \
     ROW(waits)         \
     ROW(imports)       \
-    ROW(instrument)    \
     ROW(unmatched)     \
     ROW(timeline)      \
     ROW(details)       \
-    ROW(arguments)     \
     ROW(remote)        \
     ROW(calibrate)     \
     ROW(sleepers)      \

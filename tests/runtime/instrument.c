@@ -1,4 +1,5 @@
 /* KPRF_INSTRUMENT: functions of binaries that were not rebuilt. */
+#include "safety.h"
 #include "scenes.h"
 
 #ifdef __x86_64__
@@ -126,6 +127,32 @@ Test(runtime_instrument, time_finds_the_slow_call_of_a_plain_function)
     expect_number(function_int(report, "handle", "timed_calls"), 60000);
     expect_number(calls_of(report, "main"), 0);
     expect_contains(must_run("kprf report slow out"), "handle");
+}
+
+/* With so many callers, the processor spends its time on the jump that they share. */
+Test(runtime_instrument, samples_on_the_way_to_a_hook_are_not_the_programs)
+{
+    must_run("(seq -f 'int f%%g(int n) { return n * 1000003; }' 2000; "
+             "echo 'int main(void) { for (int i = 0; i < 500; i++) {'; seq -f 'f%%g(i);' 2000; "
+             "echo '} }') | gcc -xc - -o prog");
+    FOR_EACH(mode, "exact", "light")
+    {
+        yajl_val report =
+            instrument(text_of("--mode %s --sample-hz 10000 --instrument '*'", *mode), "./prog");
+        expect_number(calls_of(report, "f2000"), 500);
+        cr_expect(!strstr(must_run("kprf report -m cpu --limit 0 out"), "[unknown]"));
+    }
+}
+
+/* To read so large a program takes far longer than to run it. */
+Test(runtime_instrument, the_wait_for_the_planner_is_not_the_programs)
+{
+    yajl_val report =
+        instrument("--instrument main", "$(gcc -print-prog-name=cc1) -quiet -E /dev/null");
+
+    expect_number(calls_of(report, "main"), 1);
+    cr_expect_lt(json_int(json_item(report, "threads", 0), "blocked_ns"),
+                 json_int(json_item(report, "commands", 0), "overhead_ns") / 2);
 }
 
 Test(runtime_instrument, names_the_cause_of_a_refusal)

@@ -3,6 +3,7 @@
 #include "base/alternate.h"
 #include "base/lock.h"
 #include "code/exclude.h"
+#include "code/moved.h"
 #include "features/allocations/allocs.h"
 #include "features/backtraces/returns.h"
 #include "kprf_format/samples.h"
@@ -44,7 +45,8 @@ bool backtraces_is_ours(uintptr_t pc)
     uintptr_t library = allocs_heap_library();
     const struct module *module = library ? modules_at(library) : NULL;
 
-    return in_runtime(pc) || (module && module->start <= pc && pc < module->end);
+    return in_runtime(pc) || moved_leads_to_hook(pc) ||
+           (module && module->start <= pc && pc < module->end);
 }
 
 const struct module *backtraces_module_at(uintptr_t address)
