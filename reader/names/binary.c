@@ -62,10 +62,24 @@ static uint32_t rank_of(const GElf_Sym *symbol, const char *name)
            (uint32_t)least(strlen(name), UINT16_MAX);
 }
 
+/* A name that a library keeps only for old programs. In .symtab it has one @, and not two. */
+static bool is_superseded(Elf_Data *versions, int index, const char *name)
+{
+    enum { HIDDEN_VERSION = 0x8000 };
+    const char *version = strchr(name, '@');
+    GElf_Versym number;
+
+    return gelf_getversym(versions, index, &number) ? number & HIDDEN_VERSION
+                                                    : version && version[1] != '@';
+}
+
 static void add_symbols(struct binary *binary, Elf *elf, const char *table)
 {
     GElf_Shdr header;
     GElf_Sym symbol;
+    Elf_Data *versions = strcmp(table, ".dynsym") == 0
+                             ? elf_getdata(elf_section(elf, ".gnu.version", &header), NULL)
+                             : NULL;
     Elf_Scn *section = elf_section(elf, table, &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     uint32_t file = 0;
@@ -80,6 +94,7 @@ static void add_symbols(struct binary *binary, Elf *elf, const char *table)
         if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT) ||
             symbol.st_shndx == SHN_UNDEF || !name || !*name)
             continue;
+        bool is_second_name = binding == STB_WEAK || is_superseded(versions, i, name);
         if (strchr(name, '@'))
             name = format_text("%.*s", (int)strcspn(name, "@"), name);
         struct span span = {symbol.st_value, symbol.st_size, name, rank_of(&symbol, name)};
@@ -90,7 +105,7 @@ static void add_symbols(struct binary *binary, Elf *elf, const char *table)
         APPEND(binary->functions, binary->function_count,
                (struct function_symbol){{name, symbol.st_value, symbol.st_size},
                                         is_static ? file : 0,
-                                        binding == STB_WEAK,
+                                        is_second_name,
                                         type == STT_GNU_IFUNC,
                                         LOOKUP_MISSING,
                                         LOOKUP_MISSING});

@@ -13,7 +13,7 @@
 struct function_symbol {
     struct symbol symbol;
     uint32_t file; /* numbers the source files that local symbols follow; 0 if any may use it */
-    bool is_weak;
+    bool is_second_name;                      /* weak, or of an old version */
     bool is_indirect;                         /* an ifunc, which has its resolver's address */
     uint32_t next_of_family, next_at_address; /* LOOKUP_MISSING ends these lists */
 };

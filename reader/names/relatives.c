@@ -110,15 +110,15 @@ bool binary_origin(struct binary *binary, struct symbol *symbol)
     return true;
 }
 
-/* Libraries give one function further names on purpose: weak ones, and ones that start with an
- * underscore. C++ has neither habit, but its inline functions are weak. */
+/* Libraries give one function further names on purpose: weak ones, old ones, and ones that start
+ * with an underscore. C++ has no such habit, but its inline functions are weak. */
 static bool may_be_folded(const struct function_symbol *function)
 {
     const char *name = function->symbol.name;
     bool is_mangled = strncmp(name, "_Z", 2) == 0 || strncmp(name, "_R", 2) == 0;
 
     return function->symbol.size && !function->is_indirect &&
-           (is_mangled || (!function->is_weak && *name != '_'));
+           (is_mangled || (!function->is_second_name && *name != '_'));
 }
 
 /* A constructor has two symbols with one name. */

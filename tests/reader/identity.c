@@ -157,6 +157,19 @@ Test(reader_identity, a_weak_alias_is_no_folded_function)
     expect_number(calls_of(report, "work") + calls_of(report, "work_hard"), 1);
 }
 
+Test(reader_identity, a_name_kept_for_old_programs_is_no_folded_function)
+{
+    write_file("l.c", "void give_back(void) {}\n"
+                      "__asm__(\".symver give_back, old_give_back@V1\");\n");
+    write_file("p.c", "void give_back(void);\nint main(void) { give_back(); }\n");
+    write_file("versions", "V1 { global: give_back; old_give_back; local: *; };\n");
+    for (int is_stripped = 0; is_stripped < 2; is_stripped++) {
+        must_run("kprf-cc gcc -O2 -shared -fPIC %s l.c -Wl,--version-script=versions -o libl.so",
+                 is_stripped ? "-s" : "");
+        expect_number(calls_of(build_and_run("kprf-cc gcc p.c ./libl.so"), "give_back"), 1);
+    }
+}
+
 Test(reader_identity, rust_names_are_readable_in_both_manglings)
 {
     struct handmade *file = handmade_new();
