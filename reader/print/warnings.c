@@ -14,6 +14,7 @@
 #define ENOUGH_SAMPLES 100
 #define MOST_UNMATCHED 5
 #define MOST_DEADLOCKS 8
+#define NOTABLE_HELPERS_NS 250000000
 
 struct warnings {
     char **items;
@@ -192,6 +193,19 @@ static void add_left_alone(struct warnings *warnings, const struct profile *prof
     left_alone_free(list);
 }
 
+/* It is in no thread's time, but explains a long run. Several commands have it in their overhead.
+ */
+static void add_helpers(struct warnings *warnings, const struct profile *profile)
+{
+    uint64_t ns = 0;
+
+    for (uint32_t i = 0; i < profile->bill_count; i++)
+        ns = plus(ns, profile->bills[i].helpers_ns);
+    if (ns >= NOTABLE_HELPERS_NS && !summary_overhead(profile).build_cpu_ns)
+        add(warnings, "Besides its overhead, kprf took %s to read the program's code.",
+            human(ns, UNIT_NANOSECONDS).text);
+}
+
 static void add_deadlocks(struct warnings *warnings, const struct profile *profile)
 {
     struct block *blocks = find_blocks(profile);
@@ -212,6 +226,7 @@ static void add_cautions(struct warnings *warnings, const struct profile *profil
     add_losses(warnings, profile);
     add_own(warnings, profile);
     add_left_alone(warnings, profile);
+    add_helpers(warnings, profile);
     add_few_samples(warnings, profile);
     add_events(warnings, profile);
 }

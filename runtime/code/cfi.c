@@ -1,5 +1,8 @@
 #include "code/cfi.h"
 
+#include <elf.h>
+#include <sys/auxv.h>
+
 #include "base/work_stack.h"
 #include "code/cfi_row.h"
 #include "code/dwarf.h"
@@ -105,6 +108,15 @@ static bool is_sigreturn(uintptr_t pc)
            __builtin_memcmp((const void *)start, ARCH_SIGRETURN, 8) == 0;
 }
 
+/* The loader's first instructions, which run the libraries' constructors, have no entry either. */
+static bool is_start_of_loader(uintptr_t pc)
+{
+    enum { LONGEST = 128 };
+    const Elf64_Ehdr *loader = (const Elf64_Ehdr *)getauxval(AT_BASE);
+
+    return loader && pc - ((uintptr_t)loader + loader->e_entry) < LONGEST;
+}
+
 uintptr_t cfi_described_as(uintptr_t pc)
 {
     const struct stub *stub = stubs_at(pc);
@@ -126,6 +138,8 @@ static NOINLINE uint64_t compute_rule(uintptr_t pc)
         rule.kind = CFI_SIGNAL;
     else if (found && cfi_row_at(&entry, pc, &row))
         rule = is_resolver(&entry, pc) ? rule_of_resolver(&row) : rule_from(&entry, &row);
+    else if (!found && is_start_of_loader(pc))
+        rule.kind = CFI_OUTERMOST;
     return rule.bits;
 }
 

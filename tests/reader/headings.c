@@ -1,5 +1,6 @@
 /* What a report says of the run as a whole, and what it ranks first. */
 #include "handmade.h"
+#include "kprf_format/bills.h"
 
 #define MS UINT64_C(1000000)
 
@@ -174,4 +175,14 @@ Test(reader_headings, percentiles_say_how_many_calls_they_cover)
                     " calls  raw-p99  timed\n10,000     5 ns  1,000\n");
     must_run("kprf-report merge -o all p.kPrf2");
     expect_number(function_int(report_of("all"), "serve", "timed_calls"), 1000);
+}
+
+Test(reader_headings, a_long_wait_for_the_planner_is_told)
+{
+    struct handmade *file = handmade_new();
+
+    handmade_call(file, 0, "main", 1, 1000);
+    ADD_RECORD(file, BILL, kprf_bill, .children_ns = 2000000000, .helpers_ns = 2000000000);
+    handmade_write(file, "p.kPrf2");
+    expect_contains(must_run("kprf-report"), "kprf took 2.00 s to read the program's code");
 }

@@ -87,6 +87,20 @@ Test(runtime_unwinding, passes_through_the_plt_of_every_linker)
     }
 }
 
+/* It needs the runtime, which therefore starts first. */
+Test(runtime_unwinding, a_librarys_constructor_has_a_whole_stack)
+{
+    write_file("l.c", "#include <time.h>\n"
+                      "__attribute__((constructor)) static void warm_up(void) {\n"
+                      "    while (clock() < CLOCKS_PER_SEC / 5)\n"
+                      "        for (volatile int i = 0; i < 10000; i++) {}\n}\n");
+    must_run("gcc -O2 -shared -fPIC l.c $SHARED -o libl.so && "
+             "echo 'int main(void) {}' | gcc -xc - -Wl,--no-as-needed -L. -ll -Wl,-rpath,$PWD");
+    sample("./a.out");
+    cr_expect(percent("warm_up", ".") > 50, "%s", read_file("stacks"));
+    cr_expect(percent("unknown callers.*warm_up", ".") == 0, "%s", read_file("stacks"));
+}
+
 /* The inputs range from noise, which is stored as it is, to long runs. */
 Test(runtime_unwinding, unpacks_what_zlib_packs_and_survives_the_rest)
 {
