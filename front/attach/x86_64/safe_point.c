@@ -96,13 +96,15 @@ static int compare_candidates(const void *left, const void *right)
 }
 
 /* Takes the threads in turn, the best first. 0 if none may be stopped now. */
-static int32_t choose_thread(int32_t pid, unsigned attempt)
+static int32_t choose_thread(int32_t pid, int32_t wanted, unsigned attempt)
 {
     struct pids threads = proc_files_threads(pid);
     struct candidate *candidates = allocate(threads.count, sizeof *candidates);
     size_t count = 0, suitable = 0;
 
     for (size_t i = 0; i < threads.count; i++) {
+        if (wanted != ANY_THREAD && wanted != threads.items[i])
+            continue;
         struct whereabouts where = proc_files_whereabouts(threads.items[i]);
         if (where.state != 'R' && (where.state != 'S' || !where.pc))
             continue;
@@ -326,9 +328,10 @@ static bool catch_return(struct tracee *tracee, const struct stretch *stretch)
     }
 }
 
-enum search_result safe_point_try(struct tracee *tracee, unsigned attempt, struct problem *problem)
+enum search_result safe_point_try(struct tracee *tracee, int32_t wanted, unsigned attempt,
+                                  struct problem *problem)
 {
-    int32_t tid = choose_thread(tracee->space->pid, attempt);
+    int32_t tid = choose_thread(tracee->space->pid, wanted, attempt);
 
     if (!tid)
         return SAFE_POINT_NOT_YET;

@@ -8,8 +8,11 @@
 
 enum search_result { SAFE_POINT_FOUND, SAFE_POINT_NOT_YET, SAFE_POINT_FAILED };
 
+#define ANY_THREAD 0
+
 /* Tries one thread, and leaves it stopped if it will do. `attempt` counts from 0. */
-enum search_result safe_point_try(struct tracee *tracee, unsigned attempt, struct problem *problem);
+enum search_result safe_point_try(struct tracee *tracee, int32_t wanted, unsigned attempt,
+                                  struct problem *problem);
 
 /* The kernel would restart a restartable sequence, unless it finds the thread elsewhere by then. */
 bool safe_point_is_in_sequence(const struct tracee *tracee);

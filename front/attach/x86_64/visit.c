@@ -1,6 +1,7 @@
 #include "attach/visit.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,7 @@
 #define PAUSE_BETWEEN_ATTEMPTS_US 200
 #define ATTEMPTS_IN_PASSING 5
 #define LOCK_PATIENCE_MS 500
+#define HOLDER_PATIENCE_MS 300
 
 struct visit {
     struct tracee tracee;
@@ -25,6 +27,8 @@ struct visit {
     uint64_t frame;
     struct places own_places;
     struct halt halt;
+    int32_t
+        *holder;    /* if set, a wait for the loader is given up at once, and its holder put here */
     bool is_asking; /* otherwise it has left the stub, or has never got there */
 };
 
@@ -98,6 +102,22 @@ static bool waits_for_loader(const struct visit *visit, const struct user_regs_s
     return now->orig_rax == SYS_futex && space_role(visit->tracee.space, now->rdi) == ROLE_LOADER;
 }
 
+/* The lock names its holder as the process's own pid namespace does. 0 if it has just been freed.
+ */
+static int32_t holder_of(const struct space *space, uint64_t lock_address)
+{
+    struct pids threads = proc_files_threads(space->pid);
+    pthread_mutex_t lock = {0};
+    int32_t holder = 0;
+
+    space_read(space, lock_address, &lock, sizeof lock);
+    for (size_t i = 0; i < threads.count && !holder; i++)
+        if (proc_files_last_number(threads.items[i], "NSpid:") == (uint64_t)lock.__data.__owner)
+            holder = threads.items[i];
+    free(threads.items);
+    return holder;
+}
+
 static bool make_call(struct visit *visit, uint64_t function, const uint64_t *arguments,
                       bool may_abandon, struct problem *problem)
 {
@@ -132,6 +152,10 @@ static bool make_call(struct visit *visit, uint64_t function, const uint64_t *ar
         }
         may_abandon = may_abandon && (stop != STOP_SYSTEM_CALL || waits_for_loader(visit, &now));
         is_waiting = may_abandon && stop == STOP_SYSTEM_CALL && now.rax == (uint64_t)-ENOSYS;
+        if (is_waiting && visit->holder && (*visit->holder = holder_of(tracee->space, now.rdi))) {
+            abandon_call(visit, false);
+            return false;
+        }
     }
 }
 
@@ -171,7 +195,8 @@ void visit_end(struct visit *visit)
     free(visit);
 }
 
-static bool borrow_thread(struct visit *visit, uint64_t end_ms, struct problem *problem)
+static bool borrow_thread(struct visit *visit, int32_t wanted, uint64_t end_ms,
+                          struct problem *problem)
 {
     struct space *space = visit->tracee.space;
     uint64_t errno_location = space_symbol(space_libc(space), "__errno_location");
@@ -179,7 +204,7 @@ static bool borrow_thread(struct visit *visit, uint64_t end_ms, struct problem *
     if (!errno_location)
         return FAIL(problem, "cannot read the symbols of its libc");
     for (unsigned attempt = 0; monotonic_ms() < end_ms; attempt++) {
-        enum search_result result = safe_point_try(&visit->tracee, attempt, problem);
+        enum search_result result = safe_point_try(&visit->tracee, wanted, attempt, problem);
         if (result == SAFE_POINT_FAILED)
             return false;
         if (result == SAFE_POINT_FOUND)
@@ -195,18 +220,32 @@ static bool borrow_thread(struct visit *visit, uint64_t end_ms, struct problem *
                          "it with `kprf run`");
 }
 
-struct visit *visit_begin(struct space *space, unsigned patience_ms, struct problem *problem)
+static struct visit *visit_thread(struct space *space, int32_t wanted, unsigned patience_ms,
+                                  int32_t *holder, struct problem *problem)
 {
     struct visit *visit = allocate(1, sizeof *visit);
 
+    visit->holder = holder;
     if (!tracee_prepare(&visit->tracee, space))
         problem_set(problem, "its modules have no padding for kprf's few instructions; start it "
                              "with `kprf run`");
-    else if (borrow_thread(visit, monotonic_ms() + patience_ms, problem) &&
+    else if (borrow_thread(visit, wanted, monotonic_ms() + patience_ms, problem) &&
              loader_is_free(visit, problem))
         return visit;
     visit_end(visit);
     return NULL;
+}
+
+/* The loader's lock is unfair: a thread that keeps loading libraries would starve ours for seconds.
+ * So that thread is borrowed instead, if it can be. */
+struct visit *visit_begin(struct space *space, unsigned patience_ms, struct problem *problem)
+{
+    int32_t holder = 0;
+    struct visit *visit = visit_thread(space, ANY_THREAD, patience_ms, &holder, problem);
+
+    if (holder && !(visit = visit_thread(space, holder, HOLDER_PATIENCE_MS, NULL, problem)))
+        visit = visit_thread(space, ANY_THREAD, patience_ms, NULL, problem);
+    return visit;
 }
 
 uint64_t visit_bytes(struct visit *visit, const void *bytes, size_t size)
