@@ -7,6 +7,7 @@
 
 #include "base/config.h"
 #include "base/heap.h"
+#include "base/lock.h"
 #include "base/text.h"
 
 #define LINK_SIZE 64
@@ -119,7 +120,8 @@ bool modules_open_file(const struct module *module, struct elf_file *file)
     char link[LINK_SIZE];
     struct image image;
 
-    if (module->held.bytes) {
+    /* Without the lock, another thread may release it at any moment. */
+    if ((lock_is_held() || load_acquire(&module->is_held_for_good)) && module->held.bytes) {
         *file = module->held;
         file->is_borrowed = true;
         return true;
@@ -140,6 +142,12 @@ void module_file_hold(struct module *module)
 
     if (module->holds++ == 0 && modules_open_file(module, &file))
         module->held = file;
+}
+
+void module_file_hold_for_good(struct module *module)
+{
+    module_file_hold(module);
+    store_release(&module->is_held_for_good, true);
 }
 
 void module_file_release(struct module *module)

@@ -15,5 +15,6 @@ bool module_file_is_unchanged(const struct module *module);
  * call and no name. These need the write lock. */
 void module_file_hold(struct module *module);
 void module_file_release(struct module *module);
+void module_file_hold_for_good(struct module *module);
 
 #endif

@@ -24,6 +24,7 @@ struct module {
     size_t build_id_size, first_segment_size;
     struct elf_file held; /* see module_file.h */
     uint32_t holds;
+    bool is_held_for_good;
 };
 
 /* Signal handlers may call these two. */
@@ -53,7 +54,8 @@ bool modules_notice_unloaded(struct module *module);
 void modules_inherit(const struct module *parents);
 struct module *modules_register_at(uintptr_t address);
 
-/* Fails if the file is gone or is no longer the one that was loaded. Needs the shield. */
+/* Fails if the file is gone or is no longer the one that was loaded. Needs the shield. One that
+ * is opened under the lock must be closed under it. */
 bool modules_open_file(const struct module *module, struct elf_file *file);
 
 /* A key for an address that stays right when another module takes the place. */

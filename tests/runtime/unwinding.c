@@ -15,7 +15,7 @@ static double percent(const char *part, const char *among)
 
 static void sample(const char *command)
 {
-    must_run("rm -rf out; kprf run -q -o out --sample-hz 2000 %s; "
+    must_run("rm -rf out; kprf run -q -o out --sample-hz 2000 %s && "
              "kprf-report -f folded -m cpu out >stacks",
              command);
 }
@@ -99,6 +99,17 @@ Test(runtime_unwinding, a_librarys_constructor_has_a_whole_stack)
     sample("./a.out");
     cr_expect(percent("warm_up", ".") > 50, "%s", read_file("stacks"));
     cr_expect(percent("unknown callers.*warm_up", ".") == 0, "%s", read_file("stacks"));
+}
+
+/* The first sample in code without tables looks for some in the library's file. */
+Test(runtime_unwinding, another_threads_dlclose_does_not_take_the_file_away)
+{
+    must_run("echo 'void work(void) { for (volatile int i = 0; i < 2000000; i++) {} }' | "
+             "gcc -xc - -shared -fPIC -fno-asynchronous-unwind-tables -o work.so && "
+             "for i in $(seq 40); do cp work.so copy$i.so; done && "
+             "gcc -O2 " UNWIND "closing.c -o prog");
+    sample("./prog ./copy*.so");
+    cr_expect(percent("work", ".") > 0, "%s", read_file("stacks"));
 }
 
 /* The inputs range from noise, which is stored as it is, to long runs. */

@@ -49,7 +49,7 @@ static void stock_up(void *data)
         heap_stock_up();
     if (!allows_reading_files(filter) && heap_address_share() == UINT64_MAX)
         for (struct module *module = modules_first(); module; module = module->next)
-            module_file_hold(module);
+            module_file_hold_for_good(module);
 }
 
 static void prepare_for(const struct sock_fprog *filter)
