@@ -106,7 +106,7 @@ Test(runtime_unwinding, another_threads_dlclose_does_not_take_the_file_away)
 {
     must_run("echo 'void work(void) { for (volatile int i = 0; i < 2000000; i++) {} }' | "
              "gcc -xc - -shared -fPIC -fno-asynchronous-unwind-tables -o work.so && "
-             "for i in $(seq 40); do cp work.so copy$i.so; done && "
+             "for i in $(seq 100); do cp work.so copy$i.so; done && "
              "gcc -O2 " UNWIND "closing.c -o prog");
     sample("./prog ./copy*.so");
     cr_expect(percent("work", ".") > 0, "%s", read_file("stacks"));
