@@ -53,11 +53,14 @@ def duktape() -> None:
 
 
 def perf_running() -> None:
-    """perf takes as long to start and stop as Duktape takes to run, which hides what it costs a long run."""
+    """perf takes as long to start and stop as Duktape takes to run, which hides what it costs a long run.
+
+    Its closing pass for build-ids is a fixed cost too, but one that an empty run does not pay.
+    """
     heading("perf record on Duktape, less its cost on a program that does nothing")
     plain = build_duktape("plain", "gcc -fPIE")
     if perf_works():
-        whole, empty = cpu_seconds(f"{PERF} {plain}"), cpu_seconds(f"{PERF} true")
+        whole, empty = cpu_seconds(f"{PERF} --no-buildid {plain}"), cpu_seconds(f"{PERF} --no-buildid true")
         show_ratio("perf record", in_pairs(15, cpu_seconds(plain), perf=lambda: whole() - empty())["perf"], "s")
 
 
