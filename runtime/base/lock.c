@@ -22,7 +22,7 @@ static uint32_t lock;
 static THREAD_LOCAL struct {
     uint64_t signal_mask;
     long own_sleeps;
-    int saved_errno, cancel_state;
+    int saved_errno, cancel_state, cancel_type;
     uint32_t shield_depth, lock_depth;
     uint32_t share; /* what this thread has added to the lock */
     bool has_mask, was_trapping, is_in_own_handler;
@@ -53,6 +53,7 @@ void shield_raise(void)
     held.was_trapping = dispatch_suspend();
     held.shield_depth = 1;
     held.saved_errno = saved_errno;
+    pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &held.cancel_type);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &held.cancel_state);
 }
 
@@ -62,14 +63,17 @@ void shield_lower(void)
     if (--held.shield_depth > 0)
         return;
     /* A handler may run, and overwrite `held`, as soon as the mask is back. */
-    int cancel_state = held.cancel_state;
+    int cancel_state = held.cancel_state, cancel_type = held.cancel_type;
     const uint64_t mask = held.signal_mask;
     held.signal_mask = 0;
     errno = held.saved_errno;
     dispatch_resume(held.was_trapping);
     if (held.has_mask)
         set_mask(&mask, NULL);
+    /* If the first of these acted on a cancellation, glibc would not set the thread's result. */
     pthread_setcancelstate(cancel_state, NULL);
+    if (cancel_type != PTHREAD_CANCEL_DEFERRED)
+        pthread_setcanceltype(cancel_type, NULL);
 }
 
 bool shield_note_own_handler(bool is_in)
