@@ -22,6 +22,7 @@ extern HIDDEN struct attached {
      * gone. */
     uint32_t departures;
     uint32_t pins;
+    bool is_asked_to_leave; /* by kprf, which can then halt all threads for a change of code */
     /* From the start of an attach until its memory goes. The variables stand in for `environ`. */
     struct kprf_order *order;
     char **variables;

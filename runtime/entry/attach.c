@@ -168,6 +168,7 @@ static enum kprf_answer leave(void)
 {
     if (!has_begun)
         return KPRF_ANSWER_DONE;
+    attached.is_asked_to_leave = true;
     stay_end(true);
     return instrument_has_doors_left() ? KPRF_ANSWER_AGAIN : KPRF_ANSWER_DONE;
 }

@@ -276,6 +276,19 @@ Test(front_attach, says_that_a_library_lost_its_hooks_by_being_loaded_again)
     expect_contains(must_run("cat report notes"), "large.so was closed. If it was loaded again");
 }
 
+/* One that had half of a change would never end, and its parent would start no other. */
+Test(front_attach, a_child_that_is_forked_as_the_code_is_put_back_runs)
+{
+    need_right_to_attach();
+    must_run(
+        "seq -f '__attribute__((aligned(512))) int f%%g(int n) { return n * 1000003; }' 2000 | "
+        "gcc -c -xc - -o many.o && gcc -O2 $ROOT/tests/programs/front_attached.c many.o -o prog");
+    play("start ./prog nap quick-children quick-children; for i in $(seq 6); do "
+         "kprf attach -q --no-children --instrument '*' $pid 20ms; done; "
+         "for child in $(cat /proc/$pid/task/*/children); do "
+         "(await test ! -e /proc/$child) || { kill -9 $child; exit 1; }; done; stop");
+}
+
 Test(front_attach, puts_back_a_hot_jump_that_no_single_store_can_change)
 {
     need_right_to_attach();

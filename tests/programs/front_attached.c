@@ -339,6 +339,18 @@ static void start_children(void)
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+static void start_quick_children(void)
+{
+    int status;
+    pid_t child = fork();
+
+    if (!child) {
+        allocate();
+        _exit(0);
+    }
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
 static void start_again(void)
 {
     work_briefly(NULL);
@@ -446,6 +458,7 @@ static const struct scene {
     {"write", write_much},
     {"threads", start_threads},
     {"children", start_children},
+    {"quick-children", start_quick_children},
     {"exec", start_again},
     {"keep-workers", keep_workers},
     {"serve", serve},

@@ -1,5 +1,6 @@
 #include "features/instrument/instrument.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -19,6 +20,7 @@
 #include "file/store.h"
 #include "kprf_format/notices.h"
 #include "record/feature.h"
+#include "record/gate.h"
 
 static struct patterns globs = {
     .variable = "KPRF_INSTRUMENT",
@@ -240,6 +242,7 @@ bool instrument_open_doors(const uintptr_t *standing, size_t count)
     bool has_all = true;
 
     lock_write();
+    store_release(&has_doors_left, first != NULL);
     for (struct planned *planned = first; planned; planned = planned->next) {
         if (!is_there(planned))
             continue;
@@ -265,8 +268,20 @@ static void list_all(void)
     lock_release();
 }
 
+/* Nobody will come to close them for a child that is forked as the attach ends. Its parent may even
+ * have been halfway through that. */
+static void close_doors_in_child(void)
+{
+    if (gate.value == GATE_SHUT && instrument_has_doors_left())
+        instrument_close_doors();
+}
+
 static void started(void)
 {
+    LASTING static bool has_handler;
+
+    if (attached.is_late && !has_handler)
+        has_handler = pthread_atfork(NULL, NULL, close_doors_in_child) == 0;
     store_release(&is_on, config.instrument || config.time || config.args);
     instrument_new_modules();
 }
@@ -312,7 +327,8 @@ static void leave(void)
 
     lock_write();
     is_on = false;
-    if (first)
+    /* A halt is safer than closing under running threads: one might fork meanwhile. */
+    if (first && (patch_is_alone() || !attached.is_asked_to_leave))
         close_doors(!patch_is_alone());
     patch_close();
     for (const struct module *module = first ? modules_first() : NULL; module;

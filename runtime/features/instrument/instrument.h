@@ -13,7 +13,7 @@ void instrument_new_modules(void);
  * addresses at which threads and their signal frames will go on. False if some function has to wait
  * for another call, as a thread stands in the bytes that would change. */
 bool instrument_open_doors(const uintptr_t *standing, size_t count);
-/* The same, for the doors that leaving could not close while threads ran. */
+/* The same, for the doors that leaving has not closed, as threads were running. */
 void instrument_close_doors(void);
 bool instrument_has_doors_left(void);
 
