@@ -97,7 +97,9 @@ static bool check_program(const struct space *space, struct problem *problem)
 
     if (!libc && space_module(space, "ld-musl-*,libc.so"))
         return FAIL(problem, "it uses musl, and kprf is for glibc; build it against glibc");
-    if (!libc && space_module(space, "ld-*.so*"))
+    /* In the middle of an exec, not even the program need be there. */
+    if (!libc &&
+        (space_module(space, "ld-*.so*") || !dwfl_addrmodule(space->modules, space->entry)))
         return FAIL(problem, "it has not loaded glibc, or not yet; try again");
     if (!libc)
         return FAIL(problem, "it is statically linked, so the runtime cannot be loaded into it; "

@@ -145,6 +145,7 @@ static enum kprf_answer join(const char *order_path)
         return KPRF_ANSWER_UNRELEASED;
     }
     has_begun = true;
+    attached.is_asked_to_leave = false;
     next_resolve();
     if (first_values.copy && stay_begin(order_path))
         return KPRF_ANSWER_DONE;

@@ -19,6 +19,7 @@
 #include "code/exclude.h"
 #include "code/functions.h"
 #include "code/modules.h"
+#include "code/patch.h"
 #include "code/real.h"
 #include "code/stubs.h"
 #include "code/symbols.h"
@@ -164,11 +165,18 @@ static bool hook_is_pending(const struct call *call)
                     (lane_is_busy(lane) && locate_hook_is_alive(lane, call)));
 }
 
+/* Another thread may have been changing code, and have listed a page that it had yet to open. */
+static void recover_from_fork(void)
+{
+    is_fork = true;
+    lock_was_held_at_fork |= !lock_recover();
+    patch_close();
+}
+
 static void notice_fork(const struct call *call)
 {
     shield_raise();
-    is_fork = true;
-    lock_was_held_at_fork |= !lock_recover();
+    recover_from_fork();
     /* A child in a new pid namespace may have its parent's pid. */
     if (state == RUNNING && (!gate.value || !process_is_own())) {
         gate_set(0);
@@ -206,8 +214,7 @@ static bool doze_in_child(void)
         (state != RUNNING || !config.ledger || changes.demotions || hook_is_pending(&CALL_HERE())))
         return false;
     shield_raise();
-    is_fork = true;
-    lock_was_held_at_fork |= !lock_recover();
+    recover_from_fork();
     gate_set(0);
     bill_forget();
     uint64_t began = bill_begin_work();

@@ -289,6 +289,14 @@ Test(front_attach, a_child_that_is_forked_as_the_code_is_put_back_runs)
          "(await test ! -e /proc/$child) || { kill -9 $child; exit 1; }; done; stop");
 }
 
+Test(front_attach, setjmp_keeps_the_programs_own_return_address)
+{
+    need_right_to_attach();
+    must_run("gcc -O2 -Wl,-z,lazy $ROOT/tests/programs/front_attached.c -o prog");
+    play("start env LD_BIND_NOT=1 ./prog jump; "
+         "for i in $(seq 8); do kprf attach -q $pid 10ms; done; stop");
+}
+
 Test(front_attach, puts_back_a_hot_jump_that_no_single_store_can_change)
 {
     need_right_to_attach();

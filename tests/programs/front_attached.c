@@ -8,6 +8,7 @@
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -351,6 +352,17 @@ static void start_quick_children(void)
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+/* Under LD_BIND_NOT, this is mostly in the loader, on its way to setjmp. */
+static void jump_back(void)
+{
+    jmp_buf place;
+
+    for (int i = 0; i < 40; i++)
+        sink++;
+    if (!setjmp(place))
+        longjmp(place, 1);
+}
+
 static void start_again(void)
 {
     work_briefly(NULL);
@@ -459,6 +471,7 @@ static const struct scene {
     {"threads", start_threads},
     {"children", start_children},
     {"quick-children", start_quick_children},
+    {"jump", jump_back},
     {"exec", start_again},
     {"keep-workers", keep_workers},
     {"serve", serve},

@@ -249,8 +249,18 @@ static bool is_safe(const struct tracee *tracee, const struct walk *walk)
            !safe_point_is_in_sequence(tracee);
 }
 
+/* Their code has no exported name, and no frame. The loader's resolver and our own wrappers may
+ * look the same, but go on to any function, such as setjmp. */
+static bool is_in_string_function(const struct tracee *tracee, const struct stretch *stretch)
+{
+    return stretch->first + stretch->length == 1 && stretch->return_slot == tracee->own.rsp &&
+           (int64_t)tracee->own.orig_rax < 0 &&
+           space_role(tracee->space, tracee->own.rip) != ROLE_LOADER &&
+           !space_is_in_runtime(tracee->space, tracee->own.rip);
+}
+
 /* These come back soon, let no exception through, and look at their return address only before
- * they call anything. So do the string functions, whose code has no exported name. */
+ * they call anything. So do the string functions. */
 static bool may_catch_return(const struct tracee *tracee, const struct stretch *stretch)
 {
     static const char *const names[] = {"malloc",   "calloc",  "realloc", "free",  "posix_memalign",
@@ -263,7 +273,7 @@ static bool may_catch_return(const struct tracee *tracee, const struct stretch *
         return false;
     if (!dwfl_module_addrinfo(module, stretch->function_pc, &offset, &symbol, NULL, NULL, NULL) ||
         GELF_ST_BIND(symbol.st_info) == STB_LOCAL)
-        return stretch->first + stretch->length == 1 && (int64_t)tracee->own.orig_rax < 0;
+        return is_in_string_function(tracee, stretch);
     for (size_t i = 0; stretch->length > 1 && i < LENGTH(names); i++)
         if (space_symbol(module, names[i]) == stretch->function_pc - offset)
             return true;

@@ -311,7 +311,11 @@ static void after_fork(bool is_running)
     lock_write();
     signal_stacks_forget();
     is_on = was_on && is_running && samples_prepare(period_ns) == 0;
-    if (!is_on) {
+    /* A fork copies the handlers before the memory, and another thread may have started us between
+     * the two. A tick without its handler would kill. */
+    if (is_on) {
+        actions_borrow(&ticks);
+    } else {
         perf_clock_stop();
         actions_give_back(PERF_CLOCK_SIGNAL);
     }
