@@ -23,7 +23,8 @@ int main(int count, char **names)
     if (pthread_create(&closer, NULL, open_and_close, NULL) != 0)
         return 1;
     for (int i = 1; i < count; i++) {
-        void *library = dlopen(current = names[i], RTLD_NOW);
+        current = names[i];
+        void *library = dlopen(names[i], RTLD_NOW);
         ((void (*)(void))dlsym(library, "work"))();
     }
     current = NULL;
