@@ -20,6 +20,7 @@
 #define ATTEMPTS_IN_PASSING 5
 #define LOCK_PATIENCE_MS 500
 #define HOLDER_PATIENCE_MS 300
+#define RESTART 512 /* the result of a wait that a signal is about to interrupt */
 
 struct visit {
     struct tracee tracee;
@@ -118,6 +119,20 @@ static int32_t holder_of(const struct space *space, uint64_t lock_address)
     return holder;
 }
 
+/* setuid and its kin hold one of the loader's locks until every thread has taken libc's second
+ * signal. It is open only for such a wait, as a stream of them would leave a traced thread no time
+ * for anything else. */
+static void let_setuid_through(const struct tracee *tracee, bool is_open)
+{
+    const uint64_t bit = UINT64_C(1) << 32;
+    uint64_t mask;
+
+    if (ptrace(PTRACE_GETSIGMASK, tracee->tid, sizeof mask, &mask) != 0)
+        return;
+    mask = is_open ? mask & ~bit : mask | bit;
+    ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof mask, &mask);
+}
+
 static bool make_call(struct visit *visit, uint64_t function, const uint64_t *arguments,
                       bool may_abandon, struct problem *problem)
 {
@@ -150,6 +165,8 @@ static bool make_call(struct visit *visit, uint64_t function, const uint64_t *ar
             visit->asked = now;
             return true;
         }
+        if (stop == STOP_SYSTEM_CALL && waits_for_loader(visit, &now))
+            let_setuid_through(tracee, now.rax == (uint64_t)-ENOSYS || -now.rax == RESTART);
         may_abandon = may_abandon && (stop != STOP_SYSTEM_CALL || waits_for_loader(visit, &now));
         is_waiting = may_abandon && stop == STOP_SYSTEM_CALL && now.rax == (uint64_t)-ENOSYS;
         if (is_waiting && visit->holder && (*visit->holder = holder_of(tracee->space, now.rdi))) {
