@@ -17,9 +17,6 @@
 #define SYSTEM_CALL_SIZE 2
 #define LOOK_EVERY_MS 100
 
-/* The kernel's own results for an interrupted call. Only a tracer sees them. */
-enum { RESTART = 512, RESTART_ALWAYS, RESTART_UNLESS_HANDLED, RESTART_FROM_BLOCK = 516 };
-
 static size_t stub_size(void)
 {
     return (uintptr_t)stub_end - (uintptr_t)stub_start;

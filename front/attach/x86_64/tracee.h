@@ -7,6 +7,9 @@
 #include "attach/space.h"
 #include "attach/x86_64/stub.h"
 
+/* The kernel's own results for an interrupted call. Only a tracer sees them. */
+enum { RESTART = 512, RESTART_ALWAYS, RESTART_UNLESS_HANDLED, RESTART_FROM_BLOCK = 516 };
+
 #define TRACEE_NO_LIMIT UINT32_MAX
 #define TRACEE_TICK_SIGNAL 32
 #define STUB_MOST_BYTES 320

@@ -20,7 +20,6 @@
 #define ATTEMPTS_IN_PASSING 5
 #define LOCK_PATIENCE_MS 500
 #define HOLDER_PATIENCE_MS 300
-#define RESTART 512 /* the result of a wait that a signal is about to interrupt */
 
 struct visit {
     struct tracee tracee;
@@ -28,8 +27,8 @@ struct visit {
     uint64_t frame;
     struct places own_places;
     struct halt halt;
-    int32_t
-        *holder;    /* if set, a wait for the loader is given up at once, and its holder put here */
+    /* If set, a wait for the loader is given up at once, and the lock's holder is put here. */
+    int32_t *holder;
     bool is_asking; /* otherwise it has left the stub, or has never got there */
 };
 
